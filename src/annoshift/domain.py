@@ -1,0 +1,84 @@
+"""One domain's data: as a user gives it, and as the method takes it."""
+
+from __future__ import annotations
+
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+Bools = NDArray[np.bool_]
+LabelKind = Literal["binary", "grades", "continuous", "classes"]
+
+
+@dataclass(frozen=True, eq=False)
+class Domain:
+    """One domain's cases, a row each.
+
+    X: the inputs, as a 2-D array or a DataFrame; None if there are only scores, or paired labels.
+    y: the labels.
+    groups: each row's patient. An equal value in two domains keeps those rows in one fold.
+    scores: your own model's held-out output, higher for more severe cases.
+    ids: each case's name, by which `paired=True` matches cases.
+    name: what reports call the domain.
+    """
+
+    X: Any
+    y: ArrayLike
+    _: KW_ONLY
+    groups: ArrayLike | None = None
+    scores: ArrayLike | None = None
+    ids: ArrayLike | None = None
+    name: str | None = None
+
+
+@dataclass(frozen=True)
+class Scale:
+    """What the labels mean, for all domains together.
+
+    `levels` names the labels in order (negative first) and is empty for a continuous label. `values` gives
+    each level's number: 0 and 1 if binary, the grade itself for numeric grades, else 0, 1, 2, ...
+    """
+
+    kind: LabelKind
+    levels: tuple[str, ...] = ()
+    values: tuple[float, ...] = ()
+
+
+BINARY = Scale("binary", ("0", "1"), (0.0, 1.0))
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """One domain, checked. Every row has a label.
+
+    X: the same uniquely named columns in every domain, each float (NaN if missing, never infinite) or of
+       dtype category (string categories, the same in every domain). None if there are no inputs.
+    y: each label's number, as in `Scale.values`.
+    groups: patients as strings, comparable across domains; None if every row stands alone.
+    scores: finite.
+    ids: strings, unique within the domain.
+    """
+
+    name: str
+    X: pd.DataFrame | None
+    y: Floats
+    groups: NDArray[Any] | None = None
+    scores: Floats | None = None
+    ids: NDArray[Any] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Everything that reading produced: two or more domains on one label scale."""
+
+    samples: tuple[Sample, ...]
+    scale: Scale
+    case_mix: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()

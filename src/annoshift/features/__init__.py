@@ -1,0 +1,1 @@
+"""Checked data to numbers."""

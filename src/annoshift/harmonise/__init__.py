@@ -1,0 +1,1 @@
+"""Corrections of the inputs, and the check that one is valid."""

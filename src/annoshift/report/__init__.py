@@ -1,0 +1,1 @@
+"""A diagnosis to terminal text, JSON, HTML and figures."""

@@ -1,0 +1,1 @@
+"""The thesis's experiments, one module per DVC stage."""
