@@ -1,0 +1,43 @@
+"""A diagnosis as flat metrics and tags, under the names that MLflow and DVC show."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from annoshift.evidence.findings import Estimate
+    from annoshift.result import Diagnosis
+
+DIRECTIONS = ("a_to_a", "a_to_b", "b_to_b", "b_to_a")
+_MEASURES = ("accuracy", "balanced_accuracy", "auroc", "agreement", "net_direction", "relative_net_direction")
+
+
+def diagnosis_metrics(result: Diagnosis) -> dict[str, float]:
+    """The headline numbers. One that the data couldn't give is left out."""
+    evidence = result.evidence
+    estimates: dict[str, Estimate | None] = {
+        "label_mean_a": evidence.labels.mean_a,
+        "label_mean_b": evidence.labels.mean_b,
+    }
+    if evidence.inputs:
+        estimates |= {"domain_accuracy": evidence.inputs.accuracy, "domain_auroc": evidence.inputs.auroc}
+    for direction in DIRECTIONS:
+        if performance := getattr(evidence.transfer, direction, None):
+            estimates |= {f"{direction}_{measure}": getattr(performance, measure) for measure in _MEASURES}
+    values = {
+        "gap_low": result.annotation.low,
+        "gap_high": result.annotation.high,
+        "rows_a": result.a.rows,
+        "rows_b": result.b.rows,
+        **{name: estimate.value for name, estimate in estimates.items() if estimate},
+    }
+    return {name: float(value) for name, value in values.items() if value is not None}
+
+
+def diagnosis_tags(result: Diagnosis) -> dict[str, str]:
+    """The verdict, and beside it the thesis's own reading."""
+    tags: dict[str, str] = {"verdict": result.verdict, "annotation": result.annotation.status}
+    transfer = result.evidence.transfer
+    if transfer and transfer.reverses is not None:
+        tags["net_direction_reverses"] = "yes" if transfer.reverses else "no"
+    return tags
