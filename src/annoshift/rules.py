@@ -26,7 +26,7 @@ class Rules:
     no_shift_margin: float = 0.25
     mean_shift: float = 0.1
     log_spread_shift: float = 0.2
-    alike_log_spread: float = 0.1
+    alike_log_spread: float = 0.02
     excess_nats: float = 0.005
     shift_z: float = 2.58
     slope_ratio: float = 0.75

@@ -84,6 +84,17 @@ class Part:
     gap: Gap | None  # None where the label is too rare to estimate it
 
 
+def clearest(parts: tuple[Part, ...]) -> Gap | None:
+    """The part's gap that says most: one that the shares bear out, else one found, else the widest."""
+
+    def strength(gap: Gap) -> tuple[bool, bool, float]:
+        if gap.found is None:
+            return False, False, max(-gap.low, gap.high)
+        return True, gap.shares == "agree", round(min(abs(gap.low), abs(gap.high)), 9)
+
+    return max((part.gap for part in parts if part.gap is not None), key=strength, default=None)
+
+
 @dataclass(frozen=True)
 class Bin:
     """The cases of one domain in one band of severity."""
@@ -118,6 +129,7 @@ class Paired:
     cases: int
     kappa: Estimate | None  # quadratic weights where labels are ordered, else unweighted
     confusion: tuple[tuple[int, ...], ...]  # rows: A's level; columns: B's. Empty if continuous
+    opposed: bool = False  # the sides order the labels, or two classes, the opposite way round
 
 
 @dataclass(frozen=True)

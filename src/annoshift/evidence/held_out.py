@@ -23,3 +23,4 @@ class HeldOut:
     scores: Floats | None = None  # the user's severity score, which replaces ours
     case_mix: Floats | None = None  # encoded columns that describe the patients
     threshold: float = 0.5  # a binary prediction is positive from this probability up
+    pairs: tuple[Ints, Ints] | None = None  # where both sides labelled the same cases: their rows in A and B

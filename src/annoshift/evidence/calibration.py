@@ -1,0 +1,104 @@
+"""Small regressions on a score, whose own sampling error is carried into what is computed from them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit
+
+from annoshift.domain import Bools, Floats
+from annoshift.evidence.sampling import TINY, Groups, Stat
+
+_PENALTY = 0.01  # on standardised columns: keeps a separable fit finite, and moves no other
+
+
+def log_odds(probability: Floats) -> Floats:
+    return np.asarray(logit(np.clip(probability, 1e-9, 1 - 1e-9)))
+
+
+def standardised(values: Floats) -> Floats:
+    """Each column with mean 0 and SD 1; a constant one is all 0."""
+    spread = values.std(axis=0)
+    varies = spread > TINY * np.abs(values).max(axis=0)
+    return np.asarray((values - values.mean(axis=0)) / np.where(varies, spread, np.inf))
+
+
+def spline(score: Floats, knots: int) -> Floats:
+    """A natural cubic spline basis, the score first. It is linear beyond the outer knots."""
+    z = standardised(score)
+    at = np.unique(np.quantile(z, np.linspace(0.05, 0.95, knots)))
+    if len(at) < 3:
+        return z[:, None]
+    beyond = np.maximum(z[:, None] - at, 0)
+    cubes = beyond * beyond * beyond
+    ramps = (cubes[:, :-1] - cubes[:, -1:]) / (at[-1] - at[:-1])
+    return np.column_stack([z, standardised(ramps[:, :-1] - ramps[:, -1:])])
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A logistic or linear regression, fitted on some rows and evaluated on all."""
+
+    groups: Groups
+    design: Floats
+    coefficients: Floats
+    fitted: Floats
+    gradient: Floats  # of each fitted value, by its linear predictor
+    rows: Bools
+    residuals: Floats  # weighted, of `rows`
+    inverse_hessian: Floats
+
+    def _error(self, direction: Floats) -> Floats:
+        """Each group's influence on `direction @ coefficients`."""
+        leverage = (self.design @ (self.inverse_hessian @ direction))[self.rows]
+        return self.groups.total(leverage * self.residuals, self.rows)
+
+    def slope(self) -> Stat:
+        """The first column's coefficient."""
+        return Stat(float(self.coefficients[1]), self._error(np.eye(len(self.coefficients))[1]))
+
+    def mean(self, rows: Bools) -> Stat:
+        """The mean fitted value over `rows`, with the error of those rows and of the fit."""
+        plain = self.groups.mean(self.fitted, rows)
+        direction = (self.gradient * rows) @ self.design / rows.sum()
+        return Stat(plain.value, plain.influence + self._error(direction))
+
+
+def regress(
+    groups: Groups,
+    columns: Floats,
+    target: Floats | Bools,
+    rows: Bools,
+    *,
+    weights: Floats | None = None,
+) -> Fit:
+    """Fit `target` on an intercept and `columns`: logistic if it is boolean, else by least squares."""
+    logistic = target.dtype == bool
+    design = np.column_stack([np.ones(len(columns)), columns])
+    x, y = design[rows], target[rows].astype(float)
+    w = np.ones(len(y)) if weights is None else weights[rows]
+    penalty = np.r_[1e-9, np.full(design.shape[1] - 1, _PENALTY)]
+
+    def loss(coefficients: Floats) -> float:
+        eta = x @ coefficients
+        fit = np.maximum(eta, 0) + np.log1p(np.exp(-np.abs(eta))) - y * eta
+        return float(w @ fit + penalty @ coefficients**2 / 2)
+
+    coefficients = np.zeros(design.shape[1])
+    for _ in range(100):
+        mean = expit(x @ coefficients) if logistic else x @ coefficients
+        curvature = w * mean * (1 - mean) if logistic else w
+        inverse_hessian = np.linalg.inv((x.T * curvature) @ x + np.diag(penalty))
+        ascent = (w * (y - mean)) @ x - penalty * coefficients
+        step = inverse_hessian @ ascent
+        gain = float(step @ ascent)
+        if logistic and gain > 1:  # far from the optimum, Newton's step can overshoot
+            before = loss(coefficients)
+            while loss(coefficients + step) > before:
+                step = step / 2
+        coefficients = coefficients + step
+        if not logistic or gain < 1e-8:
+            break
+    fitted = expit(design @ coefficients) if logistic else design @ coefficients
+    gradient = fitted * (1 - fitted) if logistic else np.ones(len(fitted))
+    residuals = w * (y - fitted[rows])
+    return Fit(groups, design, coefficients, fitted, gradient, rows, residuals, inverse_hessian)

@@ -1,0 +1,94 @@
+"""The labelled rows, and the yes-or-no questions that every kind of label is reduced to."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from annoshift.domain import Bools, Floats, Ints, Scale
+from annoshift.evidence.sampling import Groups, Stat, average
+from annoshift.rules import Rules
+
+
+@dataclass(frozen=True, eq=False)
+class Cut:
+    """A boundary between grades, a quartile of a continuous label, or one class against the rest."""
+
+    name: str
+    levels: tuple[str, ...]
+    positive: Bools
+    step: float  # what crossing it adds to the label
+    support_a: int  # groups on the rarer side, in A
+    support_b: int
+
+    @property
+    def rarer_share(self) -> float:
+        share = float(self.positive.mean())
+        return min(share, 1 - share)
+
+
+class Rows:
+    """Labels, domains and groups of A and B stacked, with the rules to judge them by."""
+
+    def __init__(self, scale: Scale, y: Floats, in_b: Bools, groups: Ints, rules: Rules) -> None:
+        self.scale = scale
+        self.y = np.asarray(y, dtype=float)
+        self.in_b = np.asarray(in_b, dtype=bool)
+        self.in_a = ~self.in_b
+        self.groups = Groups(np.unique(groups, return_inverse=True)[1])
+        self.rules = rules
+        self.ordered = scale.kind != "classes"
+
+    @cached_property
+    def cuts(self) -> list[Cut]:
+        levels, values = self.scale.levels, self.scale.values
+        if not self.ordered:
+            return [self._cut(n, (n,), self.y == v, 1.0) for n, v in zip(levels, values, strict=True)]
+        if self.scale.kind == "continuous":
+            quartiles = np.unique(np.quantile(self.y, [0.25, 0.5, 0.75], method="lower"))
+            return [
+                self._cut(f"≤{q:.4g}|>{q:.4g}", (f"{q:.4g} or less", f"over {q:.4g}"), self.y > q, 0.0)
+                for q in quartiles
+            ]
+        return [
+            self._cut("|".join(names), names, self.y >= high, high - low)
+            for names, (low, high) in zip(pairwise(levels), pairwise(values), strict=True)
+        ]
+
+    def _cut(self, name: str, levels: tuple[str, ...], positive: Bools, step: float) -> Cut:
+        a, b = (
+            min(self.groups.count(side & positive), self.groups.count(side & ~positive))
+            for side in (self.in_a, self.in_b)
+        )
+        return Cut(name, levels, positive, step, a, b)
+
+    def enough(self, support: int) -> bool:
+        return support >= max(self.rules.min_class_rows, 2)
+
+    @cached_property
+    def common_cuts(self) -> list[Cut]:
+        """The cuts with enough cases on both sides, in both domains."""
+        return [cut for cut in self.cuts if self.enough(min(cut.support_a, cut.support_b))]
+
+    @cached_property
+    def unit(self) -> float:
+        """The r that margins on the mean label are multiples of."""
+        return self.cuts[0].rarer_share if self.scale.kind == "binary" else float(self.y.std())
+
+    @cached_property
+    def balance(self) -> Floats:
+        """Weights that give each side as much as the smaller one has."""
+        a, b = self.in_a.sum(), self.in_b.sum()
+        return np.where(self.in_b, min(a, b) / b, min(a, b) / a)
+
+    def auroc(self, score: Floats, side: Bools) -> Stat | None:
+        """How well a score ranks one side's labels: the mean AUROC over the cuts, rare ones left out."""
+        support = [cut.support_b if (side & self.in_b).any() else cut.support_a for cut in self.cuts]
+        least = max(1, min(self.rules.min_class_rows, max(support, default=0)))
+        areas = [
+            self.groups.auroc(score if self.ordered else score[:, k], side & c.positive, side & ~c.positive)
+            for k, c in enumerate(self.cuts)
+            if support[k] >= least
+        ]
+        return average(areas) if areas else None
