@@ -4,11 +4,46 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from annoshift.domain import Scale
 from annoshift.evidence.findings import Evidence, Part
 from annoshift.verdict import Kind, Path, Reason, Status, Verdict
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class _Views:
+    """The ways to show a result. The reports are imported when one is asked for."""
+
+    def to_dict(self: Any) -> dict[str, Any]:
+        """The result in the shape of the published JSON schema."""
+        from annoshift.report.json import to_dict
+
+        return to_dict(self)
+
+    def to_html(self: Any) -> str:
+        """The full report, as one offline page."""
+        from annoshift.report.html import render
+
+        return render(self)
+
+    def plot(self: Any) -> Figure:
+        """The main figure: label rates against severity, or a forest plot of many domains."""
+        from annoshift.report.figures import plot
+
+        return plot(self)
+
+    def __str__(self: Any) -> str:
+        from annoshift.report.text import render
+
+        return render(self)
+
+    def _repr_html_(self: Any) -> str:
+        from annoshift.report.html import notebook
+
+        return notebook(self)
 
 
 @dataclass(frozen=True)
@@ -52,10 +87,11 @@ class Correction:
     """What was done to the inputs before the diagnosis was repeated."""
 
     dropped: tuple[str, ...]
+    blanked: tuple[str, ...] = ()  # columns whose gaps in each domain were copied, at random, to the other
 
 
 @dataclass(frozen=True)
-class Diagnosis:
+class Diagnosis(_Views):
     """Why two domains differ, with the evidence."""
 
     verdict: Verdict
@@ -75,7 +111,7 @@ class Diagnosis:
 
 
 @dataclass(frozen=True)
-class Comparisons:
+class Comparisons(_Views):
     """More than two domains. Each comparison's confidence level is raised for their number."""
 
     reference: str | None  # None: each domain is set against all the others, pooled

@@ -7,6 +7,7 @@ from scipy.special import expit, logit
 
 from annoshift.domain import Bools, Floats
 from annoshift.evidence.sampling import TINY, Groups, Stat
+from annoshift.models.newton import newton, with_intercept
 
 _PENALTY = 0.01  # on standardised columns: keeps a separable fit finite, and moves no other
 
@@ -73,31 +74,9 @@ def regress(
 ) -> Fit:
     """Fit `target` on an intercept and `columns`: logistic if it is boolean, else by least squares."""
     logistic = target.dtype == bool
-    design = np.column_stack([np.ones(len(columns)), columns])
-    x, y = design[rows], target[rows].astype(float)
+    design, y = with_intercept(columns), target[rows].astype(float)
     w = np.ones(len(y)) if weights is None else weights[rows]
-    penalty = np.r_[1e-9, np.full(design.shape[1] - 1, _PENALTY)]
-
-    def loss(coefficients: Floats) -> float:
-        eta = x @ coefficients
-        fit = np.maximum(eta, 0) + np.log1p(np.exp(-np.abs(eta))) - y * eta
-        return float(w @ fit + penalty @ coefficients**2 / 2)
-
-    coefficients = np.zeros(design.shape[1])
-    for _ in range(100):
-        mean = expit(x @ coefficients) if logistic else x @ coefficients
-        curvature = w * mean * (1 - mean) if logistic else w
-        inverse_hessian = np.linalg.inv((x.T * curvature) @ x + np.diag(penalty))
-        ascent = (w * (y - mean)) @ x - penalty * coefficients
-        step = inverse_hessian @ ascent
-        gain = float(step @ ascent)
-        if logistic and gain > 1:  # far from the optimum, Newton's step can overshoot
-            before = loss(coefficients)
-            while loss(coefficients + step) > before:
-                step = step / 2
-        coefficients = coefficients + step
-        if not logistic or gain < 1e-8:
-            break
+    coefficients, inverse_hessian = newton(design[rows], y, _PENALTY, logistic=logistic, weights=w)
     fitted = expit(design @ coefficients) if logistic else design @ coefficients
     gradient = fitted * (1 - fitted) if logistic else np.ones(len(fitted))
     residuals = w * (y - fitted[rows])

@@ -24,6 +24,7 @@ class Inputs:
     auroc: Estimate
     excess: Estimate | None  # nats that X adds to the severity score; None without a usable score
     unexplained: bool  # the inputs differ in a way that severity doesn't explain
+    linear_accuracy: Estimate | None = None  # the thesis's classifier, which is blind to a change of spread
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,7 @@ def gather(held_out: HeldOut, rules: Rules) -> Gathered:
             # Our score stays beside the user's: severity that theirs misses is still not acquisition.
             known = [column for column in (ours, theirs, held_out.case_mix) if column is not None]
             explained = explained_domain(rows, np.column_stack(known))
-        inputs = compare_inputs(rows, domain, explained)
+        inputs = compare_inputs(rows, domain, held_out.linear_domain, explained)
 
     evidence = Evidence(compare_labels(rows), inputs, transfer, lacking="few_rows")
     if score is not None and rows.common_cuts:

@@ -24,3 +24,4 @@ class HeldOut:
     case_mix: Floats | None = None  # encoded columns that describe the patients
     threshold: float = 0.5  # a binary prediction is positive from this probability up
     pairs: tuple[Ints, Ints] | None = None  # where both sides labelled the same cases: their rows in A and B
+    linear_domain: Floats | None = None  # P(B) by the thesis's linear classifier, if `domain` may be another

@@ -4,7 +4,7 @@ import numpy as np
 
 from annoshift.domain import Floats
 from annoshift.evidence.calibration import log_odds, regress, spline, standardised
-from annoshift.evidence.findings import Inputs
+from annoshift.evidence.findings import Estimate, Inputs
 from annoshift.evidence.rows import Rows
 from annoshift.evidence.sampling import Stat, average
 
@@ -16,15 +16,14 @@ def explained_domain(rows: Rows, explanations: Floats) -> Floats:
     return _chance_of_b(rows, np.column_stack([spline(column, knots) for column in explanations.T]))
 
 
-def compare_inputs(rows: Rows, domain: Floats, explained: Floats | None) -> Inputs:
+def compare_inputs(rows: Rows, domain: Floats, linear: Floats | None, explained: Floats | None) -> Inputs:
     """Judge the held-out domain classifier, against the `explained_domain` where there is a score."""
     groups, rules, level = rows.groups, rows.rules, rows.rules.confidence_level
     everyone = np.ones(len(domain), dtype=bool)
-    right = np.where(domain == 0.5, 0.5, (domain > 0.5) == rows.in_b)
-    accuracy = groups.proportion(_balanced_mean(rows, right), everyone, level)
+    accuracy, linear_accuracy = _accuracy(rows, domain), None if linear is None else _accuracy(rows, linear)
     auroc = groups.proportion(groups.auroc(domain, rows.in_b, rows.in_a), everyone, level)
     if explained is None:
-        return Inputs(accuracy, auroc, None, False)
+        return Inputs(accuracy, auroc, None, False, linear_accuracy)
     # Log-loss should judge what the classifier knows, not how it was calibrated. One that does no better
     # than chance is worth a coin: held-out predictions below chance are an artefact of the folds.
     informed = np.full(len(domain), 0.5)
@@ -32,7 +31,13 @@ def compare_inputs(rows: Rows, domain: Floats, explained: Floats | None) -> Inpu
         informed = _chance_of_b(rows, standardised(log_odds(domain))[:, None])
     excess = _balanced_mean(rows, _log_loss(rows, explained) - _log_loss(rows, informed))
     unexplained = excess.value > rules.excess_nats and excess.z > rules.shift_z
-    return Inputs(accuracy, auroc, excess.estimate(level), unexplained)
+    return Inputs(accuracy, auroc, excess.estimate(level), unexplained, linear_accuracy)
+
+
+def _accuracy(rows: Rows, chance_of_b: Floats) -> Estimate:
+    right = np.where(chance_of_b == 0.5, 0.5, (chance_of_b > 0.5) == rows.in_b)
+    everyone = np.ones(len(right), dtype=bool)
+    return rows.groups.proportion(_balanced_mean(rows, right), everyone, rows.rules.confidence_level)
 
 
 def _chance_of_b(rows: Rows, columns: Floats) -> Floats:

@@ -1,0 +1,132 @@
+"""Two checked domains to a diagnosis: cross-fit, gather the evidence, look for a correction, decide."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from annoshift.assess import conclude
+from annoshift.domain import Ints, Sample, Scale
+from annoshift.evidence.gather import gather
+from annoshift.evidence.held_out import HeldOut
+from annoshift.features.columns import Encoded, Table
+from annoshift.harmonise.tables import Attempt, search
+from annoshift.models.crossfit import domain_predictions, task_predictions
+from annoshift.models.folds import assign_folds
+from annoshift.models.learners import Design
+from annoshift.models.stack import Stack, shared_cases, stack
+from annoshift.result import Column, Diagnosis, DomainSize
+from annoshift.rules import Rules
+from annoshift.verdict import Search
+
+_MOST_COLUMNS = 20
+
+
+@dataclass(frozen=True)
+class Options:
+    scale: Scale
+    case_mix: tuple[str, ...]
+    paired: bool
+    harmonise: bool
+    rules: Rules
+    seed: int
+    progress: Callable[[str], None]
+
+
+def compare(a: Sample, b: Sample, options: Options) -> Diagnosis:
+    warnings = []
+    if options.paired:
+        given = len(a.y) + len(b.y)
+        a, b = shared_cases(a, b)
+        if unpaired := given - 2 * len(a.y):
+            warnings.append(f"Left out {unpaired:,} cases that only one of {a.name} and {b.name} labelled.")
+    rows = stack(a, b, paired=options.paired)
+    if not options.paired and (copies := len(np.unique(rows.patients)) - len(np.unique(rows.groups))):
+        what = "rows" if a.groups is None else "patients"
+        warnings.append(
+            f"{copies:,} {what} repeat the inputs of another. Each set is kept in one fold, and counts as "
+            "one case in the intervals."
+        )
+    fitter = _Fitter(rows, (a.name, b.name), options)
+    encoded = None if rows.table is None else rows.table.encode()
+    if rows.table is not None and encoded is not None and encoded.values.shape[1]:
+        diagnosis = fitter.from_inputs(rows.table, encoded)
+    else:
+        diagnosis = fitter.without_inputs()
+    return replace(diagnosis, warnings=(*warnings, *diagnosis.warnings))
+
+
+class _Fitter:
+    """The rows and folds of one comparison, which every refit shares."""
+
+    def __init__(self, rows: Stack, names: tuple[str, str], options: Options) -> None:
+        self.rows, self.names, self.options = rows, names, options
+        self.rng = np.random.default_rng(options.seed)
+        self.folds: Ints = assign_folds(rows.fold_units, rows.y, rows.in_b, self.rng)
+        self.bare = HeldOut(
+            options.scale, rows.y, rows.in_b, rows.groups, scores=rows.scores, pairs=rows.pairs
+        )
+
+    def from_inputs(self, table: Table, encoded: Encoded) -> Diagnosis:
+        first = self._attempt(encoded)
+        untried = self._conclude(first, "not_tried")
+        if untried.verdict != "acquisition" or self.options.paired or not self.options.harmonise:
+            return untried
+        if self.rows.scores is not None:
+            note = (
+                "No correction was tried: dropping columns can't correct a score that was computed from them."
+            )
+            return replace(untried, warnings=(note,))
+        self.options.progress("Looking for a correction")
+        found = search(table, first, self._attempt, self.rng) if first.unexplained else None
+        if found is not None:
+            repeated = replace(self._conclude(found[1], "none"), correction=found[0])
+            if repeated.verdict != "nonrecoverable_acquisition":
+                return replace(
+                    self._conclude(first, "found"), annotation=repeated.annotation, harmonised=repeated
+                )
+        return self._conclude(first, "none")
+
+    def without_inputs(self) -> Diagnosis:
+        """With a score, the task models are fitted on it alone; without one, only pairs can tell anything."""
+        held_out = self.bare
+        if self.rows.scores is not None and np.ptp(self.rows.scores) > 0:
+            encoded = Table.stack([pd.DataFrame({"score": self.rows.scores})]).encode()
+            held_out = self._with_task_models(Design(encoded, self.options.seed))
+        return self._sized(conclude(gather(held_out, self.options.rules), self.names, "not_tried"))
+
+    def _attempt(self, encoded: Encoded) -> Attempt:
+        design = Design(encoded, self.options.seed)
+        held_out = self._with_task_models(design)
+        self.options.progress("Fitting the domain classifier")
+        domain, linear = domain_predictions(design, self.rows.in_b, self.folds) or (None, None)
+        held_out = replace(
+            held_out, domain=domain, linear_domain=linear, case_mix=encoded.features_of(self.options.case_mix)
+        )
+        self.options.progress("Weighing the evidence")
+        return Attempt.of(encoded, gather(held_out, self.options.rules), self.options.case_mix)
+
+    def _with_task_models(self, design: Design) -> HeldOut:
+        predictions = []
+        for name, side in zip(self.names, (~self.rows.in_b, self.rows.in_b), strict=True):
+            self.options.progress(f"Fitting the model of {name}")
+            predictions.append(task_predictions(design, self.options.scale, self.rows.y, side, self.folds))
+        return replace(self.bare, by_a=predictions[0], by_b=predictions[1])
+
+    def _conclude(self, attempt: Attempt, outcome: Search) -> Diagnosis:
+        diagnosis = conclude(attempt.gathered, self.names, outcome)
+        return replace(self._sized(diagnosis), columns=_differing(attempt))
+
+    def _sized(self, diagnosis: Diagnosis) -> Diagnosis:
+        """Report the user's patients, not the units that duplicates joined them into."""
+        a, b = (
+            DomainSize(name, int(side.sum()), len(np.unique(self.rows.patients[side])))
+            for name, side in zip(self.names, (~self.rows.in_b, self.rows.in_b), strict=True)
+        )
+        return replace(diagnosis, a=a, b=b)
+
+
+def _differing(attempt: Attempt) -> tuple[Column, ...]:
+    columns = [s.column for s in attempt.suspects if s.differs or s.column.unexplained]
+    return tuple(sorted(columns, key=lambda column: -column.distance)[:_MOST_COLUMNS])

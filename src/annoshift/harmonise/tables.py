@@ -1,0 +1,93 @@
+"""The search for a valid correction of a table: even out its gaps, then drop the fewest columns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from annoshift.domain import Bools
+from annoshift.evidence.gather import Gathered
+from annoshift.features.columns import Encoded, Table
+from annoshift.harmonise.suspects import Suspect, examine, unevenly_missing
+from annoshift.result import Correction
+
+_MOST_ROUNDS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt:
+    """Some inputs, with the evidence and the columns' tests from fitting every model on them."""
+
+    encoded: Encoded
+    gathered: Gathered
+    suspects: list[Suspect]
+
+    @classmethod
+    def of(cls, encoded: Encoded, gathered: Gathered, case_mix: tuple[str, ...]) -> "Attempt":
+        inputs = gathered.evidence.inputs
+        explained = gathered.explained if inputs and inputs.unexplained else None
+        return cls(encoded, gathered, examine(encoded, gathered.rows, explained, case_mix))
+
+    @property
+    def unexplained(self) -> bool:
+        inputs = self.gathered.evidence.inputs
+        return inputs is not None and inputs.unexplained
+
+    @property
+    def transfers(self) -> float:
+        """The worse of the two cross-domain AUROCs."""
+        transfer = self.gathered.evidence.transfer
+        away = (transfer.a_to_b, transfer.b_to_a) if transfer else ()
+        return min((way.auroc.value for way in away if way and way.auroc), default=0.5)
+
+
+def search(
+    table: Table, original: Attempt, refit: Callable[[Encoded], Attempt], rng: np.random.Generator
+) -> tuple[Correction, Attempt] | None:
+    """A correction that removes the unexplained signal and keeps the task signal that transfers."""
+    rows = original.gathered.rows
+    blanked = unevenly_missing(original.encoded, rows)
+    start = refit(_share_gaps(table, blanked, rows.in_b, rng).encode()) if blanked else original
+    attempt, dropped = start, set[str]()
+    for _ in range(_MOST_ROUNDS):
+        if not attempt.unexplained:
+            break
+        culprits = _culprits(attempt.suspects)
+        dropped |= culprits
+        if not culprits or not _leaves_enough(dropped, original.suspects):
+            return None
+        attempt = refit(start.encoded.without(dropped))
+    lost = start.transfers - attempt.transfers
+    if attempt.unexplained or attempt.gathered.evidence.lacking or lost >= rows.rules.max_auroc_loss:
+        return None
+    return Correction(tuple(sorted(dropped)), tuple(name for name in blanked if name not in dropped)), attempt
+
+
+def _share_gaps(table: Table, names: list[str], in_b: Bools, rng: np.random.Generator) -> Table:
+    """Give each row the gaps of a random row of the other domain too, so that both sides have the same."""
+    chosen = np.flatnonzero(np.isin(table.names, names))
+    draws, donors = rng.random(len(in_b)), np.empty(len(in_b), dtype=np.intp)
+    for side in (in_b, ~in_b):
+        others = np.flatnonzero(~side)
+        donors[side] = others[(draws[side] * len(others)).astype(int)]
+    cells = table.cells.copy()
+    cells[:, chosen] = np.where(np.isnan(cells[:, chosen][donors]), np.nan, cells[:, chosen])
+    return table.with_cells(cells)
+
+
+def _culprits(suspects: list[Suspect]) -> set[str]:
+    """The worst column, and with it any that is nearly as bad on its own account."""
+    worst = max(suspects, key=lambda suspect: suspect.blame)
+    if worst.blame == 0:
+        return set()
+    return {worst.column.name} | {s.column.name for s in suspects if s.differs and s.blame > worst.blame / 2}
+
+
+def _leaves_enough(dropped: set[str], suspects: list[Suspect]) -> bool:
+    """Most columns that show severity must be measured alike, or nothing says that the kept ones are.
+
+    Dropping until the rest agree would otherwise always succeed: a last column's offset passes for case mix.
+    """
+    predictive = {s.column.name for s in suspects if s.column.predicts_label}
+    most = min(max(10, len(suspects) // 10), len(suspects) - 1)
+    return len(dropped) <= most and len(dropped & predictive) <= len(predictive) / 2

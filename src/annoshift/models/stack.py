@@ -1,0 +1,96 @@
+"""Two domains as one set of rows, in an order that depends on their content alone."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from annoshift.domain import Bools, Floats, Ints, Sample
+from annoshift.errors import InputError
+from annoshift.features.columns import Table
+from annoshift.models.folds import duplicates_are_copies, joined, with_duplicates
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    y: Floats
+    in_b: Bools
+    table: Table | None
+    scores: Floats | None
+    patients: Ints
+    groups: Ints  # the independent units: patients, joined by copied rows and paired cases
+    fold_units: Ints  # joined further by rows that merely coincide
+    pairs: tuple[Ints, Ints] | None
+
+
+def stack(a: Sample, b: Sample, *, paired: bool) -> Stack:
+    y = np.r_[a.y, b.y].astype(float)
+    in_b = np.arange(len(y)) >= len(a.y)
+    table = None if a.X is None or b.X is None or a.X.shape[1] == 0 else Table.stack([a.X, b.X])
+    scores = None if a.scores is None or b.scores is None else np.r_[a.scores, b.scores].astype(float)
+    fingerprints = np.zeros(len(y)) if table is None else table.fingerprints()
+    patients = _codes((a.groups, b.groups), (len(a.y), len(b.y)))
+    cases = _codes((a.ids, b.ids), (len(a.y), len(b.y))) if paired else None
+
+    order = np.lexsort([key for key in (in_b, cases, patients, scores, y, fingerprints) if key is not None])
+    y, in_b, fingerprints = y[order], in_b[order], fingerprints[order]
+    patients = np.arange(len(y)) if patients is None else patients[order]
+    groups = fold_units = joined(patients, patients if cases is None else cases[order])
+    if table is not None:
+        table = table.with_cells(np.take(table.cells.T, order, axis=1).T)
+        fold_units = with_duplicates(groups, fingerprints)
+        if fold_units is not groups and duplicates_are_copies(table.cells, fingerprints):
+            groups = fold_units
+    pairs = None
+    if cases is not None:
+        by_case = np.lexsort((in_b, cases[order]))
+        pairs = by_case[::2], by_case[1::2]
+    return Stack(
+        y, in_b, table, None if scores is None else scores[order], patients, groups, fold_units, pairs
+    )
+
+
+def shared_cases(a: Sample, b: Sample) -> tuple[Sample, Sample]:
+    """The cases that both sides labelled."""
+    if a.ids is None or b.ids is None:
+        raise InputError("Paired cases are matched by their ids. Name the id column with --id (Python: id=).")
+    in_both = pd.Index(a.ids).isin(b.ids), pd.Index(b.ids).isin(a.ids)
+    if not in_both[0].any():
+        raise InputError(
+            f"{a.name} and {b.name} have no id in common, so no case is paired. "
+            "Check the id column (--id), or leave out --paired."
+        )
+    return _take(a, in_both[0]), _take(b, in_both[1])
+
+
+def pooled(samples: list[Sample], name: str) -> Sample:
+    """Several domains as one."""
+    frames = [sample.X for sample in samples if sample.X is not None]
+    scores = [sample.scores for sample in samples if sample.scores is not None]
+    groups = None
+    if any(sample.groups is not None for sample in samples):
+        groups = np.concatenate([np.full(len(s.y), None) if s.groups is None else s.groups for s in samples])
+    return Sample(
+        name,
+        pd.concat(frames, ignore_index=True) if frames else None,
+        np.concatenate([sample.y for sample in samples]),
+        groups,
+        np.concatenate(scores) if scores else None,
+    )
+
+
+def _take(sample: Sample, rows: Bools) -> Sample:
+    fields = {name: getattr(sample, name) for name in ("X", "y", "groups", "scores", "ids")}
+    return replace(sample, **{name: values[rows] for name, values in fields.items() if values is not None})
+
+
+def _codes(sides: tuple[NDArray[Any] | None, ...], sizes: tuple[int, ...]) -> Ints | None:
+    """One code per name, across the sides. A row without a name stands alone."""
+    if all(names is None for names in sides):
+        return None
+    stacked = [np.full(n, None) if names is None else names for names, n in zip(sides, sizes, strict=True)]
+    codes = pd.factorize(np.concatenate(stacked, dtype=object), sort=True)[0]
+    codes[codes < 0] = codes.max() + 1 + np.arange((codes < 0).sum())
+    return codes
