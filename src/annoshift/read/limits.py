@@ -1,0 +1,31 @@
+"""How much input is accepted."""
+
+from annoshift.errors import InputError
+
+MAX_BYTES = 4 * 2**30
+MAX_ROWS = 10_000_000
+MAX_COLUMNS = 20_000
+MAX_CELLS = 500_000_000
+MAX_SHEET_CELLS = 50_000_000
+MAX_CELL_CHARACTERS = 100_000
+MAX_CLASSES = 100
+MAX_DOMAINS = 200
+
+
+def check_shape(origin: str, rows: int, columns: int) -> None:
+    """Refuse a table past the limits on rows, columns or their product."""
+    if columns > MAX_COLUMNS:
+        raise InputError(
+            f"{origin} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. Keep fewer columns."
+        )
+    if rows > MAX_ROWS:
+        raise InputError(f"{origin} has more rows than the limit of {MAX_ROWS:,}. Use a random sample.")
+    if rows * columns > MAX_CELLS:
+        raise InputError(f"{origin} has more cells than the limit of {MAX_CELLS:,}. Use a random sample.")
+
+
+def long_cell(where: str) -> InputError:
+    return InputError(
+        f"{where} has a cell longer than the limit of {MAX_CELL_CHARACTERS:,} characters. "
+        "Look for a quotation mark that is never closed, or remove that column."
+    )

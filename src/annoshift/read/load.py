@@ -1,0 +1,170 @@
+"""From whatever a user passes to a checked `Dataset`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from annoshift.domain import Dataset, Floats, Sample
+from annoshift.errors import InputError
+from annoshift.read.inputs import unify
+from annoshift.read.labels import RawLabels, interpret
+from annoshift.read.options import Options
+from annoshift.read.roles import Reader
+from annoshift.read.screen import names_identifier, names_patient, screen
+from annoshift.read.sources import Source, gather
+from annoshift.read.words import count, listing, natural, quote
+
+
+def load(a: Any, b: Any = None, **keywords: Any) -> Dataset:
+    """Read, check and match two or more domains. The keywords are the fields of `Options`.
+
+    `a` and `b` are DataFrames, paths or `Domain`s. Or `a` is one table with `domain=`, or a list or mapping of
+    tables. Input columns come in the order of their names, so that their order in a file changes nothing.
+    """
+    options = Options.of(keywords)
+    notes: list[str] = []
+    sources = gather(a, b, options, notes)
+    readers = [Reader(source, options, first=index == 0, notes=notes) for index, source in enumerate(sources)]
+    labelled = interpret([RawLabels(reader.name, reader.labels) for reader in readers], options, notes)
+    frames, case_mix = _inputs(readers, labelled.uncut, options, notes)
+    samples = tuple(
+        Sample(reader.name, X, y, reader.groups(), reader.scores, reader.ids())
+        for reader, X, y in zip(readers, frames, labelled.y, strict=True)
+    )
+    _check_scores(samples)
+    if options.paired:
+        _check_pairs(samples, notes)
+    if samples[0].groups is None:
+        _note_patients(readers, options, notes)
+    return Dataset(samples, labelled.scale, case_mix, tuple(dict.fromkeys(notes)))
+
+
+def _inputs(
+    readers: Sequence[Reader], labels: Sequence[Floats], options: Options, notes: list[str]
+) -> tuple[Sequence[pd.DataFrame | None], tuple[str, ...]]:
+    """Each domain's input columns, and the names of those that describe the case mix."""
+    sources = [reader.source for reader in readers]
+    before = len(notes)
+    _check_named(sources, options)
+    keys = _shared_keys(sources, options, notes)
+    first = sources[0]
+    names = [first.names[first.keys[key]] for key in keys]
+    kept: list[int] = []
+    if keys:
+        inputs = unify(names, [r.block([r.source.keys[key] for key in keys]) for r in readers], notes)
+        chosen = {first.names[at] for at in _positions(first, (*options.features, *options.case_mix))}
+        kept = screen(inputs, labels, chosen, notes)
+    if kept:
+        declared = {first.names[at] for at in _positions(first, options.case_mix)}
+        return inputs.frames(kept), tuple(names[index] for index in kept if names[index] in declared)
+    if options.paired or any(reader.scores is not None for reader in readers):
+        return [None] * len(readers), ()
+    headers = {source.table.has_header for source in sources}
+    raise InputError(
+        f"{listing(dict.fromkeys(s.table.origin for s in sources), quoted=False)}: no input column is left to judge "
+        f"severity from. {''.join(note + ' ' for note in notes[before:])}"
+        + ("Name the columns of the file without a header with --columns. " if len(headers) > 1 else "")
+        + "Give measurements under the same names in every domain, or a model's output with --score, or use "
+        "--paired if the same cases were graded twice."
+    )
+
+
+def _positions(source: Source, names: Sequence[str | None]) -> set[int]:
+    found = (source.find(name) for name in names if name is not None)
+    return {position for position in found if position is not None}
+
+
+def _roles(options: Options) -> tuple[str | None, ...]:
+    return options.label, options.label_b, options.domain, options.group, options.id, options.score
+
+
+def _check_named(sources: Sequence[Source], options: Options) -> None:
+    """Every column that a flag names exists, so that a typing error can't pass unseen."""
+    for flag, names in (("--features", options.features), ("--case-mix", options.case_mix)):
+        for source in sources:
+            for name in names:
+                if source.find(name) is None:
+                    raise source.lacks(name, flag)
+                if source.find(name) in _positions(source, (options.label, options.label_b, *options.ignore)):
+                    raise InputError(
+                        f"{flag} names {quote(name)}, which is the label or is ignored. Leave it out."
+                    )
+    in_missing = [entry.rpartition("=")[0] for entry in options.missing]
+    for flag, anywhere in (("--ignore", options.ignore), ("--missing", in_missing)):
+        for name in filter(None, anywhere):
+            if all(source.find(name) is None and name not in source.given for source in sources):
+                raise sources[0].lacks(name, flag)
+
+
+def _shared_keys(sources: Sequence[Source], options: Options, notes: list[str]) -> list[str]:
+    """The keys of the input columns that every domain has."""
+    offered = []
+    for source in sources:
+        default = options.features or source.inputs
+        positions = set(source.keys.values()) if default is None else _positions(source, default)
+        positions -= _positions(source, (*_roles(options), *options.ignore))
+        positions |= _positions(source, options.case_mix)
+        offered.append({key: source.names[at] for key, at in source.keys.items() if at in positions})
+    shared = set(offered[0]).intersection(*offered[1:])
+    for source, own in zip(sources, offered, strict=True):
+        if extra := [name for key, name in own.items() if key not in shared]:
+            if source.inputs is not None and not options.features:
+                widths = listing(
+                    (f"{len(o)} in {s.name}" for s, o in zip(sources, offered, strict=True)), quoted=False
+                )
+                raise InputError(
+                    f"The arrays differ in their number of columns: {widths}. Use one encoder for all."
+                )
+            notes.append(f"Set aside {listing(extra)} of {source.name}: not in every domain.")
+    return sorted(shared, key=lambda key: (natural(key), key))
+
+
+def _check_scores(samples: Sequence[Sample]) -> None:
+    lacking = [sample.name for sample in samples if sample.scores is None]
+    if 0 < len(lacking) < len(samples):
+        raise InputError(f"{listing(lacking)} has no scores. Give them for every domain, or for none.")
+
+
+def _check_pairs(samples: Sequence[Sample], notes: list[str]) -> None:
+    if any(sample.ids is None for sample in samples):
+        raise InputError(
+            "--paired matches cases by their id. Name that column with --id (in Python, or pass ids=)."
+        )
+    ids = pd.Series([name for sample in samples for name in sample.ids], dtype=object)  # type: ignore[union-attr]
+    matched = ids.duplicated(keep=False).to_numpy()
+    start = 0
+    for sample in samples:
+        own = matched[start : start + len(sample.y)]
+        start += len(own)
+        if not own.any():
+            raise InputError(
+                f"No id of {sample.name} is in another domain, so no case can be paired. Check --id, or leave "
+                "out --paired."
+            )
+        if not own.all():
+            notes.append(
+                f"Left out {count(int((~own).sum()), 'case')} of {sample.name} that no other domain graded."
+            )
+
+
+def _note_patients(readers: Sequence[Reader], options: Options, notes: list[str]) -> None:
+    """Warn of a column that seems to name patients, whose rows would be taken as independent."""
+    for reader in readers:
+        source = reader.source
+        taken = _positions(
+            source, (options.label, options.label_b, options.domain, options.score, options.id)
+        )
+        for position, name in enumerate(source.names):
+            if position in taken or name[-1:].isdigit() or not names_identifier(name):
+                continue
+            sizes = pd.Series(reader.keys(source.table.frame.iloc[:, position]), dtype=object).value_counts()
+            repeats = len(sizes) > 30 and sizes.sum() > 1.05 * len(sizes)
+            if repeats or (names_patient(name) and len(sizes) > 2):
+                notes.append(
+                    f"Column {quote(name)} looks like a patient id. If a patient can have several rows, pass "
+                    f"--group {quote(name)}; otherwise the intervals are too narrow."
+                )
+                return

@@ -1,0 +1,287 @@
+"""Whatever the user passed, to one named table for each domain, the reference first."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from annoshift.domain import Domain
+from annoshift.errors import InputError
+from annoshift.read import limits
+from annoshift.read.cells import as_keys
+from annoshift.read.grid import Table
+from annoshift.read.options import Options
+from annoshift.read.tables import open_table, read_embeddings
+from annoshift.read.words import count, fold, listing, name_key, name_keys, natural, quote, tidy
+
+_BESIDE_EMBEDDINGS = (".csv", ".tsv", ".xlsx", ".parquet")
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """One domain's table, not yet interpreted."""
+
+    name: str
+    table: Table
+    given: Mapping[str, pd.Series] = field(default_factory=dict)  # roles passed as arrays, not as columns
+    inputs: tuple[str, ...] | None = None  # the default inputs, where they aren't all the other columns
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The column names, made unique."""
+        seen: Counter[str] = Counter()
+        names = []
+        for column in self.table.frame.columns.tolist():
+            name = tidy(" ".join(map(str, column)) if isinstance(column, tuple) else column)
+            seen[name] += 1
+            names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+        return names
+
+    @cached_property
+    def keys(self) -> dict[str, int]:
+        return {key: position for position, key in enumerate(name_keys(self.names))}
+
+    def find(self, name: str) -> int | None:
+        return self.keys.get(tidy(name), self.keys.get(name_key(name)))
+
+    def column(self, name: str, flag: str) -> pd.Series:
+        """The column that a flag names. It may be a level of the index."""
+        frame = self.table.frame
+        position = self.find(name)
+        if position is None:
+            for level, level_name in enumerate(frame.index.names):
+                if level_name is not None and name_key(level_name) == name_key(name):
+                    return pd.Series(frame.index.get_level_values(level), name=name)
+            raise self.lacks(name, flag)
+        if f"{self.names[position]} (2)" in self.names:
+            raise InputError(f"{self.table.origin} has two columns named {quote(name)} ({flag}). Rename one.")
+        return frame.iloc[:, position]
+
+    def lacks(self, name: str, flag: str) -> InputError:
+        start = f"{self.table.origin} has no column {quote(name)} ({flag})."
+        if not self.table.has_header:
+            return InputError(
+                f"{start} It has no header, so name its {len(self.names)} columns with --columns, or give the "
+                "column's number."
+            )
+        close = get_close_matches(name_key(name), self.keys, n=1)
+        hint = f"Did you mean {quote(self.names[self.keys[close[0]]])}? " if close else ""
+        return InputError(f"{start} {hint}Its columns are {listing(self.names, 20)}.")
+
+
+def gather(a: Any, b: Any, options: Options, notes: list[str]) -> list[Source]:
+    """Two or more domains, the reference first."""
+    items, names = _items(a, b)
+    if len(items) > 1 and options.domain:
+        raise InputError("--domain splits one table into domains. Give one table, or leave --domain out.")
+    _check_count(len(items), "The call")
+    sources = [_open(item, index, options, names and names[index]) for index, item in enumerate(items)]
+    for source in sources:
+        notes.extend(source.table.notes)
+        if not len(source.table.frame):
+            raise InputError(f"{source.table.origin} has no rows. Give at least a few dozen for each domain.")
+    if len(sources) == 1:
+        sources = _divide(sources[0], options, notes)
+    elif not names:
+        sources = _renamed(sources, _default_names(items, options))
+    if options.names:
+        sources = _renamed(sources, list(options.names))
+    if len({source.name for source in sources} - {""}) < len(sources):
+        raise InputError(f"The domains are named {listing(s.name for s in sources)}. Give each its own name.")
+    return _reference_first(sources, options.reference)
+
+
+def _items(a: Any, b: Any) -> tuple[list[Any], list[str]]:
+    if isinstance(a, Mapping | list | tuple):
+        if b is not None or not a:
+            raise InputError("Pass two tables, or one list or mapping that holds every domain's table.")
+        return (list(a.values()), [tidy(name) for name in a]) if isinstance(a, Mapping) else (list(a), [])
+    return [a] if b is None else [a, b], []
+
+
+def _check_count(domains: int, what: str) -> None:
+    if domains > limits.MAX_DOMAINS:
+        raise InputError(
+            f"{what} gives {domains:,} domains, and the limit is {limits.MAX_DOMAINS}. A domain is a site or a "
+            "grader: check the column, or merge small domains."
+        )
+
+
+def _open(item: Any, index: int, options: Options, name: Any) -> Source:
+    name = name or _letter(index)
+    if isinstance(item, Domain):
+        return _from_arrays(item, name)
+    if isinstance(item, pd.DataFrame):
+        limits.check_shape(f"Table {name}", *item.shape)
+        return Source(name, Table(f"Table {name}", item))
+    if not isinstance(item, str | PathLike):
+        raise InputError(
+            f"Domain {name} is a {type(item).__name__}. Pass a pandas DataFrame, a file's path, or "
+            "annoshift.Domain(X, y)."
+        )
+    path = Path(item).expanduser()
+    if path.suffix.lower() == ".npy":
+        return _from_embeddings(path, index, options, name)
+    if options.labels_b if index else options.labels:
+        raise InputError(f"--labels goes with .npy embeddings, and {path} is a table. Did you mean --label?")
+    return Source(name, _open_file(path, index, options))
+
+
+def _letter(index: int) -> str:
+    return chr(ord("A") + index) if index < 26 else f"domain {index + 1}"
+
+
+def _open_file(path: Path, index: int, options: Options) -> Table:
+    wanted = [name for name in (options.label, options.label_b) if name]
+    sheet = (index and options.sheet_b) or options.sheet
+    return open_table(path, wanted=wanted, columns=options.columns, sheet=sheet, encoding=options.encoding)
+
+
+def _numbered(array: Any) -> pd.DataFrame:
+    return pd.DataFrame(array, columns=[f"x{index}" for index in range(array.shape[1])], copy=False)
+
+
+def _from_embeddings(path: Path, index: int, options: Options, name: str) -> Source:
+    embeddings = _numbered(read_embeddings(path))
+    named = options.labels_b if index else options.labels
+    beside = [path.with_suffix(suffix) for suffix in _BESIDE_EMBEDDINGS if path.with_suffix(suffix).is_file()]
+    if not named and len(beside) != 1:
+        raise InputError(
+            f"{path} holds no labels. Name a table with a row for each of its rows, with "
+            f"{'--labels-b' if index else '--labels'}, or keep one such table beside it as {path.stem}.csv."
+        )
+    table = _open_file(Path(named) if named else beside[0], index, options)
+    if len(table.frame) != len(embeddings):
+        raise InputError(
+            f"{path} has {count(len(embeddings), 'row')}, but {table.origin} has {len(table.frame):,}. They are "
+            "matched by position, so give a row of labels for each; write NA where there is no label."
+        )
+    frame = pd.concat([table.frame, embeddings.set_axis(table.frame.index)], axis=1)
+    source = Source(name, replace(table, frame=frame))
+    return replace(source, inputs=tuple(source.names[table.frame.shape[1] :]))
+
+
+def _from_arrays(domain: Domain, name: str) -> Source:
+    origin = f"Domain {domain.name or name}"
+    arrays = {"label": domain.y, "group": domain.groups, "score": domain.scores, "id": domain.ids}
+    given = {role: _vector(values, role, origin) for role, values in arrays.items() if values is not None}
+    if "label" not in given:
+        raise InputError(f"{origin} has no labels. Pass them as y.")
+    frame = pd.DataFrame(index=range(len(given["label"]))) if domain.X is None else _matrix(domain.X, origin)
+    for role, values in given.items():
+        if len(values) != len(frame):
+            raise InputError(
+                f"{origin} has {count(len(frame), 'row')} but {count(len(values), role)}. Give one a row."
+            )
+    source = Source(name, Table(origin, frame), given)
+    return source if isinstance(domain.X, pd.DataFrame) else replace(source, inputs=tuple(source.names))
+
+
+def _vector(values: Any, role: str, origin: str) -> pd.Series:
+    if isinstance(values, pd.Series):
+        return values.rename(role)
+    array = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1:
+        raise InputError(f"{origin} has {role}s of shape {array.shape}. Give one {role} for each row.")
+    return pd.Series(array, name=role).infer_objects()
+
+
+def _matrix(X: Any, origin: str) -> pd.DataFrame:
+    if isinstance(X, pd.DataFrame):
+        limits.check_shape(origin, *X.shape)
+        return X
+    try:
+        array = np.ma.filled(X.astype(float), np.nan) if np.ma.isMaskedArray(X) else np.asarray(X)
+    except ValueError:
+        raise InputError(f"{origin} has rows of different lengths in X. Give a 2-D array.") from None
+    if array.ndim not in (1, 2) or array.dtype.kind == "c":
+        raise InputError(
+            f"{origin} needs X as a dense 2-D array of real numbers, or a DataFrame: a row a case."
+        )
+    array = array[:, None] if array.ndim == 1 else array
+    limits.check_shape(origin, *array.shape)
+    return _numbered(array)
+
+
+def _default_names(items: list[Any], options: Options) -> list[str]:
+    """Domains' own names or their files' names; failing those, whatever tells the files apart."""
+    letters = [_letter(index) for index in range(len(items))]
+    if all(isinstance(item, str | PathLike) for item in items):
+        paths = [Path(item).absolute() for item in items]
+        sheets = [options.sheet or "", options.sheet_b or ""]
+        for names in ([p.stem for p in paths], [p.parent.name for p in paths], sheets):
+            if len(set(map(tidy, names)) - {""}) == len(items):
+                return names
+        return letters
+    own = [Path(i).stem if isinstance(i, str | PathLike) else isinstance(i, Domain) and i.name for i in items]
+    return [name or letter for name, letter in zip(own, letters, strict=True)]
+
+
+def _renamed(sources: list[Source], names: list[str]) -> list[Source]:
+    if len(names) != len(sources):
+        raise InputError(
+            f"--names gives {count(len(names), 'name')} for {len(sources)} domains. Give one each."
+        )
+    return [replace(source, name=tidy(name)) for source, name in zip(sources, names, strict=True)]
+
+
+def _divide(source: Source, options: Options, notes: list[str]) -> list[Source]:
+    """One table's domains: the values of a column, or two graders' columns side by side."""
+    if options.domain:
+        return _split(source, options.domain, options, notes)
+    if options.paired and options.label and options.label_b:
+        rows = {} if options.id else {"id": pd.Series(np.arange(len(source.table.frame)), name="id")}
+        both = replace(source, given={**rows, **source.given})
+        return _renamed([both, both], [options.label, options.label_b])
+    raise InputError(
+        f"{source.table.origin} is only one table. Give a second, or name the column that tells the domains "
+        "apart with --domain. For two graders' columns in one table, use --label, --label-b and --paired."
+    )
+
+
+def _split(source: Source, column: str, options: Options, notes: list[str]) -> list[Source]:
+    where = f"Column {quote(column)} of {source.table.origin}"
+    codes, spellings = pd.factorize(as_keys(source.column(column, "--domain"), where))
+    missing = options.missing_in(column)
+    variants: dict[str, list[int]] = {}
+    for code, spelling in enumerate(spellings):
+        if fold(spelling) not in missing:
+            variants.setdefault(fold(spelling), []).append(code)
+    _check_count(len(variants), where)
+    if len(variants) < 2:
+        raise InputError(
+            f"{where} names fewer than two domains. Give --domain a column with two or more values."
+        )
+    sizes = np.bincount(codes[codes >= 0])
+    parts = []
+    for same in variants.values():
+        rows = np.flatnonzero(np.isin(codes, same))
+        name = spellings[min(same, key=lambda code: (-sizes[code], spellings[code]))]
+        given = {role: values.iloc[rows] for role, values in source.given.items()}
+        parts.append(Source(name, source.table.take(rows), given, source.inputs))
+    if lost := len(codes) - sum(len(part.table.frame) for part in parts):
+        notes.append(f"Left out {count(lost, 'row')} with no value in {quote(column)}.")
+    return sorted(parts, key=lambda part: natural(part.name))
+
+
+def _reference_first(sources: list[Source], reference: str | None) -> list[Source]:
+    if reference is None:
+        return sources
+    exact = [source for source in sources if source.name == reference]
+    chosen = exact or [source for source in sources if fold(source.name) == fold(reference)]
+    if not chosen:
+        raise InputError(
+            f"No domain is named {quote(reference)}. Give --reference one of {listing((s.name for s in sources), 20)}."
+        )
+    return [chosen[0], *(source for source in sources if source is not chosen[0])]
