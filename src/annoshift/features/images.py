@@ -1,0 +1,106 @@
+"""Images to numbers, by a frozen ImageNet ResNet-18."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from annoshift.errors import InputError
+from annoshift.features.weights import read_state, resnet18
+
+if TYPE_CHECKING:
+    import torch
+    from torchvision.models import ResNet
+
+Images = NDArray[np.uint8]
+Progress = Callable[[int, int], object]
+
+GRID = 3
+DIMENSIONS = 256 * GRID * GRID
+_MEAN = (0.485, 0.456, 0.406)
+_SD = (0.229, 0.224, 0.225)
+_BATCH = {"cpu": 8, "cuda": 256}  # on a CPU, small batches stay in its cache
+
+
+def embed(images: Images, weights: Path, progress: Progress | None = None) -> NDArray[np.float32]:
+    """Each grey image's third-stage features, averaged on a 3×3 grid: `DIMENSIONS` numbers a row.
+
+    The grid keeps where a feature is, such as at the joint space, which pooling the whole image loses.
+    `progress` is called with the number of images done, and their total.
+    """
+    return run(trunk(read_state(weights)), images, progress)
+
+
+def trunk(state: Mapping[str, torch.Tensor]) -> torch.nn.Module:
+    """The network behind `embed`."""
+    from torch import nn
+
+    net = fused(resnet18(state, top=False))
+    stages = (net.conv1, net.maxpool, net.relu, net.layer1, net.layer2, net.layer3)  # ReLU commutes with max
+    return nn.Sequential(*stages, nn.AdaptiveAvgPool2d(GRID), nn.Flatten()).eval()
+
+
+def fused(network: ResNet) -> ResNet:
+    """Fold each batch norm into the convolution before it, in place: the same outputs, sooner."""
+    from torch import nn
+    from torch.nn.utils import fuse_conv_bn_eval
+
+    for parent in list(network.modules()):
+        for conv, norm in (("conv1", "bn1"), ("conv2", "bn2"), ("0", "1")):
+            if isinstance(getattr(parent, norm, None), nn.BatchNorm2d):
+                setattr(parent, conv, fuse_conv_bn_eval(getattr(parent, conv), getattr(parent, norm)))
+                setattr(parent, norm, nn.Identity())
+    return network
+
+
+def run(network: torch.nn.Module, images: Images, progress: Progress | None = None) -> NDArray[np.float32]:
+    """A network's output for each image. Only one batch is held as floats at a time."""
+    import torch
+
+    check_images(images)
+    device = best_device()
+    network = placed(network, device).eval()
+    step, total = _BATCH[device.type], len(images)
+    with torch.inference_mode():
+        width = network(to_input(images[:0], device)).shape[1]
+        output = np.empty((total, width), np.float32)
+        for start in range(0, total, step):
+            output[start : start + step] = network(to_input(images[start : start + step], device)).cpu()
+            if progress:
+                progress(min(start + step, total), total)
+    return output
+
+
+def check_images(images: Images) -> None:
+    """Refuse what would be scaled wrongly."""
+    if images.ndim != 3 or images.dtype != np.uint8:
+        raise InputError(
+            f"The images are {images.dtype} with shape {images.shape}. "
+            f"Give grey uint8 images, shaped (images, height, width)."
+        )
+
+
+def best_device() -> torch.device:
+    import torch
+
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def placed(network: torch.nn.Module, device: torch.device) -> torch.nn.Module:
+    """The network on `device`, channels last, which is the faster layout for convolutions."""
+    import torch
+
+    return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def to_input(images: Images, device: torch.device) -> torch.Tensor:
+    """Grey levels to the three normalised channels that ImageNet networks take."""
+    import torch
+
+    grey = torch.from_numpy(images.copy()).to(device).unsqueeze(-1) / 255
+    mean, sd = torch.tensor((_MEAN, _SD), device=device)
+    return ((grey - mean) / sd).permute(0, 3, 1, 2)

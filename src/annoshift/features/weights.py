@@ -1,0 +1,80 @@
+"""ImageNet ResNet-18: getting its weights, checked, and building the network from them."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from annoshift.errors import InputError, require_extra
+
+if TYPE_CHECKING:
+    from torch import Tensor
+    from torchvision.models import ResNet
+
+REPOSITORY = "timm/resnet18.a1_in1k"
+REVISION = "491b427b45c94c7fb0e78b5474cc919aff584bbf"
+FILE = "model.safetensors"
+SHA256 = "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612"
+_URL = f"https://huggingface.co/{REPOSITORY}/resolve/{REVISION}/{FILE}"
+
+
+def resnet18_weights(local_file: str | Path | None = None) -> Path:
+    """The pinned weights: `local_file` if given, else Hugging Face's cache, else a download into it."""
+    path = Path(local_file).expanduser() if local_file else _fetch()
+    try:
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(
+            f"Can't read the weights file {path}: {error.strerror}. Give the path of a copy of {_URL}"
+        ) from None
+    if digest != SHA256:
+        fix = f"Give a copy of {_URL}" if local_file else f"Delete it and {path.resolve()}, then run again."
+        raise InputError(
+            f"{path} is not the pinned ImageNet ResNet-18: its SHA-256 is {digest}, not {SHA256}. {fix}"
+        )
+    return path
+
+
+def _fetch() -> Path:
+    require_extra("images", "huggingface_hub")
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read on import, and by the native downloader
+    from huggingface_hub import constants, hf_hub_download
+
+    constants.HF_HUB_DISABLE_TELEMETRY = True  # in case it was imported before
+    try:
+        # A cached file at a pinned commit is returned without any request.
+        return Path(hf_hub_download(REPOSITORY, FILE, revision=REVISION, token=False))
+    except Exception as error:  # its HTTP client's errors share no base class with its own
+        raise InputError(
+            f"The ImageNet ResNet-18 weights are not cached and could not be downloaded "
+            f"({type(error).__name__}). Connect to the internet and run again, or fetch {_URL} "
+            f"on another machine and give it as the weights file."
+        ) from error
+
+
+def read_state(weights: Path) -> dict[str, Tensor]:
+    """The tensors of a weights file, by torchvision's names."""
+    require_extra("images", "torch", "torchvision", "safetensors")
+    from safetensors.torch import load_file
+
+    return load_file(weights)
+
+
+def resnet18(state: Mapping[str, Tensor], *, top: bool = True) -> ResNet:
+    """The network, holding a copy of `state`. Nothing is initialised at random: a missing tensor raises.
+
+    Without its `top`, it lacks the fourth stage and the classifier, and `state` may lack them too.
+    """
+    import torch
+    import torchvision
+
+    with torch.device("meta"):
+        network = torchvision.models.resnet18(num_classes=len(state["fc.bias"]) if top else 1)
+    if not top:
+        del network.layer4, network.fc
+    network.load_state_dict({name: state[name].clone() for name in network.state_dict()}, assign=True)
+    return network.eval()

@@ -1,0 +1,151 @@
+"""A collection of graded images: which files, whose, and with which grades. No image is opened here."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from annoshift.errors import InputError
+from annoshift.read import oai
+from annoshift.read.collection_manifest import PATH_COLUMNS, read_manifest
+from annoshift.read.collection_names import Entry, grade_named, split_named, subject_and_side
+from annoshift.read.collection_table import find_column, warn_skipped
+from annoshift.read.tables import open_table
+from annoshift.read.words import listing
+
+_READ = {".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".bmp"}
+# Listed too, so that reading them stops with their names: skipping them would lose cases silently.
+_REFUSED = {".dcm", ".dicom", ".gif", ".webp", ".jp2", ".heic", ".pgm", ".nii"}
+_LAYOUT = (
+    "Put the images in folders named for their grades (0, 1, 2, ..., inside train, val and test if you like), "
+    "or set labels to a manifest or an OAI label file."
+)
+
+
+def read_collection(
+    folder: str | Path,
+    *,
+    labels: str | Path | None = None,
+    grade_column: str | None = None,
+    visit: str | None = None,
+    project: str | int | None = None,
+) -> pd.DataFrame:
+    """A row for each graded image, sorted by path: `path`, `subject`, `side`, `grade` and `split`.
+
+    Grades come from `labels`, a manifest or an OAI label file, or else from the names of the sub-folders.
+    `folder` may itself be a manifest. `side` (L, R) and `split` (train, val, test) are "" where unknown.
+    `visit` and `project` choose among an OAI file's readings. What is skipped is logged as a warning.
+    """
+    root = _absolute(folder)
+    if not root.exists():
+        raise InputError(f"{root} doesn't exist. Give a folder of images.")
+    if not root.is_dir():
+        if labels or root.suffix.lower() in {".zip", ".gz", ".tar", ".7z", *_READ}:
+            raise InputError(f"{root} is a file. Give a folder of images, unpacked.")
+        root, labels = root.parent, root
+    if labels:
+        entries = _labelled(root, _absolute(labels), grade_column, visit, str(project) if project else None)
+    else:
+        _refuse_unused("there is no label file", grade_column=grade_column, visit=visit, project=project)
+        entries = _from_folders(root)
+    return pd.DataFrame(sorted(entries, key=lambda entry: Path(entry.path).as_posix()))
+
+
+def _absolute(path: str | Path) -> Path:
+    """Links are kept, since names carry meaning, and DVC's cache links to files named by their hash."""
+    return Path(os.path.normpath(Path(path).expanduser().absolute()))
+
+
+def _refuse_unused(why: str, **options: object) -> None:
+    if given := [name for name, value in options.items() if value]:
+        raise InputError(f"{given[0]} is set, but {why}. Leave {given[0]} out, or correct labels.")
+
+
+def _labelled(
+    root: Path, labels: Path, grade_column: str | None, visit: str | None, project: str | None
+) -> list[Entry]:
+    table = open_table(labels, wanted=(*PATH_COLUMNS, *oai.ID_COLUMNS, *oai.SIDE_COLUMNS))
+    if find_column(table, PATH_COLUMNS):
+        _refuse_unused(f"{labels} is a manifest, not an OAI label file", visit=visit, project=project)
+        return read_manifest(table, (labels.parent, root), grade_column)
+    if not oai.is_label_file(table):
+        raise InputError(
+            f"{labels} has the columns {listing(table.frame.columns)}. A manifest needs a column path; "
+            f"an OAI label file needs ID or src_subject_id, and side or hip."
+        )
+    return oai.match_images(
+        table, root, _images(root), grade_column=grade_column, visit=visit, project=project
+    )
+
+
+def _from_folders(root: Path) -> list[Entry]:
+    files = _images(root)
+    while len(tops := {file.relative_to(root).parts[0] for file in files}) == 1:
+        top = tops.pop()  # an unpacked archive wraps the collection in a folder of its own
+        if grade_named(top) is not None or split_named(top) or not (root / top).is_dir():
+            break
+        root /= top
+    entries, stray = [], []
+    owners: dict[tuple[str, int], Path] = {}
+    for file in files:
+        *folders, _ = file.relative_to(root).parts
+        split = (split_named(folders[0]) if folders else None) or ""
+        depth = 2 if split else 1
+        grade = grade_named(folders[depth - 1]) if len(folders) >= depth else None
+        if grade is None:
+            stray.append(file.relative_to(root).as_posix())
+            continue
+        home = root.joinpath(*folders[:depth])
+        if owners.setdefault((split, grade), home) != home:
+            raise InputError(
+                f"{owners[split, grade]} and {home} both name grade {grade}. Keep one, or merge them."
+            )
+        entries.append(Entry(str(file), *_subject(file, home, root), grade, split))
+    if not entries:
+        raise InputError(f"{root} has images, such as {stray[0]}, but no grades for them. {_LAYOUT}")
+    warn_skipped(stray, f"images of {root} that are in no grade's folder")
+    return entries
+
+
+def _subject(file: Path, grade_folder: Path, root: Path) -> tuple[str, str]:
+    """Subject and side. If the file's name has no subject, a folder within the grade's stands for one."""
+    *folders, _ = file.relative_to(grade_folder).parts
+    subject, side = subject_and_side(file.stem)
+    if folders and not any(map(str.isdigit, subject)):
+        subject = folders[0]
+    return subject or file.relative_to(root).as_posix(), side
+
+
+def _images(root: Path) -> list[Path]:
+    files = sorted(_walk(root, frozenset()))
+    if not files:
+        raise InputError(f"{root} holds no PNG, JPEG or TIFF images. {_LAYOUT}")
+    return files
+
+
+def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
+    """Follows links, but not in circles, and passes over hidden files and what operating systems leave."""
+    if (real := folder.resolve()) in above:
+        return
+    try:
+        children = [
+            child for child in folder.iterdir() if not child.name.startswith((".", "__MACOSX", "@eaDir"))
+        ]
+    except OSError as error:
+        raise InputError(f"{folder} can't be listed: {error.strerror}. Check its rights.") from None
+    for child in children:
+        if child.is_dir():
+            yield from _walk(child, above | {real})
+        elif child.suffix.lower() in _READ | _REFUSED or _is_dicom(child):
+            yield child
+
+
+def _is_dicom(path: Path) -> bool:
+    """DICOM files, the OAI's among them, often have no suffix."""
+    if path.suffix[1:].isalpha() or not path.is_file() or not os.access(path, os.R_OK):
+        return False
+    with path.open("rb") as file:
+        return file.read(132)[128:] == b"DICM"
