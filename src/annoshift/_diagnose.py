@@ -1,6 +1,6 @@
 """The one function that users call."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import cache
 from numbers import Integral
@@ -39,8 +39,15 @@ def diagnose(
     label_kind: LabelKind | None = None,
     label_b: str | None = None,
     cut_b: float | str | None = None,
-    missing: Names = None,
+    missing: Names | Mapping[str, Any] = None,
     names: Names = None,
+    columns: Names = None,
+    labels: Any = None,
+    labels_b: Any = None,
+    sheet: str | None = None,
+    sheet_b: str | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
     harmonise: bool = True,
     rules: Rules | None = None,
     seed: int = 0,
