@@ -1,0 +1,104 @@
+"""Net direction as B's threshold and mean move, above the labelling gap and what each leads one to claim."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MultipleLocator, PercentFormatter
+
+from annoshift.study.figures_style import BLUE, DPI, GREEN, INK, MUTED, ORANGE, PURPLE, RULE
+
+_X_LABELS = {"threshold": "B's labelling threshold (A's is 0)", "mean": "B's mean severity (A's is 0)"}
+_Y_LABELS = ("Net direction", "Labelling gap, B − A", "Runs that claim\nannotation shift")
+
+
+@dataclass(frozen=True, eq=False)
+class _Panel:
+    title: str
+    varied: str
+    runs: pd.DataFrame
+
+
+def sweep_figure(runs: pd.DataFrame) -> Figure:
+    """The thesis's Figure 5, from `run_sweeps`: one cause at a time."""
+    panels = [
+        _Panel("Annotation shift alone", "threshold", runs[runs["mean"] == 0]),
+        _Panel("Prevalence shift alone", "mean", runs[runs["threshold"] == 0]),
+    ]
+    return _figure("One cause at a time", panels, runs)
+
+
+def combined_sweep_figure(runs: pd.DataFrame) -> Figure:
+    """The thesis's Figure 6, from `run_sweeps`: the threshold moves, at several means."""
+    panels = []
+    for mean, rows in runs.groupby("mean"):
+        if rows["threshold"].nunique() > 1:
+            title = "The same case mix" if mean == 0 else f"B's mean severity is {mean:+}".replace("-", "−")
+            panels.append(_Panel(title, "threshold", rows))
+    return _figure("Annotation and prevalence shift together", panels, runs)
+
+
+def _figure(title: str, panels: list[_Panel], runs: pd.DataFrame) -> Figure:
+    figure = Figure(figsize=(2.9 + 3.1 * len(panels), 7.2), dpi=DPI, layout="constrained", facecolor="white")
+    grid = figure.subplots(
+        3, len(panels), sharex="col", sharey="row", height_ratios=(3, 3, 1.4), squeeze=False
+    )
+    for panel, (top, middle, bottom) in zip(panels, grid.T, strict=True):
+        top.set_title(panel.title, fontsize=10.5, color=INK)
+        _net_direction(top, panel)
+        _gap(middle, panel)
+        _claims(bottom, panel)
+        bottom.set_xlabel(_X_LABELS[panel.varied], fontsize=9.5, color=INK)
+    for row, label in zip(grid, _Y_LABELS, strict=True):
+        row[0].set_ylabel(label, fontsize=9.5, color=INK)
+        row[-1].legend(loc="center left", bbox_to_anchor=(1.01, 0.5), frameon=False, fontsize=9)
+    for axes in grid.flat:
+        _style(axes)
+    figure.align_ylabels()
+    figure.suptitle(title, x=0.01, ha="left", fontsize=13, weight="bold", color=INK)
+    note = (
+        f"Synthetic data: {runs['rows'].max():,} rows a side, {runs['repeat'].nunique()} runs a point; "
+        "shifts are in SDs of A's severity. Lines are means over runs.\nNet direction's bands span the runs. "
+        "The gap's band is the mean of their 95% intervals. On the grey bars, A and B grade alike."
+    )
+    figure.supxlabel(note, x=0.01, ha="left", fontsize=8.5, color=MUTED)
+    return figure
+
+
+def _net_direction(axes: Axes, panel: _Panel) -> None:
+    for key, label, colour, marker in (("a_to_b", "A→B", BLUE, "o"), ("b_to_a", "B→A", ORANGE, "s")):
+        values = panel.runs.groupby(panel.varied)[f"{key}_net_direction"]
+        mean = values.mean()
+        axes.fill_between(mean.index, values.min(), values.max(), color=colour, alpha=0.22, linewidth=0)
+        axes.plot(mean, color=colour, marker=marker, markersize=3.5, linewidth=1.3, label=label)
+
+
+def _gap(axes: Axes, panel: _Panel) -> None:
+    mean = panel.runs.groupby(panel.varied)[["gap_low", "gap_high", "true_gap"]].mean()
+    band = {"color": GREEN, "alpha": 0.3, "linewidth": 0, "label": "Estimated interval"}
+    axes.fill_between(mean.index, mean["gap_low"], mean["gap_high"], **band)  # type: ignore[arg-type]
+    axes.plot(mean["true_gap"], color=INK, linestyle="--", linewidth=1.3, label="True gap")
+
+
+def _claims(axes: Axes, panel: _Panel) -> None:
+    runs, x = panel.runs, panel.runs[panel.varied]
+    thesis, ours = runs["reverses"].groupby(x).mean(), (runs["annotation"] == "detected").groupby(x).mean()
+    axes.plot(thesis, "D:", color=PURPLE, markersize=6.5, fillstyle="none", label="Net direction reverses")
+    axes.plot(ours, "o-", color=GREEN, markersize=3.5, linewidth=1.3, label="annoshift's verdict")
+    axes.set(ylim=(-0.14, 1.14), yticks=(0, 0.5, 1))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    if len(alike := x[runs["true_gap"] == 0]):
+        axes.axvspan(alike.min() - 0.07, alike.max() + 0.07, color=RULE, alpha=0.55, linewidth=0, zorder=0)
+
+
+def _style(axes: Axes) -> None:
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.spines[["left", "bottom"]].set_color(MUTED)
+    axes.tick_params(labelsize=8.5, color=MUTED, labelcolor=INK)
+    axes.xaxis.set_major_locator(MultipleLocator(0.5))
+    axes.grid(axis="y", color=RULE, linewidth=0.5)
+    axes.axhline(0, color=MUTED, linewidth=0.7, zorder=1)
+    axes.set_axisbelow(True)

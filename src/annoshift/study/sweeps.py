@@ -1,0 +1,50 @@
+"""The thesis's sweeps (its Figures 5 and 6): diagnose synthetic domains as B's threshold and mean move."""
+
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from annoshift._diagnose import diagnose
+from annoshift.errors import InputError
+from annoshift.result import Diagnosis
+from annoshift.synthetic import REFERENCE, Scenario, draw, true_gap
+
+STEPS = (-1.0, -0.7, -0.4, -0.2, 0.0, 0.2, 0.4, 0.7, 1.0)  # in SDs of A's severity
+COMBINED_MEANS = (-0.7, 0.0, 0.7)
+
+
+def run_sweeps(*, rows: int = 5000, repeats: int = 5, seed: int = 0) -> pd.DataFrame:
+    """A row for each run: B's `mean` and `threshold`, the `true_gap`, and what `diagnose` found.
+
+    The threshold takes every step at each of `COMBINED_MEANS`, and the mean takes every step at A's threshold.
+    Every run draws both domains afresh.
+    """
+    if rows < 1 or repeats < 1:
+        raise InputError(f"The sweeps have {rows} rows and {repeats} repeats. Give 1 or more of each.")
+    points = sorted({*product(COMBINED_MEANS, STEPS), *product(STEPS, [REFERENCE.threshold])})
+    runs = []
+    for (point, (mean, threshold)), repeat in product(enumerate(points), range(repeats)):
+        scenario = replace(REFERENCE, mean=mean, threshold=threshold)
+        found = _run(scenario, rows, np.random.default_rng([seed, point, repeat]), seed)
+        runs.append({"mean": mean, "threshold": threshold, "repeat": repeat, "rows": rows} | found)
+    return pd.DataFrame(runs)
+
+
+def _run(scenario: Scenario, rows: int, rng: np.random.Generator, seed: int) -> dict[str, Any]:
+    result = diagnose(draw(REFERENCE, rows, rng), draw(scenario, rows, rng), label="label", seed=seed)
+    assert isinstance(result, Diagnosis)
+    transfer, gap = result.evidence.transfer, result.evidence.gap
+    found: dict[str, Any] = {"true_gap": true_gap(scenario)}
+    for direction in ("a_to_b", "b_to_a"):
+        performance = getattr(transfer, direction, None)
+        found[f"{direction}_net_direction"] = performance.net_direction.value if performance else np.nan
+    return found | {
+        "gap_low": gap.low if gap else np.nan,
+        "gap_high": gap.high if gap else np.nan,
+        "reverses": bool(transfer and transfer.reverses),
+        "annotation": result.annotation.status,
+        "verdict": result.verdict,
+    }
