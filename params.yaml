@@ -53,7 +53,7 @@ finetune:
   max_epochs: 30
   patience: 7
   min_gain: 0.0001
-  batch_size: 32
+  batch_size: 16
 
 threshold: 0.5           # a prediction is positive from this probability up
 

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
+import base64
 import json
 import logging
 import os
 import re
-import shutil
-import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -31,6 +31,7 @@ QUIET = {  # no telemetry, and half a minute, not several, before a dead server 
 FINGERPRINT = "fingerprint"
 _EXPERIMENT = "annoshift"
 _LONGEST_PARAM = 6000
+_MODEL_NEEDS = ("mlflow", "numpy", "pandas", "pillow", "safetensors", "scikit-learn", "torch", "torchvision")
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,19 @@ class Run:
     artifacts: Sequence[Path] = ()
     children: Sequence[Run] = ()
     fingerprint: str | None = None
+
+
+@dataclass(frozen=True)
+class Model:
+    """A version of a registered model. `save` writes its file, and is called only if the store lacks it."""
+
+    name: str
+    description: str
+    fingerprint: str
+    run_id: str
+    tags: Mapping[str, str]
+    save: Callable[[Path], object]
+    example: Callable[[], Any]
 
 
 def log_run(run: Run) -> str:
@@ -80,7 +94,7 @@ def log_diagnosis(
     with tempfile.TemporaryDirectory() as folder:
         for name, text in (artifacts or {}).items():
             Path(folder, name).write_bytes(text.encode())
-        settings = {key: value for key, value in {**result.settings, **(params or {})}.items()}
+        settings = {**result.settings, **(params or {})}
         files = sorted(Path(folder).iterdir())
         return log_run(replace(run, params={**settings, **run.params}, artifacts=files))
 
@@ -170,20 +184,22 @@ class Store:
             location = (file.parent / "mlruns" / re.sub(r"\W", "-", name)).as_uri() if file else None
             return self._client.create_experiment(name, location)
 
-    def find(self, fingerprint: str, experiment: str, *, finished: bool = True) -> str | None:
-        """The newest run with this fingerprint."""
-        query = f"tags.{FINGERPRINT} = '{fingerprint}' and status {'=' if finished else '!='} 'FINISHED'"
+    def _find(self, run: Run, experiment: str, parent: str | None, *, finished: bool) -> str | None:
+        """The newest run with the same fingerprint and parent."""
+        if not run.fingerprint:
+            return None
+        query = f"tags.{FINGERPRINT} = '{run.fingerprint}' and status {'=' if finished else '!='} 'FINISHED'"
+        query += f" and tags.mlflow.parentRunId = '{parent}'" if parent else ""
         with self._reaching():
             runs = self._client.search_runs([experiment], query, max_results=1)
         return runs[0].info.run_id if runs else None
 
     def start(self, run: Run, experiment: str, parent: str | None = None) -> str:
         """Open a run, or reopen the one with its fingerprint that an interruption left unfinished."""
-        tags = {"mlflow.parentRunId": parent} if parent else {}
-        if run.fingerprint:
-            tags[FINGERPRINT] = run.fingerprint
-            if unfinished := self.find(run.fingerprint, experiment, finished=False):
-                return unfinished
+        if unfinished := self._find(run, experiment, parent, finished=False):
+            return unfinished
+        tags = {"mlflow.parentRunId": parent, FINGERPRINT: run.fingerprint}
+        tags = {key: value for key, value in tags.items() if value}
         with self._reaching():
             return self._client.create_run(experiment, tags=tags, run_name=run.name).info.run_id
 
@@ -208,7 +224,7 @@ class Store:
 
     def log(self, run: Run, experiment: str, *, into: str | None = None, parent: str | None = None) -> str:
         """Log a finished run and its children, `into` an open run if one is given. Returns its id."""
-        if not into and run.fingerprint and (found := self.find(run.fingerprint, experiment)):
+        if not into and (found := self._find(run, experiment, parent, finished=True)):
             return found
         run_id = into or self.start(run, experiment, parent)
         self.update(run_id, run)
@@ -219,3 +235,82 @@ class Store:
                 self._client.set_tag(run_id, FINGERPRINT, run.fingerprint)
             self._client.set_terminated(run_id)
         return run_id
+
+    def register(self, model: Model) -> None:
+        """Add the model to the registry unless it is there, and bring its tags up to date."""
+        with self._reaching():
+            if not self._client.search_registered_models(f"name = '{model.name}'"):
+                self._client.create_registered_model(model.name, description=model.description)
+            query = f"name = '{model.name}' and tags.{FINGERPRINT} = '{model.fingerprint}'"
+            held = next(iter(self._client.search_model_versions(query)), None) or self._upload(model)
+            for key, value in model.tags.items():
+                if held.tags.get(key) != value:
+                    self._client.set_model_version_tag(model.name, held.version, key, value)
+                    self._client.set_registered_model_tag(model.name, key, value)
+
+    def _upload(self, model: Model) -> Any:
+        import mlflow.pyfunc
+
+        experiment = self._client.get_run(model.run_id).info.experiment_id
+        with tempfile.TemporaryDirectory() as scratch:
+            file, folder = Path(scratch, "model.safetensors"), str(Path(scratch, "model"))
+            model.save(file)
+            mlflow.pyfunc.save_model(
+                folder,
+                loader_module=__name__,
+                data_path=str(file),
+                code_paths=[str(Path(__file__).parent)],
+                input_example=model.example(),
+                signature=False,  # one would admit either files or arrays, not both
+                pip_requirements=[f"{name}=={version(name).split('+')[0]}" for name in _MODEL_NEEDS],
+            )
+            logged = self._client.create_logged_model(experiment, model.name, source_run_id=model.run_id)
+            self._client.log_model_artifacts(logged.model_id, folder)
+        self._client.finalize_logged_model(logged.model_id, "READY")
+        self._client.log_outputs(model.run_id, [mlflow.entities.LoggedModelOutput(logged.model_id, 0)])
+        return self._client.create_model_version(
+            model.name,
+            logged.model_uri,
+            model.run_id,
+            tags={FINGERPRINT: model.fingerprint},
+            description=model.description,
+            model_id=logged.model_id,
+        )
+
+
+class _ImageModel:
+    """What `mlflow.pyfunc.load_model` wraps."""
+
+    def __init__(self, path: str) -> None:
+        from annoshift.study.serving import load_predictor
+
+        self._predictor = load_predictor(path)
+
+    def predict(self, model_input: Any, params: Any = None) -> Any:
+        """P(positive) for each image: a path, a file's bytes or an array of pixels.
+
+        Text in an array or a table, which is how MLflow's REST server passes it, is a file in base64 and
+        never a path, so a client can't make the server open its files.
+        """
+        import numpy as np
+
+        images = model_input.iloc[:, 0].to_numpy() if hasattr(model_input, "iloc") else model_input
+        if isinstance(images, np.ndarray) and images.dtype.kind in "OU":
+            images = [_decoded(item) if isinstance(item, str) else item for item in images.ravel()]
+        elif isinstance(images, np.ndarray) and images.dtype.kind == "i":  # JSON has no 8-bit numbers
+            images = images.astype(np.uint8) if 0 <= images.min() <= images.max() <= 255 else images
+        return self._predictor.predict(images)
+
+
+def _decoded(text: str) -> bytes:
+    try:
+        return base64.b64decode("".join(text.split()), validate=True)
+    except ValueError:
+        raise InputError(
+            "Text in a table or array must be an image file in base64. Give paths as a list."
+        ) from None
+
+
+def _load_pyfunc(path: str) -> _ImageModel:
+    """MLflow calls this, by name, to load a registered model."""
+    return _ImageModel(path)

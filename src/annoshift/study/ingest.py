@@ -42,17 +42,23 @@ def _phantoms(subjects: int, seed: int) -> tuple[Images, pd.DataFrame]:
     return images, table.assign(file=table["subject"].astype(str) + table["side"], split="")
 
 
-def _radiographs(source: Source) -> tuple[Images, pd.DataFrame]:
+def listing(source: Source) -> pd.DataFrame:
+    """The source's files, with their subjects and grades."""
     from annoshift.read.collection import read_collection
-    from annoshift.read.images import read_images
 
-    table = read_collection(
+    return read_collection(
         source.images,
         labels=source.labels,
         grade_column=source.grade_column,
         visit=source.visit,
         project=source.project,
     )
+
+
+def _radiographs(source: Source) -> tuple[Images, pd.DataFrame]:
+    from annoshift.read.images import read_images
+
+    table = listing(source)
     images = read_images(list(table["path"]), progress=counter("Reading images"))
     # Relative names keep the manifest the same wherever the folder lies.
     root = os.path.commonpath([Path(path).parent for path in table["path"]])

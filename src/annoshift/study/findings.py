@@ -1,0 +1,22 @@
+"""A diagnosis as the study stores it: beside what was induced, and what the thesis's rule would say."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from annoshift.metrics import diagnosis_metrics, diagnosis_tags
+
+if TYPE_CHECKING:
+    from annoshift.result import Diagnosis
+
+
+def finding(result: Diagnosis, induced: str, settings: dict[str, Any]) -> dict[str, Any]:
+    """`induced` joins the result only here, after the verdict is made."""
+    return {
+        "induced": induced,
+        "net_direction_reverses": "unknown",
+        **diagnosis_tags(result),
+        "settings": settings,
+        "metrics": diagnosis_metrics(result),
+        "diagnosis": result.to_dict(),
+    }

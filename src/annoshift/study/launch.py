@@ -1,0 +1,121 @@
+"""MLproject's entry points: have DVC bring a step up to date, then log it."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from annoshift import tracking
+from annoshift.errors import InputError
+from annoshift.study import check, overrides, summary
+from annoshift.study.params import FILE, Params, checked, read_values
+from annoshift.study.storage import fingerprint
+
+STEPS = {  # an entry point, and the DVC stages that it asks for
+    "ingest": ["ingest"],
+    "validate": ["validate_variants"],
+    "split": ["split"],
+    "variants": ["variant_a", "variant"],
+    "embed": ["embed_a", "embed"],
+    "tune": ["tune_a", "tune"],
+    "train": ["train_a", "train"],
+    "synthetic": ["synthetic"],
+    "sweeps": ["sweeps"],
+    "aggregate": ["aggregate", "sweeps"],
+}
+_ALIASES = {"images": "source.images"}
+_SAID_BY_TITLE = (
+    "source.images",
+    "source.labels",
+    "weights",
+    "model",
+    "split.disjoint",
+    "split.positive_share",
+)
+
+
+def main(arguments: list[str]) -> int:
+    step, *rest = arguments or [""]
+    options = _options(rest)
+    if step == "diagnose":
+        return _diagnose(options)
+    if step not in STEPS:
+        raise InputError(f"There is no step {step!r}. Choose one of: {', '.join(STEPS)}.")
+    output = options.pop("output", None)
+    changes = {_ALIASES.get(key, key): value for key, value in options.items()}
+    tracked = read_values()
+    values = overrides.applied(tracked, changes)
+    params = checked(values, f"{FILE} with your -P values" if changes else str(FILE))
+    run_id = os.environ.pop("MLFLOW_RUN_ID", None)  # or every stage would take this run for its own
+    os.environ["MLFLOW_TRACKING_URI"] = tracking.tracking_uri()
+    if changes or output:
+        params = _move_to_own_folder(tracked, values, output)
+    elif not any((folder / ".git").exists() for folder in (Path.cwd(), *Path.cwd().parents)):
+        _dvc("config", "--local", "core.no_scm", "true")  # a downloaded zip
+    if code := _dvc("repro", *STEPS[step]):
+        return code
+    label = ", ".join(f"{key}={value}" for key, value in changes.items() if key not in _SAID_BY_TITLE)
+    _log(step, params, run_id, label)
+    return 0
+
+
+def _options(arguments: list[str]) -> dict[str, str]:
+    """`--key value` pairs, as MLflow passes them. An empty value is a parameter that wasn't given."""
+    keys, values = arguments[::2], arguments[1::2]
+    if len(keys) != len(values) or not all(key.startswith("--") for key in keys):
+        raise InputError(f"Can't read {' '.join(arguments)!r}. Give each parameter as -P key=value.")
+    return {key[2:]: value for key, value in zip(keys, values, strict=True) if value}
+
+
+def _diagnose(options: dict[str, str]) -> int:
+    """Any other -P is the flag of that name."""
+    from annoshift.cli import main
+
+    files = [options.pop(side) for side in ("a", "b") if side in options]
+    return main(["diagnose", *files, *(f"--{key}={value}" for key, value in options.items()), "--mlflow"])
+
+
+def _move_to_own_folder(tracked: Mapping[str, Any], values: Mapping[str, Any], output: str | None) -> Params:
+    """The same overrides lead to the same folder, where a run resumes."""
+    same_source = all(
+        values["source"][key] == tracked.get("source", {}).get(key) for key in ("images", "labels")
+    )
+    values = overrides.with_absolute_paths(values)
+    params = checked(values, str(FILE))
+    check.files_outside(params.source)  # a bad source leaves no folder behind
+    folder = Path(
+        output or overrides.RUNS / f"{summary.source_name(params)}-{fingerprint(values)[:8]}"
+    ).expanduser()
+    # The project's cache spares what is already trained. Other images stay out of its remote's reach.
+    overrides.prepare(folder, values, cache=Path(".dvc/cache") if same_source else overrides.RUNS / ".cache")
+    print(f"Working in {folder}, so that no tracked file changes", flush=True)
+    os.chdir(folder)
+    return params
+
+
+def _dvc(*arguments: str) -> int:
+    path = os.pathsep.join(
+        [str(Path(sys.executable).parent), os.environ.get("PATH", "")]
+    )  # stages say `python`
+    command = [sys.executable, "-m", "dvc", *arguments]
+    return subprocess.run(command, env={**os.environ, "PATH": path}, check=False).returncode
+
+
+def _log(step: str, params: Params, run_id: str | None, label: str) -> None:
+    from annoshift.study import log
+
+    store = tracking.Store()
+    if step == "aggregate":
+        log.everything(params, store, into=run_id, label=label)
+        return
+    if step == "train":
+        log.register(params, store, log.training(params, store), {})
+    elif logger := {"tune": log.tuning, "synthetic": log.synthetic, "sweeps": log.sweeps}.get(step):
+        logger(params, store)
+    run = tracking.Run(f"{step}: {summary.title(params)}", params.model_dump(), tags={"kind": "step"})
+    store.log(run, store.experiment(), into=run_id)
+    print(f"The {step} step is up to date in {Path.cwd()}\n{log.how_to_browse()}")

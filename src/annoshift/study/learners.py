@@ -1,0 +1,152 @@
+"""The two ways to make a model, behind one interface: a head on frozen features, or a fine-tuned network."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from safetensors import safe_open
+from safetensors.numpy import save
+
+from annoshift.domain import Floats
+from annoshift.files import atomic
+from annoshift.study import layout
+from annoshift.study.heads import Head, Trainer
+from annoshift.study.params import Params
+from annoshift.study.problems import Problem, inputs
+
+if TYPE_CHECKING:
+    from optuna import Trial
+
+Settings = dict[str, Any]
+Curves = dict[str, list[float]]
+OnEpoch = Callable[[Curves], object]
+_HEAD = {"annoshift_head": "1"}  # a head file's metadata: its format's version
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    metrics: dict[str, float]  # best_val_auroc and best_val_loss: those of the model that is kept
+    curves: Curves
+    save: Callable[[Path], object]
+
+
+class Frozen:
+    """Tuned for validation loss: net direction needs probabilities that are calibrated, not only ranked."""
+
+    kind, objective, direction, slow = "frozen", "best_val_loss", "minimize", False
+
+    def __init__(self, problem: Problem, params: Params) -> None:
+        self._domain = problem.role == "domain"
+        self.start: Settings = params.frozen.model_dump() | ({"balanced": True} if self._domain else {})
+        train, val = (problem.data(split, pixels=False) for split in ("train", "val"))
+        self._trainer = Trainer(train, val, equal_classes=self._domain)
+
+    def suggest(self, trial: Trial) -> Settings:
+        decay = _log_range(trial, "weight_decay", self.start, 1e-2, 1e2)
+        return {"weight_decay": decay, "balanced": self._domain or _either(trial)}
+
+    def fit(self, settings: Settings, on_epoch: OnEpoch) -> Fit:
+        head, curves = self._trainer.fit(**settings)
+        metrics = {f"best_{name}": curves[name][-1] for name in ("val_auroc", "val_loss")}
+        return Fit(metrics, curves, lambda path: _save_head(path, head))
+
+
+class FineTuned:
+    """Tuned and stopped on validation AUROC, as in the thesis."""
+
+    kind, objective, direction, slow = "finetune", "best_val_auroc", "maximize", True
+
+    def __init__(self, problem: Problem, params: Params) -> None:
+        from annoshift.features.weights import resnet18_weights
+
+        self._problem, self._domain, self._seed = problem, problem.role == "domain", params.seed
+        self.start: Settings = params.finetune.model_dump() | ({"balanced": True} if self._domain else {})
+        self._weights = resnet18_weights(params.weights)
+        self._train, self._val = (problem.data(split, pixels=True) for split in ("train", "val"))
+
+    def suggest(self, trial: Trial) -> Settings:
+        return self.start | {
+            "learning_rate": _log_range(trial, "learning_rate", self.start, 1e-5, 3e-3),
+            "weight_decay": _log_range(trial, "weight_decay", self.start, 1e-6, 1e-1),
+            "balanced": self._domain or _either(trial),
+        }
+
+    def fit(self, settings: Settings, on_epoch: OnEpoch) -> Fit:
+        from annoshift.models.finetune import Epoch, Recipe, fine_tune
+        from annoshift.study.serving import save_fine_tuned
+
+        curves: Curves = {"train_loss": [], "val_loss": [], "val_auroc": []}
+
+        def note(epoch: Epoch) -> None:
+            for name, curve in curves.items():
+                curve.append(getattr(epoch, name))
+            print(
+                f"{self._problem.title}: epoch {epoch.number}, validation AUROC {epoch.val_auroc:.3f}",
+                flush=True,
+            )
+            on_epoch(curves)
+
+        tuned = fine_tune(
+            self._train,
+            self._val,
+            weights=self._weights,
+            checkpoints=layout.CHECKPOINTS / self._problem.variant,
+            recipe=Recipe(**settings, seed=self._seed),
+            on_epoch=note,
+        )
+        state, best = dict(tuned.state), tuned.best
+        if settings["balanced"] and not self._domain:  # as for a head: back to the domain's own class shares
+            share = self._train[1].mean()
+            state["fc.bias"] = state["fc.bias"].clone()
+            state["fc.bias"][1] += math.log(share / (1 - share))
+        metrics = {
+            "best_val_auroc": best.val_auroc,
+            "best_val_loss": best.val_loss,
+            "best_epoch": best.number,
+        }
+        return Fit(metrics, curves, lambda path: save_fine_tuned(path, state))
+
+
+Learner = Frozen | FineTuned
+
+
+def learner(problem: Problem, params: Params) -> Learner:
+    frozen = params.model == "frozen" or (problem.role == "domain" and params.domain_model == "frozen")
+    return (Frozen if frozen else FineTuned)(problem, params)
+
+
+def predict(model: Path, variants: tuple[str, ...], split: str) -> Floats:
+    """A stored model's probabilities for the variants' stacked rows."""
+    if head := read_head(model):
+        return head.predict(inputs(variants, split, pixels=False))
+    from annoshift.study.serving import load_predictor
+
+    return load_predictor(model).predict(inputs(variants, split, pixels=True))
+
+
+def read_head(path: Path) -> Head | None:
+    """None if the file holds a whole network."""
+    with safe_open(path, "np") as file:
+        if file.metadata() != _HEAD:
+            return None
+        return Head(file.get_tensor("coef"), float(file.get_tensor("intercept")[0]))
+
+
+def _save_head(path: Path, head: Head) -> None:
+    with atomic(path) as scratch:
+        scratch.write_bytes(save({"coef": head.coef, "intercept": np.array([head.intercept])}, _HEAD))
+
+
+def _log_range(trial: Trial, name: str, start: Settings, low: float, high: float) -> float:
+    """A value from the range, widened to hold the starting value. A start of 0 switches the setting off."""
+    value = start[name]
+    return value and trial.suggest_float(name, min(low, value), max(high, value), log=True)
+
+
+def _either(trial: Trial) -> bool:
+    return bool(trial.suggest_categorical("balanced", [False, True]))

@@ -1,0 +1,46 @@
+"""Stages: the thesis's synthetic study (its seven scenarios), and its sweeps."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+
+import numpy as np
+
+from annoshift import diagnose
+from annoshift.study import figures, layout
+from annoshift.study.findings import finding
+from annoshift.study.params import Params
+from annoshift.study.storage import write_figure, write_json, write_table
+from annoshift.synthetic import REFERENCE, THESIS_SCENARIOS, draw, true_gap
+
+_INDUCED = {  # the other scenarios are named after what they induce
+    "nuisance": "recoverable_acquisition",
+    "leak": "recoverable_acquisition",
+    "relevant_offset": "nonrecoverable_acquisition",
+}
+
+
+def run(params: Params) -> None:
+    rows, results, findings = params.synthetic.rows, {}, {}
+    for number, (name, scenario) in enumerate(THESIS_SCENARIOS.items()):
+        rng = np.random.default_rng([params.seed, number])
+        a, b = draw(REFERENCE, rows, rng), draw(scenario, rows, rng)
+        results[name] = diagnose(a, b, label="label", seed=params.seed)
+        settings = {**asdict(scenario), "rows": rows, "seed": params.seed}
+        findings[name] = finding(results[name], _INDUCED.get(name, name), settings)
+        findings[name]["metrics"]["true_gap"] = true_gap(scenario)
+        print(f"{name}: {results[name].verdict}")
+    write_json(layout.SYNTHETIC / "verdicts.json", {"scenarios": findings})
+    title = f"Synthetic scenarios, {rows:,} rows a side"
+    write_figure(
+        layout.SYNTHETIC / "signature.png", figures.signature_figure(results, title=title, measure="accuracy")
+    )
+
+
+def sweeps(params: Params) -> None:
+    from annoshift.study.sweeps import run_sweeps
+
+    table = run_sweeps(rows=params.sweeps.rows, repeats=params.sweeps.repeats, seed=params.seed)
+    write_table(layout.SWEEPS / "sweeps.csv", table)
+    write_figure(layout.SWEEPS / "threshold_and_mean.png", figures.sweep_figure(table))
+    write_figure(layout.SWEEPS / "combined.png", figures.combined_sweep_figure(table))

@@ -1,0 +1,208 @@
+"""Stages: check the data with Great Expectations, after ingesting and again before training."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from annoshift.errors import InputError
+from annoshift.files import write_text
+from annoshift.study import layout
+from annoshift.study.params import REFERENCE, Params
+from annoshift.study.split import SPLITS
+from annoshift.study.storage import read_array, read_table, write_json
+from annoshift.study.variants import pool
+
+os.environ["GX_ANALYTICS_ENABLED"] = "false"  # read on import
+
+import great_expectations as gx
+import great_expectations.expectations as gxe
+from great_expectations.data_context.types.base import ProgressBarsConfig
+
+MIN_CLASS_IMAGES = 2  # in each split of each domain; whether that is enough for a verdict is decided later
+_MANIFEST_COLUMNS = ["image", "file", "subject", "side", "grade", "split", "digest"]
+_ROWS_SHOWN = 10
+_IMAGES_COMPARED = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    """An expectation of a table, whose index names its rows for the user."""
+
+    claim: str
+    table: pd.DataFrame
+    expectation: Any
+    fix: str
+
+
+def source(params: Params) -> None:
+    manifest = read_table(layout.MANIFEST)
+    _report("source", require(source_checks(manifest, read_array(layout.IMAGES).shape, params)))
+
+
+def variants(params: Params) -> None:
+    splits, archive = read_table(layout.SPLITS), read_array(layout.IMAGES)
+    tables = {name: read_table(layout.cases(name)) for name in (REFERENCE, *params.conditions)}
+    checks = list(split_checks(splits))
+    for name, cases in tables.items():
+        checks += variant_checks(name, cases, splits, params)
+        if name != REFERENCE:
+            checks.append(sharing_check(name, cases, tables[REFERENCE], params))
+            checks.append(image_check(name, cases, read_array(layout.degraded(name)), archive, params))
+    _report("variants", require(checks))
+
+
+def _report(name: str, claims: list[str]) -> None:
+    write_json(layout.CHECKS / f"{name}.json", {"passed": claims})
+    # Later stages depend on this constant file, so one changed variant doesn't retrain the others.
+    write_text(layout.CHECKS / f"{name}_passed.txt", "passed\n")
+    print(f"All {len(claims)} checks passed")
+
+
+def require(checks: Any) -> list[str]:
+    """The claims that held. If any didn't, one error names each, with its rows."""
+    context = gx.get_context(mode="ephemeral")
+    context.variables.progress_bars = ProgressBarsConfig(globally=False)
+    asset = context.data_sources.add_pandas("study").add_dataframe_asset("table")
+    definition = asset.add_batch_definition_whole_dataframe("all")
+    claims, failures = [], []
+    for check in checks:
+        batch = definition.get_batch({"dataframe": check.table.reset_index(drop=True)})
+        outcome = batch.validate(check.expectation, result_format="COMPLETE")
+        claims.append(check.claim)
+        if not outcome.success:
+            failures.append(f"- Expected: {check.claim}. {_offenders(check, outcome.result)} {check.fix}")
+    if failures:
+        raise InputError("\n".join(["The data failed validation.", *failures]))
+    return claims
+
+
+def _offenders(check: Check, result: dict[str, Any]) -> str:
+    rows = result.get("unexpected_index_list")
+    if not rows:
+        return f"Found: {result.get('observed_value', 'nothing to check')}."
+    values = check.table[check.expectation.column].iloc[rows]
+    if isinstance(check.expectation, gxe.ExpectColumnValuesToBeUnique):
+        values = values.sort_values(kind="stable")  # twins side by side
+    shown = ", ".join(f"{row} ({values.name} {value})" for row, value in values.head(_ROWS_SHOWN).items())
+    more = f" and {len(rows) - _ROWS_SHOWN:,} more" if len(rows) > _ROWS_SHOWN else ""
+    return f"Not so for {shown}{more}."
+
+
+def _between(column: str, low: float | None, high: float | None = None) -> Any:
+    return gxe.ExpectColumnValuesToBeBetween(column=column, min_value=low, max_value=high)
+
+
+def source_checks(manifest: pd.DataFrame, shape: tuple[int, ...], params: Params) -> Iterator[Check]:
+    again = "Run the ingest stage again."
+    columns = gxe.ExpectTableColumnsToMatchOrderedList(column_list=_MANIFEST_COLUMNS)
+    yield Check("the manifest has its columns", manifest, columns, again)
+    if list(manifest.columns) != _MANIFEST_COLUMNS:
+        return
+    table, top, cut = manifest.set_index("file"), params.source.max_grade, params.reference.cut
+    rows = gxe.ExpectTableRowCountToEqual(value=shape[0])
+    yield Check(f"the manifest has a row for each of the archive's {shape[0]} images", table, rows, again)
+    named = gxe.ExpectColumnValueLengthsToBeBetween(column="subject", min_value=1)
+    yield Check("every image has a subject", table, named, "Name their subjects.")
+    grades = gxe.ExpectColumnValuesToBeInSet(column="grade", value_set=list(range(top + 1)))
+    fix = "Correct those grades, or raise source.max_grade."
+    yield Check(f"grades are whole numbers from 0 to {top}", table, grades, fix)
+    unique = gxe.ExpectColumnValuesToBeUnique(column="digest")
+    yield Check("no image appears twice", table, unique, "Equal digests are equal images: keep one of each.")
+    grade = pd.to_numeric(table["grade"], errors="coerce")
+    counts = {f"grades under {cut}": (grade < cut).sum(), f"grades from {cut} up": (grade >= cut).sum()}
+    least = MIN_CLASS_IMAGES * len(SPLITS)
+    yield Check(
+        f"both classes are there, with at least {least} images each",
+        pd.DataFrame({"images": counts}),
+        _between("images", least),
+        "The study needs negatives and positives: add images, or change reference.cut.",
+    )
+
+
+def split_checks(splits: pd.DataFrame) -> Iterator[Check]:
+    per_subject = splits.groupby("subject")["split"].nunique().rename("splits").to_frame()
+    fix = "Move each subject's images into one split, or set split.own to false."
+    yield Check("no subject is in two splits", per_subject, _between("splits", 1, 1), fix)
+
+
+def variant_checks(name: str, cases: pd.DataFrame, splits: pd.DataFrame, params: Params) -> Iterator[Check]:
+    """A variant is what its parameters say: these rows, with these labels."""
+    condition, cut, whole = params.condition(name), params.cut(name), pool(splits, name)
+    again = f"Rebuild it: dvc repro --force --single-item {_stage(name)}"
+    origin = whole.set_index("image").reindex(cases["image"]).set_axis(cases.index)
+    faithful = (cases[["subject", "grade", "split"]] == origin[["subject", "grade", "split"]]).all(axis=1)
+    rows = pd.DataFrame(
+        {
+            "mismatch": (~faithful | cases["image"].duplicated()).astype(int),
+            "label error": cases["label"] - (origin["grade"] >= cut),
+        }
+    ).set_axis(origin["file"].fillna("image " + cases["image"].astype(str)))
+    yield Check(f"{name} holds the split source's rows, once each", rows, _between("mismatch", 0, 0), again)
+    yield Check(f"{name} is positive from grade {cut} up", rows, _between("label error", 0, 0), again)
+
+    before, after = (table.groupby(["split", "grade"]).size() for table in (whole, cases))
+    kept = np.where(
+        before.index.get_level_values("grade").isin(condition.drop_grades), 1 - condition.drop_share, 1
+    )
+    surplus = (after.reindex(before.index, fill_value=0) - before * kept).round(6)
+    table = pd.DataFrame({"surplus": surplus}).set_axis(
+        [f"{split} grade {grade}" for split, grade in before.index]
+    )
+    dropped = (
+        f"{condition.drop_share:.0%} of grades {condition.drop_grades}"
+        if condition.drop_grades
+        else "nothing"
+    )
+    yield Check(f"{name} drops {dropped}", table, _between("surplus", -0.5, 0.5), again)
+
+    counts = {
+        f"{split} {word}": ((cases["split"] == split) & (cases["label"] == label)).sum()
+        for split in SPLITS
+        for label, word in enumerate(("negatives", "positives"))
+    }
+    yield Check(
+        f"{name} has at least {MIN_CLASS_IMAGES} images of each class in each split",
+        pd.DataFrame({"images": counts}),
+        _between("images", MIN_CLASS_IMAGES),
+        "Add images, or choose a cut or a drop that leaves both classes.",
+    )
+
+
+def sharing_check(name: str, cases: pd.DataFrame, reference: pd.DataFrame, params: Params) -> Check:
+    subjects = pd.Index(cases["subject"].unique())
+    table = pd.DataFrame({"in A": subjects.isin(reference["subject"]).astype(int)}, index=subjects)
+    shared = 0 if params.split.disjoint else 1
+    claim = f"{'all' if shared else 'none'} of {name}'s subjects are in A"
+    return Check(claim, table, _between("in A", shared, shared), "Rebuild the split: dvc repro --force split")
+
+
+def image_check(name: str, cases: pd.DataFrame, own: Any, archive: Any, params: Params) -> Check:
+    """A spread of its images against SciPy's Gaussian filter, which shares no code with the stage's."""
+    from scipy.ndimage import gaussian_filter
+
+    condition, again = params.condition(name), f"Rebuild it: dvc repro --force --single-item {_stage(name)}"
+    expected = len(cases) if condition.degrades else 0
+    if len(own) != expected or not expected:
+        table = pd.DataFrame({"images": [len(own)]}, index=[name])
+        return Check(
+            f"{name} has {expected} images of its own", table, _between("images", expected, expected), again
+        )
+    errors = {}
+    for row in np.unique(np.linspace(0, len(cases) - 1, _IMAGES_COMPARED).astype(int)):
+        original = archive[cases["image"].iloc[row]].astype(float)
+        ideal = original.mean() + condition.contrast * (
+            gaussian_filter(original, condition.blur) - original.mean()
+        )
+        errors[f"image {cases['image'].iloc[row]}"] = np.abs(own[row] - ideal.clip(0, 255)).mean().round(2)
+    claim = f"{name}'s images have blur {condition.blur:g} and contrast {condition.contrast:g}"
+    return Check(claim, pd.DataFrame({"grey levels off": errors}), _between("grey levels off", 0, 0.5), again)
+
+
+def _stage(name: str) -> str:
+    return "variant_a" if name == REFERENCE else f"variant@{name}"

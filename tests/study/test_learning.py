@@ -1,0 +1,104 @@
+"""Heads and the search for their settings."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from annoshift.study import layout, tune
+from annoshift.study.heads import Trainer, auroc
+from annoshift.study.learners import FineTuned, Fit
+from annoshift.study.records import read_runs
+from annoshift.study.storage import write_array, write_table
+
+
+def sample(rows, seed, intercept=-2.0):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(rows, 6))
+    y = (rng.random(rows) < expit(intercept + 1.5 * x[:, 0] - x[:, 1])).astype(int)
+    return (x * [1, 10, 0.1, 1, 1, 0] + 3).astype(np.float32), y
+
+
+@pytest.mark.parametrize("equal", [False, True])
+def test_head_against_scikit_learn(equal):
+    train, val = sample(500, 0), sample(200, 1)
+    head, curves = Trainer(train, val, equal_classes=equal).fit(weight_decay=0.05, balanced=False)
+    oracle = LogisticRegression(C=1 / (0.05 * 500), class_weight="balanced" if equal else None, tol=1e-8)
+    expected = make_pipeline(StandardScaler(), oracle).fit(*train).predict_proba(val[0])[:, 1]
+    assert head.predict(val[0]) == pytest.approx(expected, abs=2e-3)
+    assert curves["val_auroc"][-1] == pytest.approx(roc_auc_score(val[1], expected), abs=2e-3)
+
+
+def test_class_weighting_leaves_probabilities_calibrated():
+    train, val = sample(20_000, 0), sample(20_000, 1)
+    head, _ = Trainer(train, val, equal_classes=False).fit(weight_decay=1e-4, balanced=True)
+    assert head.predict(val[0]).mean() == pytest.approx(val[1].mean(), abs=0.01)
+
+
+def test_identical_sides_give_even_odds():
+    x = sample(100, 0)[0]
+    both = np.concatenate([x, x]), np.repeat([0, 1], 100)
+    head, curves = Trainer(both, both, equal_classes=True).fit(weight_decay=1, balanced=True)
+    assert head.predict(x) == pytest.approx(0.5, abs=1e-4)
+    assert curves["val_loss"][-1] == pytest.approx(np.log(2))
+
+
+def test_auroc_with_ties_against_scikit_learn():
+    rng = np.random.default_rng(0)
+    y, scores = rng.integers(0, 2, 300), rng.integers(0, 5, 300).astype(float)
+    assert auroc(y, scores) == pytest.approx(roc_auc_score(y, scores))
+
+
+def test_tuning_never_sees_the_test_split(tmp_path, monkeypatch, make_params):
+    monkeypatch.chdir(tmp_path)
+    x, y = sample(600, 0)
+    table = pd.DataFrame({"image": range(600), "label": y, "split": np.repeat(["train", "val", "test"], 200)})
+    write_array(layout.IMAGES, np.zeros((600, 1, 1), np.uint8))
+    searches = []
+    for spoilt in (False, True):
+        if spoilt:
+            x[400:], table.loc[400:, "label"] = np.nan, 1
+        write_array(layout.features("reference"), x)
+        write_table(layout.cases("reference"), table)
+        tune.run(make_params(), "reference")
+        searches.append(
+            [(t.params, t.metrics) for t in read_runs(layout.tuning("reference"))["task"].children]
+        )
+    assert searches[0] == searches[1]
+    assert len({settings["weight_decay"] for settings, _ in searches[0]}) == 8
+
+
+class KnownCurves(FineTuned):
+    """Fine-tuning's search space, over curves that peak at a learning rate of 3e-4."""
+
+    slow = False
+
+    def __init__(self, params):
+        self.start, self._domain = params.finetune.model_dump(), False
+
+    def fit(self, settings, on_epoch):
+        top, curve = 0.9 - 0.1 * abs(np.log10(settings["learning_rate"] / 3e-4)), []
+        for epoch in range(1, 11):
+            curve.append(top - 0.1 / epoch)
+            on_epoch({"val_auroc": curve})
+        return Fit({"best_val_auroc": curve[-1]}, {"val_auroc": curve}, print)
+
+
+def test_the_search_starts_from_the_thesis_and_prunes_weak_trials(make_params):
+    params = make_params({"tune.trials": "12"})
+    problem = SimpleNamespace(variant="reference", role="task", title="model A", hashes=dict)
+    search = tune.search(problem, KnownCurves(params), params)
+    first = search.children[0].params
+    assert (first["learning_rate"], first["weight_decay"], first["patience"]) == (1e-4, 1e-4, 7)
+    pruned = [trial for trial in search.children if trial.tags["state"] == "pruned"]
+    assert min(len(trial.curves["val_auroc"]) for trial in pruned) == 3
+    assert search.metrics["best_val_auroc"] == max(
+        trial.metrics["best_val_auroc"] for trial in search.children
+    )
+    assert 1e-4 < search.params["settings"]["learning_rate"] < 9e-4

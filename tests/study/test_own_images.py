@@ -1,0 +1,113 @@
+"""The study on a user's folder: fine-tuning, a kill, what reaches MLflow, and bad input."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+
+import pytest
+from mlflow import MlflowClient
+
+pytestmark = pytest.mark.xdist_group("study")
+
+
+def test_a_killed_fine_tuning_run_resumes_and_sends_mlflow_no_patient_data(
+    study, write_folder, runs_of, tmp_path
+):
+    project = study.clone(tmp_path / "clone")
+    changes = [f"images={write_folder(tmp_path / 'my hips')}", "only=annotation", "split.test=0.3"]
+    changes += ["split.validation=0.3", "model=finetune", "domain_model=frozen", "tune.trials=0"]
+    changes += ["finetune.max_epochs=2"]
+    arguments = ["-e", "train", *(part for change in changes for part in ("-P", change))]
+    with subprocess.Popen(
+        ["mlflow", "run", ".", "--env-manager", "local", *arguments],
+        cwd=project.root,
+        env=project.environment(),
+        stdout=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    ) as first:
+        reached = any("model A: epoch 1" in line for line in first.stdout)
+        os.killpg(first.pid, signal.SIGKILL)
+    assert reached
+    (folder,) = project.root.glob("runs/my-hips-*")
+    assert list(folder.glob(".checkpoints/reference/*.safetensors"))
+
+    output = project.mlflow_run(*arguments)
+    assert "Stage 'ingest' didn't change" in output
+    assert not list(folder.glob(".checkpoints/*/*"))
+    assert project.run("git", "status", "--porcelain") == ""
+    fits = runs_of(project.uri, "training")
+    assert sorted((run.info.run_name, run.data.params["model"], run.info.status) for run in fits) == [
+        ("train domain classifier, annotation", "frozen", "FINISHED"),
+        ("train model A", "finetune", "FINISHED"),
+        ("train model B, annotation", "finetune", "FINISHED"),
+    ]
+    (fit,) = (run for run in fits if run.info.run_name == "train model A")
+    assert fit.data.params["learning_rate"] == fit.data.params["weight_decay"] == "0.0001"
+    curve = MlflowClient(project.uri).get_metric_history(fit.info.run_id, "val_auroc")
+    assert sorted(point.step for point in curve) == [1, 2]
+
+    sent = [
+        project.root / "mlflow.db",
+        *(path for path in project.root.glob("mlruns/**/*") if path.is_file()),
+    ]
+    assert sum(path.name == "model.safetensors" for path in sent) == 3
+    assert re.search(rb"\b90000\d\d[LR,]", (folder / "data/splits.csv").read_bytes())
+    assert not [path for path in sent if re.search(rb"(?<![\w.])90000[0-3]\d(?!\d)", path.read_bytes())]
+
+
+def test_mlflow_gets_no_subject_and_only_the_known_kinds_of_file(study):
+    subjects = {line.split(",")[2] for line in (study.root / "data/splits.csv").read_text().splitlines()[1:]}
+    pattern = re.compile("|".join(rf"\b{re.escape(subject)}" for subject in subjects).encode())
+    sent = [path for path in study.root.glob("mlruns/**/*") if path.is_file() and "code" not in path.parts]
+    assert {path.suffix for path in sent} <= {
+        "",
+        ".json",
+        ".md",
+        ".png",
+        ".csv",
+        ".txt",
+        ".yaml",
+        ".safetensors",
+    }
+    assert [path.name for path in sent if path.suffix == ".csv"] == ["sweeps.csv"]
+    for path in [study.root / "mlflow.db", *sent]:
+        assert path.suffix in (".safetensors", ".png") or not pattern.search(path.read_bytes()), path
+
+
+def spoil(folder, how):
+    if how == "empty":
+        shutil.rmtree(folder)
+        folder.mkdir()
+    elif how == "unreadable":
+        (folder / "0" / "9000999L.png").write_bytes(b"not an image")
+    else:
+        for grade in "234":
+            shutil.rmtree(folder / grade, ignore_errors=True)
+
+
+@pytest.mark.parametrize(
+    ("how", "message"),
+    [("empty", "scans"), ("unreadable", "9000999L.png"), ("one class", "grades from 2 up (images 0)")],
+)
+def test_a_bad_folder_gets_a_clear_error_and_earlier_results_survive(
+    study_copy, write_folder, tmp_path, how, message
+):
+    spoil(write_folder(tmp_path / "scans"), how)
+    study_copy.set({"source.images": str(tmp_path / "scans")})
+    before = study_copy.json("results/verdicts.json")
+    assert message in study_copy.run("dvc", "repro", fails=True).split("Error: ", 1)[1]
+    assert study_copy.json("results/verdicts.json") == before
+    assert len(list(study_copy.root.glob("models/*"))) == 5
+
+
+def test_a_mistyped_parameter_gets_a_clear_error_and_changes_nothing(study_copy):
+    output = study_copy.mlflow_run("-P", "blur=2", fails=True)
+    assert "blur is not a parameter. Did you mean conditions.acquisition.blur?" in output
+    assert not (study_copy.root / "runs").exists()
+
+    study_copy.set({"conditions.annotation.cutt": "1"})
+    assert "Did you mean conditions.annotation.cut?" in study_copy.run("dvc", "repro", fails=True)
+    assert (study_copy.root / "data/variants/annotation.csv").exists()

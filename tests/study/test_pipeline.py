@@ -1,0 +1,156 @@
+"""The study end to end, through `mlflow run` and `dvc repro`."""
+
+import json
+import re
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from mlflow import MlflowClient
+from PIL import Image
+from sklearn.metrics import roc_auc_score
+
+from annoshift.study.params import read_values
+
+pytestmark = pytest.mark.xdist_group("study")
+
+
+def test_mlflow_holds_a_verdict_per_condition_under_one_study(study, runs_of):
+    (parent,) = runs_of(study.uri, "study")
+    conditions = {run.info.run_name: run for run in runs_of(study.uri, "condition")}
+    assert {name: run.data.tags["verdict"] for name, run in conditions.items()} == {
+        "annotation": "annotation",
+        "acquisition": "acquisition",
+    }
+    assert parent.data.tags["mlflow.project.entryPoint"] == "main"
+    assert {run.data.tags["mlflow.parentRunId"] for run in conditions.values()} == {parent.info.run_id}
+    assert conditions["annotation"].data.tags["net_direction_reverses"] == "yes"
+    assert conditions["annotation"].data.params["threshold"] == "0.5"
+    assert len(runs_of(study.uri, "scenario")) == 7
+    files = {file.path for file in MlflowClient(study.uri).list_artifacts(parent.info.run_id)}
+    assert files >= {"verdicts.json", "summary.md", "figures"}
+    assert re.search(r"\| annotation +\| annotation +\| yes", study.output)
+    assert "MLflow UI:" in study.output
+
+
+def test_logged_metrics_against_the_predictions_and_the_true_gap(study, runs_of):
+    (metrics,) = (
+        run.data.metrics for run in runs_of(study.uri, "condition") if run.info.run_name == "annotation"
+    )
+    table = pd.read_csv(study.root / "results/predictions/annotation.csv")
+    a, b = table[table.in_b == 0], table[table.in_b == 1]
+    assert metrics["a_to_a_auroc"] == pytest.approx(roc_auc_score(a.label, a.by_a))
+    assert metrics["a_to_b_net_direction"] == pytest.approx((b.by_a >= 0.5).mean() - b.label.mean())
+    grades = pd.read_csv(study.root / "data/ingested/manifest.csv").grade[b.image]
+    assert metrics["gap_low"] < (grades == 1).mean() < metrics["gap_high"]
+
+
+def test_each_trial_is_a_child_run_and_training_takes_the_best(study, runs_of):
+    searches, trials = runs_of(study.uri, "tuning"), runs_of(study.uri, "trial")
+    fits = {
+        (run.data.tags["condition"], run.data.tags["role"]): run for run in runs_of(study.uri, "training")
+    }
+    assert len(searches) == len(fits) == 5
+    for search in searches:
+        own = [trial for trial in trials if trial.data.tags["mlflow.parentRunId"] == search.info.run_id]
+        best = min(own, key=lambda trial: trial.data.metrics["best_val_loss"])
+        fit = fits[search.data.tags["condition"], search.data.tags["role"]]
+        assert len(own) == 2
+        assert fit.data.metrics["best_val_loss"] == pytest.approx(
+            best.data.metrics["best_val_loss"], abs=1e-4
+        )
+
+
+def test_training_logs_its_curve_and_the_hashes_in_dvc_lock(study, runs_of):
+    (fit,) = (run for run in runs_of(study.uri, "training") if run.data.tags["condition"] == "reference")
+    stage = read_values(study.root / "dvc.lock")["stages"]["train_a"]
+    locked = {f"dvc.{file['path']}": file["md5"] for file in stage["deps"] + stage["outs"]}
+    logged = {key: value for key, value in fit.data.tags.items() if key.startswith("dvc.")}
+    assert "dvc.data/ingested/images.npy" in logged
+    assert logged.items() <= locked.items()
+    curve = sorted(
+        MlflowClient(study.uri).get_metric_history(fit.info.run_id, "train_loss"), key=lambda m: m.step
+    )
+    assert curve[-1].value < curve[0].value
+
+
+def test_a_second_repro_trains_nothing_and_logs_nothing_twice(study_copy, runs_of):
+    assert study_copy.stages_run("dvc", "repro") == {"check", "log"}
+    assert len(runs_of(study_copy.uri, "training")) == 5
+    assert len(runs_of(study_copy.uri, "trial")) == 10
+    assert len(MlflowClient(study_copy.uri).search_model_versions()) == 5
+
+
+def test_a_new_blur_reruns_only_what_depends_on_it_and_dvc_shows_the_change(study_copy, runs_of):
+    ran = study_copy.stages_run("dvc", "exp", "run", "-n", "soft", "-S", "conditions.acquisition.blur=3")
+    own = {f"{stage}@acquisition" for stage in ("variant", "embed", "tune", "train")}
+    assert ran == own | {"check", "validate_variants", "aggregate", "log"}
+    assert any(run.info.run_name.endswith("(soft)") for run in runs_of(study_copy.uri, "study"))
+
+    changed = json.loads(study_copy.run("dvc", "metrics", "diff", "--json"))["results/metrics.json"]
+    assert {name.split(".")[0] for name in changed} == {"acquisition"}
+    plots = json.loads(study_copy.run("dvc", "plots", "show", "--json"))
+    assert not plots.get("errors")
+    assert {"results/figures/signature.png", "Learning curve of A's model"} <= plots["data"].keys()
+    assert '"embed@acquisition" -> "tune@acquisition"' in study_copy.run("dvc", "dag", "--dot")
+
+
+LOAD = """
+import base64, json, sys
+import mlflow, numpy as np, pandas as pd
+model = mlflow.pyfunc.load_model("models:/annoshift-phantoms-annotation-task/1")
+file = open(sys.argv[1], "rb").read()
+from PIL import Image
+pixels = np.asarray(Image.open(sys.argv[1]))
+text = pd.DataFrame({"image": [base64.b64encode(file).decode()]})
+forms = [[sys.argv[1]], [file], pixels, pixels[None].astype(int), text, pixels.repeat(2, 0).repeat(2, 1)]
+np.save(sys.argv[2], model.input_example)
+print(json.dumps([float(model.predict(form)[0]) for form in forms]))
+"""
+
+
+def test_a_registered_model_predicts_from_an_image_in_a_fresh_process(study, tmp_path):
+    from annoshift.study.phantoms import draw_phantoms
+
+    table = pd.read_csv(study.root / "results/predictions/annotation.csv")
+    row = table.loc[(table.by_b - 0.5).abs().idxmin()]
+    Image.fromarray(np.load(study.root / "data/ingested/images.npy")[int(row.image)]).save(
+        tmp_path / "joint.png"
+    )
+    offline = {"MLFLOW_TRACKING_URI": study.uri, "HF_HOME": str(tmp_path / "empty"), "HF_HUB_OFFLINE": "1"}
+    output = study.run(
+        sys.executable, "-c", LOAD, tmp_path / "joint.png", tmp_path / "example.npy", **offline
+    )
+    *same_image, enlarged = json.loads(output.splitlines()[-1])
+    assert same_image == pytest.approx([row.by_b] * 5, abs=1e-3)
+    assert enlarged == pytest.approx(row.by_b, abs=0.25)
+    assert np.array_equal(np.load(tmp_path / "example.npy"), draw_phantoms(1, seed=0)[0][:1])
+
+    client = MlflowClient(study.uri)
+    assert client.get_model_version("annoshift-phantoms-annotation-task", "1").tags["verdict"] == "annotation"
+    reference = client.get_model_version("annoshift-phantoms-reference-task", "1")
+    assert reference.tags["verdict.acquisition"] == "acquisition"
+
+
+def test_an_entry_point_with_overrides_brings_its_inputs_up_to_date_elsewhere(study_copy):
+    changes = ["-P", "conditions.strict.cut=3", "-P", "only=strict", "-P", "output=runs/strict"]
+    output = study_copy.mlflow_run("-e", "variants", *changes)
+    cases = pd.read_csv(study_copy.root / "runs/strict/data/variants/strict.csv")
+    assert cases.label.tolist() == (cases.grade >= 3).astype(int).tolist()
+    assert "Stage 'ingest' is cached" in output
+    assert study_copy.run("git", "status", "--porcelain") == ""
+
+
+def test_the_diagnose_entry_point_logs_into_its_own_run(study_copy, runs_of, tmp_path):
+    from annoshift.synthetic import REFERENCE, Scenario, draw
+
+    rng = np.random.default_rng(0)
+    draw(REFERENCE, 800, rng).to_csv(tmp_path / "delft.csv", index=False)
+    draw(Scenario(threshold=-0.7), 800, rng).to_csv(tmp_path / "leiden site.csv", index=False)
+    files = ["-P", f"a={tmp_path / 'delft.csv'}", "-P", f"b={tmp_path / 'leiden site.csv'}"]
+    study_copy.mlflow_run("-e", "diagnose", *files, "-P", "label=label", "-P", "seed=3")
+    (run,) = runs_of(study_copy.uri, "diagnosis")
+    assert run.data.tags["mlflow.project.entryPoint"] == "diagnose"
+    assert run.data.tags["verdict"] == "annotation"
+    assert run.data.metrics["gap_low"] < 0.258 < run.data.metrics["gap_high"]

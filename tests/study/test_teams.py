@@ -1,0 +1,124 @@
+"""Between teams: a real DVC remote, a real MLflow server, a tracked source and the lock."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+from urllib.request import urlopen
+
+import pandas as pd
+import pytest
+from mlflow import MlflowClient
+
+pytestmark = pytest.mark.xdist_group("study")
+CHECK_LOCK = Path(__file__).resolve().parents[2] / ".ci" / "check_lock.py"
+
+
+@pytest.fixture
+def server(study, tmp_path):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    command = ["mlflow", "server", "--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
+    command += ["--backend-store-uri", f"sqlite:///{tmp_path / 'server.db'}"]
+    command += ["--artifacts-destination", str(tmp_path / "served")]
+    env = study.environment(MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false")
+    with (tmp_path / "server.log").open("w") as log:
+        process = subprocess.Popen(
+            command, cwd=tmp_path, env=env, stdout=log, stderr=log, start_new_session=True
+        )
+    try:
+        for _ in range(600):
+            assert process.poll() is None, (tmp_path / "server.log").read_text()
+            try:
+                urlopen(f"http://127.0.0.1:{port}/health").close()
+                break
+            except OSError:
+                time.sleep(0.5)
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def test_a_teammate_who_pulls_trains_nothing_yet_gets_the_runs_on_their_server(
+    study_copy, server, runs_of, tmp_path
+):
+    study_copy.run("dvc", "remote", "add", "--default", "team", tmp_path / "remote")
+    study_copy.run("dvc", "push")
+    study_copy.commit()
+    mate = study_copy.clone(tmp_path / "mate")
+    mate.run("dvc", "pull")
+    assert mate.stages_run("dvc", "repro", MLFLOW_TRACKING_URI=server) == {"check", "log"}
+
+    def held(uri, kind):
+        return {
+            run.info.run_name: (run.data.tags.get("verdict"), run.data.metrics) for run in runs_of(uri, kind)
+        }
+
+    for kind in ("condition", "scenario", "training", "trial"):
+        assert held(server, kind) == held(study_copy.uri, kind) != {}
+    client, (parent,) = MlflowClient(server), runs_of(server, "study")
+    fetched = client.download_artifacts(parent.info.run_id, "verdicts.json", str(tmp_path))
+    assert Path(fetched).read_bytes() == (study_copy.root / "results/verdicts.json").read_bytes()
+    assert (
+        len(client.search_model_versions())
+        == len(list((tmp_path / "served").rglob("model.safetensors")))
+        == 5
+    )
+    assert not (mate.root / "mlflow.db").exists()
+
+
+def test_a_dead_server_stops_the_run_before_any_stage(study_copy, dead_server):
+    study_copy.set({"seed": "1"})
+    variables = {"MLFLOW_TRACKING_URI": dead_server, "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0"}
+    output = study_copy.run("dvc", "repro", fails=True, **variables)
+    assert f"Can't use the MLflow tracking store at {dead_server}: nothing answers there" in output
+    assert output.count("Running stage") == 1
+
+
+def test_a_clone_without_a_remote_rebuilds_splits_and_variants_byte_for_byte(study, tmp_path):
+    mate = study.clone(tmp_path / "mate")
+    assert "ingest" in mate.stages_run("dvc", "repro", "variant_a", "variant", PYTHONHASHSEED="5")
+    files = [path.relative_to(study.root) for path in (study.root / "data/variants").iterdir()]
+    assert len(files) == 5
+    for file in [*files, "data/splits.csv", "data/ingested/images.npy", "data/ingested/manifest.csv"]:
+        assert (mate.root / file).read_bytes() == (study.root / file).read_bytes(), file
+
+
+def test_a_team_can_track_its_own_images_as_the_source(study_copy, write_folder, tmp_path):
+    write_folder(study_copy.root / "data/hips")
+    study_copy.run("dvc", "add", "data/hips")
+    study_copy.set({"source.images": "data/hips"})
+    study_copy.run("dvc", "repro", "variant@annotation")
+    study_copy.run("dvc", "remote", "add", "--default", "team", tmp_path / "remote")
+    study_copy.run("dvc", "push")
+    study_copy.commit()
+    assert ".png" not in study_copy.run("git", "ls-files")
+
+    mate = study_copy.clone(tmp_path / "mate")
+    mate.run("dvc", "pull")
+    assert mate.stages_run("dvc", "repro", "variant@annotation") == {"check"}
+    assert set(pd.read_csv(mate.root / "data/variants/annotation.csv").subject) == set(
+        range(9_000_000, 9_000_040)
+    )
+
+
+def test_the_lock_check_needs_no_data_and_names_what_is_stale(study, tmp_path):
+    mate = study.clone(tmp_path / "mate")
+    assert "up to date" in mate.run(sys.executable, CHECK_LOCK)
+
+    mate.set({"conditions.acquisition.blur": "2"})
+    with (mate.root / "src/annoshift/study/heads.py").open("a") as code:
+        code.write("# changed\n")
+    lock = mate.root / "dvc.lock"  # as if one stage had been run again, and not those after it
+    before = "path: results/predictions/annotation.csv\n      hash: md5\n      md5: "
+    lock.write_text(lock.read_text().replace(before, before + "f"))
+    output = mate.run(sys.executable, CHECK_LOCK, fails=True)
+    assert "variant@acquisition: the parameter conditions.acquisition changed" in output
+    assert "tune_a: src/annoshift/study/heads.py changed" in output
+    assert "aggregate: results/predictions changed" in output
+    assert "variant@annotation" not in output
