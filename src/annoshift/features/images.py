@@ -69,7 +69,8 @@ def run(network: torch.nn.Module, images: Images, progress: Progress | None = No
         width = network(to_input(images[:0], device)).shape[1]
         output = np.empty((total, width), np.float32)
         for start in range(0, total, step):
-            output[start : start + step] = network(to_input(images[start : start + step], device)).cpu()
+            batch = to_input(images[start : start + step], device)
+            output[start : start + step] = network(batch).float().cpu().numpy()
             if progress:
                 progress(min(start + step, total), total)
     return output

@@ -23,6 +23,7 @@ from annoshift.features.weights import read_state, resnet18
 from annoshift.files import atomic
 
 if TYPE_CHECKING:
+    import torch
     from torch import Tensor
 
 FORMAT = 1  # of a checkpoint. It is part of the file's key, so another version's file is never misread
@@ -104,9 +105,19 @@ def fine_tune(
 
 
 def predict(state: Mapping[str, Tensor], images: Images) -> Floats:
-    """P(positive) for each image, in full precision on any device."""
+    """P(positive) for each image."""
     logits = run(fused(resnet18(state)), images).astype(float)
     return expit(logits[:, 1] - logits[:, 0])
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """float16 on a GPU. On a CPU, bfloat16 only with instructions for it: it is then twice as fast."""
+    import torch
+
+    if device.type == "cuda":
+        return torch.autocast("cuda", torch.float16)
+    native = getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)()
+    return torch.autocast("cpu", torch.bfloat16, enabled=native)
 
 
 def _checked(images: Images, labels: ArrayLike, split: str) -> tuple[Images, Ints]:
@@ -164,7 +175,8 @@ class _Fit:
         number = len(self.history) + 1
         loss = self._train(*train, np.random.default_rng([self.recipe.seed, number]))
         state = _stored(self.network.state_dict())
-        p = predict(state, val[0])
+        with mixed_precision(self.device):
+            p = predict(state, val[0])
         if not np.isfinite(p).all():
             raise InputError(
                 f"Fine-tuning diverged in epoch {number}. "
@@ -188,7 +200,7 @@ class _Fit:
                 flip = rng.random(len(rows)) < 0.5
                 batch[flip] = batch[flip, :, ::-1]
             target = torch.from_numpy(y[rows]).to(self.device)
-            with torch.autocast(self.device.type, enabled=self.scaler.is_enabled()):
+            with mixed_precision(self.device):
                 logits = self.network(to_input(batch, self.device))
                 losses = torch.nn.functional.cross_entropy(logits, target, class_weight, reduction="none")
             self.optimiser.zero_grad()
