@@ -10,7 +10,7 @@ stages:
     cmd: ${run} check
     always_changed: true
     outs:
-      - data/checks/outside_files.txt
+      - data/checks/listing.txt
       - data/checks/ready.txt
 
   ingest:
@@ -18,17 +18,13 @@ stages:
     cmd: ${run} ingest
     deps:
       - ${source.images}
-      - data/checks/outside_files.txt
-      - ${code}/read/collection.py
+      - data/checks/listing.txt
       - ${code}/read/images.py
       - ${study}/ingest.py
       - ${study}/phantoms.py
     params:
       - seed
-      - source.grade_column
       - source.phantom_subjects
-      - source.project
-      - source.visit
     outs:
       - data/ingested/images.npy
       - data/ingested/manifest.csv
@@ -230,7 +226,23 @@ stages:
     cmd: ${run} synthetic
     deps:
       - data/checks/ready.txt
+      - ${code}/assess.py
+      - ${code}/compare.py
+      - ${code}/evidence
+      - ${code}/features/columns.py
+      - ${code}/harmonise
+      - ${code}/metrics.py
+      - ${code}/models/crossfit.py
+      - ${code}/models/folds.py
+      - ${code}/models/learners.py
+      - ${code}/models/newton.py
+      - ${code}/models/stack.py
+      - ${code}/report/json.py
+      - ${code}/rules.py
       - ${code}/synthetic.py
+      - ${code}/verdict.py
+      - ${study}/figures_signature.py
+      - ${study}/findings.py
       - ${study}/scenarios.py
     params:
       - seed
@@ -244,8 +256,22 @@ stages:
     cmd: ${run} sweeps
     deps:
       - data/checks/ready.txt
+      - ${code}/assess.py
+      - ${code}/compare.py
+      - ${code}/evidence
+      - ${code}/features/columns.py
+      - ${code}/harmonise
+      - ${code}/models/crossfit.py
+      - ${code}/models/folds.py
+      - ${code}/models/learners.py
+      - ${code}/models/newton.py
+      - ${code}/models/stack.py
+      - ${code}/rules.py
       - ${code}/synthetic.py
+      - ${code}/verdict.py
+      - ${study}/figures_sweeps.py
       - ${study}/scenarios.py
+      - ${study}/sweeps.py
     params:
       - seed
       - sweeps
@@ -261,7 +287,19 @@ stages:
       - results/predictions
       - results/synthetic/verdicts.json
       - results/training/reference.json
+      - ${code}/assess.py
+      - ${code}/evidence
+      - ${code}/metrics.py
+      - ${code}/models/newton.py
+      - ${code}/report/flowchart.py
+      - ${code}/report/json.py
+      - ${code}/report/text.py
+      - ${code}/rules.py
+      - ${code}/verdict.py
       - ${study}/aggregate.py
+      - ${study}/figures_signature.py
+      - ${study}/findings.py
+      - ${study}/summary.py
     params:
       - conditions
       - model

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from annoshift.study import overrides, params
-from annoshift.tracking import QUIET
+from annoshift.tracking.store import QUIET
 
 ROOT = Path(__file__).resolve().parents[2]
 PARTS = ["src/annoshift", "data/phantoms", ".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore"]

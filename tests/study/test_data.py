@@ -97,12 +97,21 @@ def test_a_file_of_a_later_format_is_refused(tmp_path):
         storage.read_json(tmp_path / "t.json")
 
 
-def test_dvc_is_told_of_a_manifest_and_of_its_images_outside_the_source(tmp_path, write_folder, make_params):
+def test_ingest_follows_what_a_manifest_says_and_not_how_it_is_saved(tmp_path, write_folder, make_params):
     inside, outside = (sorted(write_folder(tmp_path / name, 2).rglob("*.png"))[0] for name in ("in", "out"))
     labels = tmp_path / "labels.csv"
-    labels.write_text(f"path,subject,grade\n{inside},s1,0\n{outside},s2,3\n")
     source = make_params({"source.images": str(tmp_path / "in"), "source.labels": str(labels)}).source
-    assert check.files_outside(source) == [labels, outside]
+
+    def named(text):
+        labels.write_text(text)
+        return check.source_fingerprint(source)
+
+    text = f"path,subject,grade\n{inside},s1,0\n{outside},s2,3\n"
+    first = named(text)
+    assert named(text.replace(",", ";")) == first
+    assert named(text.replace("s2,3", "s2,1")) != first
+    outside.write_bytes(outside.read_bytes() + b" ")  # DVC watches only the source folder
+    assert named(text) != first
 
 
 def failure(checks):

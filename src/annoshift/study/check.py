@@ -13,10 +13,9 @@ from annoshift.study.storage import dvc_hash, fingerprint
 
 
 def run(params: Params) -> None:
-    outside = files_outside(params.source)
+    source = source_fingerprint(params.source)
     tracking.check_store()
-    # DVC watches source.images. This makes it notice the label file, and what a manifest lists elsewhere.
-    write_text(layout.CHECKS / "outside_files.txt", fingerprint([_hashed(path) for path in outside]) + "\n")
+    write_text(layout.CHECKS / "listing.txt", source + "\n")
     write_text(layout.CHECKS / "ready.txt", "ready\n")
 
 
@@ -25,17 +24,21 @@ def store(params: Params) -> None:
     tracking.check_store()
 
 
-def files_outside(source: Source) -> list[Path]:
-    """The source's files that lie outside source.images. An unusable source raises."""
+def source_fingerprint(source: Source) -> str:
+    """Names what DVC can't see in source.images: subjects, grades and splits, and images that lie elsewhere.
+
+    So ingest follows what the label file says, and not how it is saved or which code read it.
+    An unusable source raises.
+    """
     if Path(source.images) == layout.PHANTOMS:
         if source.labels:
             raise InputError(f"source.labels is {source.labels}, but no images are given. Set source.images.")
-        return []
+        return "phantoms"
     from annoshift.study.ingest import listing
 
-    folder = Path(source.images).resolve()
-    files = [*([source.labels] if source.labels else []), *listing(source)["path"]]
-    return [Path(file) for file in files if not Path(file).resolve().is_relative_to(folder)]
+    table, folder = listing(source), Path(source.images).expanduser().absolute()
+    outside = [_hashed(Path(path)) for path in table["path"] if not Path(path).is_relative_to(folder)]
+    return fingerprint(table.drop(columns="path").to_csv(index=False, lineterminator="\n"), outside)
 
 
 def _hashed(path: Path) -> str:

@@ -46,20 +46,20 @@ def listing(source: Source) -> pd.DataFrame:
     """The source's files, with their subjects and grades."""
     from annoshift.read.collection import read_collection
 
-    return read_collection(
+    table = read_collection(
         source.images,
         labels=source.labels,
         grade_column=source.grade_column,
         visit=source.visit,
         project=source.project,
     )
+    # Relative names keep the manifest the same wherever the folder lies.
+    root = os.path.commonpath([Path(path).parent for path in table["path"]])
+    return table.assign(file=[Path(path).relative_to(root).as_posix() for path in table["path"]])
 
 
 def _radiographs(source: Source) -> tuple[Images, pd.DataFrame]:
     from annoshift.read.images import read_images
 
     table = listing(source)
-    images = read_images(list(table["path"]), progress=counter("Reading images"))
-    # Relative names keep the manifest the same wherever the folder lies.
-    root = os.path.commonpath([Path(path).parent for path in table["path"]])
-    return images, table.assign(file=[Path(path).relative_to(root).as_posix() for path in table["path"]])
+    return read_images(list(table["path"]), progress=counter("Reading images")), table

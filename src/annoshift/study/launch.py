@@ -14,6 +14,7 @@ from annoshift.errors import InputError
 from annoshift.study import check, overrides, summary
 from annoshift.study.params import FILE, Params, checked, read_values
 from annoshift.study.storage import fingerprint
+from annoshift.tracking.address import tracking_uri
 
 STEPS = {  # an entry point, and the DVC stages that it asks for
     "ingest": ["ingest"],
@@ -51,7 +52,7 @@ def main(arguments: list[str]) -> int:
     values = overrides.applied(tracked, changes)
     params = checked(values, f"{FILE} with your -P values" if changes else str(FILE))
     run_id = os.environ.pop("MLFLOW_RUN_ID", None)  # or every stage would take this run for its own
-    os.environ["MLFLOW_TRACKING_URI"] = tracking.tracking_uri()
+    os.environ["MLFLOW_TRACKING_URI"] = tracking_uri()
     if changes or output:
         params = _move_to_own_folder(tracked, values, output)
     elif not any((folder / ".git").exists() for folder in (Path.cwd(), *Path.cwd().parents)):
@@ -86,7 +87,7 @@ def _move_to_own_folder(tracked: Mapping[str, Any], values: Mapping[str, Any], o
     )
     values = overrides.with_absolute_paths(values)
     params = checked(values, str(FILE))
-    check.files_outside(params.source)  # a bad source leaves no folder behind
+    check.source_fingerprint(params.source)  # a bad source leaves no folder behind
     folder = Path(
         output or overrides.RUNS / f"{summary.source_name(params)}-{fingerprint(values)[:8]}"
     ).expanduser()
@@ -98,9 +99,8 @@ def _move_to_own_folder(tracked: Mapping[str, Any], values: Mapping[str, Any], o
 
 
 def _dvc(*arguments: str) -> int:
-    path = os.pathsep.join(
-        [str(Path(sys.executable).parent), os.environ.get("PATH", "")]
-    )  # stages say `python`
+    """The stages say `python`, which must be this one."""
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
     command = [sys.executable, "-m", "dvc", *arguments]
     return subprocess.run(command, env={**os.environ, "PATH": path}, check=False).returncode
 

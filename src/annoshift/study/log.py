@@ -16,13 +16,13 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from annoshift import tracking
 from annoshift.study import layout, summary
 from annoshift.study.params import REFERENCE, Params
 from annoshift.study.problems import Problem
 from annoshift.study.records import TRAINING, read_runs, sealed
 from annoshift.study.storage import dvc_hash, read_json
-from annoshift.tracking import Model, Run, Store
+from annoshift.tracking import Run, Store, registry
+from annoshift.tracking.address import tracking_uri, without_passwords
 
 _VERDICT_TAGS = ("verdict", "induced", "annotation", "net_direction_reverses")
 
@@ -46,7 +46,7 @@ def everything(params: Params, store: Store, *, into: str | None = None, label: 
 
 
 def how_to_browse() -> str:
-    uri = tracking.shown_uri()
+    uri = without_passwords(tracking_uri())
     if uri.startswith("http"):
         return f"MLflow UI: {uri}"
     return f"MLflow UI: python run.py ui   (or: mlflow ui --workers 1 --backend-store-uri {shlex.quote(uri)})"
@@ -78,16 +78,17 @@ def register(params: Params, store: Store, runs: Mapping[Problem, str], findings
         else:
             tags = {key: findings[name][key] for key in _VERDICT_TAGS if name in findings}
         meaning = f"grade {params.cut(name)} or more" if problem.role == "task" else "domain B"
-        model = Model(
+        model = registry.Model(
             name=f"annoshift-{summary.source_name(params)}-{name}-{problem.role}",
             description=f"{problem.title}: P({meaning}) from an image. For research, not for clinical use.",
             fingerprint=dvc_hash(path),
             run_id=run_id,
             tags={**tags, "threshold": str(params.threshold), "model": _kind(problem)},
+            loader="annoshift.study.pyfunc",
             save=partial(_save_servable, path, params.weights),
             example=_synthetic_example,
         )
-        store.register(model)
+        registry.register(store, model)
 
 
 def synthetic(params: Params, store: Store) -> None:

@@ -39,7 +39,7 @@ def read_table(path: Path) -> pd.DataFrame:
     """Subjects stay text: 007 is not 7, and NA is a name."""
     import pandas as pd
 
-    return pd.read_csv(path, dtype=_TEXT_COLUMNS, keep_default_na=False, float_precision="round_trip")
+    return pd.read_csv(path, dtype=_TEXT_COLUMNS, keep_default_na=False)
 
 
 def write_array(path: Path, array: NDArray[Any]) -> None:

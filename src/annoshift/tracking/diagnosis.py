@@ -1,0 +1,43 @@
+"""A result of `diagnose` as MLflow runs."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from annoshift.metrics import diagnosis_metrics, diagnosis_tags
+from annoshift.tracking.store import Run, log_run
+
+if TYPE_CHECKING:
+    from annoshift.result import Comparisons, Diagnosis
+
+
+def log_diagnosis(
+    result: Diagnosis | Comparisons,
+    *,
+    params: Mapping[str, Any] | None = None,
+    artifacts: Mapping[str, str] | None = None,
+) -> str:
+    """Log a result, with `artifacts` given as {file name: text}. Several domains get a child run each."""
+    from annoshift.result import Comparisons
+
+    def one(name: str, diagnosis: Diagnosis) -> Run:
+        tags = {"kind": "diagnosis", **diagnosis_tags(diagnosis)}
+        sides = {"domain_a": diagnosis.a.name, "domain_b": diagnosis.b.name}
+        return Run(name, sides, diagnosis_metrics(diagnosis), tags)
+
+    if isinstance(result, Comparisons):
+        children = [one(name, diagnosis) for name, diagnosis in result.comparisons.items()]
+        name = f"domains against {result.reference or 'the rest'}"
+        run = Run(name, tags={"kind": "comparisons"}, children=children)
+    else:
+        run = one(f"{result.b.name} against {result.a.name}", result)
+    with tempfile.TemporaryDirectory() as folder:
+        for name, text in (artifacts or {}).items():
+            Path(folder, name).write_bytes(text.encode())
+        settings = {**result.settings, **(params or {})}
+        files = sorted(Path(folder).iterdir())
+        return log_run(replace(run, params={**settings, **run.params}, artifacts=files))
