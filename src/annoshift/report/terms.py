@@ -1,0 +1,166 @@
+"""One diagnosis's names and numbers, as every report spells them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from annoshift.domain import BINARY
+from annoshift.evidence.findings import Estimate, Part
+from annoshift.read.words import listing, quote, tidy
+from annoshift.result import Diagnosis
+from annoshift.verdict import Verdict
+
+TITLES: dict[Verdict, str] = {
+    "no_shift": "No shift",
+    "annotation": "Annotation shift",
+    "prevalence": "Prevalence shift",
+    "prevalence_and_annotation": "Prevalence and annotation shift",
+    "recoverable_acquisition": "Acquisition shift, corrected",
+    "nonrecoverable_acquisition": "Acquisition shift, not correctable",
+    "acquisition": "Acquisition shift, no correction tried",
+    "inconclusive": "Inconclusive",
+}
+_LONGEST_NAME = 60
+
+
+def short(name: object, most: int = _LONGEST_NAME) -> str:
+    """A user's name for something, on one line. A long one keeps both ends, since either may tell it apart."""
+    text, half = tidy(name), (most - 3) // 2
+    return text if len(text) <= most else f"{text[:half]}...{text[-half:]}"
+
+
+def names(items: Iterable[object], most: int = 4) -> str:
+    return listing(map(short, items), most, quoted=False)
+
+
+def fixed(value: float, decimals: int, *, signed: bool = False) -> str:
+    if not math.isfinite(value):
+        return "n/a"
+    rounded = round(value, decimals) + 0.0
+    return f"{rounded:{'+' if signed and rounded else ''},.{decimals}f}"
+
+
+def percent(share: float) -> str:
+    """A share that isn't none or all never reads as 0% or 100%."""
+    nearest_end = min(share, 1 - share)
+    if 0 < nearest_end < 0.0005:
+        return "<0.1%" if share < 0.5 else ">99.9%"
+    return f"{100 * share:.{1 if 0 < nearest_end < 0.02 else 0}f}%"
+
+
+def confidence(level: float) -> str:
+    decimals = max(1, 1 - math.floor(math.log10(100 * (1 - level))))
+    return f"{round(100 * level, decimals):g}%"
+
+
+def decimals_for(*values: float) -> int:
+    """Enough decimals for two digits of the largest value."""
+    largest = max((abs(value) for value in values if math.isfinite(value)), default=0.0)
+    return min(max(1 - math.floor(math.log10(largest)), 0), 12) if largest else 1
+
+
+def with_interval(estimate: Estimate | None, decimals: int = 2, *, signed: bool = False) -> str:
+    if estimate is None:
+        return "-"
+    value, low, high = (
+        fixed(x, decimals, signed=signed) for x in (estimate.value, estimate.low, estimate.high)
+    )
+    return f"{value} ({low} to {high})"
+
+
+def share_with_interval(estimate: Estimate | None) -> str:
+    if estimate is None:
+        return "-"
+    return f"{percent(estimate.value)} ({percent(estimate.low)[:-1]} to {percent(estimate.high)[:-1]})"
+
+
+def span(low: float, high: float, *, factor: float = 1.0, signed: bool = True) -> str:
+    """An interval, with enough decimals to tell its ends from each other and, within reason, from zero."""
+    low, high = low * factor, high * factor
+    decimals = decimals_for(low, high)
+    if 0 in (round(low, decimals), round(high, decimals)) or round(low, decimals) == round(high, decimals):
+        decimals += 1
+    return f"{fixed(low, decimals, signed=signed)} to {fixed(high, decimals, signed=signed)}"
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The words for one diagnosis's domains, labels and units."""
+
+    result: Diagnosis
+
+    @property
+    def a(self) -> str:
+        return short(self.result.a.name)
+
+    @property
+    def b(self) -> str:
+        return short(self.result.b.name)
+
+    @property
+    def kind(self) -> str:
+        return self.result.scale.kind
+
+    @property
+    def interval(self) -> str:
+        return f"{confidence(self.result.confidence_level)} interval"
+
+    @property
+    def positive(self) -> str:
+        levels = self.result.scale.levels
+        return "positive" if levels == BINARY.levels else quote(levels[-1])
+
+    @property
+    def factor(self) -> float:
+        return 100.0 if self.result.annotation.unit == "rate" else 1.0
+
+    @property
+    def unit(self) -> str:
+        return {"rate": "points", "grades": "grades", "label": "label units"}[self.result.annotation.unit]
+
+    @property
+    def measure(self) -> str:
+        """What the domains' labels are compared by."""
+        if self.kind == "binary":
+            return "positives" if self.positive == "positive" else f"the share of {self.positive}"
+        if self.kind == "classes":
+            annotation = self.result.annotation
+            ends = (annotation.low, annotation.high)
+            leading = [
+                part for part in annotation.parts if part.gap and (part.gap.low, part.gap.high) == ends
+            ]
+            return f"the share of {quote(leading[0].name)}" if leading else "a class's share"
+        return "the mean grade" if self.kind == "grades" else "the mean label"
+
+    def amount(self, value: float, *, signed: bool = True) -> str:
+        return fixed(value * self.factor, decimals_for(value * self.factor), signed=signed)
+
+    def span(self, low: float, high: float, *, signed: bool = True) -> str:
+        return f"{span(low, high, factor=self.factor, signed=signed)} {self.unit}"
+
+    def mean(self, estimate: Estimate | None, *, interval: bool = False) -> str:
+        """A domain's positive rate or mean label."""
+        if estimate is None:
+            return "-"
+        if self.kind == "binary":
+            return share_with_interval(estimate) if interval else percent(estimate.value)
+        decimals = (
+            2 if self.kind == "grades" else decimals_for(estimate.high - estimate.low or estimate.value)
+        )
+        return with_interval(estimate, decimals) if interval else fixed(estimate.value, decimals)
+
+    def part(self, part: Part) -> str:
+        """Such as `1 against 2`."""
+        if self.kind == "classes":
+            return quote(part.name)
+        if self.kind == "continuous":
+            return f"labels {part.levels[-1]}"
+        return " against ".join(short(level, 30) for level in part.levels)
+
+    def grades(self, direction: str) -> str:
+        """What B does that A wouldn't, given that it grades `higher` or `lower`."""
+        if self.kind == "binary":
+            return f"calls {'more' if direction == 'higher' else 'fewer'} cases {self.positive}"
+        return f"gives {direction} {'grades' if self.kind == 'grades' else 'labels'}"

@@ -1,0 +1,85 @@
+"""A result for the terminal: the answer, then the evidence."""
+
+from __future__ import annotations
+
+import textwrap
+import unicodedata
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from annoshift.read.words import tidy
+from annoshift.report import evidence
+from annoshift.report.answer import answer, correction
+from annoshift.report.evidence import Table
+from annoshift.report.readings import assumptions, rivals
+from annoshift.report.terms import Terms, short
+from annoshift.result import Comparisons, Diagnosis
+
+_WIDTH = 100
+_MOST_COLUMNS = 5
+_MOST_ANSWERS = 12
+
+
+def render(result: Diagnosis | Comparisons, *, warnings: bool = True) -> str:
+    blocks = ["\n".join(answer(result))]
+    blocks += _of_many(result) if isinstance(result, Comparisons) else _of_two(result)
+    if warnings:
+        blocks.append(_bullets("Warnings", all_warnings(result)))
+    return "\n\n".join(filter(None, blocks))
+
+
+def all_warnings(result: Diagnosis | Comparisons) -> list[str]:
+    found = list(result.warnings)
+    if isinstance(result, Comparisons):
+        found += [
+            f"{short(name)}: {text}" for name, one in result.comparisons.items() for text in one.warnings
+        ]
+    return [tidy(text) for text in found]
+
+
+def _of_two(result: Diagnosis) -> Iterator[str]:
+    tables = [*evidence.grading_tables(result), *evidence.diagnostic_tables(result)]
+    if columns := evidence.columns(Terms(result)):
+        tables.append(replace(columns, rows=columns.rows[:_MOST_COLUMNS]))
+    if result.harmonised:
+        after = evidence.inputs(Terms(result.harmonised))
+        tables.append(replace(after, title=f"Inputs after {correction(result.harmonised)}", note=""))
+    yield from map(_table, tables)
+    yield _bullets("What else could explain it", rivals(result))
+    yield _bullets("Assumed", assumptions(result))
+
+
+def _of_many(result: Comparisons) -> Iterator[str]:
+    yield _table(evidence.overview(result))
+    notable = [one for one in result.comparisons.values() if one.verdict != "no_shift"]
+    notable.sort(key=lambda one: one.annotation.status != "detected")
+    for one in notable[:_MOST_ANSWERS]:
+        yield "\n  ".join([short(one.b.name), *answer(one)[:-1]])
+    yield "The HTML report has each comparison's evidence, rival readings and assumptions."
+
+
+def _table(table: Table) -> str:
+    rows = [table.head, *table.rows] if table.head else table.rows
+    columns = [cells for at, cells in enumerate(zip(*rows, strict=True)) if at not in table.page_only]
+    widths = [max(map(_width, cells)) for cells in columns]
+    lines = [
+        "  " + "  ".join(cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True))
+        for row in zip(*columns, strict=True)
+    ]
+    return "\n".join([table.title, *map(str.rstrip, lines), *_wrapped(table.note, "  ")])
+
+
+def _width(text: str) -> int:
+    """In a terminal's cells."""
+    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
+
+
+def _bullets(title: str, items: Iterable[str]) -> str:
+    lines = [line for item in items for line in _wrapped(item, "  - ")]
+    return "\n".join([title, *lines]) if lines else ""
+
+
+def _wrapped(text: str, lead: str) -> list[str]:
+    return textwrap.wrap(
+        text, _WIDTH, initial_indent=lead, subsequent_indent=" " * len(lead), break_on_hyphens=False
+    )
