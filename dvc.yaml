@@ -237,7 +237,9 @@ stages:
       - ${code}/models/learners.py
       - ${code}/models/newton.py
       - ${code}/models/stack.py
+      - ${code}/report/answer.py
       - ${code}/report/json.py
+      - ${code}/report/terms.py
       - ${code}/rules.py
       - ${code}/synthetic.py
       - ${code}/verdict.py
@@ -291,8 +293,13 @@ stages:
       - ${code}/evidence
       - ${code}/metrics.py
       - ${code}/models/newton.py
+      - ${code}/report/answer.py
+      - ${code}/report/evidence.py
       - ${code}/report/flowchart.py
       - ${code}/report/json.py
+      - ${code}/report/questions.py
+      - ${code}/report/readings.py
+      - ${code}/report/terms.py
       - ${code}/report/text.py
       - ${code}/rules.py
       - ${code}/verdict.py
