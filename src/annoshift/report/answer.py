@@ -8,8 +8,6 @@ from annoshift.read.words import count, listing, quote
 from annoshift.report.terms import TITLES, Terms, confidence, fixed, names, percent, short
 from annoshift.result import Comparisons, Diagnosis
 
-_CONFIRM = "regrade a random sample of {b} at {a}, and compare with --paired"
-
 
 def answer(result: Diagnosis | Comparisons) -> list[str]:
     """The headline first, and the next step last."""
@@ -247,38 +245,42 @@ def erasing(terms: Terms) -> str:
     )
 
 
-def next_step(result: Diagnosis) -> str:
-    final = result.harmonised or result
-    terms = Terms(final)
-    confirm = _CONFIRM.format(a=terms.a, b=terms.b)
-    paired = final.evidence.paired is not None
-    if final.annotation.status == "detected":
-        if opposed(final):
-            return "check that both code their labels the same way round"
-        if final.annotation.kind == "noisier":
-            return (
-                "have some cases graded twice within each domain, and compare the two readings with --paired"
-            )
+def next_step(result: Diagnosis, *, confirm: bool = True) -> str:
+    """Without `confirm`, only what can be done short of regrading, which may be nothing."""
+    terms = Terms(result.harmonised or result)
+    action, joint = _action(terms)
+    if result.harmonised and terms.result.verdict == "no_shift":
+        action = f"pool only after {correction(terms.result)}"
+    if not confirm or not joint or terms.result.evidence.paired:
+        return action
+    return f"{action}{joint} have {terms.a} regrade a sample of {terms.b} (--paired)"
+
+
+def _action(terms: Terms) -> tuple[str, str]:
+    """What to do, and the words that lead on to regrading where that would help."""
+    result, paired = terms.result, terms.result.evidence.paired
+    if result.annotation.status == "detected":
+        if opposed(result):
+            return "check that both code their labels the same way round", ""
+        if result.annotation.kind == "noisier":
+            return "have some cases graded twice within each domain, and compare the readings (--paired)", ""
         agree = "what each class means" if terms.kind == "classes" else "the borderline cases"
-        return f"agree on {agree} before pooling" + ("" if paired else f". To confirm, {confirm}")
-    if final.verdict == "no_shift":
-        if result.harmonised:
-            return f"pool only after {correction(final)}"
-        return "nothing here speaks against pooling" + (
-            "; kappa says how far single cases agree" if paired else ""
-        )
-    if final.verdict == "prevalence":
-        return f"allow for the case mix when you pool or transfer. To narrow the gap, {confirm}"
-    if paired and final.verdict == "acquisition":
-        return "find out why the same cases have other measurements before pooling the inputs"
-    if paired or final.reason in ("few_rows", "too_wide"):
-        if paired:
-            return "have both grade more cases"
-        merge = final.reason == "few_rows" and terms.kind == "grades"
-        return f"add cases{', or merge grades with --cut' if merge else ''}; or {confirm}"
-    if final.reason == "weak_model":
-        return f"add inputs that show severity, or a better model's output with --score; or {confirm}"
-    return f"to settle it, {confirm}"
+        return f"agree on {agree} before pooling", ". To confirm,"
+    if result.verdict == "no_shift":
+        return "nothing here speaks against pooling", ""
+    if result.verdict == "prevalence":
+        return "allow for case mix when you pool", ". To narrow the gap,"
+    if paired and result.verdict == "acquisition":
+        return "find out why the same cases have other measurements, before you pool the inputs", ""
+    if paired:
+        return "have both grade more cases", ""
+    if result.reason == "few_rows" and terms.kind == "grades":
+        return "add cases, or merge grades with --cut", ", or"
+    if result.reason in ("few_rows", "too_wide", "shares_unexplained"):
+        return "add cases", ", or"
+    if result.reason == "weak_model":
+        return "add inputs that show severity, or a better model's output (--score)", ", or"
+    return "", "to settle it,"
 
 
 def outcome(result: Diagnosis) -> str:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
+from annoshift.domain import BINARY
 from annoshift.evidence.findings import Estimate, Gap
-from annoshift.report.answer import outcome
+from annoshift.report.answer import correction, outcome
 from annoshift.report.terms import Terms, fixed, percent, share_with_interval, short, span, with_interval
 from annoshift.result import Column, Comparisons, Diagnosis
 
@@ -94,10 +95,10 @@ def confusion(terms: Terms) -> Table | None:
     if not paired.confusion or len(levels) > _MOST_IN_CONFUSION:
         return Table(title, (), [("Cases", f"{paired.cases:,}")], note)
     rows = [
-        (short(level, 20), *(f"{cases:,}" for cases in row))
+        (terms.level(level, 20), *(f"{cases:,}" for cases in row))
         for level, row in zip(levels, paired.confusion, strict=True)
     ]
-    head = ("", *(short(level, 20) for level in levels))
+    head = ("", *(terms.level(level, 20) for level in levels))
     return Table(
         title, head, rows, f"Rows are the labels of {terms.a}, and columns those of {terms.b}. {note}"
     )
@@ -130,9 +131,7 @@ def labels(terms: Terms) -> Table:
     if (result.a.groups, result.b.groups) != (result.a.rows, result.b.rows):
         rows += [("Patients", f"{result.a.groups:,}", f"{result.b.groups:,}")]
     for level in result.scale.levels:
-        name = f"Label {short(level, 30)}"
-        if terms.kind == "binary" and terms.positive == "positive":
-            name = "Positive" if level == result.scale.levels[-1] else "Negative"
+        name = terms.level(level) if result.scale == BINARY else f"Label {short(level, 30)}"
         rows += [(name, share_with_interval(found.a.get(level)), share_with_interval(found.b.get(level)))]
     if terms.kind in ("grades", "continuous"):
         rows += [("Mean", terms.mean(found.mean_a, interval=True), terms.mean(found.mean_b, interval=True))]
@@ -244,3 +243,30 @@ def overview(result: Comparisons) -> Table:
             0, (terms.a, f"{one.a.rows:,}", terms.mean(one.evidence.labels.mean_a), "-", "(the reference)")
         )
     return Table(f"Each domain against {terms.a}", head, rows, note)
+
+
+def caption(result: Diagnosis | Comparisons) -> str:
+    """How to read the main figure."""
+    bars = (
+        "Each bar spans the values that fit the data; a thick orange one marks a grading gap that is shown."
+    )
+    if isinstance(result, Comparisons):
+        return f"{bars} To the right of zero, a domain grades higher."
+    terms = Terms(result.harmonised or result)
+    paired, severity = terms.result.evidence.paired, terms.result.evidence.severity
+    if paired and paired.confusion:
+        left = "Cases off the diagonal are those on which the two disagree."
+    elif severity and severity.curve_a and severity.curve_b:
+        left = (
+            "Cases are sorted into bands by how severe their inputs look. Graders who differ give lines that "
+            "lie apart, but case mix or a scanner offset can part them too, so go by the bars."
+        )
+    else:
+        left = "Each domain's labels, with their intervals."
+    after = f" This is after {correction(result.harmonised)}." if result.harmonised else ""
+    drawn = terms.result.annotation.low is not None
+    return (
+        f"{left} {bars}{after}"
+        if drawn
+        else f"{left.removesuffix(', so go by the bars.').rstrip('.')}.{after}"
+    )

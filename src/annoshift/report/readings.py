@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from annoshift.read.words import listing
-from annoshift.report.answer import correction, erasing, opposed
+from annoshift.report.answer import correction, erasing, next_step, opposed
 from annoshift.report.terms import Terms
 from annoshift.result import Diagnosis
 
@@ -140,3 +140,18 @@ def assumptions(result: Diagnosis) -> list[str]:
             f"As you declared, case mix includes {listing(declared)}, measured alike in both domains."
         )
     return found
+
+
+def steps(result: Diagnosis) -> list[tuple[str, str]]:
+    """What to do next, each with its command if it has one."""
+    terms, final = Terms(result), result.harmonised or result
+    first = next_step(result, confirm=False)
+    found = [(f"{first[0].upper()}{first[1:]}.", "")] if first else []
+    if final.evidence.paired or final.verdict == "no_shift":
+        return found
+    regrade = (
+        f"To measure the gap without these assumptions, have the graders of {terms.a} label a random sample of "
+        f"the cases of {terms.b}, 100 or more, without seeing the first labels. Save those with each case's id, "
+        "and compare:"
+    )
+    return [*found, (regrade, "annoshift diagnose REGRADED ORIGINAL --label LABEL --id ID --paired")]

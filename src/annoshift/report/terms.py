@@ -134,6 +134,12 @@ class Terms:
             return f"the share of {quote(leading[0].name)}" if leading else "a class's share"
         return "the mean grade" if self.kind == "grades" else "the mean label"
 
+    def level(self, level: str, most: int = _LONGEST_NAME) -> str:
+        """After a cut, 0 and 1 are no labels of the user's."""
+        if self.result.scale == BINARY:
+            return "Positive" if level == BINARY.levels[-1] else "Negative"
+        return short(level, most)
+
     def amount(self, value: float, *, signed: bool = True) -> str:
         return fixed(value * self.factor, decimals_for(value * self.factor), signed=signed)
 

@@ -1,0 +1,171 @@
+"""The commands and their flags. This imports nothing heavy, so `--help` is quick."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from annoshift.errors import InputError
+
+_EXAMPLES = """examples:
+  annoshift diagnose delft.csv leiden.xlsx --label grade --group patient --html report.html
+  annoshift diagnose all.csv --domain site --reference delft --label grade --cut 2
+  annoshift diagnose first.csv second.csv --label grade --id slide --paired
+
+Lists go by commas. Exit codes: 0 done, 1 --fail-on met, 2 bad input, 3 a fault in annoshift."""
+
+# A flag's name, its value's name and its help. A value named in the plural is a list.
+_FLAGS = {
+    "columns": [
+        ("label", "COL", "the label: yes or no, a grade, a class or a number"),
+        ("domain", "COL", "in one table, the column that names each row's site or grader"),
+        (
+            "reference",
+            "NAME",
+            "the domain to compare with (default: the first of two; of more, the others pooled)",
+        ),
+        ("group", "COL", "rows of one patient"),
+        ("id", "COL", "a case's name within its domain"),
+        ("paired", None, "both sides labelled the same cases, matched by --id"),
+        ("features", "COLS", "the inputs (default: all other columns)"),
+        ("ignore", "COLS", "columns to leave out"),
+        ("case-mix", "COLS", "columns, such as age, that describe the patients and not the measuring"),
+        ("score", "COL", "your own model's held-out output, as the severity score"),
+    ],
+    "labels": [
+        ("cut", "VALUE", "positive means a label of VALUE or more"),
+        ("positive", "NAMES", "the labels that count as positive"),
+        ("order", "NAMES", "labels in words, lowest first"),
+        ("label-kind", "KIND", "binary, grades, continuous or classes (default: as the labels look)"),
+        ("label-b", "COL", "B's label column, where it differs"),
+        ("cut-b", "VALUE", "B's cut, where it differs"),
+    ],
+    "files": [
+        ("names", "NAMES", "what to call the domains (default: the files' names)"),
+        ("missing", "VALUES", "more spellings of missing; COL=VALUE holds for one column"),
+        ("columns", "NAMES", "column names, for files with no header"),
+        ("sheet", "NAME", "the sheet of a workbook"),
+        ("sheet-b", "NAME", "B's sheet, where it differs"),
+        ("labels", "FILE", "the table of labels for A's .npy embeddings (default: the one of the same name)"),
+        ("labels-b", "FILE", "the same for B"),
+        ("encoding", "NAME", "such as cp1252 (default: detected)"),
+        ("decimal", "MARK", "point or comma (default: detected)"),
+    ],
+    "method": [
+        ("no-harmonise", None, "don't look for a correction of inputs that differ"),
+        ("rules", "RULES", "other thresholds for the verdict, such as gap_margin=0.1"),
+    ],
+}
+_SWITCHES = ("--paired", "--no-harmonise", "--mlflow")
+_SWITCH_VALUES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings, allow_abbrev=False, formatter_class=argparse.RawDescriptionHelpFormatter)
+
+    def error(self, message: str) -> NoReturn:
+        if message.endswith("expected one argument"):
+            message += " (write --flag=VALUE if the value starts with a dash)"
+        raise InputError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
+
+
+class _AddToList(argparse.Action):
+    """A list flag that is given twice keeps both."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: Any = None) -> None:
+        setattr(namespace, self.dest, ",".join(filter(None, [getattr(namespace, self.dest), values])))
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: Any = None) -> None:
+        from importlib.metadata import version
+
+        print(f"annoshift {version('annoshift')}")
+        parser.exit()
+
+
+def _diagnose_parser() -> _Parser:
+    parser = _Parser(
+        prog="annoshift diagnose",
+        usage="%(prog)s A B [MORE ...] --label COL [options]\n"
+        "       %(prog)s ALL --domain COL --label COL [options]",
+        description="Say whether domains differ in grading, case mix or measuring, and by how much.",
+        epilog=_EXAMPLES,
+    )
+    parser.add_argument(
+        "files", nargs="+", metavar="FILE", help="CSV, TSV, Excel, Parquet or .npy; A comes first"
+    )
+    for title, flags in _FLAGS.items():
+        group = parser.add_argument_group(title)
+        for name, value, about in flags:
+            if value is None:
+                group.add_argument(f"--{name}", action="store_true", help=about)
+            else:
+                action: Any = _AddToList if value.endswith("S") else "store"
+                group.add_argument(f"--{name}", action=action, metavar=value, help=about)
+    group.add_argument("--seed", type=int, default=0, metavar="N", help="for the folds (default: 0)")
+    _add_outputs(parser, html="write the full report, as one offline page")
+    return parser
+
+
+def _demo_parser() -> _Parser:
+    parser = _Parser(
+        prog="annoshift demo", description="Write a small synthetic pair of tables, and diagnose them."
+    )
+    parser.add_argument(
+        "folder", nargs="?", default="annoshift-demo", help="for the files (default: %(default)s)"
+    )
+    _add_outputs(parser, html="where the report goes (default: report.html in the folder)")
+    return parser
+
+
+def _add_outputs(parser: _Parser, *, html: str) -> None:
+    group = parser.add_argument_group("output")
+    group.add_argument("--html", metavar="PATH", help=html)
+    group.add_argument(
+        "--json", metavar="PATH", help="write the result as JSON; - prints it in place of the text"
+    )
+    group.add_argument(
+        "--mlflow", action="store_true", help="log it all to the current MLflow tracking store"
+    )
+    group.add_argument(
+        "--fail-on",
+        choices=("annotation", "any"),
+        help="exit with 1 if annotation shift is detected, or on any verdict but no_shift",
+    )
+
+
+def _schema_parser() -> _Parser:
+    return _Parser(prog="annoshift schema", description="Print the JSON schema of what --json writes.")
+
+
+_COMMANDS = {"diagnose": _diagnose_parser, "demo": _demo_parser, "schema": _schema_parser}
+
+
+def parse(arguments: Sequence[str]) -> tuple[str, dict[str, Any]]:
+    """The command, and its options by the names of `diagnose`'s keywords."""
+    parsers = {name: make() for name, make in _COMMANDS.items()}
+    if not arguments or arguments[0] not in parsers:
+        listed = "\n".join(f"  {name:<10}{parser.description}" for name, parser in parsers.items())
+        top = _Parser(
+            prog="annoshift",
+            usage="%(prog)s COMMAND [options]",
+            description=f"Tell annotation shift from prevalence and acquisition shift.\n\ncommands:\n{listed}",
+            epilog="Start with `annoshift demo`, or `annoshift diagnose --help`.",
+        )
+        top.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+        top.parse_known_args(arguments[:1] or ["--help"])
+        top.error(f"there is no command {arguments[0]!r}. Start with one of: {', '.join(parsers)}")
+    return arguments[0], vars(parsers[arguments[0]].parse_intermixed_args(_bare_switches(arguments[1:])))
+
+
+def _bare_switches(arguments: Sequence[str]) -> list[str]:
+    """MLflow's parameters all have values, so `--paired=true` is `--paired`."""
+    bare = []
+    for argument in arguments:
+        flag, _, value = argument.partition("=")
+        on = _SWITCH_VALUES.get(value.lower()) if flag in _SWITCHES else None
+        bare += [argument] if on is None else [flag] * on
+    return bare

@@ -1,0 +1,116 @@
+"""Where a result goes: the terminal, files and MLflow."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from annoshift.errors import InputError, require_extra
+from annoshift.files import write_text
+
+if TYPE_CHECKING:
+    from annoshift.result import Comparisons, Diagnosis
+
+_DATA_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".npy", ".data")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outputs:
+    html: str | None
+    json: str | None
+    mlflow: bool
+    fail_on: str | None
+
+    def check(self, inputs: Sequence[str]) -> None:
+        """Stop before the long work if its result would have nowhere to go, or would replace data."""
+        if self.html == "-":
+            raise InputError("--html writes a file. Give it a name, such as report.html.")
+        given = {"--html": self.html, "--json": self.json}
+        paths = {
+            flag: _check_path(flag, name, inputs) for flag, name in given.items() if name not in (None, "-")
+        }
+        if len(set(paths.values())) < len(paths):
+            raise InputError(f"--html and --json both name {self.html}. Give each its own file.")
+        if self.mlflow:
+            from annoshift.tracking import check_store
+
+            require_extra("study", "mlflow")
+            check_store()
+
+    def deliver(self, result: Diagnosis | Comparisons, files: Sequence[str]) -> int:
+        """Show, write and log the result, and return the exit code."""
+        from annoshift.report import html, json, text
+
+        show(json.render(result) if self.json == "-" else text.render(result, warnings=False) + "\n")
+        for warning in text.all_warnings(result):
+            print(f"Warning: {warning}", file=sys.stderr)
+        if self.json and self.json != "-":
+            _write(self.json, json.render(result))
+        page = html.render(result, files) if self.html or self.mlflow else ""
+        if self.html:
+            _write(self.html, page)
+        if self.mlflow:
+            from annoshift.tracking import log_diagnosis, shown_uri
+
+            artifacts = {
+                "report.html": page,
+                "diagnosis.json": json.render(result),
+                "report.txt": f"{result}\n",
+            }
+            run = log_diagnosis(result, params={"files": list(files)}, artifacts=artifacts)
+            print(f"Logged run {run} to {shown_uri()}", file=sys.stderr)
+        return int(self._fails(result))
+
+    def _fails(self, result: Diagnosis | Comparisons) -> bool:
+        from annoshift.result import Comparisons
+
+        each = result.comparisons.values() if isinstance(result, Comparisons) else [result]
+        if self.fail_on == "annotation":
+            return any(one.annotation.status == "detected" for one in each)
+        return self.fail_on == "any" and any(one.verdict != "no_shift" for one in each)
+
+
+def show(text: str) -> None:
+    """Print to stdout. A reader that has seen enough, as `head` soon has, doesn't stop the files."""
+    try:
+        print(text, end="", flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _check_path(flag: str, name: str | None, inputs: Sequence[str]) -> Path:
+    try:
+        path = Path(name or "").expanduser().resolve()
+        if path.is_dir() or str(name).endswith(("/", os.sep)):
+            raise InputError(f"{flag} names the folder {name or '.'}. Give a file's name.")
+        if path.is_file():
+            sources = (Path(source).expanduser() for source in inputs)
+            if path.suffix.lower() in _DATA_SUFFIXES or any(s.exists() and s.samefile(path) for s in sources):
+                raise InputError(f"{flag} would overwrite the data in {name}. Give another name.")
+        folder = next(parent for parent in path.parents if parent.exists())
+        if not _is_stream(Path(name or "")) and not (folder.is_dir() and os.access(folder, os.W_OK)):
+            raise InputError(f"{flag} can't write {name}: {folder} isn't a folder that you may write to.")
+    except (OSError, RuntimeError) as error:
+        raise InputError(f"{flag} can't write {name}: {error}. Give another name.") from None
+    return path
+
+
+def _is_stream(path: Path) -> bool:
+    """A pipe or a device, which must be written to and not replaced."""
+    return path.is_fifo() or path.is_char_device()
+
+
+def _write(name: str, text: str) -> None:
+    path = Path(name).expanduser()
+    try:
+        if _is_stream(path):
+            path.write_bytes(text.encode())
+        else:
+            write_text(path.resolve(), text)
+    except OSError as error:
+        raise InputError(f"{name} can't be written: {error.strerror or error}. Give another place.") from None
+    print(f"Wrote {name}", file=sys.stderr)

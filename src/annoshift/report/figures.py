@@ -1,0 +1,223 @@
+"""A result's main figure: labels against severity beside the gap, or a forest plot of many domains."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from annoshift.evidence.findings import Estimate, Paired, Severity
+from annoshift.report.answer import outcome
+from annoshift.report.style import BLUE, INK, MUTED, ORANGE, PAPER, RULE
+from annoshift.report.terms import Terms, confidence, short
+from annoshift.result import Comparisons, Diagnosis
+
+_WIDTH = 9.6
+_MOST_LEVELS = 12  # with a name, or a count, each
+_NO_GAP = "can't be told"
+
+
+class _Shown(Figure):
+    """A notebook shows it without pyplot, whose global state a library shouldn't touch."""
+
+    def _repr_png_(self) -> bytes:
+        buffer = io.BytesIO()
+        self.savefig(buffer, format="png")
+        return buffer.getvalue()
+
+
+@dataclass(frozen=True)
+class _Interval:
+    name: str
+    ends: tuple[float, float] | None
+    found: bool = False
+    instead: str = _NO_GAP  # written where there are no ends
+
+
+def plot(result: Diagnosis | Comparisons) -> Figure:
+    return _forest(result) if isinstance(result, Comparisons) else _of_two(Terms(result.harmonised or result))
+
+
+def _figure(height: float) -> Figure:
+    return _Shown(figsize=(_WIDTH, height), layout="constrained", facecolor=PAPER)
+
+
+def _literal(text: str, most: int = 80) -> str:
+    """Matplotlib would set what stands between two dollar signs as a formula."""
+    return short(text, most).replace("$", r"\$")
+
+
+def _dress(axes: Axes, title: str, x: str = "", y: str = "") -> None:
+    axes.set_title(title, loc="left", size=11, color=INK, weight="bold")
+    axes.set_xlabel(x, size=9.5, color=MUTED)
+    axes.set_ylabel(y, size=9.5, color=MUTED)
+    axes.tick_params(labelsize=9.5, color=RULE, labelcolor=INK)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.spines[["left", "bottom"]].set_color(RULE)
+
+
+def _of_two(terms: Terms) -> Figure:
+    evidence, parts = terms.result.evidence, _parts(terms)
+    split = _split(terms)
+    sides = [rows for rows in (split, parts) if rows]
+    figure = _figure(max(3.6, sum(0.95 + 0.28 * len(rows) for rows in sides)))
+    heights = [len(rows) + 0.5 for rows in sides] or [1]
+    grid = figure.add_gridspec(len(heights), 1 + bool(sides), height_ratios=heights, wspace=0.08)
+    main = figure.add_subplot(grid[:, 0])
+    if evidence.paired and evidence.paired.confusion:
+        _confusion(main, terms, evidence.paired)
+    elif evidence.severity and evidence.severity.curve_a and evidence.severity.curve_b:
+        _curves(main, terms, evidence.severity)
+    else:
+        _shares(main, terms)
+    difference = f"{_literal(terms.b, 22)} minus {_literal(terms.a, 22)}"
+    if split:
+        axes = figure.add_subplot(grid[0, 1])
+        _intervals(axes, split)
+        _dress(axes, "Where the difference comes from", f"{difference}, in {terms.unit}")
+    if parts:
+        axes = figure.add_subplot(grid[-1, 1])
+        _intervals(axes, parts)
+        where = "for each class" if terms.kind == "classes" else "at each boundary"
+        _dress(axes, f"The grading gap {where}", f"{difference}, in points")
+    return figure
+
+
+def _split(terms: Terms) -> list[_Interval]:
+    annotation, evidence, factor = terms.result.annotation, terms.result.evidence, terms.factor
+    if (whole := evidence.labels.difference) is None:
+        return []
+    grading = mix = None
+    if annotation.low is not None and annotation.high is not None:
+        grading = annotation.low * factor, annotation.high * factor
+        mix = whole.value * factor - grading[1], whole.value * factor - grading[0]
+    found = annotation.status == "detected" and grading is not None and grading[0] * grading[1] > 0
+    rows = [_Interval("In all", (whole.value * factor,) * 2), _Interval("Grading", grading, found)]
+    return [
+        *rows,
+        _Interval("Case mix", None, instead="the same cases")
+        if evidence.paired
+        else _Interval("Case mix", mix),
+    ]
+
+
+def _parts(terms: Terms) -> list[_Interval]:
+    """Of very many, those with a gap come first."""
+    parts = list(terms.result.annotation.parts)
+    if len(parts) > 2 * _MOST_LEVELS:
+        parts = sorted(parts, key=lambda part: not (part.gap and part.gap.found))[: 2 * _MOST_LEVELS]
+    return [
+        _Interval(terms.part(part), (100 * gap.low, 100 * gap.high), gap.found is not None)
+        if (gap := part.gap)
+        else _Interval(terms.part(part), None, instead="too rare to tell")
+        for part in parts
+    ]
+
+
+def _intervals(axes: Axes, rows: Sequence[_Interval]) -> None:
+    """A gap's interval has no middle to mark: it spans two estimates, each with its error."""
+    axes.axvline(0, color=MUTED, linewidth=0.8, zorder=1)
+    for at, row in enumerate(rows):
+        if row.ends is None:
+            place, backing = axes.get_yaxis_transform(), {"facecolor": PAPER, "linewidth": 0, "pad": 1}
+            axes.text(0.02, at, row.instead, transform=place, va="center", size=9, color=MUTED, bbox=backing)
+        elif row.ends[0] == row.ends[1]:
+            axes.plot(row.ends[0], at, "D", color=INK, markersize=6)
+        else:
+            colour = ORANGE if row.found else MUTED
+            axes.plot(
+                row.ends, (at, at), color=colour, linewidth=7 if row.found else 3, solid_capstyle="butt"
+            )
+    axes.set_yticks(range(len(rows)), [_literal(row.name, 30) for row in rows])
+    axes.set_ylim(len(rows) - 0.4, -0.6)
+    axes.margins(x=0.08)
+    if not any(row.ends for row in rows):
+        axes.set_xticks([0])
+
+
+def _legend(axes: Axes, terms: Terms) -> None:
+    # A label that starts with an underscore would be left out.
+    handles = axes.get_legend_handles_labels()[0]
+    axes.legend(
+        handles, [f" {_literal(name, 30)}" for name in (terms.a, terms.b)], frameon=False, fontsize=9.5
+    )
+
+
+def _curves(axes: Axes, terms: Terms, severity: Severity) -> None:
+    for curve, colour, marker in ((severity.curve_a, BLUE, "o"), (severity.curve_b, ORANGE, "s")):
+        x = [band.severity for band in curve]
+        low, high = [band.label.low for band in curve], [band.label.high for band in curve]
+        axes.fill_between(x, low, high, color=colour, alpha=0.15, linewidth=0)
+        axes.plot(
+            x, [band.label.value for band in curve], color=colour, marker=marker, markersize=5, label="-"
+        )
+    axes.set_xlim(0, 100)
+    if terms.kind == "binary":
+        axes.set_ylim(-0.03, 1.03)
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    y = f"Called {_literal(terms.positive, 30)}" if terms.kind == "binary" else terms.measure[4:].capitalize()
+    _dress(axes, "Labels given to like cases", "Severity, judged from the inputs (percentile)", y)
+    _legend(axes, terms)
+
+
+def _shares(axes: Axes, terms: Terms) -> None:
+    labels = terms.result.evidence.labels
+    levels = sorted(labels.a, key=lambda level: -labels.a[level].value - labels.b[level].value)[:_MOST_LEVELS]
+    levels = [level for level in terms.result.scale.levels if level in levels]
+    sides = ((labels.a, labels.mean_a, BLUE, "o", -0.12), (labels.b, labels.mean_b, ORANGE, "s", 0.12))
+    for shares, mean, colour, marker, offset in sides:
+        found: list[Estimate] = [shares[level] for level in levels] or ([mean] if mean else [])
+        rows = np.arange(len(found)) + offset
+        axes.hlines(rows, [share.low for share in found], [share.high for share in found], color=colour)
+        axes.plot([share.value for share in found], rows, marker, color=colour, label="-")
+    axes.set_yticks(range(len(levels)), [_literal(terms.level(level), 24) for level in levels])
+    axes.set_ylim(max(len(levels), 1) - 0.4, -1.1)
+    if levels:
+        axes.set_xlim(left=0)
+        axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    title = "The commonest labels" if len(levels) < len(labels.a) else "The labels given"
+    _dress(axes, title, "Share of cases" if levels else "Mean label")
+    _legend(axes, terms)
+
+
+def _confusion(axes: Axes, terms: Terms, paired: Paired) -> None:
+    counts, levels = np.array(paired.confusion), terms.result.scale.levels
+    axes.imshow(counts, cmap="Blues", vmin=0, aspect="auto", interpolation="none")
+    if len(levels) <= _MOST_LEVELS:
+        shown = [_literal(terms.level(level), 16) for level in levels]
+        axes.set_xticks(range(len(levels)), shown, rotation=90 * (sum(map(len, shown)) > 36))
+        axes.set_yticks(range(len(levels)), shown)
+        for (row, column), cases in np.ndenumerate(counts):
+            ink = PAPER if cases > counts.max() / 2 else INK
+            axes.text(column, row, f"{cases:,}", ha="center", va="center", size=9, color=ink)
+    else:
+        axes.set(xticks=[], yticks=[])
+    _dress(axes, "The same cases, labelled by both", _literal(terms.b, 40), _literal(terms.a, 30))
+
+
+def _forest(result: Comparisons) -> Figure:
+    rows = []
+    for name, one in result.comparisons.items():
+        terms, low, high = Terms(one), one.annotation.low, one.annotation.high
+        ends = None if low is None or high is None else (low * terms.factor, high * terms.factor)
+        rows.append(_Interval(name, ends, one.annotation.status == "detected"))
+    figure = _figure(1.3 + (0.34 if len(rows) < 30 else 0.18) * len(rows))
+    axes = figure.add_subplot()
+    _intervals(axes, rows)
+    axes.xaxis.set_major_locator(
+        MaxNLocator(7) if any(row.ends for row in rows) else axes.xaxis.get_major_locator()
+    )
+    measure = "the clearest class's share" if terms.kind == "classes" else _literal(terms.measure, 40)
+    scale = f"Gap in {measure}, in {terms.unit} ({confidence(one.confidence_level)} intervals)"
+    _dress(axes, f"Each domain's grading against {_literal(terms.a, 40)}", scale)
+    for at, one in enumerate(result.comparisons.values()):
+        ink = INK if rows[at].found else MUTED
+        axes.text(
+            1.02, at, outcome(one), transform=axes.get_yaxis_transform(), va="center", size=9, color=ink
+        )
+    return figure

@@ -1,0 +1,169 @@
+"""A result as one offline page, and as a notebook shows it."""
+
+from __future__ import annotations
+
+import base64
+import io
+import re
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+import matplotlib
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+from matplotlib.figure import Figure
+
+from annoshift.report import evidence, flowchart, repeat
+from annoshift.report.answer import answer, correction, outcome
+from annoshift.report.figures import plot
+from annoshift.report.questions import PAIRED, UNPAIRED, route
+from annoshift.report.readings import assumptions, rivals, steps
+from annoshift.report.terms import Terms, short
+from annoshift.report.text import all_warnings
+from annoshift.result import Comparisons, Diagnosis
+
+_MOST_BYTES = 900_000
+_MOST_FIGURES = 8  # among many domains' sections
+_MOST_WARNINGS = 60
+_LONGEST_WARNING = 1000
+_LONGEST_COMMAND = 10_000
+
+
+@dataclass(frozen=True)
+class _Picture:
+    source: str
+    description: str
+
+
+def render(result: Diagnosis | Comparisons, files: Sequence[str] = ()) -> str:
+    """The page. With the `files` that a command was given it shows that command, and else the Python call."""
+    many = isinstance(result, Comparisons)
+    again = repeat.command(result.settings, files) if files else repeat.call(result.settings, many=many)
+    context = _overview(result) | {
+        "again": again if result.settings else "",
+        "again_fits": len(again) <= _LONGEST_COMMAND,
+        "version": version("annoshift"),
+    }
+    if isinstance(result, Diagnosis):
+        return _fill("two.html", context | {"one": _details(result, pictures=True)})
+    context |= {"overview": evidence.overview(result), "sections": [], "left_out": len(result.comparisons)}
+    room = _MOST_BYTES - len(_fill("many.html", context).encode())
+    sections = _sections(result, room)
+    return _fill(
+        "many.html", context | {"sections": sections, "left_out": context["left_out"] - len(sections)}
+    )
+
+
+def notebook(result: Diagnosis | Comparisons) -> str:
+    """A fragment whose styles leave the rest of the notebook alone."""
+    if isinstance(result, Comparisons):
+        details = {"overview": evidence.overview(result), "one": None}
+    else:
+        details = {"overview": None, "one": _details(result, pictures=False)}
+    return _fill("notebook.html", _overview(result) | details)
+
+
+def _overview(result: Diagnosis | Comparisons) -> dict[str, Any]:
+    found = [short(text, _LONGEST_WARNING) for text in all_warnings(result)]
+    if len(found) > _MOST_WARNINGS:
+        found[_MOST_WARNINGS:] = [f"And {len(found) - _MOST_WARNINGS:,} more, which the JSON lists."]
+    if isinstance(result, Comparisons):
+        each = list(result.comparisons.values())
+        title, verdict = f"{len(each)} domains against {Terms(each[0]).a}", ""
+    else:
+        title, verdict = f"{short(result.b.name)} against {short(result.a.name)}", outcome(result)
+    return {
+        "title": title,
+        "verdict": verdict,
+        "answer": answer(result),
+        "warnings": found,
+        "figure": _main(result),
+    }
+
+
+def _sections(result: Comparisons, room: int) -> list[Markup]:
+    """As many comparisons as there is room for, those with an annotation shift first."""
+    ranked = sorted(
+        result.comparisons.values(),
+        key=lambda one: (one.annotation.status != "detected", one.verdict == "no_shift"),
+    )
+    sections: list[Markup] = []
+    for one in ranked:
+        drawn = len(sections) < _MOST_FIGURES
+        context = {
+            "title": f"{short(one.b.name)} against {short(one.a.name)}",
+            "verdict": outcome(one),
+            "answer": answer(one),
+            "figure": _main(one) if drawn else None,
+            "one": _details(one, pictures=drawn and len(ranked) <= _MOST_FIGURES),
+        }
+        section = _fill("comparison.html", context)
+        if (room := room - len(section.encode())) < 0:
+            break
+        sections.append(Markup(section))
+    return sections
+
+
+def _details(result: Diagnosis, *, pictures: bool) -> dict[str, Any]:
+    repeated = result.harmonised
+    return {
+        "grading": evidence.grading_tables(result),
+        "diagnostics": evidence.diagnostic_tables(result),
+        "columns": evidence.columns(Terms(result)),
+        "path": _path(result),
+        "flowchart": _flowchart(result) if pictures else None,
+        "repeated": repeated
+        and {
+            "correction": correction(repeated, 20),
+            "verdict": outcome(repeated),
+            "path": _path(repeated),
+            "diagnostics": [evidence.inputs(Terms(repeated)), evidence.transfer(Terms(repeated))],
+        },
+        "rivals": rivals(result),
+        "assumptions": assumptions(result),
+        "steps": steps(result),
+    }
+
+
+def _path(result: Diagnosis) -> list[tuple[str, str]]:
+    taken = route(PAIRED if result.evidence.paired else UNPAIRED, result.path) or ()
+    return [(node.text.replace("\n", " "), branch.text) for node, branch in taken]
+
+
+def _flowchart(result: Diagnosis) -> _Picture:
+    figure = flowchart.draw(result.path, paired=result.evidence.paired is not None)
+    return _Picture(_embedded(figure), "The flowchart. The questions and answers listed above it are marked.")
+
+
+def _main(result: Diagnosis | Comparisons) -> _Picture:
+    return _Picture(_embedded(plot(result)), evidence.caption(result))
+
+
+def _embedded(figure: Figure) -> str:
+    """SVG whose text stays text, so that the browser finds a font for any name."""
+    buffer = io.BytesIO()
+    with (
+        matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "annoshift"}),
+        warnings.catch_warnings(),
+    ):
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure.savefig(buffer, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    compact = re.sub(rb"\s*\n\s*", b" ", buffer.getvalue()[buffer.getvalue().index(b"<svg") :])
+    return f"data:image/svg+xml;base64,{base64.b64encode(compact).decode()}"
+
+
+def _fill(template: str, context: dict[str, Any]) -> str:
+    # A file's name may hold bytes that aren't text.
+    return _templates().get_template(template).render(context).encode(errors="replace").decode()
+
+
+@cache
+def _templates() -> Environment:
+    loader = PackageLoader("annoshift.report")
+    return Environment(
+        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )

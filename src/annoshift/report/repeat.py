@@ -1,0 +1,43 @@
+"""A result's settings, as the command or the call that repeats it."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from annoshift.report.json import plain
+from annoshift.rules import Rules
+
+
+def command(settings: Mapping[str, Any], files: Sequence[str]) -> str:
+    """For a run from the command line, whose settings are text, numbers and switches."""
+    words = ["annoshift", "diagnose", *(f"./{file}" if file.startswith("-") else file for file in files)]
+    for name, value in _changed(settings).items():
+        flag = "--no-harmonise" if name == "harmonise" else f"--{name.replace('_', '-')}"
+        if isinstance(value, bool):
+            words.append(flag)
+            continue
+        text = ",".join(f"{k}={v}" for k, v in value.items()) if isinstance(value, dict) else str(value)
+        words += [f"{flag}={text}"] if text.startswith("-") else [flag, text]
+    return shlex.join(words)
+
+
+def call(settings: Mapping[str, Any], *, many: bool) -> str:
+    changed = _changed(settings)
+    keywords = [f"{name}={value!r}" for name, value in changed.items() if name != "rules"]
+    if rules := changed.get("rules"):
+        keywords.append(f"rules=annoshift.Rules({', '.join(f'{k}={v!r}' for k, v in rules.items())})")
+    data = "table" if "domain" in settings else "tables" if many else "a, b"
+    return f"annoshift.diagnose({', '.join([data, *keywords])})"
+
+
+def _changed(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Without the defaults, except for the seed."""
+    changed, usual = dict(plain(settings)), asdict(Rules())
+    if changed.get("harmonise"):
+        del changed["harmonise"]
+    if rules := {name: value for name, value in changed.pop("rules", {}).items() if value != usual.get(name)}:
+        changed["rules"] = rules
+    return changed
