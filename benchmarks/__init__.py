@@ -1,0 +1,1 @@
+"""Measurements too long for the test suite. docs/benchmarks.md has their results."""

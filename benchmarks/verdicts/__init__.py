@@ -1,0 +1,1 @@
+"""How often is the verdict wrong? Run with `python -m benchmarks.verdicts`."""
