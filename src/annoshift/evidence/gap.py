@@ -1,13 +1,15 @@
 """The labelling gap of an ordered label, in all and at each boundary."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import expit
 
 from annoshift.domain import Bools, Floats
 from annoshift.evidence.bounds import Ends, bound
 from annoshift.evidence.calibration import Fit, regress, spline
-from annoshift.evidence.findings import Gap, Part
+from annoshift.evidence.findings import Gap, Part, clearest
 from annoshift.evidence.rows import Cut, Rows
 from annoshift.evidence.sampling import Stat, combine
 from annoshift.rules import bonferroni
@@ -35,24 +37,38 @@ def ordered_gap(
     return bound(_mean_ends(rows, score, case_mix, fits), rows.rules, steady=steady), tuple(parts)
 
 
-def erasing_offset(rows: Rows, score: Floats, gap: Gap) -> float | None:
-    """The offset in B's score, in SDs, that alone would make the nearer end of a found gap."""
-    if gap.found is None:
+def erasing_offset(rows: Rows, score: Floats, total: Gap | None, parts: tuple[Part, ...]) -> float | None:
+    """The offset in B's score, in SDs, that alone would make the nearer end of a found gap.
+
+    That is the total gap if it is found, else the clearest part's. A class has a score of its own.
+    """
+    if total is not None and total.found:
+        steps = [(cut.positive, cut.step) for cut in rows.cuts if cut.step]
+        return _offset(rows, score, total, rows.y, steps or [(rows.y, 1.0)])
+    gap = clearest(parts)
+    if gap is None or gap.found is None:
         return None
+    k = [part.gap for part in parts].index(gap)
+    positive = rows.cuts[k].positive
+    return _offset(rows, score if rows.ordered else score[:, k], gap, positive, [(positive, 1.0)])
+
+
+def _offset(
+    rows: Rows, score: Floats, gap: Gap, y: Floats | Bools, targets: Sequence[tuple[Floats | Bools, float]]
+) -> float | None:
+    """`y` is the sum of the targets, each times its step. None if 4 SDs wouldn't do."""
     z = score / math.sqrt((score[rows.in_a].var() + score[rows.in_b].var()) / 2)
     # A's mean label as a function of the score, by which either end moves when B's scores are offset.
-    cuts = [cut for cut in rows.cuts if cut.step]
-    targets = [(cut.positive, cut.step) for cut in cuts] or [(rows.y, 1.0)]
     offsets = np.linspace(0, 4, 201) * (1 if gap.found == "higher" else -1)
     typical = np.quantile(z[rows.in_b], np.linspace(0.0025, 0.9975, 200))
     rise, fitted = np.zeros(len(offsets)), np.zeros(len(z))
     for target, step in targets:
         fit = regress(rows.groups, z[:, None], target, rows.in_a)
         eta = fit.coefficients[0] + fit.coefficients[1] * (typical + offsets[:, None])
-        rise += step * ((1 + np.tanh(eta / 2)) / 2 if cuts else eta).mean(axis=1)
+        rise += step * (expit(eta) if target.dtype == bool else eta).mean(axis=1)
         fitted += step * fit.fitted
     rise = np.abs(rise - rise[0])
-    slope = _slope(rows, fitted, rows.y, rows.y, rows.in_a).value
+    slope = _slope(rows, fitted, y, y, rows.in_a).value
     needed = min(abs(gap.forward), abs(gap.reverse) * slope)
     return -float(np.interp(needed, rise, offsets)) if needed <= rise[-1] else None
 

@@ -67,13 +67,14 @@ def _with_score(
     steady = all(move.steady for move in moves)
     if rows.ordered:
         total, parts = ordered_gap(rows, score, case_mix, steady=steady)
-        severity = compare_severity(rows, score, area.value, moves, erasing_offset(rows, score, total))
+        offset = erasing_offset(rows, score, total, parts)
+        severity = compare_severity(rows, score, area.value, moves, offset)
         return replace(evidence, severity=severity, gap=total, parts=parts, lacking=None)
     parts = class_gaps(rows, score, steady=steady)
     gap = clearest(parts)
     return replace(
         evidence,
-        severity=compare_severity(rows, score, area.value, moves, None),
+        severity=compare_severity(rows, score, area.value, moves, erasing_offset(rows, score, None, parts)),
         gap=gap,
         parts=parts,
         exchanged=() if by_a is None else exchanged_classes(rows, by_a),
