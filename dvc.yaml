@@ -286,6 +286,7 @@ stages:
     desc: A verdict per condition, with the summary and the figures.
     cmd: ${run} aggregate
     deps:
+      - data/variants
       - results/predictions
       - results/synthetic/verdicts.json
       - results/training/reference.json

@@ -20,7 +20,9 @@ def diagnosis_metrics(result: Diagnosis) -> dict[str, float]:
         "label_mean_b": evidence.labels.mean_b,
     }
     if evidence.inputs:
-        estimates |= {"domain_accuracy": evidence.inputs.accuracy, "domain_auroc": evidence.inputs.auroc}
+        estimates["domain_accuracy"] = evidence.inputs.accuracy
+        estimates["domain_auroc"] = evidence.inputs.auroc
+        estimates["domain_linear_accuracy"] = evidence.inputs.linear_accuracy
     for direction in DIRECTIONS:
         if performance := getattr(evidence.transfer, direction, None):
             estimates |= {f"{direction}_{measure}": getattr(performance, measure) for measure in _MEASURES}

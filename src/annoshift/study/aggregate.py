@@ -16,6 +16,7 @@ from annoshift.study import layout, summary
 from annoshift.study.figures import signature_figure
 from annoshift.study.findings import finding
 from annoshift.study.params import REFERENCE, Params
+from annoshift.study.problems import rows
 from annoshift.study.records import read_runs
 from annoshift.study.storage import read_json, read_table, write_figure, write_json, write_table
 
@@ -37,13 +38,14 @@ def run(params: Params) -> None:
         "source": summary.source_name(params),
         "model": params.model,
         "threshold": params.threshold,
+        "disjoint": params.split.disjoint,
         "conditions": {
-            name: finding(result, induced(params, name), _settings(params, name))
+            name: finding(result, induced(params, name), _true_gap(params, name), _settings(params, name))
             for name, result in results.items()
         },
         "synthetic": read_json(layout.SYNTHETIC / "verdicts.json")["scenarios"],
     }
-    title = f"{summary.title(params)}, test split"
+    title = f"Test split: {summary.title(params)}"
     write_figure(layout.FIGURES / "signature.png", signature_figure(results, title=title, measure="auroc"))
     for name, result in results.items():
         write_figure(layout.FIGURES / f"flowchart_{name}.png", flowchart.draw(result.path))
@@ -75,6 +77,12 @@ def induced(params: Params, name: str) -> str:
     return "_and_".join(cause for cause, present in causes.items() if present) or "no_shift"
 
 
+def _true_gap(params: Params, name: str) -> float:
+    """The grades tell what A's cut would make of B's test images."""
+    cases = rows((name,), "test")
+    return float(cases["label"].mean() - (cases["grade"] >= params.reference.cut).mean())
+
+
 def _settings(params: Params, name: str) -> dict[str, Any]:
     return params.condition(name).model_dump() | {
         "cut": params.cut(name),
@@ -85,7 +93,7 @@ def _settings(params: Params, name: str) -> dict[str, Any]:
 def _write_for_dvc(findings: dict[str, Any]) -> None:
     headline = {
         name: {"verdict": found["verdict"]}
-        | {key: round(found["metrics"][key], 3) for key in _HEADLINE if key in found["metrics"]}
+        | {key: round(found["metrics"][key], 3) + 0.0 for key in _HEADLINE if key in found["metrics"]}
         for name, found in findings.items()
     }
     write_json(layout.METRICS, headline)

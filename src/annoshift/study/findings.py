@@ -10,13 +10,13 @@ if TYPE_CHECKING:
     from annoshift.result import Diagnosis
 
 
-def finding(result: Diagnosis, induced: str, settings: dict[str, Any]) -> dict[str, Any]:
-    """`induced` joins the result only here, after the verdict is made."""
+def finding(result: Diagnosis, induced: str, true_gap: float, settings: dict[str, Any]) -> dict[str, Any]:
+    """The truth joins the result only here, after the verdict is made."""
     return {
         "induced": induced,
         "net_direction_reverses": "unknown",
         **diagnosis_tags(result),
         "settings": settings,
-        "metrics": diagnosis_metrics(result),
+        "metrics": {**diagnosis_metrics(result), "true_gap": true_gap},
         "diagnosis": result.to_dict(),
     }

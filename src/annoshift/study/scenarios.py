@@ -27,8 +27,7 @@ def run(params: Params) -> None:
         a, b = draw(REFERENCE, rows, rng), draw(scenario, rows, rng)
         results[name] = diagnose(a, b, label="label", seed=params.seed)
         settings = {**asdict(scenario), "rows": rows, "seed": params.seed}
-        findings[name] = finding(results[name], _INDUCED.get(name, name), settings)
-        findings[name]["metrics"]["true_gap"] = true_gap(scenario)
+        findings[name] = finding(results[name], _INDUCED.get(name, name), true_gap(scenario), settings)
         print(f"{name}: {results[name].verdict}")
     write_json(layout.SYNTHETIC / "verdicts.json", {"scenarios": findings})
     title = f"Synthetic scenarios, {rows:,} rows a side"

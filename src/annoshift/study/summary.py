@@ -10,7 +10,12 @@ from typing import Any
 from annoshift.study import layout
 from annoshift.study.params import Params
 
-_THESIS_READING = {"yes": "yes: annotation", "no": "no", "unknown": "unknown"}
+_KEY = """\
+- Labelling gap: B's positive rate minus what A's graders would give B's cases, in points (95% interval).
+- Reverses: does net direction reverse between the domains? The thesis reads yes as annotation shift.
+  It depends on the decision threshold: a condition's prediction is positive from a probability of {:g}."""
+_SHARED = """
+- A and B share their images, as in the thesis, so a condition that changes nothing has a gap of exactly 0."""
 
 
 def source_name(params: Params) -> str:
@@ -33,15 +38,8 @@ def title(params: Params) -> str:
 
 def verdicts(study: Mapping[str, Any]) -> str:
     """Both tables and their key. It reads as well in a terminal as in Markdown."""
-    return "\n\n".join(
-        [
-            _table("condition", study["conditions"]),
-            _table("synthetic scenario", study["synthetic"]),
-            "Gap: B's positive rate minus what A's graders would give B's cases, in points (95% interval).\n"
-            "Net direction reverses: the thesis's own sign of annotation shift. It depends on the decision\n"
-            f"threshold: a prediction is positive from a probability of {study['threshold']:g}.",
-        ]
-    )
+    tables = _table("condition", study["conditions"]), _table("synthetic scenario", study["synthetic"])
+    return "\n\n".join([*tables, _KEY.format(study["threshold"]) + ("" if study["disjoint"] else _SHARED)])
 
 
 def document(params: Params, study: Mapping[str, Any], reports: Mapping[str, str]) -> str:
@@ -56,14 +54,20 @@ def document(params: Params, study: Mapping[str, Any], reports: Mapping[str, str
 
 
 def _table(heading: str, findings: Mapping[str, Any]) -> str:
-    rows = [[heading, "verdict", "as induced?", "labelling gap", "net direction reverses"]]
+    rows = [[heading, "verdict", "as induced?", "labelling gap", "true gap", "reverses"]]
     for name, found in findings.items():
         metrics = found["metrics"]
         gap = "not identifiable"
         if "gap_low" in metrics:
-            gap = f"{100 * metrics['gap_low']:+.1f} to {100 * metrics['gap_high']:+.1f}"
+            gap = f"{_points(metrics['gap_low'])} to {_points(metrics['gap_high'])}"
         match = "yes" if found["verdict"] == found["induced"] else f"no: {found['induced']}"
-        rows.append([name, found["verdict"], match, gap, _THESIS_READING[found["net_direction_reverses"]]])
+        truth = _points(metrics["true_gap"])
+        rows.append([name, found["verdict"], match, gap, truth, found["net_direction_reverses"]])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
     return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
+
+
+def _points(rate: float) -> str:
+    points = round(100 * rate, 1)
+    return f"{points:+.1f}" if points else "0.0"
