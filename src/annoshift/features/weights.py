@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import math
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -62,6 +63,23 @@ def read_state(weights: Path) -> dict[str, Tensor]:
     from safetensors.torch import load_file
 
     return load_file(weights)
+
+
+def at_usual_scale(state: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """The same network, with each convolution's weights at the scale of He's initialisation.
+
+    The batch norm after a convolution cancels its scale, but Adam's steps don't grow with it. The pinned
+    weights are up to ten times the usual size, so a usual learning rate would hardly move them.
+    """
+    scaled = dict(state)
+    for name, weight in state.items():
+        if weight.ndim == 4:
+            norm = name.removesuffix(".weight").replace("conv", "bn").replace("downsample.0", "downsample.1")
+            factor = math.sqrt(2 / weight[:, 0].numel()) / float(weight.square().mean().sqrt())
+            scaled[name] = weight * factor
+            scaled[f"{norm}.running_mean"] = state[f"{norm}.running_mean"] * factor
+            scaled[f"{norm}.running_var"] = state[f"{norm}.running_var"] * factor**2
+    return scaled
 
 
 def resnet18(state: Mapping[str, Tensor], *, top: bool = True) -> ResNet:

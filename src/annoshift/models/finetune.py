@@ -19,7 +19,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 from annoshift.domain import Floats, Ints
 from annoshift.errors import InputError
 from annoshift.features.images import Images, best_device, check_images, fused, placed, run, to_input
-from annoshift.features.weights import read_state, resnet18
+from annoshift.features.weights import at_usual_scale, read_state, resnet18
 from annoshift.files import atomic
 
 if TYPE_CHECKING:
@@ -145,7 +145,7 @@ class _Fit:
     """All that changes from epoch to epoch. Random draws depend only on the seed and the epoch's number."""
 
     def __init__(self, weights: Path, recipe: Recipe) -> None:
-        state = read_state(weights)
+        state = at_usual_scale(read_state(weights))
         import torch
 
         self.recipe, self.device = recipe, best_device()
@@ -194,7 +194,7 @@ class _Fit:
         self.network.train()
         total = torch.zeros((), device=self.device)
         # Batches of nearly equal size: a last batch of one image would upset batch norm.
-        for rows in np.array_split(rng.permutation(len(y)), max(1, round(len(y) / self.recipe.batch_size))):
+        for rows in np.array_split(rng.permutation(len(y)), max(1, len(y) // self.recipe.batch_size)):
             batch = images[rows]
             if self.recipe.mirror:
                 flip = rng.random(len(rows)) < 0.5

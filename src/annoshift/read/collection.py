@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,15 +15,16 @@ from annoshift.read.collection_manifest import PATH_COLUMNS, read_manifest
 from annoshift.read.collection_names import Entry, grade_named, split_named, subject_and_side
 from annoshift.read.collection_table import find_column, warn_skipped
 from annoshift.read.tables import open_table
-from annoshift.read.words import listing
+from annoshift.read.words import count, listing
 
 _READ = {".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".bmp"}
 # Listed too, so that reading them stops with their names: skipping them would lose cases silently.
 _REFUSED = {".dcm", ".dicom", ".gif", ".webp", ".jp2", ".heic", ".pgm", ".nii"}
 _LAYOUT = (
-    "Put the images in folders named for their grades (0, 1, 2, ..., inside train, val and test if you like), "
-    "or set labels to a manifest or an OAI label file."
+    "Put the images in folders named for their grades (0, 1, 2, ..., inside train, val and test if you "
+    "like), or set labels to a manifest or an OAI label file."
 )
+log = logging.getLogger(__name__)
 
 
 def read_collection(
@@ -68,6 +70,8 @@ def _labelled(
     root: Path, labels: Path, grade_column: str | None, visit: str | None, project: str | None
 ) -> list[Entry]:
     table = open_table(labels, wanted=(*PATH_COLUMNS, *oai.ID_COLUMNS, *oai.SIDE_COLUMNS))
+    for note in table.notes:
+        log.warning("%s", note)
     if find_column(table, PATH_COLUMNS):
         _refuse_unused(f"{labels} is a manifest, not an OAI label file", visit=visit, project=project)
         return read_manifest(table, (labels.parent, root), grade_column)
@@ -88,7 +92,7 @@ def _from_folders(root: Path) -> list[Entry]:
         if grade_named(top) is not None or split_named(top) or not (root / top).is_dir():
             break
         root /= top
-    entries, stray = [], []
+    entries, stray, nameless = [], [], []
     owners: dict[tuple[str, int], Path] = {}
     for file in files:
         *folders, _ = file.relative_to(root).parts
@@ -103,20 +107,32 @@ def _from_folders(root: Path) -> list[Entry]:
             raise InputError(
                 f"{owners[split, grade]} and {home} both name grade {grade}. Keep one, or merge them."
             )
-        entries.append(Entry(str(file), *_subject(file, home, root), grade, split))
+        subject, side = _subject(file, home)
+        if not subject:
+            subject = file.relative_to(root).as_posix()
+            nameless.append(subject)
+        entries.append(Entry(str(file), subject, side, grade, split))
     if not entries:
         raise InputError(f"{root} has images, such as {stray[0]}, but no grades for them. {_LAYOUT}")
     warn_skipped(stray, f"images of {root} that are in no grade's folder")
+    if nameless:
+        log.warning(
+            "No subject is named by %s of %s, such as %s, so each counts as a person of its own. If people "
+            "have several images, give a manifest with a subject column, or they may be in two splits.",
+            count(len(nameless), "image"),
+            root,
+            nameless[0],
+        )
     return entries
 
 
-def _subject(file: Path, grade_folder: Path, root: Path) -> tuple[str, str]:
+def _subject(file: Path, grade_folder: Path) -> tuple[str, str]:
     """Subject and side. If the file's name has no subject, a folder within the grade's stands for one."""
     *folders, _ = file.relative_to(grade_folder).parts
     subject, side = subject_and_side(file.stem)
     if folders and not any(map(str.isdigit, subject)):
         subject = folders[0]
-    return subject or file.relative_to(root).as_posix(), side
+    return subject, side
 
 
 def _images(root: Path) -> list[Path]:

@@ -40,7 +40,7 @@ def read_manifest(table: Table, roots: tuple[Path, ...], grade_column: str | Non
     ]
     rows = zip(
         names,
-        texts(table, subject_column),
+        _one_spelling(texts(table, subject_column)),
         sides(table, find_column(table, ["side", "laterality"])),
         grades(table, grade_column_of(table, grade_column, _GRADE_COLUMNS)),
         translated(table, find_column(table, ["split"]), split_named, "Write train, val or test."),
@@ -74,6 +74,12 @@ def read_manifest(table: Table, roots: tuple[Path, ...], grade_column: str | Non
         raise InputError(f"{table.origin} gives no image a grade. Fill the grades in, or set grade_column.")
     warn_skipped(ungraded, f"rows of {table.origin} with no grade")
     return list(entries.values())
+
+
+def _one_spelling(subjects: list[str]) -> list[str]:
+    """P01 and p01 are one person, who must not end up in two splits."""
+    first: dict[str, str] = {}
+    return [first.setdefault(subject.casefold(), subject) for subject in subjects]
 
 
 def _located(root: Path, name: str) -> Path | None:

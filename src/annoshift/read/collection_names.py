@@ -47,7 +47,7 @@ def grade_named(folder: str) -> int | None:
 
 
 def subject_and_side(stem: str) -> tuple[str, str]:
-    """From a name such as `9001695L`, `p17_left_knee` or the OAI's `9001695_2`; "" for what it doesn't say."""
+    """From a name such as `9001695L`, `p17_left_knee` or the OAI's `9001695_2`; "" where it is silent."""
     oai, words = _OAI_ID.search(stem), list(_SIDE.finditer(stem))
     side = _SIDES[words[-1][1].lower()] if words else ""
     if oai:
@@ -59,7 +59,7 @@ def subject_and_side(stem: str) -> tuple[str, str]:
 
 
 def oai_joint(relative: PurePath) -> tuple[str, str, str]:
-    """The OAI id, side and visit that a path names, the file's name before its folders'; "" where it doesn't."""
+    """The OAI id, side and visit that a path names, or "". The file's name goes before its folders'."""
     subject = side = visit = ""
     for part in (relative.stem, *reversed(relative.parent.parts)):
         oai, when = _OAI_ID.search(part), _VISIT.search(part)

@@ -13,6 +13,7 @@ from annoshift.read.grid import Table
 from annoshift.read.words import listing, name_key, quote
 
 _CODE = re.compile(r"(\d{1,9})\s*(?::.*)?")  # the OAI writes 2 or "2: 2"
+_SAS_MISSING = re.compile(r"\.[a-z]", re.I)  # ".P: Prosthetic", without its label
 log = logging.getLogger(__name__)
 
 
@@ -52,7 +53,8 @@ def translated(table: Table, column: str | None, meaning: Callable[[str], str | 
     """Each cell's meaning. A cell that has none is an error; a missing one gives ""."""
     meanings = []
     for row, text in enumerate(texts(table, column)):
-        value = "" if not text or text.lower() in MISSING_AMONG_NUMBERS else meaning(text)
+        missing = not text or text.lower() in MISSING_AMONG_NUMBERS or _SAS_MISSING.fullmatch(text)
+        value = "" if missing else meaning(text)
         if value is None:
             raise InputError(f"In {table.origin}, {table.where(row)} has {column} {quote(text)}. {fix}")
         meanings.append(value)

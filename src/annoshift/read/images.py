@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import logging
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -21,6 +22,8 @@ _FORMATS = ("PNG", "JPEG", "TIFF", "BMP")
 _CONVERT = "Save it as PNG, JPEG or TIFF."
 _DEPTHS = (8, 10, 12, 14, 16)
 _PHOTOMETRIC, _WHITE_IS_ZERO = 262, 0  # a TIFF tag, and its value for a negative
+_BITS = "annoshift_bits"  # in a decoded image's info: the depth that its values were taken to have
+log = logging.getLogger(__name__)
 
 
 class _Unreadable(Exception):
@@ -33,11 +36,15 @@ def read_image(path: str | Path | bytes, size: int = 160) -> NDArray[np.uint8]:
     The whole image is kept, so one that isn't square is stretched. Contrast is left as it is, because
     a difference in contrast between two sites is evidence.
     """
+    return _resized(_opened(path), size)
+
+
+def _opened(path: str | Path | bytes) -> Image:
     require_extra("images", "PIL")
     name = "The image" if isinstance(path, bytes) else path
     try:
         with io.BytesIO(path) if isinstance(path, bytes) else Path(path).open("rb") as file:
-            return _resized(_decode(file), size)
+            return _decode(file)
     except _Unreadable as error:
         raise InputError(f"{name} {error}") from None
     except OSError as error:
@@ -50,9 +57,13 @@ def read_images(
     """Many files, stacked. One error names the unreadable ones, so that they can be mended in one go."""
     images = np.empty((len(paths), size, size), np.uint8)
     faults: list[str] = []
+    depths: dict[int, str | Path] = {}
     for row, path in enumerate(paths):
         try:
-            images[row] = read_image(path, size)
+            image = _opened(path)
+            images[row] = _resized(image, size)
+            if _BITS in image.info:
+                depths.setdefault(image.info[_BITS], path)
         except InputError as error:
             faults.append(str(error))
             if len(faults) == 10:
@@ -62,6 +73,12 @@ def read_images(
             progress(row + 1, len(paths))
     if faults:
         raise InputError("\n".join(dict.fromkeys(faults)))
+    if len(depths) > 1:
+        log.warning(
+            "Deep images are scaled by the bits that their values use, and these differ: %s. If one scanner "
+            "made them, the darker ones are now too bright: export them all as 8-bit, with one window.",
+            ", ".join(f"{bits} in {path}" for bits, path in sorted(depths.items())),
+        )
     return images
 
 
@@ -77,7 +94,7 @@ def from_pixels(pixels: NDArray[Any], size: int = 160) -> NDArray[np.uint8]:
         if not shaped or not pixels.size or pixels.dtype.kind not in "buif":
             raise _Unreadable(f"is {pixels.dtype} with shape {pixels.shape}. Give numbers, (height, width).")
         _check_size(pixels.shape[1], pixels.shape[0])
-        return _resized(_grey(Image.fromarray(_eight_bit(pixels))), size)
+        return _resized(_grey(Image.fromarray(_eight_bit(pixels)[0])), size)
     except _Unreadable as error:
         raise InputError(f"The image {error}") from None
 
@@ -105,8 +122,10 @@ def _decode(file: BinaryIO) -> Image:
         raise _Unreadable(f"is damaged ({error}). Replace it or remove it.") from None
 
     if image.mode.startswith(("I", "F")):  # Pillow's own conversion would clip these at 255
-        levels = _eight_bit(np.asarray(image))
-        return Image.fromarray(255 - levels if negative else levels)
+        levels, bits = _eight_bit(np.asarray(image))
+        grey = Image.fromarray(255 - levels if negative else levels)
+        grey.info[_BITS] = bits
+        return grey
     grey = _grey(image)
     if deep and 0 < np.max(grey) < 64:  # Pillow keeps only the upper 8 bits of 16-bit colour
         raise _Unreadable("is 16-bit colour that uses only its low bits. Save it as 16-bit grey.")
@@ -128,10 +147,10 @@ def _check_single(image: Image) -> None:
         image.seek(0)
 
 
-def _eight_bit(pixels: NDArray[Any]) -> NDArray[np.uint8]:
+def _eight_bit(pixels: NDArray[Any]) -> tuple[NDArray[np.uint8], int]:
     """Scale by the fewest usual bits that hold the values: scanners keep 10 to 14 bits in 16-bit files."""
     if pixels.dtype == np.uint8:
-        return pixels
+        return pixels, 8
     low, high = float(pixels.min()), float(pixels.max())
     if not 0 <= low <= high < 2 ** _DEPTHS[-1]:
         raise _Unreadable(
@@ -139,10 +158,10 @@ def _eight_bit(pixels: NDArray[Any]) -> NDArray[np.uint8]:
             f"Rescale it to between 0 and 65535."
         )
     fraction = pixels.dtype.kind in "bf" and high <= 1
-    white = 1 if fraction else next(2**bits - 1 for bits in _DEPTHS if high < 2**bits)
+    bits = 1 if fraction else next(bits for bits in _DEPTHS if high < 2**bits)
     scaled = pixels.astype(np.float32)
-    scaled *= 255 / white
-    return np.rint(scaled, out=scaled).clip(max=255, out=scaled).astype(np.uint8)
+    scaled *= 255 / (2**bits - 1)
+    return np.rint(scaled, out=scaled).clip(max=255, out=scaled).astype(np.uint8), bits
 
 
 def _grey(image: Image) -> Image:

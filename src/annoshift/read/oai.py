@@ -95,7 +95,7 @@ def _readings(
 ) -> tuple[str, dict[Joint, list[Reading]]]:
     """The visit that is meant ("" if the table names none), and every reading of each joint at it."""
     id_column = find_column(table, ID_COLUMNS)
-    if " " in texts(table, id_column)[0]:  # the NDA's row of descriptions
+    if re.search(r"[^\W\d] [^\W\d]", texts(table, id_column)[0]):  # words: the NDA's row of descriptions
         table = table.take(np.arange(1, len(table.frame)))
     by_visit = _visit_columns(table, grade_column or "xrkl")
     row_visits = [_visit(text) for text in texts(table, find_column(table, ["visit"]))]

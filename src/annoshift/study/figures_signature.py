@@ -26,13 +26,14 @@ _REVERSES, _GAP, _GAP_WIDTH, _VERDICT = 9.05, 9.62, 2.0, 11.85
 _DIRECTIONS = {"a_to_a": "A→A", "a_to_b": "A→B", "b_to_b": "B→B", "b_to_a": "B→A"}
 _HOME = {"a_to_b": "a_to_a", "b_to_a": "b_to_b"}
 _FULL_SHADE = 0.35
+_CHANCE = Estimate(0.5, 0.5, 0.5)
 _NOTE = (
-    "Blue is above, and orange below, what no shift would give: chance for the domain classifier, A's share for "
-    "B's, and for A→B and B→A the same model at home. Only differences past the 95% interval are shaded.\n"
-    "Net direction = P(prediction > label) − P(prediction < label){threshold}. The thesis reads opposite changes "
-    "in A→B and B→A as annotation shift.\n"
+    "Blue is above, and orange below, what no shift would give: chance for the domain classifier, A's share "
+    "for B's, and for A→B and B→A the same model at home. Differences within sampling error are not shaded.\n"
+    "Net direction = P(prediction > label) − P(prediction < label){threshold}. The thesis reads opposite "
+    "changes in A→B and B→A as annotation shift.\n"
     "The labelling gap is B's share of positives minus the share that A's graders would give to B's cases. "
-    "It is green where an annotation shift is detected."
+    "It is green where an annotation shift is detected: a trifling gap is not one."
 )
 
 
@@ -71,7 +72,9 @@ def _rows(diagnoses: Mapping[str, Diagnosis]) -> Iterator[_Row]:
     for name, result in diagnoses.items():
         yield _Row(_words(name), result, repeated=False)
         if result.harmonised:
-            yield _Row("after harmonisation", result.harmonised, repeated=True)
+            dropped = result.harmonised.correction.dropped if result.harmonised.correction else ()
+            words = f"harmonised: without {', '.join(dropped)}" if dropped else "harmonised"
+            yield _Row(words, result.harmonised, repeated=True)
 
 
 def _header(axes: Axes, measure: Measure) -> None:
@@ -83,7 +86,7 @@ def _header(axes: Axes, measure: Measure) -> None:
         (_SHARES, 2 * _CELL, "Positives", ("A", "B")),
         (_PERFORMANCE, 4 * _CELL, "AUROC" if measure == "auroc" else "Accuracy", directions),
         (_NET, 4 * _CELL, "Net direction", directions),
-        (_REVERSES - 0.35, 0.7, "Thesis", ("reverses?",)),
+        (_REVERSES - 0.35, 0.7, "Thesis:", ("reverses?",)),
         (_GAP, _GAP_WIDTH, "Labelling gap", ("95% interval",)),
     ):
         _text(axes, left + width / 2, 0.76, name, weight="bold")
@@ -95,16 +98,16 @@ def _header(axes: Axes, measure: Measure) -> None:
 def _draw_row(axes: Axes, y: float, row: _Row, measure: Measure, scale: _GapScale) -> None:
     evidence = row.result.evidence
     indent, style = (0.14, "italic") if row.repeated else (0, "normal")
-    _text(axes, _MARGIN + indent, y, _wrapped(row.name, 20), ha="left", style=style)
-    _cell(axes, _DOMAIN, y, evidence.inputs.accuracy if evidence.inputs else None, 0.5)
+    _text(axes, _MARGIN + indent, y, _wrapped(row.name, 18 if row.repeated else 20), ha="left", style=style)
+    _cell(axes, _DOMAIN, y, evidence.inputs.accuracy if evidence.inputs else None, _CHANCE)
     share_a = evidence.labels.mean_a
     _cell(axes, _SHARES, y, share_a, None)
-    _cell(axes, _SHARES + _CELL, y, evidence.labels.mean_b, share_a.value if share_a else None)
+    _cell(axes, _SHARES + _CELL, y, evidence.labels.mean_b, share_a)
     for left, name in ((_PERFORMANCE, measure), (_NET, "net_direction")):
         values = {way: getattr(getattr(evidence.transfer, way, None), name, None) for way in _DIRECTIONS}
         for number, (way, value) in enumerate(values.items()):
             home = values.get(_HOME.get(way, ""))
-            _cell(axes, left + number * _CELL, y, value, home and home.value, signed=left == _NET)
+            _cell(axes, left + number * _CELL, y, value, home, signed=left == _NET)
     reverses = evidence.transfer.reverses if evidence.transfer else None
     _text(
         axes,
@@ -118,14 +121,25 @@ def _draw_row(axes: Axes, y: float, row: _Row, measure: Measure, scale: _GapScal
 
 
 def _cell(
-    axes: Axes, left: float, y: float, value: Estimate | None, baseline: float | None, *, signed: bool = False
+    axes: Axes,
+    left: float,
+    y: float,
+    value: Estimate | None,
+    baseline: Estimate | None,
+    *,
+    signed: bool = False,
 ) -> None:
-    if value and baseline is not None and not value.low <= baseline <= value.high:
-        change = value.value - baseline
+    if value and baseline and _differ(value, baseline):
+        change = value.value - baseline.value
         box = Rectangle((left + 0.015, y - _ROW / 2 + 0.04), _CELL - 0.03, _ROW - 0.08, linewidth=0)
         box.set(color=BLUE if change > 0 else ORANGE, alpha=0.06 + 0.46 * min(1, abs(change) / _FULL_SHADE))
         axes.add_patch(box)
     _text(axes, left + _CELL / 2, y, _number(value.value, signed) if value else "–")
+
+
+def _differ(one: Estimate, other: Estimate) -> bool:
+    """By more than both their errors, taken as independent: where A and B share images, that is cautious."""
+    return abs(one.value - other.value) > math.hypot(one.high - one.low, other.high - other.low) / 2
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import MultipleLocator, PercentFormatter
 
 from annoshift.study.figures_style import BLUE, DPI, GREEN, INK, MUTED, ORANGE, PURPLE, RULE
 
 _X_LABELS = {"threshold": "B's labelling threshold (A's is 0)", "mean": "B's mean severity (A's is 0)"}
-_Y_LABELS = ("Net direction", "Labelling gap, B − A", "Runs that claim\nannotation shift")
+_Y_LABELS = ("Net direction", "Labelling gap, B − A", "Annotation shift?\nShare of runs")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +43,10 @@ def combined_sweep_figure(runs: pd.DataFrame) -> Figure:
 
 
 def _figure(title: str, panels: list[_Panel], runs: pd.DataFrame) -> Figure:
-    figure = Figure(figsize=(2.9 + 3.1 * len(panels), 7.2), dpi=DPI, layout="constrained", facecolor="white")
+    layout = ConstrainedLayoutEngine(w_pad=0.08, h_pad=0.07)
+    figure = Figure(figsize=(3.3 + 3.1 * len(panels), 7.6), dpi=DPI, layout=layout, facecolor="white")
     grid = figure.subplots(
-        3, len(panels), sharex="col", sharey="row", height_ratios=(3, 3, 1.4), squeeze=False
+        3, len(panels), sharex="col", sharey="row", height_ratios=(3, 3, 1.7), squeeze=False
     )
     for panel, (top, middle, bottom) in zip(panels, grid.T, strict=True):
         top.set_title(panel.title, fontsize=10.5, color=INK)
@@ -62,14 +64,18 @@ def _figure(title: str, panels: list[_Panel], runs: pd.DataFrame) -> Figure:
     note = (
         f"Synthetic data: {runs['rows'].max():,} rows a side, {runs['repeat'].nunique()} runs a point; "
         "shifts are in SDs of A's severity. Lines are means over runs.\nNet direction's bands span the runs. "
-        "The gap's band is the mean of their 95% intervals. On the grey bars, A and B grade alike."
+        "The gap's band is the mean of their 95% intervals.\n"
+        "On the grey bars A and B grade alike, so a yes there is false."
     )
     figure.supxlabel(note, x=0.01, ha="left", fontsize=8.5, color=MUTED)
     return figure
 
 
 def _net_direction(axes: Axes, panel: _Panel) -> None:
-    for key, label, colour, marker in (("a_to_b", "A→B", BLUE, "o"), ("b_to_a", "B→A", ORANGE, "s")):
+    for key, label, colour, marker in (
+        ("a_to_b", "A→B: A's model on B", BLUE, "o"),
+        ("b_to_a", "B→A: B's model on A", ORANGE, "s"),
+    ):
         values = panel.runs.groupby(panel.varied)[f"{key}_net_direction"]
         mean = values.mean()
         axes.fill_between(mean.index, values.min(), values.max(), color=colour, alpha=0.22, linewidth=0)
@@ -85,9 +91,11 @@ def _gap(axes: Axes, panel: _Panel) -> None:
 
 def _claims(axes: Axes, panel: _Panel) -> None:
     runs, x = panel.runs, panel.runs[panel.varied]
-    thesis, ours = runs["reverses"].groupby(x).mean(), (runs["annotation"] == "detected").groupby(x).mean()
-    axes.plot(thesis, "D:", color=PURPLE, markersize=6.5, fillstyle="none", label="Net direction reverses")
-    axes.plot(ours, "o-", color=GREEN, markersize=3.5, linewidth=1.3, label="annoshift's verdict")
+    thesis = runs["reverses"].groupby(x).mean()
+    yes, unsure = ((runs["annotation"] == s).groupby(x).mean() for s in ("detected", "not_identifiable"))
+    axes.plot(thesis, "D:", color=PURPLE, markersize=7, fillstyle="none", label="Net direction reverses")
+    axes.plot(yes, "o-", color=GREEN, markersize=3.5, linewidth=1.3, label="annoshift: yes")
+    axes.plot(unsure[unsure > 0], "x", color=INK, markersize=5, label="annoshift: can't tell")
     axes.set(ylim=(-0.14, 1.14), yticks=(0, 0.5, 1))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     if len(alike := x[runs["true_gap"] == 0]):

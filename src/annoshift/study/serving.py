@@ -51,8 +51,8 @@ class Predictor:
         return probabilities
 
     def _prepared(self, image: Any) -> Images:
-        if isinstance(image, str | Path | bytes):
-            return read_image(image, self.size)
+        if isinstance(image, str | os.PathLike | bytes):
+            return read_image(image if isinstance(image, bytes) else Path(image), self.size)
         return from_pixels(np.asarray(image), self.size)
 
 

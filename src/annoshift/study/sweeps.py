@@ -19,8 +19,8 @@ COMBINED_MEANS = (-0.7, 0.0, 0.7)
 def run_sweeps(*, rows: int = 5000, repeats: int = 5, seed: int = 0) -> pd.DataFrame:
     """A row for each run: B's `mean` and `threshold`, the `true_gap`, and what `diagnose` found.
 
-    The threshold takes every step at each of `COMBINED_MEANS`, and the mean takes every step at A's threshold.
-    Every run draws both domains afresh.
+    The threshold takes every step at each of `COMBINED_MEANS`, and the mean takes every step at A's
+    threshold. Every run draws both domains afresh.
     """
     if rows < 1 or repeats < 1:
         raise InputError(f"The sweeps have {rows} rows and {repeats} repeats. Give 1 or more of each.")
