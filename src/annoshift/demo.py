@@ -34,9 +34,9 @@ def _clinic(name: str, boundaries: tuple[float, ...], rng: np.random.Generator) 
         {
             "patient": [f"{name[0]}{number + 1:04}" for number in patient],
             "side": np.tile(["left", "right"], _PATIENTS),
-            "joint_space_mm": (4.4 - 0.9 * seen(0.5)).clip(0).round(2),
-            "osteophyte_mm2": np.exp(1 + 0.6 * seen(0.6)).round(2),
-            "varus_degrees": (1 + 1.5 * seen(1.5)).round(1),
+            "joint_space_mm": (4.4 - 0.9 * seen(0.5)).clip(0).round(3),
+            "osteophyte_mm2": np.exp(1 + 0.6 * seen(0.6)).round(3),
+            "varus_degrees": (1 + 1.5 * seen(1.5)).round(2),
             "grade": np.searchsorted(boundaries, seen(0.15)),
         }
     )

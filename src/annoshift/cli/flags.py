@@ -152,7 +152,7 @@ def parse(arguments: Sequence[str]) -> tuple[str, dict[str, Any]]:
         top = _Parser(
             prog="annoshift",
             usage="%(prog)s COMMAND [options]",
-            description=f"Tell annotation shift from prevalence and acquisition shift.\n\ncommands:\n{listed}",
+            description=f"Tell annotation shift from case mix and measuring.\n\ncommands:\n{listed}",
             epilog="Start with `annoshift demo`, or `annoshift diagnose --help`.",
         )
         top.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")

@@ -12,7 +12,7 @@ _REPEAT_SECONDS = 20.0
 
 @contextmanager
 def progress(first: str) -> Iterator[Callable[[str], None]]:
-    """Yield a function that names the current step. Quick work prints nothing, and a slow step is repeated."""
+    """Yield a function that names the current step. Quick work prints nothing; a slow step is repeated."""
     current, done, start = first, threading.Event(), time.monotonic()
 
     def step(name: str) -> None:

@@ -7,8 +7,17 @@ from dataclasses import dataclass
 
 from annoshift.domain import BINARY
 from annoshift.evidence.findings import Estimate, Gap
-from annoshift.report.answer import correction, outcome
-from annoshift.report.terms import Terms, fixed, percent, share_with_interval, short, span, with_interval
+from annoshift.report.terms import (
+    Terms,
+    correction,
+    fixed,
+    outcome,
+    percent,
+    share_with_interval,
+    short,
+    span,
+    with_interval,
+)
 from annoshift.result import Column, Comparisons, Diagnosis
 
 _MOST_IN_CONFUSION = 12
@@ -43,8 +52,8 @@ def split(terms: Terms) -> Table | None:
         grading = terms.span(annotation.low, annotation.high)
         mix = terms.span(difference.value - annotation.high, difference.value - annotation.low)
         note += (
-            f"The part from grading is the gap: the labels of {terms.b}, minus those that {terms.a} would give "
-            f"to the same cases ({terms.interval}). The part from case mix is what remains."
+            f"The part from grading is the labelling gap: the labels of {terms.b}, minus those that "
+            f"{terms.a} would give to the same cases ({terms.interval}). Case mix is what remains."
         )
     rows: list[tuple[str, ...]] = [("In all", whole), ("From grading", grading), ("From case mix", mix)]
     return Table(f"The difference in {terms.measure}", (), rows, note)
@@ -62,10 +71,10 @@ def parts(terms: Terms) -> Table | None:
         )
         for part in terms.result.annotation.parts
     ]
-    what = "give that class" if classes else "put above that boundary"
+    what = "in that class" if classes else "above that boundary"
     note = (
-        f"The share of the cases of {terms.b} that it {'gives that class' if classes else 'puts above that boundary'}"
-        f", minus the share that {terms.a} would {what}. The intervals are widened for their number."
+        f"The share of its cases that {terms.b} puts {what}, minus the share that {terms.a} would. "
+        "The intervals are widened for their number."
     )
     unit = "class" if classes else "boundary"
     return Table(
@@ -128,7 +137,7 @@ def inputs(terms: Terms) -> Table:
 def labels(terms: Terms) -> Table:
     result, found = terms.result, terms.result.evidence.labels
     rows: list[tuple[str, ...]] = [("Rows", f"{result.a.rows:,}", f"{result.b.rows:,}")]
-    if (result.a.groups, result.b.groups) != (result.a.rows, result.b.rows):
+    if terms.grouped:
         rows += [("Patients", f"{result.a.groups:,}", f"{result.b.groups:,}")]
     for level in result.scale.levels:
         name = terms.level(level) if result.scale == BINARY else f"Label {short(level, 30)}"
@@ -149,11 +158,11 @@ def transfer(terms: Terms) -> Table | None:
             "model of": trained,
             "on": tested,
             "accuracy": share_with_interval(way.accuracy),
-            "balanced": share_with_interval(way.balanced_accuracy),
+            "balanced accuracy": share_with_interval(way.balanced_accuracy),
             "AUROC": with_interval(way.auroc),
-            "agreement": with_interval(way.agreement),
+            "weighted kappa" if terms.kind == "grades" else "concordance": with_interval(way.agreement),
             "net direction": _points(way.net_direction),
-            "against home": _points(way.relative_net_direction),
+            "net, minus at home": _points(way.relative_net_direction),
         }
         for trained, tested, way in ways
         if way is not None
@@ -170,12 +179,12 @@ def transfer(terms: Terms) -> Table | None:
         note += "Net direction is the share that it grades too high minus the share too low, in points."
     if found.reverses is not None:
         note += (
-            " It reverses between the two directions, which a grading gap causes, but so can case mix or an offset."
+            " It reverses between the two directions, as grading, case mix or an offset can each make it do."
             if found.reverses
             else " It doesn't reverse between the two directions."
         )
     rows = [tuple(row[name] for name in head) for row in cells]
-    extra = tuple(at for at, name in enumerate(head) if name in ("balanced", "against home"))
+    extra = tuple(at for at, name in enumerate(head) if name in ("balanced accuracy", "net, minus at home"))
     return Table("Transfer: does each domain's model fit the other's labels?", head, rows, note, extra)
 
 
@@ -228,7 +237,7 @@ def overview(result: Comparisons) -> Table:
     rows: list[tuple[str, ...]] = []
     for name, one in result.comparisons.items():
         terms, low, high = Terms(one), one.annotation.low, one.annotation.high
-        gap = "can't be told" if low is None or high is None else span(low, high, factor=terms.factor)
+        gap = "can't be told" if low is None or high is None else terms.ends(low, high)
         if terms.kind == "classes" and low is not None:
             gap += f" in {terms.measure}"
         rows.append(
@@ -248,7 +257,7 @@ def overview(result: Comparisons) -> Table:
 def caption(result: Diagnosis | Comparisons) -> str:
     """How to read the main figure."""
     bars = (
-        "Each bar spans the values that fit the data; a thick orange one marks a grading gap that is shown."
+        "Each bar spans the values that fit the data; a thick orange one marks a labelling gap that is shown."
     )
     if isinstance(result, Comparisons):
         return f"{bars} To the right of zero, a domain grades higher."
@@ -259,14 +268,9 @@ def caption(result: Diagnosis | Comparisons) -> str:
     elif severity and severity.curve_a and severity.curve_b:
         left = (
             "Cases are sorted into bands by how severe their inputs look. Graders who differ give lines that "
-            "lie apart, but case mix or a scanner offset can part them too, so go by the bars."
+            "lie apart, but case mix or a scanner offset can part them too."
         )
     else:
         left = "Each domain's labels, with their intervals."
     after = f" This is after {correction(result.harmonised)}." if result.harmonised else ""
-    drawn = terms.result.annotation.low is not None
-    return (
-        f"{left} {bars}{after}"
-        if drawn
-        else f"{left.removesuffix(', so go by the bars.').rstrip('.')}.{after}"
-    )
+    return f"{left} {bars}{after}" if terms.result.annotation.low is not None else left + after

@@ -12,9 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from annoshift.evidence.findings import Estimate, Paired, Severity
-from annoshift.report.answer import outcome
 from annoshift.report.style import BLUE, INK, MUTED, ORANGE, PAPER, RULE
-from annoshift.report.terms import Terms, confidence, short
+from annoshift.report.terms import Terms, confidence, outcome, short
 from annoshift.result import Comparisons, Diagnosis
 
 _WIDTH = 9.6
@@ -62,20 +61,25 @@ def _dress(axes: Axes, title: str, x: str = "", y: str = "") -> None:
 
 
 def _of_two(terms: Terms) -> Figure:
-    evidence, parts = terms.result.evidence, _parts(terms)
-    split = _split(terms)
+    evidence, split, parts = terms.result.evidence, _split(terms), _parts(terms)
+    paired, severity = evidence.paired, evidence.severity
+    table = paired if paired and paired.confusion else None
+    curves = severity if severity and severity.curve_a and severity.curve_b else None
     sides = [rows for rows in (split, parts) if rows]
-    figure = _figure(max(3.6, sum(0.95 + 0.28 * len(rows) for rows in sides)))
+    figure = _figure(max(3.6, sum(1.05 + 0.28 * len(rows) for rows in sides)))
     heights = [len(rows) + 0.5 for rows in sides] or [1]
-    grid = figure.add_gridspec(len(heights), 1 + bool(sides), height_ratios=heights, wspace=0.08)
+    columns = 2 if sides or table or curves else 1
+    grid = figure.add_gridspec(len(heights), columns, height_ratios=heights, wspace=0.08, hspace=0.08)
     main = figure.add_subplot(grid[:, 0])
-    if evidence.paired and evidence.paired.confusion:
-        _confusion(main, terms, evidence.paired)
-    elif evidence.severity and evidence.severity.curve_a and evidence.severity.curve_b:
-        _curves(main, terms, evidence.severity)
+    if table:
+        _confusion(main, terms, table)
+    elif curves:
+        _curves(main, terms, curves)
     else:
         _shares(main, terms)
-    difference = f"{_literal(terms.b, 22)} minus {_literal(terms.a, 22)}"
+    if columns == 2 and not sides:
+        _shares(figure.add_subplot(grid[0, 1]), terms)
+    difference = f"{_literal(terms.b, 18)} minus {_literal(terms.a, 18)}"
     if split:
         axes = figure.add_subplot(grid[0, 1])
         _intervals(axes, split)
@@ -84,26 +88,19 @@ def _of_two(terms: Terms) -> Figure:
         axes = figure.add_subplot(grid[-1, 1])
         _intervals(axes, parts)
         where = "for each class" if terms.kind == "classes" else "at each boundary"
-        _dress(axes, f"The grading gap {where}", f"{difference}, in points")
+        _dress(axes, f"The labelling gap {where}", f"{difference}, in points")
     return figure
 
 
 def _split(terms: Terms) -> list[_Interval]:
     annotation, evidence, factor = terms.result.annotation, terms.result.evidence, terms.factor
-    if (whole := evidence.labels.difference) is None:
+    if (whole := evidence.labels.difference) is None or annotation.low is None or annotation.high is None:
         return []
-    grading = mix = None
-    if annotation.low is not None and annotation.high is not None:
-        grading = annotation.low * factor, annotation.high * factor
-        mix = whole.value * factor - grading[1], whole.value * factor - grading[0]
-    found = annotation.status == "detected" and grading is not None and grading[0] * grading[1] > 0
+    grading = annotation.low * factor, annotation.high * factor
+    mix = whole.value * factor - grading[1], whole.value * factor - grading[0]
+    found = annotation.status == "detected" and grading[0] * grading[1] > 0
     rows = [_Interval("In all", (whole.value * factor,) * 2), _Interval("Grading", grading, found)]
-    return [
-        *rows,
-        _Interval("Case mix", None, instead="the same cases")
-        if evidence.paired
-        else _Interval("Case mix", mix),
-    ]
+    return rows if evidence.paired else [*rows, _Interval("Case mix", mix)]
 
 
 def _parts(terms: Terms) -> list[_Interval]:
@@ -161,7 +158,7 @@ def _curves(axes: Axes, terms: Terms, severity: Severity) -> None:
         axes.set_ylim(-0.03, 1.03)
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     y = f"Called {_literal(terms.positive, 30)}" if terms.kind == "binary" else terms.measure[4:].capitalize()
-    _dress(axes, "Labels given to like cases", "Severity, judged from the inputs (percentile)", y)
+    _dress(axes, "Labels against severity", "Severity, as a model sees it (percentile)", y)
     _legend(axes, terms)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch
 
-from annoshift.report.questions import PAIRED, UNPAIRED, Branch, Leaf, Node, route
+from annoshift.report.questions import Branch, Leaf, Node, route, tree
 from annoshift.report.style import BLUE, INK, MUTED, PALE_BLUE, PAPER, RULE
 from annoshift.verdict import Path
 
@@ -19,9 +19,8 @@ _LEAST_DROP = 1.5  # rows from one question of the first column to the next, to 
 
 def draw(path: Path = (), *, paired: bool = False) -> Figure:
     """Without a path, the plain flowchart. Paired cases are asked other questions."""
-    tree = PAIRED if paired else UNPAIRED
-    chart = _Chart(tree, [branch for _, branch in route(tree, path) or ()])
-    return chart.figure
+    root = tree(path, paired=paired)
+    return _Chart(root, [branch for _, branch in route(root, path) or ()]).figure
 
 
 def _goes_down(node: Node, column: int) -> Branch | None:
@@ -41,14 +40,14 @@ def _extent(node: Node | Leaf, column: int) -> tuple[float, int]:
 
 
 class _Chart:
-    def __init__(self, tree: Node, taken: Collection[Branch]) -> None:
-        rows, columns = _extent(tree, 0)
+    def __init__(self, root: Node, taken: Collection[Branch]) -> None:
+        rows, columns = _extent(root, 0)
         self.taken, self.leaf_x = taken, _MARGIN + columns * _STEP + 0.25
         width, height = self.leaf_x + _LEAF + _MARGIN, rows * _ROW + 2 * _MARGIN
         self.figure = Figure(figsize=(width, height), facecolor=PAPER)
         self.axes = self.figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(height, 0))
         self.axes.set_axis_off()
-        self._place(tree, 0, 0, reached=bool(taken))
+        self._place(root, 0, 0, reached=bool(taken))
 
     def _place(self, node: Node | Leaf, row: float, column: int, *, reached: bool) -> None:
         x, y = _MARGIN + column * _STEP, _y(row)

@@ -18,11 +18,12 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from annoshift.report import evidence, flowchart, repeat
-from annoshift.report.answer import answer, correction, outcome
+from annoshift.report.advice import steps
+from annoshift.report.answer import answer
 from annoshift.report.figures import plot
-from annoshift.report.questions import PAIRED, UNPAIRED, route
-from annoshift.report.readings import assumptions, rivals, steps
-from annoshift.report.terms import Terms, short
+from annoshift.report.questions import route, tree
+from annoshift.report.readings import assumptions, rivals
+from annoshift.report.terms import Terms, correction, outcome, short
 from annoshift.report.text import all_warnings
 from annoshift.result import Comparisons, Diagnosis
 
@@ -130,7 +131,7 @@ def _details(result: Diagnosis, *, pictures: bool) -> dict[str, Any]:
 
 
 def _path(result: Diagnosis) -> list[tuple[str, str]]:
-    taken = route(PAIRED if result.evidence.paired else UNPAIRED, result.path) or ()
+    taken = route(tree(result.path, paired=result.evidence.paired is not None), result.path) or ()
     return [(node.text.replace("\n", " "), branch.text) for node, branch in taken]
 
 

@@ -59,7 +59,7 @@ def _precise() -> Node:
 
 
 def _severity() -> Node:
-    gap, shares = "Is there a\ngrading gap?", "Do the label shares\nbear it out?"
+    gap, shares = "Is there a\nlabelling gap?", "Do the label shares\nbear it out?"
     steady = _ask(
         "shares", shares, ("yes", "agree", Leaf("annotation")), ("no", "same other", Leaf("inconclusive"))
     )
@@ -79,7 +79,7 @@ def _severity() -> Node:
     )
 
 
-def _unpaired() -> Node:
+def _unpaired(*, checked: bool) -> Node:
     correction = _ask(
         "correction",
         "Does a correction\nremove that?",
@@ -96,7 +96,7 @@ def _unpaired() -> Node:
         "unexplained",
         "Do inputs differ more\nthan case mix explains?",
         ("yes", "yes", correction),
-        ("no, or no inputs", "no unchecked", agreement),
+        ("no", "no", agreement) if checked else ("not checked", "unchecked", agreement),
     )
     enough = "Enough cases, and inputs\nthat predict the label?"
     return _ask("enough", enough, ("no", "no", Leaf("inconclusive")), ("yes", "yes", inputs))
@@ -116,13 +116,15 @@ def _paired() -> Node:
         yes=Leaf("acquisition"),
         no=noisier,
     )
-    gap = _check("Is there a\ngrading gap?", (("gap", "yes"),), yes=Leaf("annotation"), no=inputs)
+    gap = _check("Is there a\nlabelling gap?", (("gap", "yes"),), yes=Leaf("annotation"), no=inputs)
     swapped = Leaf("annotation", "Annotation shift: swapped")
     opposed = _check("Do the labels run\nopposite ways?", (("agreement", "yes"),), yes=swapped, no=gap)
     return _ask("enough", "Enough cases?", ("no", "no", Leaf("inconclusive")), ("yes", "yes", opposed))
 
 
-UNPAIRED, PAIRED = _unpaired(), _paired()
+def tree(path: Path, *, paired: bool) -> Node:
+    """The questions among which a path runs."""
+    return _paired() if paired else _unpaired(checked=("unexplained", "unchecked") not in path)
 
 
 def route(node: Node | Leaf, path: Path) -> list[tuple[Node, Branch]] | None:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from annoshift.read.words import listing
-from annoshift.report.answer import correction, erasing, next_step, opposed
-from annoshift.report.terms import Terms
+from annoshift.report.answer import erasing, may_describe_patients
+from annoshift.report.terms import Terms, correction, opposed
 from annoshift.result import Diagnosis
 
 
@@ -16,9 +16,7 @@ def rivals(result: Diagnosis) -> list[str]:
     if final.result.reason != "inputs_differ":
         found += _of_reason(final) or _of_verdict(final)
     if result.evidence.inputs is None and final.result.evidence.severity:
-        found.append(
-            f"The model behind the score may work differently on the inputs of {final.b}, which weren't given."
-        )
+        found.append(f"The model behind the score may work differently on the unseen inputs of {final.b}.")
     return found
 
 
@@ -33,8 +31,8 @@ def _of_verdict(terms: Terms) -> list[str]:
         ]
     if result.verdict == "prevalence_and_annotation":
         return [
-            f"A larger change of case mix, partly hidden by an offset in the measurements of {b}, would give the "
-            f"same data with no difference in grading. {erasing(terms)}",
+            f"A larger change of case mix, partly hidden by an offset in the measurements of {b}, would "
+            f"give the same data with no difference in grading. {erasing(terms)}",
             "Cases picked from the middle of the scale, such as clear cases only, can mimic a gap.",
         ]
     if opposed(result):
@@ -46,17 +44,17 @@ def _of_verdict(terms: Terms) -> list[str]:
         ]
     return [
         f"The cases of {b} may really differ in something that graders see and the inputs don't show.",
-        f"A different case mix in {b}, exactly hidden by an offset in its measurements, would give the same data.",
+        f"Another case mix in {b}, exactly hidden by an offset in its measurements, gives the same data.",
     ]
 
 
 def _of_inputs(terms: Terms) -> list[str]:
     result, found = terms.result, []
-    if causes := [column.name for column in result.columns if column.unexplained and column.predicts_label]:
+    if causes := may_describe_patients(result):
         one = len(causes) == 1
         found.append(
-            f"{listing(causes, 5)} predict{'s' * one} the label in both domains, so {'it' if one else 'they'} may "
-            "describe the patients, as age does, and not the measuring. Name such columns with --case-mix."
+            f"{listing(causes, 5)} predict{'s' * one} the label in both domains, and so may describe the "
+            "patients, as age does, and not the measuring. Name such columns with --case-mix."
         )
     if result.harmonised:
         found.append(
@@ -75,8 +73,8 @@ def _of_reason(terms: Terms) -> list[str]:
         "few_rows": anything,
         "weak_model": anything,
         "score_offset": [
-            f"{b} may have another case mix and grade differently too, by amounts that cancel out in the label "
-            "shares. That gives exactly the same data, but takes two causes, not one."
+            f"{b} may have another case mix and grade differently too, by amounts that cancel out in the "
+            "label shares. That gives exactly the same data, but takes two causes, not one."
         ],
         "labels_or_inputs_noisier": [
             "One domain's graders may be less consistent.",
@@ -113,10 +111,9 @@ def _of_pairs(terms: Terms) -> list[str]:
 
 def assumptions(result: Diagnosis) -> list[str]:
     terms = Terms(result)
-    grouped = result.a.groups < result.a.rows or result.b.groups < result.b.rows
     independent = (
         "Different patients are independent; one patient's rows needn't be."
-        if grouped
+        if terms.grouped
         else "Each row is another patient. If not, name the patient column with --group."
     )
     if result.evidence.paired:
@@ -140,18 +137,3 @@ def assumptions(result: Diagnosis) -> list[str]:
             f"As you declared, case mix includes {listing(declared)}, measured alike in both domains."
         )
     return found
-
-
-def steps(result: Diagnosis) -> list[tuple[str, str]]:
-    """What to do next, each with its command if it has one."""
-    terms, final = Terms(result), result.harmonised or result
-    first = next_step(result, confirm=False)
-    found = [(f"{first[0].upper()}{first[1:]}.", "")] if first else []
-    if final.evidence.paired or final.verdict == "no_shift":
-        return found
-    regrade = (
-        f"To measure the gap without these assumptions, have the graders of {terms.a} label a random sample of "
-        f"the cases of {terms.b}, 100 or more, without seeing the first labels. Save those with each case's id, "
-        "and compare:"
-    )
-    return [*found, (regrade, "annoshift diagnose REGRADED ORIGINAL --label LABEL --id ID --paired")]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from annoshift.domain import BINARY
 from annoshift.evidence.findings import Estimate, Part
-from annoshift.read.words import listing, quote, tidy
+from annoshift.read.words import count, listing, quote, tidy
 from annoshift.result import Diagnosis
 from annoshift.verdict import Verdict
 
@@ -26,7 +26,7 @@ _LONGEST_NAME = 60
 
 
 def short(name: object, most: int = _LONGEST_NAME) -> str:
-    """A user's name for something, on one line. A long one keeps both ends, since either may tell it apart."""
+    """A user's name on one line. A long one keeps both ends, since either may tell it apart."""
     text, half = tidy(name), (most - 3) // 2
     return text if len(text) <= most else f"{text[:half]}...{text[-half:]}"
 
@@ -76,10 +76,10 @@ def share_with_interval(estimate: Estimate | None) -> str:
     return f"{percent(estimate.value)} ({percent(estimate.low)[:-1]} to {percent(estimate.high)[:-1]})"
 
 
-def span(low: float, high: float, *, factor: float = 1.0, signed: bool = True) -> str:
+def span(low: float, high: float, *, factor: float = 1.0, signed: bool = True, most_decimals: int = 1) -> str:
     """An interval, with enough decimals to tell its ends from each other and, within reason, from zero."""
     low, high = low * factor, high * factor
-    decimals = decimals_for(low, high)
+    decimals = min(decimals_for(low, high), most_decimals)
     if 0 in (round(low, decimals), round(high, decimals)) or round(low, decimals) == round(high, decimals):
         decimals += 1
     return f"{fixed(low, decimals, signed=signed)} to {fixed(high, decimals, signed=signed)}"
@@ -102,6 +102,10 @@ class Terms:
     @property
     def kind(self) -> str:
         return self.result.scale.kind
+
+    @property
+    def grouped(self) -> bool:
+        return any(side.groups < side.rows for side in (self.result.a, self.result.b))
 
     @property
     def interval(self) -> str:
@@ -140,11 +144,20 @@ class Terms:
             return "Positive" if level == BINARY.levels[-1] else "Negative"
         return short(level, most)
 
+    @property
+    def _most_decimals(self) -> int:
+        """Finer than this is noise. A continuous label may be on any scale."""
+        return {"rate": 1, "grades": 2, "label": 12}[self.result.annotation.unit]
+
     def amount(self, value: float, *, signed: bool = True) -> str:
-        return fixed(value * self.factor, decimals_for(value * self.factor), signed=signed)
+        value *= self.factor
+        return fixed(value, min(decimals_for(value), self._most_decimals), signed=signed)
+
+    def ends(self, low: float, high: float, *, signed: bool = True) -> str:
+        return span(low, high, factor=self.factor, signed=signed, most_decimals=self._most_decimals)
 
     def span(self, low: float, high: float, *, signed: bool = True) -> str:
-        return f"{span(low, high, factor=self.factor, signed=signed)} {self.unit}"
+        return f"{self.ends(low, high, signed=signed)} {self.unit}"
 
     def mean(self, estimate: Estimate | None, *, interval: bool = False) -> str:
         """A domain's positive rate or mean label."""
@@ -170,3 +183,29 @@ class Terms:
         if self.kind == "binary":
             return f"calls {'more' if direction == 'higher' else 'fewer'} cases {self.positive}"
         return f"gives {direction} {'grades' if self.kind == 'grades' else 'labels'}"
+
+
+def lowered(line: str) -> str:
+    return line[0].lower() + line[1:]
+
+
+def outcome(result: Diagnosis) -> str:
+    """A verdict in a few words, with what followed a correction."""
+    title = TITLES[result.verdict]
+    return f"{title}; then {lowered(TITLES[result.harmonised.verdict])}" if result.harmonised else title
+
+
+def opposed(result: Diagnosis) -> bool:
+    paired, severity = result.evidence.paired, result.evidence.severity
+    return paired.opposed if paired else severity is not None and severity.inverted
+
+
+def correction(repeated: Diagnosis, most: int = 3) -> str:
+    """Such as `leaving out 'chol'`. More than `most` columns are only counted."""
+    done = repeated.correction
+    steps = [("leaving out", done.dropped), ("evening out the gaps in", done.blanked)] if done else []
+    return " and ".join(
+        f"{verb} {listing(columns, most) if len(columns) <= most else count(len(columns), 'column')}"
+        for verb, columns in steps
+        if columns
+    )

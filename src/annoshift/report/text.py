@@ -9,10 +9,10 @@ from dataclasses import replace
 
 from annoshift.read.words import tidy
 from annoshift.report import evidence
-from annoshift.report.answer import answer, correction
+from annoshift.report.answer import answer
 from annoshift.report.evidence import Table
 from annoshift.report.readings import assumptions, rivals
-from annoshift.report.terms import Terms, short
+from annoshift.report.terms import Terms, correction, short
 from annoshift.result import Comparisons, Diagnosis
 
 _WIDTH = 100

@@ -1,0 +1,56 @@
+"""The answer for more than two domains."""
+
+from collections import defaultdict
+
+from annoshift.read.words import listing
+from annoshift.report.advice import next_step_of_many
+from annoshift.report.terms import (
+    confidence,
+    names,
+    short,
+)
+from annoshift.result import Comparisons, Diagnosis
+
+
+def answer_of_many(result: Comparisons) -> list[str]:
+    against = short(result.reference) if result.reference is not None else "the others pooled"
+    by_status: dict[str, list[str]] = defaultdict(list)
+    for name, one in result.comparisons.items():
+        final = one.harmonised or one
+        status = one.annotation.status
+        by_status[
+            "unsure" if status == "not_detected" and final.verdict == "inconclusive" else status
+        ].append(name)
+    found, total = by_status["detected"], len(result.comparisons)
+    unknown = by_status["not_identifiable"] + by_status["unsure"]
+    if found:
+        ways = (f"{short(name, 30)} ({result.comparisons[name].annotation.kind})" for name in found)
+        lines = [f"Consistent with annotation shift in {len(found)} of {total} domains, against {against}: "]
+        lines[0] += f"{listing(ways, 4, quoted=False)}."
+    elif len(unknown) == total:
+        lines = [f"These data can't tell whether any of {total} domains grades differently from {against}."]
+    else:
+        lines = [f"No annotation shift is shown in the {total} domains, against {against}."]
+    if alike := by_status["not_detected"]:
+        lines.append(
+            f"No labelling gap is shown for {names(alike)}; the table says how large a gap isn't ruled out."
+        )
+    if unknown and len(unknown) < total:
+        lines.append(f"These data can't tell for {names(unknown)}.")
+    causes = {
+        "a different case mix": [
+            n for n, one in result.comparisons.items() if "prevalence" in _verdicts(one)
+        ],
+        "different measuring": [
+            n for n, one in result.comparisons.items() if "acquisition" in _verdicts(one)
+        ],
+    }
+    if other := [f"{cause} in {names(own, 3)}" for cause, own in causes.items() if own]:
+        lines.append(f"The evidence points to {', and to '.join(other)}.")
+    level = confidence(next(iter(result.comparisons.values())).confidence_level)
+    lines.append(f"Each interval is at {level}, to allow for {total} comparisons.")
+    return [*lines, f"Next: {next_step_of_many(result)}."]
+
+
+def _verdicts(result: Diagnosis) -> str:
+    return " ".join(one.verdict for one in (result, result.harmonised) if one)
