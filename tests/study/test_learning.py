@@ -102,3 +102,27 @@ def test_the_search_starts_from_the_thesis_and_prunes_weak_trials(make_params):
         trial.metrics["best_val_auroc"] for trial in search.children
     )
     assert 1e-4 < search.params["settings"]["learning_rate"] < 9e-4
+
+
+def test_a_tuned_fine_tune_keeps_only_the_best_checkpoint_and_trains_from_it(
+    tmp_path, monkeypatch, make_params
+):
+    from annoshift.study import train
+    from annoshift.study.phantoms import draw_phantoms
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path / 'mlflow.db'}")
+    monkeypatch.delenv("MLFLOW_EXPERIMENT_ID", raising=False)
+    write_array(layout.IMAGES, draw_phantoms(8, seed=0)[0][:, ::4, ::4])
+    table = pd.DataFrame({"image": range(16), "label": [0, 1] * 8, "split": np.repeat(["train", "val"], 8)})
+    write_table(layout.cases("reference"), table)
+    params = make_params({"model": "finetune", "tune.trials": "2", "finetune.max_epochs": "1"})
+    tune.run(params, "reference")
+    trials = read_runs(layout.tuning("reference"))["task"].children
+    best = max(trials, key=lambda trial: trial.metrics["best_val_auroc"])
+    assert [file.name for file in layout.CHECKPOINTS.glob("*/*")] == [best.tags["checkpoint"]]
+    assert len({trial.tags["checkpoint"] for trial in trials}) == 2
+
+    monkeypatch.setattr("torch.Tensor.backward", lambda *_: pytest.fail("it trained again"))
+    train.run(params, "reference")
+    assert read_runs(layout.training("reference"))["task"].metrics == best.metrics

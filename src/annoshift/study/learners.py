@@ -33,6 +33,7 @@ class Fit:
     metrics: dict[str, float]  # best_val_auroc and best_val_loss: those of the model that is kept
     curves: Curves
     save: Callable[[Path], object]
+    checkpoint: str = ""  # the name of the file from which this fit can be had again
 
 
 class Frozen:
@@ -109,7 +110,7 @@ class FineTuned:
             "best_val_loss": best.val_loss,
             "best_epoch": best.number,
         }
-        return Fit(metrics, curves, lambda path: save_fine_tuned(path, state))
+        return Fit(metrics, curves, lambda path: save_fine_tuned(path, state), tuned.checkpoint.name)
 
 
 Learner = Frozen | FineTuned

@@ -49,7 +49,7 @@ def how_to_browse() -> str:
     uri = without_passwords(tracking_uri())
     if uri.startswith("http"):
         return f"MLflow UI: {uri}"
-    return f"MLflow UI: python run.py ui   (or: mlflow ui --workers 1 --backend-store-uri {shlex.quote(uri)})"
+    return f"MLflow UI: python3 run.py ui  (or: mlflow ui --workers 1 --backend-store-uri {shlex.quote(uri)})"
 
 
 def tuning(params: Params, store: Store) -> None:

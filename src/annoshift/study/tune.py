@@ -18,7 +18,13 @@ _RANDOM_TRIALS = 4  # before the sampler starts to learn from the results
 
 def run(params: Params, name: str) -> None:
     tuned = problems(name) if params.tune.trials else []
-    write_runs(layout.tuning(name), {p.role: search(p, learner(p, params), params) for p in tuned})
+    searches = {p.role: search(p, learner(p, params), params) for p in tuned}
+    write_runs(layout.tuning(name), searches)
+    if searches:  # each checkpoint takes 180 MB, and training needs only the winners'
+        winners = {search.tags.get("checkpoint") for search in searches.values()}
+        for file in (layout.CHECKPOINTS / name).glob("*"):
+            if file.name not in winners:
+                file.unlink()
 
 
 def search(problem: Problem, model: Learner, params: Params) -> Run:
@@ -51,7 +57,8 @@ def search(problem: Problem, model: Learner, params: Params) -> Run:
     best = trials[study.best_trial.number]
     print(f"{problem.title}: trial {study.best_trial.number} is the best of {len(trials)}")
     chosen = {**described, "start": model.start, "settings": best.params}
-    return live.finish(replace(search, params=chosen, metrics=best.metrics, children=trials))
+    tags = {**best.tags, **search.tags}
+    return live.finish(replace(search, params=chosen, metrics=best.metrics, tags=tags, children=trials))
 
 
 def _trial(study: optuna.Study, model: Learner) -> Run:
@@ -70,4 +77,5 @@ def _trial(study: optuna.Study, model: Learner) -> Run:
         study.tell(trial, state=optuna.trial.TrialState.PRUNED)
         return Run("", settings, {"best_val_auroc": max(seen["val_auroc"])}, {"state": "pruned"}, seen)
     study.tell(trial, fit.metrics[model.objective])
-    return Run("", settings, fit.metrics, {"state": "complete"}, seen)
+    tags = {"state": "complete"} | ({"checkpoint": fit.checkpoint} if fit.checkpoint else {})
+    return Run("", settings, fit.metrics, tags, seen)
