@@ -106,6 +106,7 @@ def manifest(folder_of):
         ("Knee study, exported today\n\n" + MANIFEST + "\n,,,,\n", "utf-8"),
         (MANIFEST.replace("path,subject,side,grade", "File Name,Patient ID,Laterality,KL"), "utf-8"),
         (MANIFEST.replace(",2,", ",2.0,").replace(",L,", ", left ,").replace("val", "Validation"), "utf-8"),
+        (MANIFEST.replace(",2,", ",2.000e+00,").replace("val", "ｖａｌ."), "utf-8"),
         (unicodedata.normalize("NFD", MANIFEST), "utf-8"),
         (MANIFEST + "./x/a.png,007,L,0,train\n", "utf-8"),
     ],

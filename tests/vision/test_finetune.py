@@ -104,6 +104,16 @@ def test_only_a_whole_checkpoint_of_the_same_fit_is_resumed(fit, trained_epochs,
     assert "is damaged" in caplog.text
 
 
+def test_balancing_weighs_the_classes_equally(fit):
+    """On copies of one image, the balanced loss is the mean of the plain losses for y and for 1 − y."""
+    copies, y = TRAIN[0][[0] * 8], np.arange(8) < 1
+    once = replace(QUICK, max_epochs=1, mirror=False)
+    plain = [fit(once, train=(copies, labels)).best.train_loss for labels in (y, ~y)]
+    balanced = fit(replace(once, balanced=True), train=(copies, y)).best.train_loss
+    assert balanced == pytest.approx(np.mean(plain), rel=1e-3)
+    assert balanced != pytest.approx(plain[0], rel=1e-2)
+
+
 def test_divergence_names_the_learning_rate(fit):
     with pytest.raises(InputError, match=r"diverged in epoch 1\. Lower its learning_rate"):
         fit(replace(QUICK, learning_rate=1e30))

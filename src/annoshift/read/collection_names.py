@@ -4,6 +4,8 @@ import re
 from pathlib import PurePath
 from typing import NamedTuple
 
+from annoshift.read.words import fold
+
 _SPLITS = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
@@ -32,12 +34,12 @@ class Entry(NamedTuple):
 
 def split_named(text: str) -> str | None:
     """train, val or test, from their usual spellings."""
-    return _SPLITS.get(text.strip().lower())
+    return _SPLITS.get(fold(text))
 
 
 def side_named(text: str) -> str | None:
     """L or R, from a letter or a word."""
-    return _SIDES.get(text.strip().lower())
+    return _SIDES.get(fold(text))
 
 
 def grade_named(folder: str) -> int | None:

@@ -10,7 +10,7 @@ from annoshift.errors import InputError
 from annoshift.read.cells import MISSING_AMONG_NUMBERS, as_keys
 from annoshift.read.collection_names import OAI_SIDES, grade_named, side_named
 from annoshift.read.grid import Table
-from annoshift.read.words import listing, name_key, quote
+from annoshift.read.words import fold, listing, name_key, quote
 
 _CODE = re.compile(r"(\d{1,9})\s*(?::.*)?")  # the OAI writes 2 or "2: 2"
 _SAS_MISSING = re.compile(r"\.[a-z]", re.I)  # ".P: Prosthetic", without its label
@@ -62,8 +62,8 @@ def translated(table: Table, column: str | None, meaning: Callable[[str], str | 
 
 
 def code(text: str) -> str | None:
-    """The whole number in a cell such as `2` or `1: Right`."""
-    match = _CODE.fullmatch(text)
+    """The whole number in a cell such as `2`, `2e+00` or `1: Right`."""
+    match = _CODE.fullmatch(fold(text))
     return str(int(match[1])) if match else None
 
 

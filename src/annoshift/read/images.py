@@ -127,7 +127,7 @@ def _decode(file: BinaryIO) -> Image:
         grey.info[_BITS] = bits
         return grey
     grey = _grey(image)
-    if deep and 0 < np.max(grey) < 64:  # Pillow keeps only the upper 8 bits of 16-bit colour
+    if deep and 0 < np.asarray(grey).max() < 64:  # Pillow keeps only the upper 8 bits of 16-bit colour
         raise _Unreadable("is 16-bit colour that uses only its low bits. Save it as 16-bit grey.")
     return grey
 

@@ -200,7 +200,6 @@ def _rule(axes: Axes, y: float, colour: str) -> None:
 
 def _text(axes: Axes, x: float, y: float, text: str, **style: Any) -> None:
     """Dollar signs in a user's names stay dollar signs."""
+    usual: dict[str, Any] = {"ha": "center", "va": "center", "size": 9.5, "color": INK}
     given = {key: value for key, value in style.items() if value is not None}
-    axes.text(
-        x, y, text, parse_math=False, **({"ha": "center", "va": "center", "size": 9.5, "color": INK} | given)
-    )
+    axes.text(x, y, text, parse_math=False, **(usual | given))

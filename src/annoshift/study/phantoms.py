@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from annoshift.errors import InputError
 
-Field = NDArray[np.float32]
+Field = NDArray[np.floating]
 
 SIZE = 160
 _CUTS = (-0.26, 0.2, 0.99, 1.88)  # of a standard normal: grades 0 to 4 in 40, 18, 26, 13 and 3%
