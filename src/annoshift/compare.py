@@ -16,6 +16,7 @@ from annoshift.models.crossfit import domain_predictions, task_predictions
 from annoshift.models.folds import assign_folds
 from annoshift.models.learners import Design
 from annoshift.models.stack import Stack, shared_cases, stack
+from annoshift.read.words import count
 from annoshift.result import Column, Diagnosis, DomainSize
 from annoshift.rules import Rules
 from annoshift.verdict import Search
@@ -40,13 +41,14 @@ def compare(a: Sample, b: Sample, options: Options) -> Diagnosis:
         given = len(a.y) + len(b.y)
         a, b = shared_cases(a, b)
         if unpaired := given - 2 * len(a.y):
-            warnings.append(f"Left out {unpaired:,} cases that only one of {a.name} and {b.name} labelled.")
+            cases = count(unpaired, "case")
+            warnings.append(f"Left out {cases} that only one of {a.name} and {b.name} labelled.")
     rows = stack(a, b, paired=options.paired)
     if not options.paired and (copies := len(np.unique(rows.patients)) - len(np.unique(rows.groups))):
-        what = "rows" if a.groups is None else "patients"
+        repeats = count(copies, "row" if a.groups is None else "patient")
         warnings.append(
-            f"{copies:,} {what} repeat the inputs of another. Each set is kept in one fold, and counts as "
-            "one case in the intervals."
+            f"Found {repeats} with the same inputs as another. Such repeats share a fold, and count as one "
+            "case in the intervals."
         )
     fitter = _Fitter(rows, (a.name, b.name), options)
     encoded = None if rows.table is None else rows.table.encode()
@@ -94,7 +96,9 @@ class _Fitter:
         if self.rows.scores is not None and np.ptp(self.rows.scores) > 0:
             encoded = Table.stack([pd.DataFrame({"score": self.rows.scores})]).encode()
             held_out = self._with_task_models(Design(encoded, self.options.seed))
-        return self._sized(conclude(gather(held_out, self.options.rules), self.names, "not_tried"))
+        diagnosis = self._sized(conclude(gather(held_out, self.options.rules), self.names, "not_tried"))
+        note = "Acquisition wasn't checked, because there are scores but no inputs."
+        return diagnosis if self.options.paired else replace(diagnosis, warnings=(note,))
 
     def _attempt(self, encoded: Encoded) -> Attempt:
         design = Design(encoded, self.options.seed)

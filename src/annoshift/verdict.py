@@ -72,7 +72,9 @@ def decide(evidence: Evidence, search: Search = "not_tried") -> Decision:
         path += (("agreement", "yes"),)
         if not severity.alike:
             return _unknown((*path, ("alike", "no")), "labels_or_inputs_noisier")
-        kind: Kind = "different" if severity.inverted else "noisier"
+        # Noise scatters a class over the others; a swap sends it to one.
+        swapped = 0 < len(evidence.exchanged) == len(dict(evidence.exchanged))
+        kind: Kind = "different" if severity.inverted or swapped else "noisier"
         return Decision("annotation", "detected", (*path, ("alike", "yes")), kind)
     return _from_table(evidence, _leading(evidence, gap), severity, search, (*path, ("agreement", "no")))
 

@@ -27,8 +27,9 @@ class Movement:
 
     @property
     def steady(self) -> bool:
-        """No change is detectable, however small."""
-        return max(abs(self.mean.z), abs(self.log_spread.z)) <= self.rules.shift_z
+        """There is not even a hint of a change."""
+        hint = critical(self.rules.confidence_level, sides=1)
+        return abs(self.mean.z) <= hint and abs(self.log_spread.z) <= self.rules.shift_z
 
     @property
     def mean_moved(self) -> bool:

@@ -21,6 +21,7 @@ _MOST_FOR_PAIRS = 100
 class Suspect:
     column: Column
     differs: bool
+    informative: bool  # it predicts the label in both domains, or beyond doubt in one
     blame: float  # for ranking the columns to drop; 0 if the column isn't shown to carry unexplained signal
 
 
@@ -49,7 +50,8 @@ def examine(
         column = Column(
             name, distance, blame > 0 and (alone > 0 or in_pairs[k] > 0), predicts, name in case_mix, *missing
         )
-        suspects.append(Suspect(column, alone > 0 and distance > _LEAST_DISTANCE, float(blame)))
+        informative = predicts or any(side.predicted_by(bins, _ALPHA / 10) for side in labels)
+        suspects.append(Suspect(column, alone > 0 and distance > _LEAST_DISTANCE, informative, float(blame)))
     return suspects
 
 

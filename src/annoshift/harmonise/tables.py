@@ -12,6 +12,7 @@ from annoshift.harmonise.suspects import Suspect, examine, unevenly_missing
 from annoshift.result import Correction
 
 _MOST_ROUNDS = 12
+_MOST_LEAKS = 3  # columns that predict one domain's label alone may always go, up to this many
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +89,10 @@ def _leaves_enough(dropped: set[str], suspects: list[Suspect]) -> bool:
 
     Dropping until the rest agree would otherwise always succeed: a last column's offset passes for case mix.
     """
-    predictive = {s.column.name for s in suspects if s.column.predicts_label}
-    most = min(max(10, len(suspects) // 10), len(suspects) - 1)
-    return len(dropped) <= most and len(dropped & predictive) <= len(predictive) / 2
+    in_both = {s.column.name for s in suspects if s.column.predicts_label}
+    in_either = {s.column.name for s in suspects if s.informative}
+    return (
+        len(dropped) <= min(max(10, len(suspects) // 10), len(suspects) - 1)
+        and len(dropped & in_both) <= len(in_both) / 2
+        and len(dropped & in_either) <= max(len(in_either) / 2, _MOST_LEAKS)
+    )

@@ -44,7 +44,7 @@ def duplicates_are_copies(cells: Floats, fingerprints: Floats) -> bool:
     needed, entropy = np.log(len(distinct)) + 3, 0.0
     for column in cells.T:
         shares = np.unique(column[distinct], return_counts=True)[1] / len(distinct)
-        entropy -= np.log(shares @ shares)
+        entropy -= float(np.log(shares @ shares))
         if entropy > needed:
             return True
     return False
