@@ -12,7 +12,7 @@ import numpy as np
 from detectshift import cdist, tests, tools
 
 ALPHA = 0.05
-PERMUTATIONS = 199
+PERMUTATIONS = 99
 
 
 def main(seed: int) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from annoshift import Diagnosis, Domain, diagnose
+from annoshift import Diagnosis, Domain, Rules, diagnose
 from benchmarks.verdicts.cells import GRADING, NONE, Cell
 from benchmarks.verdicts.real import halve
 from benchmarks.verdicts.simulated import Draw
@@ -23,6 +23,7 @@ class Readings:
     a: pd.Series
     b: pd.Series
     patients: pd.Series
+    rules: Rules | None = None  # for the halves
 
     def paired(self) -> Diagnosis:
         a, b = (Domain(None, y, groups=self.patients, ids=self.inputs.index) for y in (self.a, self.b))
@@ -37,7 +38,7 @@ class Readings:
             Domain(self.inputs[rows], y[rows], groups=self.patients[rows])
             for y, rows in ((self.a, ~in_b), (self.b, in_b))
         )
-        return Draw(a, b, float((self.b - self.a).mean()))
+        return Draw(a, b, float((self.b - self.a).mean()), {"rules": self.rules})
 
 
 @cache
@@ -58,7 +59,8 @@ def pathologists(data: Path, a: str, b: str) -> Readings:
     grades = pd.read_csv(data / "pathologists" / "grades.csv")
     grades = grades.pivot(index="slide", columns="pathologist", values="grade")
     positive = (grades >= 3).astype(int)
-    return Readings(grades.drop(columns=[a, b]), positive[a], positive[b], grades.index.to_series())
+    few = Rules(min_class_rows=10)  # by default, 59 slides a side would be too few to say anything
+    return Readings(grades.drop(columns=[a, b]), positive[a], positive[b], grades.index.to_series(), few)
 
 
 def reader_cells(data: Path) -> list[tuple[Cell, Diagnosis]]:
