@@ -6,7 +6,7 @@ import io
 import shlex
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -31,7 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     try:
         command, options = parse(sys.argv[1:] if arguments is None else arguments)
-        return {"diagnose": _diagnose, "demo": _demo, "schema": _schema}[command](**options)
+        return _COMMANDS[command](**options)
     except SystemExit as done:  # --help and --version
         return int(done.code or 0)
     except InputError as error:
@@ -66,7 +66,8 @@ def _diagnose(files: list[str], no_harmonise: bool = False, rules: str | None = 
 def _rules(text: str | None) -> Rules:
     from annoshift.rules import Rules
 
-    known, values = {field.name: field.type for field in fields(Rules)}, {}
+    known = {field.name: field.type for field in fields(Rules)}
+    values: dict[str, Any] = {}
     for entry in filter(None, (text or "").split(",")):
         name, _, value = (part.strip() for part in entry.partition("="))
         if name not in known:
@@ -96,3 +97,6 @@ def _schema() -> int:
 
     show(schema())
     return 0
+
+
+_COMMANDS: dict[str, Callable[..., int]] = {"diagnose": _diagnose, "demo": _demo, "schema": _schema}

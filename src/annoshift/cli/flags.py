@@ -16,7 +16,7 @@ _EXAMPLES = """examples:
 Lists go by commas. Exit codes: 0 done, 1 --fail-on met, 2 bad input, 3 a fault in annoshift."""
 
 # A flag's name, its value's name and its help. A value named in the plural is a list.
-_FLAGS = {
+_FLAGS: dict[str, list[tuple[str, str | None, str]]] = {
     "columns": [
         ("label", "COL", "the label: yes or no, a grade, a class or a number"),
         ("domain", "COL", "in one table, the column that names each row's site or grader"),

@@ -54,7 +54,8 @@ class Outputs:
         if self.html:
             _write(self.html, page)
         if self.mlflow:
-            from annoshift.tracking import log_diagnosis, shown_uri
+            from annoshift.tracking import log_diagnosis
+            from annoshift.tracking. import shown_uri
 
             artifacts = {
                 "report.html": page,

@@ -142,8 +142,8 @@ def decimal_mark(columns: Iterable[tuple[str, pa.Array]], origin: str) -> Mark:
             doubt = doubt or (name, either[0].as_py())
     if doubt and len(votes) != 1:
         raise InputError(
-            f"In {origin}, column {quote(doubt[0])} has {quote(doubt[1])}, where the comma could be a decimal "
-            "mark or separate thousands. Name the decimal mark with --decimal comma or --decimal point."
+            f"In {origin}, column {quote(doubt[0])} has {quote(doubt[1])}, where the comma could be a "
+            "decimal mark or separate thousands. Name the decimal mark: --decimal comma or --decimal point."
         )
     return "," if votes == {","} else "."
 
@@ -157,9 +157,10 @@ def parse(text: pa.Array, mark: Mark = ".") -> Cells:
             pass
     plain = _plain(text)
     numbers = np.full(len(text), np.nan)
-    # A cell that only the other mark can read, as when two people typed one column, isn't in doubt.
-    for reading in ("," if mark == "." else ".", mark):
-        if (readable := _reads(plain, reading)).any():
+    point, comma = _reads(plain, "."), _reads(plain, ",")
+    comma = _with_decimal_comma(plain, point, comma, mark)
+    for reading, readable in ((".", point & ~comma), (",", comma)):
+        if readable.any():
             digits = pc.replace_substring_regex(plain.filter(pa.array(readable)), _GROUPING[reading], "")
             numbers[readable] = _floats(pc.replace_substring(digits, ",", "."))
     infinite = _matches(plain, r"(?i)^[-+]?(inf|infinity|∞)$")
@@ -173,11 +174,22 @@ def parse(text: pa.Array, mark: Mark = ".") -> Cells:
     return cells
 
 
+def _with_decimal_comma(text: pa.Array, point: Bools, comma: Bools, mark: Mark) -> Bools:
+    """Either mark can read `1,234`. The column's other cells decide, and failing them the table."""
+    shows_point, shows_comma = (point & ~comma).any(), (comma & ~point).any()
+    if shows_point and shows_comma:  # two people typed it, each with their own decimal mark
+        return comma & (~point | _matches(text, ","))
+    return comma if shows_comma or (mark == "," and not shows_point) else comma & ~point
+
+
 def _plain(text: pa.Array) -> pa.Array:
     """Without the typography, currency sign or one unit that may surround a column's numbers."""
     if not pc.all(pc.string_is_ascii(text)).as_py():
         text = pc.replace_substring(pc.utf8_normalize(text, "NFKC"), "−", "-")
     text = pc.replace_substring_regex(text, r"^[$€£] ?| ?[$€£]$", "")
+    text = pc.replace_substring_regex(
+        text, r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2"
+    )  # as accountants negate
     units = pc.struct_field(pc.extract_regex(text, _UNIT), "unit").drop_null()
     if len(units) * 2 > len(text) - text.null_count and len(pc.unique(units)) == 1:
         return pc.replace_substring_regex(text, rf"\Q{units[0].as_py()}\E$", "")

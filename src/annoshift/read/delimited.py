@@ -59,8 +59,8 @@ def _encoding(data: bytes, path: Path) -> str:
     match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=0.5).best()
     if match is None:
         raise InputError(
-            f"{path} isn't a table in a format that annoshift reads. Save it as CSV (UTF-8), Excel or Parquet, "
-            "or give its encoding with --encoding."
+            f"{path} isn't a table in a format that annoshift reads. Save it as CSV (UTF-8), Excel or "
+            "Parquet, or give its encoding with --encoding."
         )
     return match.encoding
 
@@ -120,6 +120,6 @@ def _rows(lines: Iterable[str], separator: str, path: Path) -> Iterator[Row]:
         if "field limit" in str(error):
             raise limits.long_cell(f"Row {start} of {path}") from None
         raise InputError(
-            f"Row {start} of {path} has a quotation mark that isn't closed at the end of its cell. Close it, or "
-            "save the file again from a spreadsheet."
+            f"Row {start} of {path} has a quotation mark that isn't closed at the end of its cell. Close "
+            "it, or save the file again from a spreadsheet."
         ) from None

@@ -132,15 +132,16 @@ def _one_label(name: str) -> InputError:
 
 def _display(raw: Sequence[RawLabels]) -> dict[str, str]:
     """Each folded label, in natural order, with the spelling that reports show: the commonest."""
-    _check_classes(max(len(labels.cells.vocabulary) for labels in raw) // 3)
+    if (spellings := max(len(labels.cells.vocabulary) for labels in raw)) > 3 * limits.MAX_CLASSES:
+        _check_classes(spellings)  # free text: too many to be worth folding
     counts: dict[str, int] = {}
     for labels in raw:
         if labels.cells.words is not None:
             for word, rows in labels.cells.words.value_counts().items():
                 counts[str(word)] = counts.get(str(word), 0) + int(rows)
     shown = {fold(word): word for word in sorted(counts, key=lambda word: (counts[word], word))}
-    spellings = set().union(*(labels.spellings() for labels in raw))
-    return {key: shown.get(key, key) for key in sorted(spellings, key=natural)}
+    keys = set().union(*(labels.spellings() for labels in raw))
+    return {key: shown.get(key, key) for key in sorted(keys, key=natural)}
 
 
 def _canonical(key: str) -> str:
@@ -161,9 +162,10 @@ def _by_positive(raw: Sequence[RawLabels], options: Options) -> Labelled:
     known = set().union(*(own for own in sets if own & wanted))
     for labels, own in zip(raw, sets, strict=True):
         if not own & wanted and len(own) > 1 and not own <= known:
+            theirs = listing(shown[key] for key in sorted(labels.spellings()))
             raise InputError(
-                f"None of {labels.name}'s labels ({listing(shown[key] for key in sorted(labels.spellings()))}) is "
-                "among --positive. List every domain's word for it, separated by commas."
+                f"None of {labels.name}'s labels ({theirs}) is among --positive. List every domain's word "
+                "for it, separated by commas."
             )
     y = [labels.mapped({key: float(same(key) in wanted) for key in shown}) for labels in raw]
     uncut = [labels.mapped({key: float(code) for code, key in enumerate(shown)}) for labels in raw]
@@ -258,8 +260,8 @@ def _by_ladder(raw: Sequence[RawLabels]) -> dict[str, str]:
             "--positive, or spell the labels alike."
         )
     raise InputError(
-        f"The labels {listing(shown.values())} have no evident order. List them with --order, lowest first; or "
-        "name the positive ones with --positive; or, if they have no order, use --label-kind classes."
+        f"The labels {listing(shown.values())} have no evident order. List them with --order, lowest "
+        "first; or name the positive ones with --positive; or, if they have none, use --label-kind classes."
     )
 
 
@@ -278,8 +280,8 @@ def _cut(numbers: Mapping[str, Floats], words: Mapping[float, str], options: Opt
         pooled = np.concatenate(list(numbers.values()))
         low, high = (words.get(end, number_text(end)) for end in (pooled.min(), pooled.max()))
         raise InputError(
-            f"With that --cut, every row is {'positive' if y[0][0] else 'negative'}: the labels run from {low} to "
-            f"{high}. Positive means at or above the cut."
+            f"With that --cut, every row is {'positive' if y[0][0] else 'negative'}: the labels run from "
+            f"{low} to {high}. Positive means at or above the cut."
         )
     return y
 

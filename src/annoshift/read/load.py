@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -15,19 +16,21 @@ from annoshift.read.options import Options
 from annoshift.read.roles import Reader
 from annoshift.read.screen import names_identifier, names_patient, screen
 from annoshift.read.sources import Source, gather
-from annoshift.read.words import count, listing, natural, quote
+from annoshift.read.words import listing, natural, quote
 
 
 def load(a: Any, b: Any = None, **keywords: Any) -> Dataset:
     """Read, check and match two or more domains. The keywords are the fields of `Options`.
 
-    `a` and `b` are DataFrames, paths or `Domain`s. Or `a` is one table with `domain=`, or a list or mapping of
-    tables. Input columns come in the order of their names, so that their order in a file changes nothing.
+    `a` and `b` are DataFrames, paths or `Domain`s. Or `a` is one table with `domain=`, or a list or mapping
+    of tables. Input columns come in the order of their names, so their order in a file changes nothing.
     """
     options = Options.of(keywords)
     notes: list[str] = []
     sources = gather(a, b, options, notes)
     readers = [Reader(source, options, first=index == 0, notes=notes) for index, source in enumerate(sources)]
+    if not options.order and not options.positive and len({reader.order for reader in readers}) == 1:
+        options = replace(options, order=readers[0].order)
     labelled = interpret([RawLabels(reader.name, reader.labels) for reader in readers], options, notes)
     frames, case_mix = _inputs(readers, labelled.uncut, options, notes)
     samples = tuple(
@@ -36,7 +39,7 @@ def load(a: Any, b: Any = None, **keywords: Any) -> Dataset:
     )
     _check_scores(samples)
     if options.paired:
-        _check_pairs(samples, notes)
+        _check_pairs(samples)
     if samples[0].groups is None:
         _note_patients(readers, options, notes)
     return Dataset(samples, labelled.scale, case_mix, tuple(dict.fromkeys(notes)))
@@ -63,9 +66,10 @@ def _inputs(
     if options.paired or any(reader.scores is not None for reader in readers):
         return [None] * len(readers), ()
     headers = {source.table.has_header for source in sources}
+    origins = listing(dict.fromkeys(source.table.origin for source in sources), quoted=False)
     raise InputError(
-        f"{listing(dict.fromkeys(s.table.origin for s in sources), quoted=False)}: no input column is left to judge "
-        f"severity from. {''.join(note + ' ' for note in notes[before:])}"
+        f"{origins}: no input column is left to judge severity from. "
+        + "".join(f"{note} " for note in notes[before:][:5])
         + ("Name the columns of the file without a header with --columns. " if len(headers) > 1 else "")
         + "Give measurements under the same names in every domain, or a model's output with --score, or use "
         "--paired if the same cases were graded twice."
@@ -128,7 +132,7 @@ def _check_scores(samples: Sequence[Sample]) -> None:
         raise InputError(f"{listing(lacking)} has no scores. Give them for every domain, or for none.")
 
 
-def _check_pairs(samples: Sequence[Sample], notes: list[str]) -> None:
+def _check_pairs(samples: Sequence[Sample]) -> None:
     if any(sample.ids is None for sample in samples):
         raise InputError(
             "--paired matches cases by their id. Name that column with --id (in Python, or pass ids=)."
@@ -141,12 +145,8 @@ def _check_pairs(samples: Sequence[Sample], notes: list[str]) -> None:
         start += len(own)
         if not own.any():
             raise InputError(
-                f"No id of {sample.name} is in another domain, so no case can be paired. Check --id, or leave "
-                "out --paired."
-            )
-        if not own.all():
-            notes.append(
-                f"Left out {count(int((~own).sum()), 'case')} of {sample.name} that no other domain graded."
+                f"No id of {sample.name} is in another domain, so no case can be paired. Check --id, or "
+                "leave out --paired."
             )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, get_args
@@ -91,9 +92,17 @@ def _string(name: str, value: Any) -> str:
     return str(value)
 
 
+def _parts(text: str) -> list[str]:
+    """By commas. As in CSV, double quotes keep a comma within one part."""
+    quoted = text.lstrip().startswith('"') or ',"' in text.replace(" ", "")
+    return (
+        next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True)) if quoted else text.split(",")
+    )
+
+
 def _strings(value: Any) -> tuple[str, ...]:
     if isinstance(value, Mapping):
         return tuple(f"{name}={item}" for name, items in value.items() for item in _strings(items))
     if isinstance(value, str):
-        return tuple(part.strip() for part in value.split(",") if part.strip())
+        return tuple(part.strip() for part in _parts(value) if part.strip())
     return tuple(map(str, value)) if isinstance(value, Iterable) else (str(value),)

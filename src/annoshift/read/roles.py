@@ -23,6 +23,14 @@ from annoshift.read.words import count, fold, listing, quote
 _LEADING_ZEROS = re.compile(r"^0+(?=\d+$)")
 
 
+def _declared_order(column: pd.Series) -> tuple[str, ...]:
+    """An ordered categorical of words has said what --order would."""
+    if not isinstance(column.dtype, pd.CategoricalDtype) or not column.dtype.ordered:
+        return ()
+    categories = column.dtype.categories
+    return () if holds_numbers(categories.dtype) else tuple(map(str, categories))
+
+
 class Reader:
     """Reads one domain's columns by their roles. Rows without a label or a score are left out of all."""
 
@@ -39,7 +47,7 @@ class Reader:
                 f"Name the column of {self.origin} that holds the labels, with --label. Its columns are "
                 f"{listing(source.names, 20)}."
             )
-        labels = self._cells(column)
+        labels, self.order = self._cells(column), _declared_order(column)
         self.kept: Bools = labels.present & ~np.isinf(labels.numbers)
         self._note_lost(self.kept, "label", column)
         scores = self._scores()
@@ -97,9 +105,10 @@ class Reader:
         cells = self._cells(column)
         if cells.words is not None:
             row = int(np.argmax(cells.worded))
+            word, place = quote(cells.words[row]), self.source.table.where(row)
             raise InputError(
-                f"{self._where(column.name)} has {quote(cells.words[row])} in {self.source.table.where(row)}, and a "
-                "score must be a number. Mend it, or declare it with --missing."
+                f"{self._where(column.name)} has {word} in {place}, and a score must be a number. Mend it, "
+                "or declare it with --missing."
             )
         present = np.isfinite(cells.numbers) | ~self.kept
         self.kept = self.kept & present

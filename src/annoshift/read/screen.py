@@ -21,8 +21,8 @@ _PERSON = "(patient|pat|pt|subject|subj|participant|person|individual|mrn)"
 _NUMBER = "(id|uid|no|nr|num|number|code|key|name)"
 _PATIENT_NAME = re.compile(rf"(.* )?{_PERSON} ?{_NUMBER}|patient|subject|participant|person|mrn|pid|eid")
 _ID_NAME = re.compile(
-    rf"(.* )?(id|uid|uuid|guid)|id .*|(case|record|study|exam|image|scan|sample|row|serial|accession) ?{_NUMBER}"
-    r"|index|idx|row|case|record|accession|level 0|unnamed \d+"
+    rf"(.* )?(id|uid|uuid|guid)|id .*|(case|record|study|exam|image|scan|sample|row|serial) ?{_NUMBER}"
+    rf"|accession ?{_NUMBER}|index|idx|row|case|record|accession|level 0|unnamed \d+"
 )
 _SITE_NAME = re.compile(r"\b(site|hospital|cent(er|re)|clinic|institution|cohort|domain|dataset|source)\b")
 _DATE_NAME = re.compile(r"\b(date|datum|datetime|timestamp|dob)\b|date$")
@@ -110,7 +110,7 @@ def _suspects(inputs: Inputs, labels: Sequence[Floats]) -> list[int]:
 def _may_follow(values: Floats, y: Floats) -> Bools:
     """Whether each column, where present, rises or falls with every step of the label."""
     steps = np.diff(values[np.argsort(y)], axis=0)
-    return ~(steps < 0).any(axis=0) | ~(steps > 0).any(axis=0)
+    return np.asarray(~(steps < 0).any(axis=0) | ~(steps > 0).any(axis=0))
 
 
 def _fault(column: _Column, labels: Sequence[Floats], domains: Sequence[str]) -> str | None:
@@ -138,6 +138,10 @@ def _is_date(column: _Column) -> bool:
     name = spoken(column.name)
     if _DATE_NAME.search(name):  # spreadsheet serial numbers, 20240131 or seconds since 1970
         return bool(low > 10_000)
+    if column.whole and low >= 19_000_101 and high <= 21_001_231:
+        month, day = column.distinct // 100 % 100, column.distinct % 100
+        if ((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).mean() > 0.9:
+            return True
     dated = (low >= 1900 and high <= 2100) or (low >= 19_000_101 and column.whole) or low > 5e8
     return bool(dated and _ERA_NAME.search(name)) and _overlap(column) < 0.5
 
@@ -213,8 +217,8 @@ def _remarks(column: _Column, labels: Sequence[Floats], domains: Sequence[str]) 
         errors, without = _mispredicted(column.pooled, np.concatenate(labels)[known])
         if errors == 0 and without >= 10:
             remarks.append(
-                f"Column {quote(column.name)} alone fixes the label. If it is the grader's own judgement and not "
-                "a measurement, it hides any difference in grading: leave it out with --ignore."
+                f"Column {quote(column.name)} alone fixes the label. If it is the grader's own judgement and "
+                "not a measurement, it hides any difference in grading: leave it out with --ignore."
             )
     if not column.is_text and len(column.distinct) > 2:
         for end in (column.distinct[0], column.distinct[-1]):
@@ -237,8 +241,8 @@ def _code_for_missing(column: _Column, code: float, domains: Sequence[str]) -> s
             places.append(f"{'every row' if rows == len(values) else f'{rows / len(values):.0%}'} of {name}")
     if not places:
         return None
-    spelled = number_text(code)
+    spelled, where = number_text(code), listing(places, quoted=False)
     return (
-        f"Column {quote(column.name)} is {'zero' if code == 0 else spelled} in {listing(places, quoted=False)}, far "
-        f"from its other values. If that means missing, declare it with --missing {quote(f'{column.name}={spelled}')}."
+        f"Column {quote(column.name)} is {'zero' if code == 0 else spelled} in {where}, far from its other "
+        f"values. If that means missing, declare it with --missing {quote(f'{column.name}={spelled}')}."
     )

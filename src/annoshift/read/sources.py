@@ -70,8 +70,8 @@ class Source:
         start = f"{self.table.origin} has no column {quote(name)} ({flag})."
         if not self.table.has_header:
             return InputError(
-                f"{start} It has no header, so name its {len(self.names)} columns with --columns, or give the "
-                "column's number."
+                f"{start} It has no header, so name its {len(self.names)} columns with --columns, or give "
+                "the column's number."
             )
         close = get_close_matches(name_key(name), self.keys, n=1)
         hint = f"Did you mean {quote(self.names[self.keys[close[0]]])}? " if close else ""
@@ -97,7 +97,14 @@ def gather(a: Any, b: Any, options: Options, notes: list[str]) -> list[Source]:
         sources = _renamed(sources, list(options.names))
     if len({source.name for source in sources} - {""}) < len(sources):
         raise InputError(f"The domains are named {listing(s.name for s in sources)}. Give each its own name.")
-    return _reference_first(sources, options.reference)
+    ordered = _reference_first(sources, options.reference)
+    for_b = options.label_b, options.cut_b, options.sheet_b, options.labels_b
+    if ordered[0] is not sources[0] and not options.domain and any(value is not None for value in for_b):
+        raise InputError(
+            f"With --reference {quote(ordered[0].name)}, which isn't the first domain, a flag that ends in "
+            "-b could mean either side. Give the reference first."
+        )
+    return ordered
 
 
 def _items(a: Any, b: Any) -> tuple[list[Any], list[str]]:
@@ -111,8 +118,8 @@ def _items(a: Any, b: Any) -> tuple[list[Any], list[str]]:
 def _check_count(domains: int, what: str) -> None:
     if domains > limits.MAX_DOMAINS:
         raise InputError(
-            f"{what} gives {domains:,} domains, and the limit is {limits.MAX_DOMAINS}. A domain is a site or a "
-            "grader: check the column, or merge small domains."
+            f"{what} gives {domains:,} domains, and the limit is {limits.MAX_DOMAINS}. A domain is a site "
+            "or a grader: check the column, or merge small domains."
         )
 
 
@@ -162,8 +169,8 @@ def _from_embeddings(path: Path, index: int, options: Options, name: str) -> Sou
     table = _open_file(Path(named) if named else beside[0], index, options)
     if len(table.frame) != len(embeddings):
         raise InputError(
-            f"{path} has {count(len(embeddings), 'row')}, but {table.origin} has {len(table.frame):,}. They are "
-            "matched by position, so give a row of labels for each; write NA where there is no label."
+            f"{path} has {count(len(embeddings), 'row')}, but {table.origin} has {len(table.frame):,}. They "
+            "are matched by position, so give a row of labels for each; write NA where there is no label."
         )
     frame = pd.concat([table.frame, embeddings.set_axis(table.frame.index)], axis=1)
     source = Source(name, replace(table, frame=frame))
@@ -281,7 +288,6 @@ def _reference_first(sources: list[Source], reference: str | None) -> list[Sourc
     exact = [source for source in sources if source.name == reference]
     chosen = exact or [source for source in sources if fold(source.name) == fold(reference)]
     if not chosen:
-        raise InputError(
-            f"No domain is named {quote(reference)}. Give --reference one of {listing((s.name for s in sources), 20)}."
-        )
+        known = listing((source.name for source in sources), 20)
+        raise InputError(f"No domain is named {quote(reference)}. Give --reference one of {known}.")
     return [chosen[0], *(source for source in sources if source is not chosen[0])]

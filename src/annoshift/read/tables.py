@@ -24,7 +24,7 @@ _NOT_TABLES = {
     b"\x89PNG": "an image. Give a table",
     b"\xff\xd8\xff": "an image. Give a table",
     b"%PDF": "a PDF. Export the table as CSV or Excel",
-    b"\x93NUMPY": "an array with no column names. Give a table, or end its name in .npy",
+    b"\x93NUMPY": "an array, not a table. Save labels as CSV, or end the name of embeddings in .npy",
 }
 
 
@@ -67,8 +67,8 @@ def read_embeddings(path: Path) -> NDArray[Any]:
             array = np.lib.format.open_memmap(path, mode="r")
         except (ValueError, EOFError):
             raise InputError(
-                f"{path} isn't a whole .npy file of numbers (pickled objects are never loaded). Save it again "
-                "with numpy.save(path, array.astype('float32'))."
+                f"{path} isn't a whole .npy file of numbers (pickled objects are never loaded). Save it "
+                "again with numpy.save(path, array.astype('float32'))."
             ) from None
         if array.dtype.kind not in "biuf" or array.ndim == 0 or array.size == 0:
             raise InputError(f"{path} doesn't hold rows of numbers. Save an array with a row for each case.")
@@ -80,7 +80,10 @@ def read_embeddings(path: Path) -> NDArray[Any]:
 def _opening(path: Path) -> Iterator[None]:
     try:
         if path.is_dir():
-            raise InputError(f"{path} is a folder. Give a table: CSV, TSV, Excel or Parquet.")
+            raise InputError(
+                f"{path} is a folder, and only tables are read: CSV, TSV, Excel or Parquet. For images, save "
+                "their embeddings as .npy, with a table of labels."
+            )
         if path.exists() and not path.is_file():
             raise InputError(f"{path} is a pipe or a device. Save the table to a file first.")
         if path.stat().st_size > limits.MAX_BYTES:

@@ -47,8 +47,8 @@ def _check_size(path: Path) -> None:
                         cells = max(cells, width * int(size[2]))
         if cells > limits.MAX_SHEET_CELLS or sum(e.file_size for e in archive.infolist()) > limits.MAX_BYTES:
             raise InputError(
-                f"{path} has a sheet past the limit of {limits.MAX_SHEET_CELLS:,} cells. Copy the table to a new "
-                "workbook, or save it as CSV."
+                f"{path} has a sheet past the limit of {limits.MAX_SHEET_CELLS:,} cells. Copy the table "
+                "to a new workbook, or save it as CSV."
             )
 
 

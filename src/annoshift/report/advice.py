@@ -19,7 +19,10 @@ def _action(terms: Terms) -> tuple[str, str]:
     """What to do, and the words that lead on to regrading where that would help."""
     result, paired = terms.result, terms.result.evidence.paired
     if result.annotation.status == "detected":
-        if opposed(result):
+        exchanged = result.annotation.exchanged
+        if opposed(result) or (
+            result.annotation.kind == "different" and any(p[::-1] in exchanged for p in exchanged)
+        ):
             return "check that both code their labels the same way round", ""
         if result.annotation.kind == "noisier":
             return "have some cases graded twice within each domain, and compare the readings (--paired)", ""
@@ -55,7 +58,8 @@ def next_step_of_many(result: Comparisons) -> str:
             "one odd domain makes the others look odd too, so name a domain that you trust with --reference"
         )
     if found:
-        return f"agree with {names(one.b.name for one in found)} on {_to_agree_on(Terms(found[0]))} before pooling"
+        odd = names(one.b.name for one in found)
+        return f"agree with {odd} on {_to_agree_on(Terms(found[0]))} before pooling"
     if all(one.verdict == "no_shift" for one in ones):
         return "nothing here speaks against pooling"
     if any(one.evidence.paired for one in ones):

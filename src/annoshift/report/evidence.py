@@ -243,7 +243,13 @@ def overview(result: Comparisons) -> Table:
         rows.append(
             (short(name, 40), f"{one.b.rows:,}", terms.mean(one.evidence.labels.mean_b), gap, outcome(one))
         )
-    head = ("domain", "rows", terms.measure.removeprefix("the "), f"gap, in {terms.unit}", "consistent with")
+    head: tuple[str, ...] = (
+        "domain",
+        "rows",
+        terms.measure.removeprefix("the "),
+        f"gap, in {terms.unit}",
+        "consistent with",
+    )
     note = f"The gap is a domain's labels, minus those that {terms.a} would give to the same cases."
     if terms.kind == "classes":
         head, rows = head[:2] + head[3:], [row[:2] + row[3:] for row in rows]

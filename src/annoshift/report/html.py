@@ -55,17 +55,15 @@ def render(result: Diagnosis | Comparisons, files: Sequence[str] = ()) -> str:
     room = _MOST_BYTES - len(_fill("many.html", context).encode())
     sections = _sections(result, room)
     return _fill(
-        "many.html", context | {"sections": sections, "left_out": context["left_out"] - len(sections)}
+        "many.html", context | {"sections": sections, "left_out": len(result.comparisons) - len(sections)}
     )
 
 
 def notebook(result: Diagnosis | Comparisons) -> str:
     """A fragment whose styles leave the rest of the notebook alone."""
-    if isinstance(result, Comparisons):
-        details = {"overview": evidence.overview(result), "one": None}
-    else:
-        details = {"overview": None, "one": _details(result, pictures=False)}
-    return _fill("notebook.html", _overview(result) | details)
+    overview = evidence.overview(result) if isinstance(result, Comparisons) else None
+    one = _details(result, pictures=False) if isinstance(result, Diagnosis) else None
+    return _fill("notebook.html", _overview(result) | {"overview": overview, "one": one})
 
 
 def _overview(result: Diagnosis | Comparisons) -> dict[str, Any]:

@@ -1,0 +1,105 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from annoshift import InputError
+from annoshift.read.load import load
+
+
+def table(labels, repeats=30):
+    y = pd.concat([pd.Series(labels)] * repeats, ignore_index=True)
+    return pd.DataFrame({"x": np.random.default_rng(0).normal(size=len(y)), "y": y})
+
+
+def read(a, b, **options):
+    found = load(table(a), table(b), label="y", **options)
+    return found, *(sample.y[: len(sample.y) // 30].tolist() for sample in found.samples)
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "kind", "numbers"),
+    [
+        (["Yes", "no ", "TRUE", "false"], [1, 0, 1, 0], "binary", [1, 0, 1, 0]),
+        ([True, False], ["positive", "Negative"], "binary", [1, 0]),
+        (["benign", "Malignant"], ["BENIGN", "malignant "], "binary", [0, 1]),
+        ([1, 2], ["1.0", "2.0"], "binary", [0, 1]),
+        (["0", "2.0", "3,0"], [0, 2, 3], "grades", [0, 2, 3]),
+        (["KL0", "KL2", "kl 4"], [0.0, 2.0, 4.0], "grades", [0, 2, 4]),
+        (["0Normal", "1Doubtful", "2Mild"], ["0: 0", "1: 1", "2: 2"], "grades", [0, 1, 2]),
+        (["severe", "None", "mild"], ["Severe", "none", "Mild"], "grades", [2, 0, 1]),
+        (["I", "II", "III"], ["i", "ii", "iii"], "grades", [0, 1, 2]),
+    ],
+)
+def test_spellings_of_one_scale(a, b, kind, numbers):
+    found, ours, theirs = read(a, b)
+    assert (found.scale.kind, ours, theirs) == (kind, numbers, numbers)
+
+
+def test_many_different_numbers_are_continuous():
+    values = np.random.default_rng(0).normal(size=40).tolist()
+    found, ours, _ = read(values, values)
+    assert (found.scale.kind, ours) == ("continuous", values)
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "options", "ours", "theirs"),
+    [
+        ([0, 1, 2, 3], [0, 1, 2, 3], {"cut": 2}, [0, 0, 1, 1], [0, 0, 1, 1]),
+        ([0, 1, 2, 3], [0, 1], {"cut": 2, "cut_b": 1}, [0, 0, 1, 1], [0, 1]),
+        (["KL1", "KL2", "KL3"], [1, 2, 3], {"cut": "KL2"}, [0, 1, 1], [0, 1, 1]),
+        (["cat", "dog"], ["Dog", "cat"], {"positive": "dog"}, [0, 1], [1, 0]),
+        (["ill", "well"], ["ziek", "gezond"], {"positive": "ill,ziek"}, [1, 0], [1, 0]),
+        (["b", "c", "a"], ["a", "b", "c"], {"order": "c,b,a"}, [1, 0, 2], [2, 1, 0]),
+        (["b", "c", "a"], ["a", "b", "c"], {"order": "c,b,a", "cut": "b"}, [1, 0, 1], [1, 1, 0]),
+        (["b", "c", "a"], ["a", "b", "c"], {"label_kind": "classes"}, [1, 2, 0], [0, 1, 2]),
+        (["no", "yes, mild", "bad"], ["bad", "no"], {"order": 'no,"yes, mild",bad'}, [0, 1, 2], [2, 0]),
+    ],
+)
+def test_flags_say_what_labels_mean(a, b, options, ours, theirs):
+    assert read(a, b, **options)[1:] == (ours, theirs)
+
+
+def test_an_ordered_categorical_brings_its_order():
+    words = pd.Categorical(["poor", "good", "fair"], ["poor", "fair", "good"], ordered=True)
+    found, ours, _ = read(words, words)
+    assert (found.scale.levels, ours) == (("poor", "fair", "good"), [0, 2, 1])
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "flag"),
+    [
+        (["cat", "dog", "owl"], ["cat", "dog", "owl"], "--order"),
+        (["cat", "dog"], ["cat", "dog"], "--positive"),
+        (["ill", "well"], ["ziek", "gezond"], "--positive"),
+        (["M17", "I10", "E11"], ["M17", "I10", "E11"], "--label-kind classes"),
+        ([0, 1], [1, 2], "--cut-b"),
+        ([0, 1], [-1, 1], "--cut-b"),
+        ([0, 1, 2, 3, 4], [0, 1], "--cut"),
+        ([0, 1, 2], ["yes", "no"], "--cut"),
+        ([0, 1, 2], [10, 20, 30], "--cut"),
+        ([0, 1, 2, 3], [0, 1, 2, "ungradable"], "--missing"),
+        ([3, 3], [3, 3], "--label"),
+    ],
+)
+def test_labels_that_could_mean_two_things_name_the_flag(a, b, flag):
+    with pytest.raises(InputError, match=flag):
+        read(a, b)
+
+
+def test_rows_with_no_label_are_counted():
+    found, _, theirs = read([0, 1], [0, "?", 1, None, "NA", " ", "skip"], missing="skip")
+    assert theirs == [0, 1]
+    assert "Left out 150 rows of B with no label." in found.warnings
+
+
+def test_a_grade_that_one_side_never_gives_is_kept_and_pointed_out():
+    found, ours, theirs = read([0, 1, 2, 3], [0, 1, 2])
+    assert (ours, theirs) == ([0, 1, 2, 3], [0, 1, 2])
+    assert any(
+        text.startswith("B has a different label set") and "never 3" in text for text in found.warnings
+    )
+
+
+def test_a_grade_that_may_be_a_code_for_missing_is_pointed_out():
+    assert any("--missing=9" in text for text in read([0, 1, 2, 3, 9], [0, 1, 2, 3, 9])[0].warnings)
+    assert read([0, 1, 2, 9], [0, 1, 2], missing=9)[1] == [0, 1, 2]
