@@ -55,7 +55,6 @@ class Outputs:
             _write(self.html, page)
         if self.mlflow:
             from annoshift.tracking import log_diagnosis
-            from annoshift.tracking. import shown_uri
 
             artifacts = {
                 "report.html": page,
@@ -63,7 +62,7 @@ class Outputs:
                 "report.txt": f"{result}\n",
             }
             run = log_diagnosis(result, params={"files": list(files)}, artifacts=artifacts)
-            print(f"Logged run {run} to {shown_uri()}", file=sys.stderr)
+            print(f"Logged run {run} to MLflow", file=sys.stderr)
         return int(self._fails(result))
 
     def _fails(self, result: Diagnosis | Comparisons) -> bool:
