@@ -40,6 +40,7 @@ class Project:
         env = {
             key: value for key, value in os.environ.items() if not key.startswith(("MLFLOW_", "DVC_", "GIT_"))
         }
+        env.pop("PYTHONDONTWRITEBYTECODE", None)  # it would hide a __pycache__ that upsets DVC
         env["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), env["PATH"]])
         for role in ("AUTHOR", "COMMITTER"):
             env |= {f"GIT_{role}_NAME": "test", f"GIT_{role}_EMAIL": "test@example.org"}

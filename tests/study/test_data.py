@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from annoshift.errors import InputError
-from annoshift.study import check, storage, validate
+from annoshift.study import check, ingest, layout, storage, validate
 from annoshift.study.degrade import degrade
 from annoshift.study.ingest import manifest as manifest_of
 from annoshift.study.phantoms import draw_phantoms
@@ -112,6 +112,20 @@ def test_ingest_follows_what_a_manifest_says_and_not_how_it_is_saved(tmp_path, w
     assert named(text.replace("s2,3", "s2,1")) != first
     outside.write_bytes(outside.read_bytes() + b" ")  # DVC watches only the source folder
     assert named(text) != first
+
+
+def test_ingest_takes_grades_from_an_oai_label_file(tmp_path, monkeypatch, write_folder, make_params):
+    monkeypatch.chdir(tmp_path)
+    write_folder(tmp_path / "hips", 1)
+    rows = ["ID|hip|READPRJ|V00HOA|V06HOA", "9000000|1: Right|15|0|3", "9000000|2: Left|15|0|1"]
+    (tmp_path / "hxr_sq00.txt").write_text("\n".join([*rows, "9000000|2: Left|37|0|4"]))
+    source = {"images": "hips", "labels": "hxr_sq00.txt", "grade_column": "HOA", "visit": "V06"}
+    ingest.run(
+        make_params({f"source.{key}": value for key, value in (source | {"project": "37,15"}).items()})
+    )
+    table = storage.read_table(layout.MANIFEST)
+    assert dict(zip(table.subject + table.side, table.grade, strict=True)) == {"9000000L": 4, "9000000R": 3}
+    assert storage.read_array(layout.IMAGES).shape == (2, 160, 160)
 
 
 def failure(checks):

@@ -107,13 +107,20 @@ def test_a_team_can_track_its_own_images_as_the_source(study_copy, write_folder,
     )
 
 
+def touch(project, module):
+    file = project.root / "src/annoshift" / module
+    file.write_text(file.read_text() + "# changed\n")
+
+
 def test_the_lock_check_needs_no_data_and_names_what_is_stale(study, tmp_path):
     mate = study.clone(tmp_path / "mate")
+    for unrelated in ("cli/__init__.py", "read/tables.py", "read/collection.py", "report/html.py"):
+        touch(mate, unrelated)
     assert "up to date" in mate.run(sys.executable, CHECK_LOCK)
 
     mate.set({"conditions.acquisition.blur": "2"})
-    with (mate.root / "src/annoshift/study/heads.py").open("a") as code:
-        code.write("# changed\n")
+    touch(mate, "study/heads.py")
+    touch(mate, "evidence/gap.py")
     lock = mate.root / "dvc.lock"  # as if one stage had been run again, and not those after it
     before = "path: results/predictions/annotation.csv\n      hash: md5\n      md5: "
     lock.write_text(lock.read_text().replace(before, before + "f"))
@@ -121,4 +128,5 @@ def test_the_lock_check_needs_no_data_and_names_what_is_stale(study, tmp_path):
     assert "variant@acquisition: the parameter conditions.acquisition changed" in output
     assert "tune_a: src/annoshift/study/heads.py changed" in output
     assert "aggregate: results/predictions changed" in output
+    assert "aggregate: src/annoshift/evidence changed" in output
     assert "variant@annotation" not in output

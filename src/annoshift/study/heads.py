@@ -57,7 +57,7 @@ class Trainer:
             coef, logits = theta[:-1], _logits(x, theta)
             residual = weights * (expit(logits) - y)
             gradient = np.append(residual.astype(x.dtype) @ x + weight_decay * coef, residual.sum())
-            return _loss(logits, y, weights) + weight_decay / 2 * coef @ coef, gradient
+            return _loss(logits, y, weights) + weight_decay / 2 * float(coef @ coef), gradient
 
         def note(theta: Floats, loss: float) -> None:
             logits = _logits(self._val_x, theta) + prior

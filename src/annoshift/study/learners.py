@@ -39,7 +39,7 @@ class Fit:
 class Frozen:
     """Tuned for validation loss: net direction needs probabilities that are calibrated, not only ranked."""
 
-    kind, objective, direction, slow = "frozen", "best_val_loss", "minimize", False
+    kind, objective, maximise, slow = "frozen", "best_val_loss", False, False
 
     def __init__(self, problem: Problem, params: Params) -> None:
         self._domain = problem.role == "domain"
@@ -60,7 +60,7 @@ class Frozen:
 class FineTuned:
     """Tuned and stopped on validation AUROC, as in the thesis."""
 
-    kind, objective, direction, slow = "finetune", "best_val_auroc", "maximize", True
+    kind, objective, maximise, slow = "finetune", "best_val_auroc", True, True
 
     def __init__(self, problem: Problem, params: Params) -> None:
         from annoshift.features.weights import resnet18_weights

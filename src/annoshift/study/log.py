@@ -21,8 +21,7 @@ from annoshift.study.params import REFERENCE, Params
 from annoshift.study.problems import Problem
 from annoshift.study.records import TRAINING, read_runs, sealed
 from annoshift.study.storage import dvc_hash, read_json
-from annoshift.tracking import Run, Store, registry
-from annoshift.tracking.address import tracking_uri, without_passwords
+from annoshift.tracking import Run, Store, registry, shown_uri
 
 _VERDICT_TAGS = ("verdict", "induced", "annotation", "net_direction_reverses")
 
@@ -46,7 +45,7 @@ def everything(params: Params, store: Store, *, into: str | None = None, label: 
 
 
 def how_to_browse() -> str:
-    uri = without_passwords(tracking_uri())
+    uri = shown_uri()
     if uri.startswith("http"):
         return f"MLflow UI: {uri}"
     return f"MLflow UI: python3 run.py ui  (or: mlflow ui --workers 1 --backend-store-uri {shlex.quote(uri)})"

@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 import numpy as np
 
-from annoshift import diagnose
+from annoshift import Diagnosis, diagnose
 from annoshift.study import figures, layout
 from annoshift.study.findings import finding
 from annoshift.study.params import Params
@@ -25,10 +25,12 @@ def run(params: Params) -> None:
     for number, (name, scenario) in enumerate(THESIS_SCENARIOS.items()):
         rng = np.random.default_rng([params.seed, number])
         a, b = draw(REFERENCE, rows, rng), draw(scenario, rows, rng)
-        results[name] = diagnose(a, b, label="label", seed=params.seed)
+        result = diagnose(a, b, label="label", seed=params.seed)
+        assert isinstance(result, Diagnosis)
+        results[name] = result
         settings = {**asdict(scenario), "rows": rows, "seed": params.seed}
-        findings[name] = finding(results[name], _INDUCED.get(name, name), true_gap(scenario), settings)
-        print(f"{name}: {results[name].verdict}")
+        findings[name] = finding(result, _INDUCED.get(name, name), true_gap(scenario), settings)
+        print(f"{name}: {result.verdict}")
     write_json(layout.SYNTHETIC / "verdicts.json", {"scenarios": findings})
     title = f"Synthetic scenarios, {rows:,} rows a side"
     write_figure(

@@ -35,7 +35,7 @@ def search(problem: Problem, model: Learner, params: Params) -> Run:
     """
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     study = optuna.create_study(
-        direction=model.direction,
+        direction="maximize" if model.maximise else "minimize",
         sampler=optuna.samplers.TPESampler(seed=params.seed, n_startup_trials=_RANDOM_TRIALS),
         pruner=optuna.pruners.MedianPruner(n_startup_trials=1, n_warmup_steps=3),
     )

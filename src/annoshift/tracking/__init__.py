@@ -1,6 +1,7 @@
 """The one package that talks to MLflow. It imports MLflow only when a store is opened."""
 
+from annoshift.tracking.address import shown_uri
 from annoshift.tracking.diagnosis import log_diagnosis
 from annoshift.tracking.store import Run, Store, check_store, log_run
 
-__all__ = ["Run", "Store", "check_store", "log_diagnosis", "log_run"]
+__all__ = ["Run", "Store", "check_store", "log_diagnosis", "log_run", "shown_uri"]

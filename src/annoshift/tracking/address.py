@@ -13,6 +13,10 @@ def tracking_uri() -> str:
     return uri
 
 
+def shown_uri() -> str:
+    return without_passwords(tracking_uri())
+
+
 def without_passwords(text: str) -> str:
     """The text with the user and password taken out of any URI in it."""
     return re.sub(r"//[^/\s]*@", "//", text)
