@@ -173,9 +173,8 @@ class _GapScale:
             _text(axes, _GAP + _GAP_WIDTH / 2, y, words, size=9, style="italic", color=MUTED, bbox=plate)
             return
         colour = GREEN if result.annotation.status == "detected" else MUTED
-        axes.plot(
-            (self.x(low), self.x(high)), (y + 0.08,) * 2, color=colour, linewidth=5, solid_capstyle="butt"
-        )
+        ends = (self.x(low) - 0.012, self.x(high) + 0.012)  # so that an interval of no width still shows
+        axes.plot(ends, (y + 0.08,) * 2, color=colour, linewidth=5, solid_capstyle="butt")
         centre = min(max(self.x((low + high) / 2), _GAP + 0.45), _GAP + _GAP_WIDTH - 0.45)
         words = f"{_number(low, True)} to {_number(high, True)}"
         _text(axes, centre, y - 0.08, words, size=8.5, color=colour, bbox=plate)
