@@ -11,7 +11,7 @@ _REPEAT_SECONDS = 20.0
 
 
 @contextmanager
-def progress(first: str) -> Iterator[Callable[[str], None]]:
+def reporting(first: str) -> Iterator[Callable[[str], None]]:
     """Yield a function that names the current step. Quick work prints nothing; a slow step is repeated."""
     current, done, start = first, threading.Event(), time.monotonic()
 

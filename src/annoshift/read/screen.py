@@ -199,12 +199,14 @@ def _copies(values: Floats, y: Floats) -> bool:
 
 
 def _names_domain(column: _Column) -> bool:
+    if len(column.pooled) < 20:  # so few values may part by chance
+        return False
     if all(len(own) == 1 for own in column.sets):
         return True
     if not column.is_text and not (column.whole and _SITE_NAME.search(spoken(column.name))):
         return False
     values, domains = np.unique(np.concatenate(column.sets), return_counts=True)
-    return len(column.pooled) >= 20 and np.isin(column.pooled, values[domains == 1]).mean() >= 0.95
+    return bool(np.isin(column.pooled, values[domains == 1]).mean() >= 0.95)
 
 
 def _remarks(column: _Column, labels: Sequence[Floats], domains: Sequence[str]) -> list[str]:
