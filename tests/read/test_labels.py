@@ -103,3 +103,8 @@ def test_a_grade_that_one_side_never_gives_is_kept_and_pointed_out():
 def test_a_grade_that_may_be_a_code_for_missing_is_pointed_out():
     assert any("--missing=9" in text for text in read([0, 1, 2, 3, 9], [0, 1, 2, 3, 9])[0].warnings)
     assert read([0, 1, 2, 9], [0, 1, 2], missing=9)[1] == [0, 1, 2]
+
+
+def test_one_score_cannot_serve_unordered_classes():
+    with pytest.raises(InputError, match="--features"):
+        read(list("abc"), list("abc"), label_kind="classes", score="x")

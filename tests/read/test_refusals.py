@@ -77,3 +77,10 @@ def test_too_many_classes_or_domains():
     words = table.assign(y=[f"note {chr(97 + n % 26)}{n}x{n}" for n in range(2010)])
     with pytest.raises(InputError, match="2,010 different values"):
         load(words, words, label="y")
+
+
+def test_too_many_cells_are_refused_before_any_row_is_parsed(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_CELLS", 100)
+    (tmp_path / "a.csv").write_text('x,y\n"never closed,0\n' + "1,0\n" * 200)
+    with pytest.raises(InputError, match="more cells than the limit of 100"):
+        load(tmp_path / "a.csv", tmp_path / "a.csv", label="y")

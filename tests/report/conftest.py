@@ -103,6 +103,7 @@ CASES = {
     "not_tried": lambda: thesis(THESIS_SCENARIOS["nuisance"], 500, harmonise=False),
     "few_rows": lambda: thesis(REFERENCE, 8),
     "weak_model": lambda: thesis(REFERENCE, 300, features="nuisance"),
+    "weak_score": lambda: thesis(REFERENCE, 300, score="nuisance"),
     "one_boundary": lambda: grades((-0.8, -0.35, 0.8)),
     "opposite_boundaries": lambda: grades((-1.3, 0.1, 1.3)),
     "swapped_classes": lambda: classes({"cyst": "mass", "mass": "cyst"}),

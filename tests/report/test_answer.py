@@ -1,6 +1,7 @@
 """The words, against data whose truth is known."""
 
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -22,6 +23,7 @@ SAYS = {
     "not_tried": ["Leiden measures differently from Delft.", "most in 'nuisance'"],
     "few_rows": ["Inconclusive: too few cases", "Delft has 8 cases", "each needs 20"],
     "weak_model": ["Inconclusive: the inputs predict the labels of Delft too poorly", "--score"],
+    "weak_score": ["Inconclusive: the score predicts the labels of Delft too poorly"],
     "one_boundary": ["Leiden gives higher grades", "They differ on 1 against 2, and agree elsewhere"],
     "opposite_boundaries": ["0 against 1 (Leiden higher), and on 2 against 3 (Leiden lower)"],
     "swapped_classes": ["uses the classes differently", "Leiden exchanges 'cyst' with 'mass'"],
@@ -97,3 +99,9 @@ def test_numbers_neither_hide_nor_invent_a_difference():
     assert span(0.141, 0.144, factor=100) == "+14.1 to +14.4"
     assert span(-8e-8, 8e-8, factor=100) == "0.00 to 0.00"
     assert [confidence(1 - 0.05 / n) for n in (1, 3, 199)] == ["95%", "98.3%", "99.975%"]
+
+
+def test_numbered_domains_read_as_names(result_of):
+    result = result_of("annotation")
+    numbered = replace(result, a=replace(result.a, name="1"), b=replace(result.b, name="2"))
+    assert "domain 2 calls more cases positive than domain 1 would" in answer(numbered)[0]

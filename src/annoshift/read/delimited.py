@@ -34,6 +34,8 @@ def read_delimited(
 
     try:
         separator = _separator(lines())
+        if separator != " " and data.count(separator.encode()) > limits.MAX_CELLS:
+            raise limits.many_cells(str(path))
         rows = _rows(lines(), separator, path)
         table = assemble(rows, str(path), wanted=wanted, columns=columns, row_names=separator != ",")
     except (LookupError, UnicodeError) as error:

@@ -21,7 +21,11 @@ def check_shape(origin: str, rows: int, columns: int) -> None:
     if rows > MAX_ROWS:
         raise InputError(f"{origin} has more rows than the limit of {MAX_ROWS:,}. Use a random sample.")
     if rows * columns > MAX_CELLS:
-        raise InputError(f"{origin} has more cells than the limit of {MAX_CELLS:,}. Use a random sample.")
+        raise many_cells(origin)
+
+
+def many_cells(origin: str) -> InputError:
+    return InputError(f"{origin} has more cells than the limit of {MAX_CELLS:,}. Use a random sample.")
 
 
 def long_cell(where: str) -> InputError:

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from annoshift.domain import Dataset, Floats, Sample
+from annoshift.domain import Dataset, Floats, Sample, Scale
 from annoshift.errors import InputError
 from annoshift.read.inputs import unify
 from annoshift.read.labels import RawLabels, interpret
@@ -37,7 +37,7 @@ def load(a: Any, b: Any = None, **keywords: Any) -> Dataset:
         Sample(reader.name, X, y, reader.groups(), reader.scores, reader.ids())
         for reader, X, y in zip(readers, frames, labelled.y, strict=True)
     )
-    _check_scores(samples)
+    _check_scores(samples, labelled.scale)
     if options.paired:
         _check_pairs(samples)
     if samples[0].groups is None:
@@ -126,10 +126,15 @@ def _shared_keys(sources: Sequence[Source], options: Options, notes: list[str]) 
     return sorted(shared, key=lambda key: (natural(key), key))
 
 
-def _check_scores(samples: Sequence[Sample]) -> None:
+def _check_scores(samples: Sequence[Sample], scale: Scale) -> None:
     lacking = [sample.name for sample in samples if sample.scores is None]
     if 0 < len(lacking) < len(samples):
         raise InputError(f"{listing(lacking)} has no scores. Give them for every domain, or for none.")
+    if not lacking and scale.kind == "classes":
+        raise InputError(
+            "One score can't rank unordered classes. Give your model's output for each class as the inputs "
+            "(--features), or pick one class with --positive."
+        )
 
 
 def _check_pairs(samples: Sequence[Sample]) -> None:

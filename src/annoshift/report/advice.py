@@ -58,12 +58,14 @@ def next_step_of_many(result: Comparisons) -> str:
             "one odd domain makes the others look odd too, so name a domain that you trust with --reference"
         )
     if found:
-        odd = names(one.b.name for one in found)
+        odd = names(Terms(one).b for one in found)
         return f"agree with {odd} on {_to_agree_on(Terms(found[0]))} before pooling"
     if all(one.verdict == "no_shift" for one in ones):
         return "nothing here speaks against pooling"
     if any(one.evidence.paired for one in ones):
         return "have more cases graded by all"
+    if all(one.verdict == "no_shift" or one.reason in ("few_rows", "too_wide") for one in ones):
+        return "add cases, or merge small domains"
     return "to settle it, have one team regrade a random sample from each domain, and compare with --paired"
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from annoshift.evidence.findings import Estimate
 from annoshift.read.words import count, listing, quote
 from annoshift.report.advice import next_step
 from annoshift.report.many import answer_of_many
@@ -13,6 +14,7 @@ from annoshift.report.terms import (
     names,
     opposed,
     percent,
+    with_interval,
 )
 from annoshift.result import Comparisons, Diagnosis
 from annoshift.rules import Rules
@@ -108,8 +110,15 @@ def _why_inconclusive(terms: Terms) -> str:
         a=terms.a,
         b=terms.b,
         worse=terms.a if evidence.severity and evidence.severity.noisier == "a" else terms.b,
-        source="the inputs predict" if evidence.inputs else "the score predicts",
+        source="the inputs predict" if _weak_auroc(terms.result) else "the score predicts",
     )
+
+
+def _weak_auroc(result: Diagnosis) -> Estimate | None:
+    """That of our own model on A, unless it is good: then the user's score is what failed."""
+    transfer = result.evidence.transfer
+    auroc = transfer.a_to_a.auroc if result.evidence.inputs and transfer and transfer.a_to_a else None
+    return auroc if auroc and auroc.low < Rules().min_auroc else None
 
 
 def _size(terms: Terms) -> str:
@@ -119,8 +128,8 @@ def _size(terms: Terms) -> str:
         if labels.difference is None:
             return "Whether they label alike can't be told from these data."
         means = f"{terms.mean(labels.mean_b)} in {terms.b} and {terms.mean(labels.mean_a)} in {terms.a}"
-        verb = "are" if terms.measure == "positives" else "is"
-        return f"Whether they grade alike can't be told from these data; {terms.measure} {verb} {means}."
+        measure = "the share of positives" if terms.measure == "positives" else terms.measure
+        return f"Whether they grade alike can't be told from these data; {measure} is {means}."
     gap, interval = terms.span(low, high), f"({terms.interval})"
     if annotation.status == "not_detected":
         if terms.result.verdict == "no_shift":
@@ -202,22 +211,23 @@ def _inputs(terms: Terms) -> str:
         return f"The inputs differ no more than a different case mix explains {classifier}."
     if inputs.accuracy.low > 0.55:
         return f"The inputs differ somewhat {classifier}, but the case mix looks alike."
+    if inputs.accuracy.high > 0.6:
+        return f"No difference is shown in the inputs {classifier}, or in the case mix."
     return f"The inputs look alike {classifier}, and so does the case mix."
 
 
 def _caveat(terms: Terms) -> str:
-    result, transfer = terms.result, terms.result.evidence.transfer
+    result = terms.result
     if result.verdict == "prevalence_and_annotation":
         return erasing(terms)
-    if result.reason == "weak_model" and transfer and transfer.a_to_a and (auroc := transfer.a_to_a.auroc):
-        return f"The model of {terms.a} has an AUROC of {fixed(auroc.value, 2)}, where chance is 0.50."
+    if result.reason == "weak_model" and (auroc := _weak_auroc(result)):
+        return f"The model of {terms.a} has an AUROC of {with_interval(auroc)}, where chance is 0.50."
     if result.reason == "few_rows":
-        least = (
-            result.settings.get("rules", {}).get("min_class_rows") or f"{Rules().min_class_rows} (by default)"
-        )
+        given = result.settings.get("rules")  # a nested result has no settings of its own
+        least, usually = (given["min_class_rows"], "") if given else (Rules().min_class_rows, "by default ")
         unit = "patient" if terms.grouped else "case"
         if result.evidence.paired:
-            return f"It takes at least {least} {unit}s."
+            return f"That is {count(result.a.groups, unit)}, and {usually}it takes {least}."
         low, high = (
             ("with one class", "without")
             if terms.kind == "classes"
@@ -226,7 +236,7 @@ def _caveat(terms: Terms) -> str:
         if terms.kind == "binary":
             low, high = f"called {terms.positive}", "not"
         sizes = f"{terms.a} has {count(result.a.groups, unit)} and {terms.b} has {result.b.groups:,}"
-        return f"{sizes}; each needs {least} {low}, and as many {high}."
+        return f"{sizes}; {usually}each needs {least} {low}, and as many {high}."
     return ""
 
 

@@ -74,7 +74,7 @@ def _overview(result: Diagnosis | Comparisons) -> dict[str, Any]:
         each = list(result.comparisons.values())
         title, verdict = f"{len(each)} domains against {Terms(each[0]).a}", ""
     else:
-        title, verdict = f"{short(result.b.name)} against {short(result.a.name)}", outcome(result)
+        title, verdict = _title(result), outcome(result)
     return {
         "title": title,
         "verdict": verdict,
@@ -82,6 +82,10 @@ def _overview(result: Diagnosis | Comparisons) -> dict[str, Any]:
         "warnings": found,
         "figure": _main(result),
     }
+
+
+def _title(result: Diagnosis) -> str:
+    return f"{Terms(result).b} against {Terms(result).a}"
 
 
 def _sections(result: Comparisons, room: int) -> list[Markup]:
@@ -94,7 +98,7 @@ def _sections(result: Comparisons, room: int) -> list[Markup]:
     for one in ranked:
         drawn = len(sections) < _MOST_FIGURES
         context = {
-            "title": f"{short(one.b.name)} against {short(one.a.name)}",
+            "title": _title(one),
             "verdict": outcome(one),
             "answer": answer(one),
             "figure": _main(one) if drawn else None,

@@ -5,15 +5,15 @@ from collections import defaultdict
 from annoshift.read.words import listing
 from annoshift.report.advice import next_step_of_many
 from annoshift.report.terms import (
+    called,
     confidence,
     names,
-    short,
 )
 from annoshift.result import Comparisons, Diagnosis
 
 
 def answer_of_many(result: Comparisons) -> list[str]:
-    against = short(result.reference) if result.reference is not None else "the others pooled"
+    against = called(result.reference) if result.reference is not None else "the others pooled"
     by_status: dict[str, list[str]] = defaultdict(list)
     for name, one in result.comparisons.items():
         final = one.harmonised or one
@@ -24,7 +24,7 @@ def answer_of_many(result: Comparisons) -> list[str]:
     found, total = by_status["detected"], len(result.comparisons)
     unknown = by_status["not_identifiable"] + by_status["unsure"]
     if found:
-        ways = (f"{short(name, 30)} ({result.comparisons[name].annotation.kind})" for name in found)
+        ways = (f"{called(name, 30)} ({result.comparisons[name].annotation.kind})" for name in found)
         lines = [f"Consistent with annotation shift in {len(found)} of {total} domains, against {against}: "]
         lines[0] += f"{listing(ways, 4, quoted=False)}."
     elif len(unknown) == total:
@@ -33,10 +33,10 @@ def answer_of_many(result: Comparisons) -> list[str]:
         lines = [f"No annotation shift is shown in the {total} domains, against {against}."]
     if alike := by_status["not_detected"]:
         lines.append(
-            f"No labelling gap is shown for {names(alike)}; the table says how large a gap isn't ruled out."
+            f"No labelling gap is shown for {names(map(called, alike))}; see the table for its bounds."
         )
     if unknown and len(unknown) < total:
-        lines.append(f"These data can't tell for {names(unknown)}.")
+        lines.append(f"These data can't tell for {names(map(called, unknown))}.")
     causes = {
         "a different case mix": [
             n for n, one in result.comparisons.items() if "prevalence" in _verdicts(one)
@@ -45,7 +45,7 @@ def answer_of_many(result: Comparisons) -> list[str]:
             n for n, one in result.comparisons.items() if "acquisition" in _verdicts(one)
         ],
     }
-    if other := [f"{cause} in {names(own, 3)}" for cause, own in causes.items() if own]:
+    if other := [f"{cause} in {names(map(called, own), 3)}" for cause, own in causes.items() if own]:
         lines.append(f"The evidence points to {', and to '.join(other)}.")
     level = confidence(next(iter(result.comparisons.values())).confidence_level)
     lines.append(f"Each interval is at {level}, to allow for {total} comparisons.")

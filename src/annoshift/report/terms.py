@@ -31,6 +31,11 @@ def short(name: object, most: int = _LONGEST_NAME) -> str:
     return text if len(text) <= most else f"{text[:half]}...{text[-half:]}"
 
 
+def called(domain: str, most: int = _LONGEST_NAME) -> str:
+    """A domain that is only numbered would be lost among a sentence's other numbers."""
+    return f"domain {short(domain, most)}" if domain.isdecimal() else short(domain, most)
+
+
 def names(items: Iterable[object], most: int = 4) -> str:
     return listing(map(short, items), most, quoted=False)
 
@@ -93,11 +98,11 @@ class Terms:
 
     @property
     def a(self) -> str:
-        return short(self.result.a.name)
+        return called(self.result.a.name)
 
     @property
     def b(self) -> str:
-        return short(self.result.b.name)
+        return called(self.result.b.name)
 
     @property
     def kind(self) -> str:

@@ -54,7 +54,7 @@ def _of_many(result: Comparisons) -> Iterator[str]:
     notable = [one for one in result.comparisons.values() if one.verdict != "no_shift"]
     notable.sort(key=lambda one: one.annotation.status != "detected")
     for one in notable[:_MOST_ANSWERS]:
-        yield "\n  ".join([short(one.b.name), *answer(one)[:-1]])
+        yield "\n  ".join([Terms(one).b, *answer(one)[:-1]])
     yield "The HTML report has each comparison's evidence, rival readings and assumptions."
 
 
