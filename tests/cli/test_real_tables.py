@@ -63,6 +63,7 @@ def test_the_four_heart_hospitals(shared, run, diagnosed):
     page = Path("heart.html").read_text(encoding="utf-8")
     assert "is zero in every row of Zürich" in page
     assert "Hungary has a different label set" in page
+    assert "Positive means 1 or more." in page
 
 
 def test_pathologists_who_graded_the_same_slides(shared, diagnosed):

@@ -28,7 +28,7 @@ SAYS = {
     "opposite_boundaries": ["0 against 1 (Leiden higher), and on 2 against 3 (Leiden lower)"],
     "swapped_classes": ["uses the classes differently", "Leiden exchanges 'cyst' with 'mass'"],
     "merged_classes": ["Leiden often says 'mass' where Delft would say 'cyst'"],
-    "continuous": ["Leiden gives higher labels than Delft would", "label units"],
+    "continuous": ["Leiden gives higher labels than Delft would", "in the mean label"],
     "noisier": ["Leiden labels less consistently than Delft"],
     "inverted": ["the labels of Leiden run opposite to those of Delft", "same way round"],
     "paired": ["Bo gives higher grades than Ann does", "1 against 2", "400 cases: weighted kappa"],

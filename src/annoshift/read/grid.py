@@ -21,7 +21,7 @@ from annoshift.read.words import count, name_key, tidy
 Row = tuple[int, list[str]]  # its line in the file, and its cells
 
 HEAD_ROWS = 120
-_CELLS_PER_BATCH = 500_000
+_ROWS_PER_BATCH = 300  # few enough to be freed before the garbage collector has to scan them
 _MISSING = re.compile(MISSING)
 _TOTAL = re.compile(r"(grand )?(totals?|totaal|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
 
@@ -223,13 +223,11 @@ def _collect(rows: Iterator[Row], origin: str) -> tuple[list[int], list[list[pa.
     """Each row's line, and each column in batches, which take far less memory than Python strings."""
     lines: list[int] = []
     batches = []
-    size = 100
-    while batch := list(islice(rows, size)):
+    while batch := list(islice(rows, _ROWS_PER_BATCH)):
         numbers, cells = zip(*batch, strict=True)
         lines.extend(numbers)
         limits.check_shape(origin, len(lines), len(cells[0]))
         batches.append([pa.array(column, pa.large_string()) for column in zip(*cells, strict=True)])
-        size = max(500, _CELLS_PER_BATCH // len(cells[0]))
     return lines, [list(column) for column in zip(*batches, strict=True)]
 
 

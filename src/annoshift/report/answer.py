@@ -141,9 +141,12 @@ def _size(terms: Terms) -> str:
     if terms.result.evidence.paired or low * difference <= 0 or min(abs(low), abs(high)) > abs(difference):
         return f"The labelling gap in {terms.measure}, {terms.b} minus {terms.a}, is {gap} {interval}."
     size = terms.amount(abs(difference), signed=False)
-    whole = f"difference of {size}" if terms.kind == "continuous" else f"{size}-{terms.unit[:-1]} difference"
-    share = terms.span(*sorted((abs(low), abs(high))), signed=False)
-    return f"Of the {whole} in {terms.measure}, {share} come from grading {interval}."
+    share = terms.ends(*sorted((abs(low), abs(high))), signed=False)
+    if terms.kind == "binary":
+        return (
+            f"Of the {size}-point difference in {terms.measure}, {share} points come from grading {interval}."
+        )
+    return f"Of the difference of {size} in {terms.measure}, {share} comes from grading {interval}."
 
 
 def _where(terms: Terms) -> str:
@@ -247,7 +250,8 @@ def may_describe_patients(result: Diagnosis) -> list[str]:
 
 def _maybe_case_mix(result: Diagnosis) -> str:
     columns = may_describe_patients(result)
-    if result.reason != "inputs_differ" or result.evidence.paired or not 0 < len(columns) <= 3:
+    only_those = 0 < len(columns) == sum(column.unexplained for column in result.columns) <= 3
+    if result.reason != "inputs_differ" or result.evidence.paired or not only_those:
         return ""
     subject = f"{listing(columns)} {'describes' if len(columns) == 1 else 'describe'}"
     return f"If {subject} the patients, as age does, and not the measuring, say so with --case-mix."

@@ -123,6 +123,8 @@ def inputs(terms: Terms) -> Table:
         note = (
             "A classifier guesses each case's domain from its inputs. An accuracy of 50% means that it can't."
         )
+    if found and found.linear_accuracy:
+        rows += [("A linear one: accuracy", share_with_interval(found.linear_accuracy))]
     if found and found.excess:
         rows += [("More than case mix explains?", "yes" if found.unexplained else "no")]
     if severity:

@@ -28,7 +28,7 @@ from annoshift.report.text import all_warnings
 from annoshift.result import Comparisons, Diagnosis
 
 _MOST_BYTES = 900_000
-_MOST_FIGURES = 8  # among many domains' sections
+_MOST_FIGURES, _MOST_FLOWCHARTS = 20, 8  # among many domains' sections
 _MOST_WARNINGS = 60
 _LONGEST_WARNING = 1000
 _LONGEST_COMMAND = 10_000
@@ -47,6 +47,7 @@ def render(result: Diagnosis | Comparisons, files: Sequence[str] = ()) -> str:
     context = _overview(result) | {
         "again": again if result.settings else "",
         "again_fits": len(again) <= _LONGEST_COMMAND,
+        "about": repeat.label_note(result.settings),
         "version": version("annoshift"),
     }
     if isinstance(result, Diagnosis):
@@ -102,7 +103,7 @@ def _sections(result: Comparisons, room: int) -> list[Markup]:
             "verdict": outcome(one),
             "answer": answer(one),
             "figure": _main(one) if drawn else None,
-            "one": _details(one, pictures=drawn and len(ranked) <= _MOST_FIGURES),
+            "one": _details(one, pictures=len(ranked) <= _MOST_FLOWCHARTS),
         }
         section = _fill("comparison.html", context)
         if (room := room - len(section.encode())) < 0:
@@ -167,6 +168,16 @@ def _fill(template: str, context: dict[str, Any]) -> str:
 @cache
 def _templates() -> Environment:
     loader = PackageLoader("annoshift.report")
-    return Environment(
+    templates = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    templates.filters["with_flags"] = _with_flags
+    return templates
+
+
+def _with_flags(text: str) -> Markup:
+    """Text whose flags are set as code, so that no line breaks within one."""
+    parts = re.split(r"((?<=[ (])--[a-z][a-z-]{1,20})", text)
+    return Markup().join(
+        Markup("<code>{}</code>").format(part) if at % 2 else part for at, part in enumerate(parts)
     )

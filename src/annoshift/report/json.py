@@ -81,7 +81,7 @@ def _of_two(result: Diagnosis) -> dict[str, Any]:
         "confidence_level": result.confidence_level,
         "path": [{"question": question, "answer": given} for question, given in result.path],
         "inputs": {
-            **_estimates(evidence.inputs, ("accuracy", "auroc")),
+            **_estimates(evidence.inputs, ("accuracy", "auroc", "linear_accuracy")),
             "unexplained": evidence.inputs.unexplained
             if evidence.inputs and evidence.inputs.excess
             else None,

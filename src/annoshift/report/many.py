@@ -30,7 +30,8 @@ def answer_of_many(result: Comparisons) -> list[str]:
     elif len(unknown) == total:
         lines = [f"These data can't tell whether any of {total} domains grades differently from {against}."]
     else:
-        lines = [f"No annotation shift is shown in the {total} domains, against {against}."]
+        doubt = f", but it stays open for {len(unknown)}" if unknown else ""
+        lines = [f"No annotation shift is shown in the {total} domains against {against}{doubt}."]
     if alike := by_status["not_detected"]:
         lines.append(
             f"No labelling gap is shown for {names(map(called, alike))}; see the table for its bounds."

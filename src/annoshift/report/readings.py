@@ -114,7 +114,7 @@ def assumptions(result: Diagnosis) -> list[str]:
     independent = (
         "Different patients are independent; one patient's rows needn't be."
         if terms.grouped
-        else "Each row is another patient. If not, name the patient column with --group."
+        else "Each case is another patient. If not, name the patient column with --group."
     )
     if result.evidence.paired:
         return [

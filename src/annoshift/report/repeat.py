@@ -8,7 +8,16 @@ from dataclasses import asdict
 from typing import Any
 
 from annoshift.report.json import plain
+from annoshift.report.terms import short
 from annoshift.rules import Rules
+
+_LABEL_NOTES = {
+    "label": "The label is the column '{}'.",
+    "label_b": "Outside the reference it is '{}'.",
+    "positive": "Positive means {}.",
+    "cut": "Positive means {} or more.",
+    "cut_b": "Outside the reference, positive means {} or more.",
+}
 
 
 def command(settings: Mapping[str, Any], files: Sequence[str]) -> str:
@@ -31,6 +40,17 @@ def call(settings: Mapping[str, Any], *, many: bool) -> str:
         keywords.append(f"rules=annoshift.Rules({', '.join(f'{k}={v!r}' for k, v in rules.items())})")
     data = "table" if "domain" in settings else "tables" if many else "a, b"
     return f"annoshift.diagnose({', '.join([data, *keywords])})"
+
+
+def label_note(settings: Mapping[str, Any]) -> str:
+    """Which label was compared, and what "positive" means, for a reader who didn't run it."""
+    notes = []
+    for name, wording in _LABEL_NOTES.items():
+        if (value := plain(settings.get(name))) is not None:
+            notes.append(
+                wording.format(short(", ".join(map(str, value)) if isinstance(value, list) else value, 200))
+            )
+    return " ".join(notes)
 
 
 def _changed(settings: Mapping[str, Any]) -> dict[str, Any]:

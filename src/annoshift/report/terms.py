@@ -161,8 +161,8 @@ class Terms:
     def ends(self, low: float, high: float, *, signed: bool = True) -> str:
         return span(low, high, factor=self.factor, signed=signed, most_decimals=self._most_decimals)
 
-    def span(self, low: float, high: float, *, signed: bool = True) -> str:
-        return f"{self.ends(low, high, signed=signed)} {self.unit}"
+    def span(self, low: float, high: float) -> str:
+        return f"{self.ends(low, high)} {self.unit}"
 
     def mean(self, estimate: Estimate | None, *, interval: bool = False) -> str:
         """A domain's positive rate or mean label."""
