@@ -74,9 +74,12 @@ def test_the_pages_command_repeats_the_run_and_no_row_is_shown(run, pair):
     [(REFERENCE, 0, 0), (Scenario(mean=0.7), 0, 1), (Scenario(threshold=-0.7, nuisance_mean=2), 1, 1)],
 )
 def test_fail_on(scenario, annotation, anything, run):
-    rng = np.random.default_rng(0)
-    for name, own in (("a", REFERENCE), ("b", scenario), ("c", REFERENCE)):
-        draw(own, 3000, rng).to_csv(name, index=False)
+    for seed, (name, own) in enumerate((("a", REFERENCE), ("b", scenario), ("c", REFERENCE))):
+        table = draw(
+            own, 2000, np.random.default_rng(0)
+        )  # the same cases, so that no share differs by chance
+        table[["relevant", "nuisance"]] += np.random.default_rng(seed + 1).normal(0, 0.3, (2000, 2))
+        table.to_csv(name, index=False)
     for files in (["a", "b"], ["a", "c", "b", "--reference", "a"]):
         codes = [
             run("diagnose", *files, "--label", "label", "--fail-on", on).code for on in ("annotation", "any")

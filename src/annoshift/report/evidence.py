@@ -53,7 +53,7 @@ def split(terms: Terms) -> Table | None:
         mix = terms.span(difference.value - annotation.high, difference.value - annotation.low)
         note += (
             f"The part from grading is the labelling gap: the labels of {terms.b}, minus those that "
-            f"{terms.a} would give to the same cases ({terms.interval}). Case mix is what remains."
+            f"{terms.a} would give to the same cases ({terms.interval}). The rest is case mix, or chance."
         )
     rows: list[tuple[str, ...]] = [("In all", whole), ("From grading", grading), ("From case mix", mix)]
     return Table(f"The difference in {terms.measure}", (), rows, note)

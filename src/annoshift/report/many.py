@@ -27,6 +27,8 @@ def answer_of_many(result: Comparisons) -> list[str]:
         ways = (f"{called(name, 30)} ({result.comparisons[name].annotation.kind})" for name in found)
         lines = [f"Consistent with annotation shift in {len(found)} of {total} domains, against {against}: "]
         lines[0] += f"{listing(ways, 4, quoted=False)}."
+    elif all(one.verdict == "no_shift" for one in result.comparisons.values()):
+        lines = [f"Consistent with no shift in any of {total} domains, against {against}."]
     elif len(unknown) == total:
         lines = [f"These data can't tell whether any of {total} domains grades differently from {against}."]
     else:
