@@ -1,5 +1,8 @@
 """Which columns are inputs, and which would fool the method."""
 
+import re
+import shlex
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -78,6 +81,13 @@ def test_a_patient_id_asks_for_group(name, a, b):
     grouped = load(a, b, label="grade", group=name)
     assert grouped.warnings == ()
     assert len(set(grouped.samples[1].groups)) == 75
+
+
+def test_a_suggested_flag_can_be_pasted_into_a_shell(a, b):
+    name = "it's $(the) patient id"
+    a[name], b[name] = ROWS // 2, ROWS // 2
+    (suggested,) = re.findall(r"pass (--group .*); otherwise", " ".join(load(a, b, label="grade").warnings))
+    assert shlex.split(suggested) == ["--group", name]
 
 
 def test_a_patient_is_one_patient_however_a_spreadsheet_wrote_it(a, b):

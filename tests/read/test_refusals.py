@@ -20,6 +20,8 @@ BAD = {
     "label twice": (b"grade,age,grade\n1,2,0\n0,3,1\n", "two columns named 'grade'"),
     "gzip": (gzip.compress(b"age,grade\n1,0\n"), "Unpack"),
     "pickle": (pickle.dumps(list(range(9))), "never loaded"),
+    "json": (b'[{"age": 1, "grade": 0}]', "is JSON"),
+    "web page": (b"<table><tr><td>grade</td></tr></table>", "a web page"),
     "image": (b"\x89PNG\r\n\x1a\n", "an image"),
     "noise": (np.random.default_rng(0).bytes(4000), "isn't a table"),
     "broken workbook": (b"PK\x03\x04 cut short", "save it again"),

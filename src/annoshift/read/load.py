@@ -16,7 +16,7 @@ from annoshift.read.options import Options
 from annoshift.read.roles import Reader
 from annoshift.read.screen import names_identifier, names_patient, screen
 from annoshift.read.sources import Source, gather
-from annoshift.read.words import listing, natural, quote
+from annoshift.read.words import listing, natural, quote, typed
 
 
 def load(a: Any, b: Any = None, **keywords: Any) -> Dataset:
@@ -170,6 +170,6 @@ def _note_patients(readers: Sequence[Reader], options: Options, notes: list[str]
             if repeats or (names_patient(name) and len(sizes) > 2):
                 notes.append(
                     f"Column {quote(name)} looks like a patient id. If a patient can have several rows, pass "
-                    f"--group {quote(name)}; otherwise the intervals are too narrow."
+                    f"--group {typed(name)}; otherwise the intervals are too narrow."
                 )
                 return

@@ -11,7 +11,7 @@ import numpy as np
 
 from annoshift.domain import Bools, Floats
 from annoshift.read.inputs import Inputs
-from annoshift.read.words import listing, number_text, quote
+from annoshift.read.words import listing, number_text, quote, typed
 
 _GLANCE = 64  # rows that are enough to see that a column is a smooth measurement
 _MOST_LEVELS = 30
@@ -246,5 +246,5 @@ def _code_for_missing(column: _Column, code: float, domains: Sequence[str]) -> s
     spelled, where = number_text(code), listing(places, quoted=False)
     return (
         f"Column {quote(column.name)} is {'zero' if code == 0 else spelled} in {where}, far from its other "
-        f"values. If that means missing, declare it with --missing {quote(f'{column.name}={spelled}')}."
+        f"values. If that means missing, declare it with --missing {typed(f'{column.name}={spelled}')}."
     )

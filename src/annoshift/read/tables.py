@@ -24,6 +24,10 @@ _NOT_TABLES = {
     b"\x89PNG": "an image. Give a table",
     b"\xff\xd8\xff": "an image. Give a table",
     b"%PDF": "a PDF. Export the table as CSV or Excel",
+    **dict.fromkeys((b'{"', b"[{"), "JSON. Save the table as CSV or Parquet"),
+    **dict.fromkeys(
+        (b"<table", b"<html", b"<!DOCTYP", b"<?xml"), "a web page or XML. Save it as CSV or .xlsx"
+    ),
     b"\x93NUMPY": "an array, not a table. Save labels as CSV, or end the name of embeddings in .npy",
 }
 

@@ -49,6 +49,11 @@ def quote(value: object) -> str:
     return f"'{text if len(text) <= 60 else text[:57] + '...'}'"
 
 
+def typed(value: str) -> str:
+    """A flag's value, quoted so that it is safe to paste into a shell."""
+    return "'" + tidy(value).replace("'", "'\\''") + "'"
+
+
 def listing(items: Iterable[object], most: int = 8, *, quoted: bool = True) -> str:
     """`'a', 'b' and 'c'`, cut short after `most`."""
     shown = [quote(item) if quoted else str(item) for item in items]
