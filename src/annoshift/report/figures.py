@@ -88,6 +88,8 @@ def _of_two(terms: Terms) -> Figure:
         axes = figure.add_subplot(grid[-1, 1])
         _intervals(axes, parts)
         where = "for each class" if terms.kind == "classes" else "at each boundary"
+        if len(parts) < (total := len(terms.result.annotation.parts)):
+            where = f"({len(parts)} of {total} shown)"
         _dress(axes, f"The labelling gap {where}", f"{difference}, in points")
     return figure
 

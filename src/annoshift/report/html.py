@@ -28,7 +28,7 @@ from annoshift.report.text import all_warnings
 from annoshift.result import Comparisons, Diagnosis
 
 _MOST_BYTES = 900_000
-_MOST_FIGURES, _MOST_FLOWCHARTS = 20, 8  # among many domains' sections
+_MOST_SECTIONS, _MOST_FLOWCHARTS = 20, 8  # for many domains
 _MOST_WARNINGS = 60
 _LONGEST_WARNING = 1000
 _LONGEST_COMMAND = 10_000
@@ -96,13 +96,12 @@ def _sections(result: Comparisons, room: int) -> list[Markup]:
         key=lambda one: (one.annotation.status != "detected", one.verdict == "no_shift"),
     )
     sections: list[Markup] = []
-    for one in ranked:
-        drawn = len(sections) < _MOST_FIGURES
+    for one in ranked[:_MOST_SECTIONS]:
         context = {
             "title": _title(one),
             "verdict": outcome(one),
             "answer": answer(one),
-            "figure": _main(one) if drawn else None,
+            "figure": _main(one),
             "one": _details(one, pictures=len(ranked) <= _MOST_FLOWCHARTS),
         }
         section = _fill("comparison.html", context)
