@@ -5,6 +5,9 @@ import pandas as pd
 import pytest
 
 from annoshift import Domain, InputError, Rules, diagnose
+from annoshift.assess import assess
+from annoshift.domain import BINARY
+from annoshift.evidence.held_out import HeldOut
 from annoshift.synthetic import REFERENCE, Scenario
 from benchmarks.verdicts.simulated import Latent, Site
 
@@ -142,3 +145,14 @@ def test_a_bad_rule_is_named(rule):
 def test_a_bad_seed_is_refused(pair, seed):
     with pytest.raises(InputError, match="seed"):
         diagnose(*pair(REFERENCE, 50), label="label", seed=seed)
+
+
+@pytest.mark.parametrize(
+    ("rows", "extra", "differ"),
+    [(3000, 90, False), (3000, 110, True), (200, 22, True), (200, 18, False)],
+    ids=["z 2.3, small", "z 2.8", "z 2.2, may be large", "z 1.8"],
+)
+def test_a_chance_difference_in_shares_counts_only_if_it_may_be_large(rows, extra, differ):
+    y = np.r_[np.arange(rows) < rows // 2, np.arange(rows) < rows // 2 + extra]
+    held_out = HeldOut(BINARY, y, np.arange(2 * rows) >= rows, np.arange(2 * rows))
+    assert assess(held_out).evidence.labels.differ == differ

@@ -4,7 +4,7 @@ from annoshift.domain import Bools
 from annoshift.evidence.findings import Estimate, Labels
 from annoshift.evidence.rows import Rows
 from annoshift.evidence.sampling import Stat
-from annoshift.rules import bonferroni, critical
+from annoshift.rules import Rules, bonferroni, critical
 
 
 def mean_label(rows: Rows, chosen: Bools) -> Estimate:
@@ -25,19 +25,25 @@ def compare_labels(rows: Rows) -> Labels:
     if not rows.ordered:
         return Labels(a, b, None, None, None, _a_share_differs(rows))
     difference = rows.groups.difference(rows.y, rows.in_b)
-    differ = _differs(rows, difference, rows.unit, level) or (len(rows.cuts) > 1 and _a_share_differs(rows))
+    differ = _differs(difference, rows.unit, rows.rules) or (len(rows.cuts) > 1 and _a_share_differs(rows))
     return Labels(
         a, b, mean_label(rows, rows.in_a), mean_label(rows, rows.in_b), difference.estimate(level), differ
     )
 
 
 def _a_share_differs(rows: Rows) -> bool:
-    level = bonferroni(rows.rules, len(rows.cuts)).confidence_level
+    """Boundaries between grades only second the mean, so they must be beyond doubt."""
+    rules = bonferroni(rows.rules, len(rows.cuts))
     return any(
-        _differs(rows, rows.groups.difference(cut.positive, rows.in_b), cut.rarer_share, level)
+        _differs(
+            rows.groups.difference(cut.positive, rows.in_b), cut.rarer_share, rules, hints=not rows.ordered
+        )
         for cut in rows.cuts
     )
 
 
-def _differs(rows: Rows, difference: Stat, unit: float, level: float) -> bool:
-    return abs(difference.value) > rows.rules.shares_margin * unit and abs(difference.z) > critical(level)
+def _differs(difference: Stat, unit: float, rules: Rules, *, hints: bool = True) -> bool:
+    """One pair of like domains in twenty differs significantly. That hint counts only if it may be large."""
+    size, z, usual = abs(difference.value), abs(difference.z), critical(rules.confidence_level)
+    hinted = hints and z > usual and size + usual * difference.se > rules.no_shift_margin * unit
+    return size > rules.shares_margin * unit and (z > max(rules.shift_z, usual) or hinted)
