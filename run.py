@@ -69,7 +69,8 @@ def ui(options):
     store = os.environ.get("MLFLOW_TRACKING_URI") or "sqlite:///mlflow.db"
     if store.startswith("http"):
         sys.exit("MLFLOW_TRACKING_URI names a server, which has its own UI: open that address.")
-    print(f"Open http://127.0.0.1:{options.port} once the server has started. Ctrl-C stops it.", flush=True)
+    print(f"Once it has started, open the study's link, or http://127.0.0.1:{options.port} and choose")
+    print('"Model training". Ctrl-C stops the server.', flush=True)
     server = ("ui", "--backend-store-uri", store, "--workers", "1", "--port", str(options.port))
     return python("-m", "mlflow", *server, MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false")
 

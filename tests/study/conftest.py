@@ -115,7 +115,7 @@ def study(tmp_path_factory):
 @pytest.fixture
 def study_copy(study, tmp_path):
     """The finished study with its cache and its store, for a test to change."""
-    shutil.copytree(study.root, tmp_path / "copy", ignore=shutil.ignore_patterns("mlruns", "runs"))
+    shutil.copytree(study.root, tmp_path / "copy", ignore=shutil.ignore_patterns("mlruns"))
     return Project(tmp_path / "copy")
 
 

@@ -54,8 +54,9 @@ def test_a_killed_fine_tuning_run_resumes_and_sends_mlflow_no_patient_data(
         *(path for path in project.root.glob("mlruns/**/*") if path.is_file()),
     ]
     assert sum(path.name == "model.safetensors" for path in sent) == 3
-    assert re.search(rb"\b90000\d\d[LR,]", (folder / "data/splits.csv").read_bytes())
-    assert not [path for path in sent if re.search(rb"(?<![\w.])90000[0-3]\d(?!\d)", path.read_bytes())]
+    subject = re.compile(rb"90000[0-3]\d(?<![\w.]\d{7})(?!\d)")  # the seven digits, standing alone
+    assert subject.search((folder / "data/splits.csv").read_bytes())
+    assert not [path for path in sent if subject.search(path.read_bytes())]
 
 
 def test_mlflow_gets_no_subject_and_only_the_known_kinds_of_file(study):

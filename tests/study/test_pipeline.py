@@ -18,7 +18,7 @@ pytestmark = pytest.mark.xdist_group("study")
 
 def test_mlflow_holds_a_verdict_per_condition_under_one_study(study, runs_of):
     (parent,) = runs_of(study.uri, "study")
-    conditions = {run.info.run_name: run for run in runs_of(study.uri, "condition")}
+    conditions = {run.data.tags["condition"]: run for run in runs_of(study.uri, "condition")}
     assert {name: run.data.tags["verdict"] for name, run in conditions.items()} == {
         "annotation": "annotation",
         "acquisition": "acquisition",
@@ -27,23 +27,30 @@ def test_mlflow_holds_a_verdict_per_condition_under_one_study(study, runs_of):
     assert {run.data.tags["mlflow.parentRunId"] for run in conditions.values()} == {parent.info.run_id}
     assert conditions["annotation"].data.tags["net_direction_reverses"] == "yes"
     assert conditions["annotation"].data.params["threshold"] == "0.5"
+    assert parent.data.metrics["right_verdicts"] == 2
     assert len(runs_of(study.uri, "scenario")) == 7
     files = {file.path for file in MlflowClient(study.uri).list_artifacts(parent.info.run_id)}
     assert files >= {"verdicts.json", "summary.md", "figures"}
     assert re.search(r"\| annotation +\| annotation +\| yes", study.output)
-    assert "MLflow UI:" in study.output
+    link = re.search(r"MLflow UI:.*/experiments/(\d+)/runs.*viewStateShareKey=(\w+)", study.output)
+    view = MlflowClient(study.uri).get_experiment(link[1]).tags[f"mlflow.sharedViewState.{link[2]}"]
+    shown = MlflowClient(study.uri).search_runs([link[1]], json.loads(view)["searchFilter"])
+    assert {run.data.tags["condition"] for run in shown} == conditions.keys()
 
 
 def test_logged_metrics_against_the_predictions_and_the_true_gap(study, runs_of):
     (metrics,) = (
-        run.data.metrics for run in runs_of(study.uri, "condition") if run.info.run_name == "annotation"
+        run.data.metrics
+        for run in runs_of(study.uri, "condition")
+        if run.data.tags["condition"] == "annotation"
     )
     table = pd.read_csv(study.root / "results/predictions/annotation.csv")
     a, b = table[table.in_b == 0], table[table.in_b == 1]
-    assert metrics["a_to_a_auroc"] == pytest.approx(roc_auc_score(a.label, a.by_a))
-    assert metrics["a_to_b_net_direction"] == pytest.approx((b.by_a >= 0.5).mean() - b.label.mean())
+    assert metrics["a_to_a_auroc"] == pytest.approx(roc_auc_score(a.label, a.by_a), abs=1e-4)
+    assert metrics["a_to_b_net_direction"] == pytest.approx((b.by_a >= 0.5).mean() - b.label.mean(), abs=1e-4)
     grades = pd.read_csv(study.root / "data/ingested/manifest.csv").grade[b.image]
-    assert metrics["gap_low"] < (grades == 1).mean() < metrics["gap_high"]
+    assert metrics["true_gap"] == pytest.approx((grades == 1).mean(), abs=1e-4)
+    assert metrics["gap_low"] < metrics["true_gap"] < metrics["gap_high"]
 
 
 def test_each_trial_is_a_child_run_and_training_takes_the_best(study, runs_of):
@@ -149,7 +156,9 @@ def test_the_diagnose_entry_point_logs_into_its_own_run(study_copy, runs_of, tmp
     draw(REFERENCE, 800, rng).to_csv(tmp_path / "delft.csv", index=False)
     draw(Scenario(threshold=-0.7), 800, rng).to_csv(tmp_path / "leiden site.csv", index=False)
     files = ["-P", f"a={tmp_path / 'delft.csv'}", "-P", f"b={tmp_path / 'leiden site.csv'}"]
-    study_copy.mlflow_run("-e", "diagnose", *files, "-P", "label=label", "-P", "seed=3")
+    study_copy.mlflow_run(
+        "-e", "diagnose", "--experiment-name", "tables", *files, "-P", "label=label", "-P", "seed=3"
+    )
     (run,) = runs_of(study_copy.uri, "diagnosis")
     assert run.data.tags["mlflow.project.entryPoint"] == "diagnose"
     assert run.data.tags["verdict"] == "annotation"

@@ -22,8 +22,11 @@ from annoshift.study.problems import Problem
 from annoshift.study.records import TRAINING, read_runs, sealed
 from annoshift.study.storage import dvc_hash, read_json
 from annoshift.tracking import Run, Store, registry, shown_uri
+from annoshift.tracking.views import save_view
 
 _VERDICT_TAGS = ("verdict", "induced", "annotation", "net_direction_reverses")
+_COLUMNS = ["tags.verdict", "metrics.gap_low", "metrics.gap_high", "metrics.true_gap"]
+_COLUMNS += ["tags.net_direction_reverses", "metrics.a_to_b_net_direction", "metrics.domain_accuracy"]
 
 
 def run(params: Params) -> None:
@@ -40,15 +43,19 @@ def everything(params: Params, store: Store, *, into: str | None = None, label: 
     with tempfile.TemporaryDirectory() as scratch:
         run = _study_run(params, study, Path(scratch), label or os.environ.get("DVC_EXP_NAME", ""))
         store.log(run, store.experiment(), into=into)
+    view = save_view(store, store.experiment(), "verdicts", kind="condition", columns=_COLUMNS)
     print(f"\nVerdicts: {summary.title(params)}\n\n{summary.verdicts(study)}\n")
-    print(f"Summary and figures: {layout.SUMMARY.resolve()}\n{how_to_browse()}")
+    print(f"Summary and figures: {layout.SUMMARY.resolve()}\n{how_to_browse(view)}")
 
 
-def how_to_browse() -> str:
+def how_to_browse(page: str = "") -> str:
     uri = shown_uri()
     if uri.startswith("http"):
-        return f"MLflow UI: {uri}"
-    return f"MLflow UI: python3 run.py ui  (or: mlflow ui --workers 1 --backend-store-uri {shlex.quote(uri)})"
+        return f"MLflow UI: {uri.rstrip('/')}{page}"
+    return (
+        f"MLflow UI: run `python3 run.py ui`, then open http://127.0.0.1:5000{page}\n"
+        f"  (without run.py: mlflow ui --workers 1 --backend-store-uri {shlex.quote(uri)})"
+    )
 
 
 def tuning(params: Params, store: Store) -> None:
@@ -123,7 +130,9 @@ def _study_run(params: Params, study: Mapping[str, Any], scratch: Path, label: s
         file = scratch / name / "diagnosis.json"
         file.parent.mkdir()
         file.write_text(json.dumps(found["diagnosis"], indent=1), encoding="utf-8")
-        child = _finding_run(name, found, {"kind": "condition", "condition": name})
+        child = _finding_run(
+            f"{name} ({summary.title(params)})", found, {"kind": "condition", "condition": name}
+        )
         files = [file, layout.FIGURES / f"flowchart_{name}.png"]
         children.append(sealed(replace(child, params={**child.params, **common}, artifacts=files)))
     tags = {f"verdict.{name}": found["verdict"] for name, found in study["conditions"].items()}
@@ -132,14 +141,18 @@ def _study_run(params: Params, study: Mapping[str, Any], scratch: Path, label: s
     }
     tags |= {"kind": "study", "mlflow.note.content": summary.verdicts(study)}
     files = [layout.VERDICTS, layout.SUMMARY, layout.METRICS, layout.FIGURES]
-    run = sealed(Run("study", params.model_dump(), tags=tags, artifacts=files, children=children))
+    right = [found["verdict"] == found["induced"] for found in study["conditions"].values()]
+    metrics = {"conditions": len(right), "right_verdicts": sum(right)}
+    run = sealed(Run("study", params.model_dump(), metrics, tags, artifacts=files, children=children))
     return replace(run, name=f"study: {title}")  # the same study under another label is not logged again
 
 
 def _finding_run(name: str, found: Mapping[str, Any], tags: Mapping[str, str]) -> Run:
-    return Run(
-        name, found["settings"], found["metrics"], {**tags, **{key: found[key] for key in _VERDICT_TAGS}}
-    )
+    said = {key: found[key] for key in _VERDICT_TAGS}
+    said["mlflow.note.content"] = " ".join(found["diagnosis"]["answer"])
+    # The UI prints every digit, and cuts -1.85e-11 down to what looks like -1.85.
+    metrics = {key: round(value, 4) + 0.0 for key, value in found["metrics"].items()}
+    return Run(name, found["settings"], metrics, {**tags, **said})
 
 
 def _kind(problem: Problem) -> str:
