@@ -3,8 +3,10 @@
 import re
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
+import annoshift
 from annoshift.cli.flags import parse
 from annoshift.report.answer import answer
 from annoshift.report.terms import confidence, percent, span
@@ -105,3 +107,15 @@ def test_numbered_domains_read_as_names(result_of):
     result = result_of("annotation")
     numbered = replace(result, a=replace(result.a, name="1"), b=replace(result.b, name="2"))
     assert "domain 2 calls more cases positive than domain 1 would" in answer(numbered)[0]
+
+
+def test_a_gap_at_one_boundary_is_not_worded_as_an_overall_one():
+    """B lowers 20 cases from the top grade, while many others go both ways and blur the mean."""
+    a = np.repeat([3, 3, 0, 2, 1], [20, 20, 60, 50, 50])
+    b = np.repeat([2, 3, 2, 0, 1], [20, 20, 60, 50, 50])
+    sides = {
+        name: annoshift.Domain(None, y, ids=np.arange(200)) for name, y in (("A", a), ("B", b), ("C", a))
+    }
+    result = annoshift.diagnose(sides, paired=True, reference="A")
+    assert "B (lower in places)" in result.to_dict()["answer"][0]
+    assert result.comparisons["B"].to_dict()["answer"][0].endswith("than A does, on part of the scale.")

@@ -10,6 +10,7 @@ from annoshift.report.terms import (
     Terms,
     correction,
     fixed,
+    in_places,
     lowered,
     names,
     opposed,
@@ -65,7 +66,8 @@ def _grading(terms: Terms) -> str:
     evidence, a, b = terms.result.evidence, terms.a, terms.b
     severity, kind = evidence.severity, terms.result.annotation.kind
     if kind in ("higher", "lower"):
-        return f"{b} {terms.grades(kind)} than {a} {'does' if evidence.paired else 'would'}"
+        where = ", on part of the scale" if in_places(terms.result) else ""
+        return f"{b} {terms.grades(kind)} than {a} {'does' if evidence.paired else 'would'}{where}"
     if kind == "noisier":
         worse, better = (a, b) if severity and severity.noisier == "a" else (b, a)
         return f"{worse} labels less consistently than {better}"

@@ -7,6 +7,7 @@ from annoshift.report.advice import next_step_of_many
 from annoshift.report.terms import (
     called,
     confidence,
+    in_places,
     names,
 )
 from annoshift.result import Comparisons, Diagnosis
@@ -24,7 +25,7 @@ def answer_of_many(result: Comparisons) -> list[str]:
     found, total = by_status["detected"], len(result.comparisons)
     unknown = by_status["not_identifiable"] + by_status["unsure"]
     if found:
-        ways = (f"{called(name, 30)} ({result.comparisons[name].annotation.kind})" for name in found)
+        ways = (f"{called(name, 30)} ({_way(result.comparisons[name])})" for name in found)
         lines = [f"Consistent with annotation shift in {len(found)} of {total} domains, against {against}: "]
         lines[0] += f"{listing(ways, 4, quoted=False)}."
     elif all(one.verdict == "no_shift" for one in result.comparisons.values()):
@@ -53,6 +54,10 @@ def answer_of_many(result: Comparisons) -> list[str]:
     level = confidence(next(iter(result.comparisons.values())).confidence_level)
     lines.append(f"Each interval is at {level}, to allow for {total} comparisons.")
     return [*lines, f"Next: {next_step_of_many(result)}."]
+
+
+def _way(result: Diagnosis) -> str:
+    return f"{result.annotation.kind}{' in places' if in_places(result) else ''}"
 
 
 def _verdicts(result: Diagnosis) -> str:

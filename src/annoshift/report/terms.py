@@ -190,6 +190,13 @@ class Terms:
         return f"gives {direction} {'grades' if self.kind == 'grades' else 'labels'}"
 
 
+def in_places(result: Diagnosis) -> bool:
+    """The labels run higher or lower at some boundary, but aren't shown to on average."""
+    found = result.annotation
+    spans_zero = found.low is not None and found.high is not None and found.low <= 0 <= found.high
+    return found.kind in ("higher", "lower") and spans_zero
+
+
 def lowered(line: str) -> str:
     return line[0].lower() + line[1:]
 
