@@ -23,7 +23,8 @@ def save_view(store: Store, experiment: str, name: str, *, kind: str, columns: S
         "orderByAsc": True,
         "selectedColumns": keys,
         "columnOrder": [_RUN_NAME, *keys],
-        "columnWidths": {_RUN_NAME: 440} | {key: 200 if key.startswith("tags") else 165 for key in keys},
+        "columnWidths": {_RUN_NAME: 420}
+        | {key: 195 if key.startswith("tags") else 5 * len(key) for key in keys},
     }
     with store.reaching():
         store.client.set_experiment_tag(experiment, f"mlflow.sharedViewState.{name}", json.dumps(view))
