@@ -74,10 +74,11 @@ def test_a_teammate_who_pulls_trains_nothing_yet_gets_the_runs_on_their_server(
 
 def test_a_dead_server_stops_the_run_before_any_stage(study_copy, dead_server):
     study_copy.set({"seed": "1"})
-    variables = {"MLFLOW_TRACKING_URI": dead_server, "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0"}
+    variables = {"MLFLOW_TRACKING_URI": dead_server, "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1"}
     output = study_copy.run("dvc", "repro", fails=True, **variables)
     assert f"Can't use the MLflow tracking store at {dead_server}: nothing answers there" in output
     assert output.count("Running stage") == 1
+    assert "Retry" not in output
 
 
 def test_a_clone_without_a_remote_rebuilds_splits_and_variants_byte_for_byte(study, tmp_path):

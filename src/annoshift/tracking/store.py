@@ -77,6 +77,7 @@ class Store:
         import mlflow
 
         logging.getLogger("mlflow").setLevel(logging.WARNING)
+        logging.getLogger("urllib3.connectionpool").setLevel(logging.ERROR)  # or each retry prints its error
         self._uri = tracking_uri()
         with self.reaching():
             self.client = mlflow.MlflowClient(self._uri)
