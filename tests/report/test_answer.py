@@ -10,6 +10,7 @@ import annoshift
 from annoshift.cli.flags import parse
 from annoshift.report.answer import answer
 from annoshift.report.terms import confidence, percent, span
+from annoshift.synthetic import Scenario, draw
 
 SAYS = {
     "no_shift": ["Consistent with no shift: Leiden and Delft label alike", "is small"],
@@ -119,3 +120,12 @@ def test_a_gap_at_one_boundary_is_not_worded_as_an_overall_one():
     result = annoshift.diagnose(sides, paired=True, reference="A")
     assert "B (lower in places)" in result.to_dict()["answer"][0]
     assert result.comparisons["B"].to_dict()["answer"][0].endswith("than A does, on part of the scale.")
+
+
+@pytest.mark.parametrize(
+    ("rows", "words"), [(100, "case mix isn't ruled out"), (3000, "so does the case mix")]
+)
+def test_the_case_mix_looks_alike_only_on_enough_cases(rows, words):
+    rng = np.random.default_rng(0)
+    a, b = (draw(scenario, rows, rng) for scenario in (Scenario(), Scenario(threshold=-0.5)))
+    assert any(words in line for line in answer(annoshift.diagnose(a, b, label="label")))

@@ -20,6 +20,8 @@ from annoshift.report.terms import (
 from annoshift.result import Comparisons, Diagnosis
 from annoshift.rules import Rules
 
+_ALIKE_SDS = 0.25  # the case mix "looks alike" if the interval of severity's shift stays within this
+
 
 def answer(result: Diagnosis | Comparisons) -> list[str]:
     """The headline first, and the next step last."""
@@ -214,6 +216,8 @@ def _inputs(terms: Terms) -> str:
         )
     if severity.mean_moved or severity.spread_moved:
         return f"The inputs differ no more than a different case mix explains {classifier}."
+    if max(-severity.mean_shift.low, severity.mean_shift.high) > _ALIKE_SDS:
+        return f"The inputs differ little {classifier}, but a change of case mix isn't ruled out."
     if inputs.accuracy.low > 0.55:
         return f"The inputs differ somewhat {classifier}, but the case mix looks alike."
     if inputs.accuracy.high > 0.6:
