@@ -16,7 +16,7 @@ GAPS = (0.2, 0.1, 0.05, 0.03, 0.0)
 SETTINGS = {
     "50% positives, AUROC 0.94": Latent(rows=0),
     "50% positives, AUROC 0.76": Latent(rows=0, noise=1.5),
-    "8% positives, AUROC 0.97": Latent(rows=0, thresholds=(1.405,)),
+    "8% positives, AUROC 0.96": Latent(rows=0, thresholds=(1.405,)),
 }
 
 Needed = dict[tuple[str, float], tuple[int, Rate] | None]
