@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from annoshift.result import Diagnosis
 
 DIRECTIONS = ("a_to_a", "a_to_b", "b_to_b", "b_to_a")
-_MEASURES = ("accuracy", "balanced_accuracy", "auroc", "agreement", "net_direction", "relative_net_direction")
+MEASURES = ("accuracy", "balanced_accuracy", "auroc", "agreement", "net_direction", "relative_net_direction")
 
 
 def diagnosis_metrics(result: Diagnosis) -> dict[str, float]:
@@ -25,7 +25,7 @@ def diagnosis_metrics(result: Diagnosis) -> dict[str, float]:
         estimates["domain_linear_accuracy"] = evidence.inputs.linear_accuracy
     for direction in DIRECTIONS:
         if performance := getattr(evidence.transfer, direction, None):
-            estimates |= {f"{direction}_{measure}": getattr(performance, measure) for measure in _MEASURES}
+            estimates |= {f"{direction}_{measure}": getattr(performance, measure) for measure in MEASURES}
     values = {
         "gap_low": result.annotation.low,
         "gap_high": result.annotation.high,

@@ -6,8 +6,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_hex
 
 from annoshift import diagnose
+from annoshift.report.style import BLUE, ORANGE
 from annoshift.study.figures import signature_figure
-from annoshift.study.figures_style import BLUE, ORANGE
 from annoshift.synthetic import REFERENCE, THESIS_SCENARIOS, draw
 
 

@@ -45,11 +45,12 @@ class Outputs:
         """Show, write and log the result, and return the exit code."""
         from annoshift.report import html, json, text
 
-        show(json.render(result) if self.json == "-" else text.render(result, warnings=False) + "\n")
+        data = json.render(result) if self.json or self.mlflow else ""
+        show(data if self.json == "-" else text.render(result, warnings=False) + "\n")
         for warning in text.all_warnings(result):
             print(f"Warning: {warning}", file=sys.stderr)
         if self.json and self.json != "-":
-            _write(self.json, json.render(result))
+            _write(self.json, data)
         page = html.render(result, files) if self.html or self.mlflow else ""
         if self.html:
             _write(self.html, page)
@@ -58,7 +59,7 @@ class Outputs:
 
             artifacts = {
                 "report.html": page,
-                "diagnosis.json": json.render(result),
+                "diagnosis.json": data,
                 "report.txt": f"{result}\n",
             }
             run = log_diagnosis(result, params={"files": list(files)}, artifacts=artifacts)

@@ -54,8 +54,7 @@ def stack(a: Sample, b: Sample, *, paired: bool) -> Stack:
 
 def shared_cases(a: Sample, b: Sample) -> tuple[Sample, Sample]:
     """The cases that both sides labelled."""
-    if a.ids is None or b.ids is None:
-        raise InputError("Paired cases are matched by their ids. Name the id column with --id (Python: id=).")
+    assert a.ids is not None and b.ids is not None  # reading refuses paired cases without them
     in_both = pd.Index(a.ids).isin(b.ids), pd.Index(b.ids).isin(a.ids)
     if not in_both[0].any():
         raise InputError(

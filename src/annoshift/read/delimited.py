@@ -10,7 +10,7 @@ from pathlib import Path
 
 from annoshift.errors import InputError
 from annoshift.read import limits
-from annoshift.read.grid import HEAD_ROWS, Row, Table, assemble, filled
+from annoshift.read.grid import HEAD_ROWS, Row, Table, assemble
 from annoshift.read.words import quote
 
 # In order of preference: commas come last, because decimal commas can look like separators.
@@ -108,16 +108,11 @@ def _rows(lines: Iterable[str], separator: str, path: Path) -> Iterator[Row]:
         lines = (line.strip() + "\n" for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     start = 1
-
-    def numbered() -> Iterator[Row]:
-        nonlocal start
+    try:
         for cells in reader:
             if start > 1 or not _DECLARED.fullmatch(separator.join(cells)):
                 yield start, cells
             start = reader.line_num + 1
-
-    try:
-        yield from filled(numbered())
     except csv.Error as error:
         if "field limit" in str(error):
             raise limits.long_cell(f"Row {start} of {path}") from None

@@ -2,12 +2,10 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
@@ -32,14 +30,6 @@ _NOT_TABLES = {
 }
 
 
-def read_table(path: str | PathLike[str], *, wanted: Collection[str] = ()) -> pd.DataFrame:
-    """A CSV, TSV, Excel or Parquet file. Cells are the file's own text, except in Parquet, which has types.
-
-    `wanted` column names help to find the header, and the sheet. Without a header, columns are 1, 2, 3, ...
-    """
-    return open_table(Path(path), wanted=wanted).frame
-
-
 def open_table(
     path: Path,
     *,
@@ -48,7 +38,11 @@ def open_table(
     sheet: str | None = None,
     encoding: str | None = None,
 ) -> Table:
-    """The table in a file. Its first bytes tell the format, since names often don't."""
+    """The table in a file. Its first bytes tell the format, since names often don't.
+
+    Cells are the file's own text, except in Parquet, which has types. `wanted` column names help to find the
+    header, and the sheet. Without a header, columns are 1, 2, 3, ...
+    """
     with _opening(path):
         with path.open("rb") as file:
             start = file.read(8)

@@ -12,12 +12,11 @@ from typing import Any
 import numpy as np
 
 from annoshift.evidence.findings import Estimate, Evidence, Labels, Part
-from annoshift.metrics import DIRECTIONS
+from annoshift.metrics import DIRECTIONS, MEASURES
 from annoshift.report.answer import answer
 from annoshift.result import Comparisons, Diagnosis
 
 SCHEMA = 1
-_MEASURES = ("accuracy", "balanced_accuracy", "auroc", "agreement", "net_direction", "relative_net_direction")
 
 
 def to_dict(result: Diagnosis | Comparisons) -> dict[str, Any]:
@@ -87,7 +86,7 @@ def _of_two(result: Diagnosis) -> dict[str, Any]:
             else None,
         },
         "labels": {"kind": result.scale.kind, "levels": result.scale.levels, **_labels(evidence.labels)},
-        "transfer": {way: _estimates(getattr(transfer, way, None), _MEASURES) for way in DIRECTIONS},
+        "transfer": {way: _estimates(getattr(transfer, way, None), MEASURES) for way in DIRECTIONS},
         "net_direction_reverses": transfer.reverses if transfer else None,
         "severity": _severity(evidence),
         "paired": _paired(evidence),

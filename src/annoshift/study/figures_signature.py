@@ -13,8 +13,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from annoshift.evidence.findings import Estimate
+from annoshift.report.style import BLUE, INK, MUTED, ORANGE
 from annoshift.result import Diagnosis
-from annoshift.study.figures_style import BLUE, DPI, GREEN, INK, MUTED, ORANGE, RULE
+from annoshift.study.figures_style import DPI, GREEN, RULE
 
 Measure = Literal["auroc", "accuracy"]
 

@@ -1,5 +1,4 @@
-"""What the study's figures share. Blue and orange stay apart for colour-blind readers."""
+"""What the study's figures add to the reports' colours."""
 
-INK, MUTED, RULE = "#1f2933", "#5f6b76", "#d5dae0"
-BLUE, ORANGE, GREEN, PURPLE = "#0072b2", "#d55e00", "#00785a", "#a8478a"
+RULE, GREEN, PURPLE = "#d5dae0", "#00785a", "#a8478a"
 DPI = 150

@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import MultipleLocator, PercentFormatter
 
-from annoshift.study.figures_style import BLUE, DPI, GREEN, INK, MUTED, ORANGE, PURPLE, RULE
+from annoshift.report.style import BLUE, INK, MUTED, ORANGE
+from annoshift.study.figures_style import DPI, GREEN, PURPLE, RULE
 
 _X_LABELS = {"threshold": "B's labelling threshold (A's is 0)", "mean": "B's mean severity (A's is 0)"}
 _Y_LABELS = ("Net direction", "Labelling gap, B − A", "Annotation shift?\nShare of runs")

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from annoshift.domain import Floats
-from annoshift.errors import InputError, require_extra
+from annoshift.errors import InputError, require_extra, require_format
 from annoshift.features.images import DIMENSIONS, Images, fused, run, trunk
 from annoshift.features.weights import read_state, resnet18
 from annoshift.files import atomic
@@ -96,8 +96,7 @@ def load_predictor(path: str | Path) -> Predictor:
         version, kind, size = notes["format"], notes["kind"], notes["size"]
     except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is not a model that annoshift stored ({error}). Check the path.") from None
-    if version > FORMAT:
-        raise InputError(f"{path} has format {version}, and this annoshift reads up to {FORMAT}. Upgrade it.")
+    require_format(path, version, FORMAT)
     state = read_state(Path(path))
     if kind == "fine_tuned":
         return Predictor(fused(resnet18(state)), np.array([-1.0, 1.0]), 0.0, size)

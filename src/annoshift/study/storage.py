@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from annoshift.errors import InputError
+from annoshift.errors import require_format
 from annoshift.files import atomic, write_text
 
 if TYPE_CHECKING:
@@ -26,8 +26,7 @@ def write_json(path: Path, content: Mapping[str, Any]) -> None:
 
 def read_json(path: Path) -> dict[str, Any]:
     content = json.loads(path.read_bytes())
-    if (version := content.pop("schema")) > FORMAT:
-        raise InputError(f"{path} has format {version}, and this annoshift reads up to {FORMAT}. Upgrade it.")
+    require_format(path, content.pop("schema"), FORMAT)
     return content
 
 
