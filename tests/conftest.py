@@ -1,8 +1,14 @@
+import json
+import os
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import pytest
 
-SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = ROOT.parent / "shared" / "data"
 
 
 @pytest.fixture(scope="session")
@@ -11,3 +17,63 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("the real data is not at ../shared/data")
     return SHARED
+
+
+class Cluster:
+    """A Dask scheduler and its worker processes, all on loopback."""
+
+    def __init__(self, folder):
+        self.folder, self.workers = folder, []
+        found = folder / "scheduler.json"
+        self.scheduler = self._start("scheduler", "--port", "0", "--scheduler-file", str(found))
+        deadline = time.monotonic() + 120
+        while not (found.exists() and found.read_text().rstrip().endswith("}")):
+            assert self.scheduler.poll() is None and time.monotonic() < deadline, "no scheduler started"
+            time.sleep(0.1)
+        self.address = json.loads(found.read_text())["address"]
+
+    def _start(self, *words):
+        local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        paths = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
+        with (self.folder / "log").open("ab") as log:
+            return subprocess.Popen(
+                [sys.executable, "-m", "dask", *words, *local],
+                stdout=log,
+                stderr=log,
+                cwd=self.folder,
+                env={**os.environ, "PYTHONPATH": paths, "DASK_TEMPORARY_DIRECTORY": str(self.folder)},
+            )
+
+    def fill(self):
+        """Bring the workers up to two."""
+        from distributed import Client
+
+        self.workers = [worker for worker in self.workers if worker.poll() is None]
+        for _ in range(2 - len(self.workers)):
+            self.workers.append(self._start("worker", self.address, "--nthreads", "1", "--no-nanny"))
+        with Client(self.address, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=120)
+
+    def kill_worker(self):
+        worker = self.workers.pop()
+        worker.kill()
+        worker.wait()
+
+    def close(self):
+        for process in (*self.workers, self.scheduler):
+            process.kill()
+            process.wait()
+
+
+@pytest.fixture(scope="session")
+def _cluster(tmp_path_factory):
+    started = Cluster(tmp_path_factory.mktemp("dask"))
+    yield started
+    started.close()
+
+
+@pytest.fixture
+def cluster(_cluster):
+    """`cluster.address` has two workers, and `cluster.kill_worker()` kills one."""
+    _cluster.fill()
+    return _cluster

@@ -2,19 +2,17 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
-from functools import cache
 from numbers import Integral
 from typing import Any
 
-from threadpoolctl import ThreadpoolController
-
 from annoshift.compare import Options, compare
-from annoshift.domain import Dataset, LabelKind
+from annoshift.domain import LabelKind
 from annoshift.errors import InputError
-from annoshift.models.stack import pooled
+from annoshift.many import compare_many
+from annoshift.parallel import one_thread
 from annoshift.read.load import load
 from annoshift.result import Comparisons, Diagnosis
-from annoshift.rules import Rules, bonferroni
+from annoshift.rules import Rules
 
 Names = str | Sequence[str] | None
 
@@ -48,6 +46,12 @@ def diagnose(
     sheet_b: str | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
+    encoder: Any = None,
+    image_size: int | None = None,
+    patient_pattern: str | None = None,
+    cache: Any = None,
+    show_images: bool = False,
+    scheduler: str | None = None,
     harmonise: bool = True,
     rules: Rules | None = None,
     seed: int = 0,
@@ -69,44 +73,21 @@ def diagnose(
         raise InputError(f"The seed is {seed!r}. Give a whole number from 0 to {2**32 - 1}.")
     if not isinstance(rules, Rules | None):
         raise InputError("`rules` must be an annoshift.Rules, such as Rules(gap_margin=0.1).")
-    dataset = load(a, b, **reading)
+    progress = progress or _silent
+    dataset = load(a, b, progress=progress, scheduler=scheduler, **reading)
     options = Options(
-        dataset.scale, dataset.case_mix, paired, harmonise, rules or Rules(), int(seed), progress or _silent
+        dataset.scale, dataset.case_mix, paired, harmonise, rules or Rules(), int(seed), progress, show_images
     )
     settings = {name: value for name, value in reading.items() if value is not None and value is not False}
     settings |= {"harmonise": harmonise, "seed": options.seed, "rules": asdict(options.rules)}
-    # The trees are small: more threads would only wait for each other, and for long on a busy machine.
-    with _threads().limit(limits=1, user_api="openmp"):
-        if len(dataset.samples) > 2:
-            return Comparisons(*_compare_many(dataset, reference, options), dataset.warnings, settings)
+    if len(dataset.samples) > 2:
+        return Comparisons(*compare_many(dataset, reference, options, scheduler), dataset.warnings, settings)
+    with one_thread():
         result = compare(dataset.samples[0], dataset.samples[1], options)
     return replace(result, warnings=(*dataset.warnings, *result.warnings), settings=settings)
 
 
-_NOT_FOR_READING = ("a", "b", "harmonise", "rules", "seed", "progress")
-
-
-def _compare_many(
-    dataset: Dataset, reference: str | None, options: Options
-) -> tuple[str | None, dict[str, Diagnosis]]:
-    if options.paired and reference is None:
-        raise InputError(
-            "Paired cases of more than two domains need one to compare with: name it with --reference."
-        )
-    base = None if reference is None else dataset.samples[0]
-    others = [sample for sample in dataset.samples if sample is not base]
-    options = replace(options, rules=bonferroni(options.rules, len(others)))
-    comparisons = {}
-    for sample in others:
-        options.progress(f"Comparing {sample.name}")
-        against = base or pooled([other for other in others if other is not sample], "the rest")
-        comparisons[sample.name] = compare(against, sample, options)
-    return None if base is None else base.name, comparisons
-
-
-@cache
-def _threads() -> ThreadpoolController:
-    return ThreadpoolController()
+_NOT_FOR_READING = ("a", "b", "harmonise", "rules", "seed", "progress", "show_images", "scheduler")
 
 
 def _silent(step: str) -> None:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from annoshift.assess import conclude
 from annoshift.domain import Ints, Sample, Scale
-from annoshift.evidence.gather import gather
+from annoshift.evidence.gather import Gathered, gather
 from annoshift.evidence.held_out import HeldOut
 from annoshift.features.columns import Encoded, Table
 from annoshift.harmonise.tables import Attempt, search
@@ -17,7 +17,7 @@ from annoshift.models.folds import assign_folds
 from annoshift.models.learners import Design
 from annoshift.models.stack import Stack, shared_cases, stack
 from annoshift.read.words import count
-from annoshift.result import Column, Diagnosis, DomainSize
+from annoshift.result import Column, Diagnosis, DomainSize, Fitted
 from annoshift.rules import Rules
 from annoshift.verdict import Search
 
@@ -33,6 +33,7 @@ class Options:
     rules: Rules
     seed: int
     progress: Callable[[str], None]
+    show_images: bool = False
 
 
 def compare(a: Sample, b: Sample, options: Options) -> Diagnosis:
@@ -50,7 +51,7 @@ def compare(a: Sample, b: Sample, options: Options) -> Diagnosis:
             f"Found {repeats} with the same inputs as another. Such repeats share a fold, and count as one "
             "case in the intervals."
         )
-    fitter = _Fitter(rows, (a.name, b.name), options)
+    fitter = _Fitter(rows, (a, b), options)
     encoded = None if rows.table is None else rows.table.encode()
     if rows.table is not None and encoded is not None and encoded.values.shape[1]:
         diagnosis = fitter.from_inputs(rows.table, encoded)
@@ -62,8 +63,9 @@ def compare(a: Sample, b: Sample, options: Options) -> Diagnosis:
 class _Fitter:
     """The rows and folds of one comparison, which every refit shares."""
 
-    def __init__(self, rows: Stack, names: tuple[str, str], options: Options) -> None:
-        self.rows, self.names, self.options = rows, names, options
+    def __init__(self, rows: Stack, samples: tuple[Sample, Sample], options: Options) -> None:
+        self.rows, self.samples, self.options = rows, samples, options
+        self.names = samples[0].name, samples[1].name
         self.rng = np.random.default_rng(options.seed)
         self.folds: Ints = assign_folds(rows.fold_units, rows.y, rows.in_b, self.rng)
         self.bare = HeldOut(
@@ -96,7 +98,7 @@ class _Fitter:
         if self.rows.scores is not None and np.ptp(self.rows.scores) > 0:
             encoded = Table.stack([pd.DataFrame({"score": self.rows.scores})]).encode()
             held_out = self._with_task_models(Design(encoded, self.options.seed))
-        diagnosis = self._sized(conclude(gather(held_out, self.options.rules), self.names, "not_tried"))
+        diagnosis = self._diagnosis(gather(held_out, self.options.rules), "not_tried")
         note = "Acquisition wasn't checked, because there are scores but no inputs."
         return diagnosis if self.options.paired else replace(diagnosis, warnings=(note,))
 
@@ -119,16 +121,16 @@ class _Fitter:
         return replace(self.bare, by_a=predictions[0], by_b=predictions[1])
 
     def _conclude(self, attempt: Attempt, outcome: Search) -> Diagnosis:
-        diagnosis = conclude(attempt.gathered, self.names, outcome)
-        return replace(self._sized(diagnosis), columns=_differing(attempt))
+        return replace(self._diagnosis(attempt.gathered, outcome), columns=_differing(attempt))
 
-    def _sized(self, diagnosis: Diagnosis) -> Diagnosis:
+    def _diagnosis(self, gathered: Gathered, outcome: Search) -> Diagnosis:
         """Report the user's patients, not the units that duplicates joined them into."""
         a, b = (
             DomainSize(name, int(side.sum()), len(np.unique(self.rows.patients[side])))
             for name, side in zip(self.names, (~self.rows.in_b, self.rows.in_b), strict=True)
         )
-        return replace(diagnosis, a=a, b=b)
+        fitted = Fitted(*self.samples, self.rows.order, gathered.held_out, gathered.score)
+        return replace(conclude(gathered, self.names, outcome), a=a, b=b, fitted=fitted)
 
 
 def _differing(attempt: Attempt) -> tuple[Column, ...]:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -54,6 +55,36 @@ class Scale:
 BINARY = Scale("binary", ("0", "1"), (0.0, 1.0))
 
 
+class Transform(Protocol):
+    """A change to a grey picture that keeps its shape. Equal keys must mean equal changes."""
+
+    @property
+    def key(self) -> str: ...
+
+    def __call__(self, picture: NDArray[np.uint8]) -> NDArray[np.uint8]: ...
+
+
+class Pictures(Protocol):
+    """A domain's images, row for row. They stay on disk until asked for."""
+
+    @property
+    def paths(self) -> Sequence[str]: ...
+
+    def take(self, rows: Ints) -> Pictures: ...
+
+    def followed_by(self, others: Sequence[Pictures]) -> Pictures: ...
+
+    def grey(self, rows: Ints) -> NDArray[np.uint8]:
+        """Those rows as the encoder sees them: (rows, size, size), with one size for every domain."""
+        ...
+
+    def embedded(
+        self, transform: Transform | None = None, progress: Callable[[str], None] | None = None
+    ) -> pd.DataFrame:
+        """Each picture's embedding after the transform, with the columns that `Sample.X` has for it."""
+        ...
+
+
 @dataclass(frozen=True, eq=False)
 class Sample:
     """One domain, checked. Every row has a label.
@@ -64,6 +95,8 @@ class Sample:
     groups: patients as strings, comparable across domains; None if every row stands alone.
     scores: finite.
     ids: strings, unique within the domain.
+    pictures: the images that X embeds. X may have other columns too, such as those of the case mix.
+    copies: strings, comparable across domains, that are equal for copies of one picture.
     """
 
     name: str
@@ -72,6 +105,8 @@ class Sample:
     groups: NDArray[Any] | None = None
     scores: Floats | None = None
     ids: NDArray[Any] | None = None
+    pictures: Pictures | None = None
+    copies: NDArray[Any] | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
-from annoshift.domain import Scale
+from annoshift.domain import Floats, Ints, Sample, Scale
 from annoshift.evidence.findings import Evidence, Part
+from annoshift.evidence.held_out import HeldOut
 from annoshift.verdict import Kind, Path, Reason, Status, Verdict
 
 if TYPE_CHECKING:
@@ -90,6 +91,17 @@ class Correction:
     blanked: tuple[str, ...] = ()  # columns whose gaps in each domain were copied, at random, to the other
 
 
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """The cases behind a diagnosis, which the remedies start from. Private."""
+
+    a: Sample
+    b: Sample
+    order: Ints  # for each row of `held_out` and `score`, its place among A's rows followed by B's
+    held_out: HeldOut
+    score: Floats | None  # the severity score that the gap rests on
+
+
 @dataclass(frozen=True)
 class Diagnosis(_Views):
     """Why two domains differ, with the evidence."""
@@ -108,6 +120,7 @@ class Diagnosis(_Views):
     correction: Correction | None = None  # set on the repeated diagnosis, `harmonised`
     warnings: tuple[str, ...] = ()
     settings: Mapping[str, Any] = field(default_factory=dict, repr=False)  # what repeats the run
+    fitted: Fitted | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True)

@@ -52,12 +52,20 @@ _FLAGS: dict[str, list[tuple[str, str | None, str]]] = {
         ("encoding", "NAME", "such as cp1252 (default: detected)"),
         ("decimal", "MARK", "point or comma (default: detected)"),
     ],
+    "images": [
+        ("encoder", "NAME", "a timm model's name, or a weights file (default: the study's ResNet-18)"),
+        ("image-size", "N", "the side, in pixels, that images are brought to"),
+        ("patient-pattern", "REGEX", "finds the patient in a file's name"),
+        ("cache", "FOLDER", "where embeddings are kept between runs"),
+        ("show-images", None, "put single patients' images in the report"),
+    ],
     "method": [
         ("no-harmonise", None, "don't look for a correction of inputs that differ"),
         ("rules", "RULES", "other thresholds for the verdict, such as gap_margin=0.1"),
+        ("scheduler", "ADDRESS", "a Dask scheduler, for embedding images and comparing many domains"),
     ],
 }
-_SWITCHES = ("--paired", "--no-harmonise", "--mlflow")
+_SWITCHES = ("--paired", "--no-harmonise", "--mlflow", "--show-images")
 _SWITCH_VALUES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 

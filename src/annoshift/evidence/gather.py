@@ -26,6 +26,8 @@ class Gathered:
     evidence: Evidence
     rows: Rows
     explained: Floats | None  # each row's P(B) from severity and case mix alone
+    held_out: HeldOut
+    score: Floats | None  # the severity score that the gap rests on
 
 
 def gather(held_out: HeldOut, rules: Rules) -> Gathered:
@@ -54,7 +56,7 @@ def gather(held_out: HeldOut, rules: Rules) -> Gathered:
         evidence = _with_score(evidence, rows, score, by_a, held_out.case_mix)
     if held_out.pairs is not None:
         evidence = with_pairs(evidence, rows, *held_out.pairs)
-    return Gathered(evidence, rows, explained)
+    return Gathered(evidence, rows, explained, held_out, score)
 
 
 def _with_score(

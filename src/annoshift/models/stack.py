@@ -1,5 +1,6 @@
 """Two domains as one set of rows, in an order that depends on their content alone."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,6 +16,7 @@ from annoshift.models.folds import duplicates_are_copies, joined, with_duplicate
 
 @dataclass(frozen=True, eq=False)
 class Stack:
+    order: Ints  # each row's place among A's rows followed by B's
     y: Floats
     in_b: Bools
     table: Table | None
@@ -38,6 +40,8 @@ def stack(a: Sample, b: Sample, *, paired: bool) -> Stack:
     y, in_b, fingerprints = y[order], in_b[order], fingerprints[order]
     patients = np.arange(len(y)) if patients is None else patients[order]
     groups = fold_units = joined(patients, patients if cases is None else cases[order])
+    if (copies := _codes((a.copies, b.copies), (len(a.y), len(b.y)))) is not None:
+        groups = fold_units = joined(groups, copies[order])
     if table is not None:
         table = table.with_cells(np.take(table.cells.T, order, axis=1).T)
         fold_units = with_duplicates(groups, fingerprints)
@@ -47,9 +51,8 @@ def stack(a: Sample, b: Sample, *, paired: bool) -> Stack:
     if cases is not None:
         by_case = np.lexsort((in_b, cases[order]))
         pairs = by_case[::2], by_case[1::2]
-    return Stack(
-        y, in_b, table, None if scores is None else scores[order], patients, groups, fold_units, pairs
-    )
+    scores = None if scores is None else scores[order]
+    return Stack(order, y, in_b, table, scores, patients, groups, fold_units, pairs)
 
 
 def shared_cases(a: Sample, b: Sample) -> tuple[Sample, Sample]:
@@ -68,28 +71,39 @@ def pooled(samples: list[Sample], name: str) -> Sample:
     """Several domains as one."""
     frames = [sample.X for sample in samples if sample.X is not None]
     scores = [sample.scores for sample in samples if sample.scores is not None]
-    groups = None
-    if any(sample.groups is not None for sample in samples):
-        groups = np.concatenate([np.full(len(s.y), None) if s.groups is None else s.groups for s in samples])
+    pictures = [sample.pictures for sample in samples if sample.pictures is not None]
+    sizes = [len(sample.y) for sample in samples]
     return Sample(
         name,
         pd.concat(frames, ignore_index=True) if frames else None,
         np.concatenate([sample.y for sample in samples]),
-        groups,
-        np.concatenate(scores) if scores else None,
+        groups=_names([sample.groups for sample in samples], sizes),
+        scores=np.concatenate(scores) if scores else None,
+        pictures=pictures[0].followed_by(pictures[1:]) if pictures else None,
+        copies=_names([sample.copies for sample in samples], sizes),
     )
 
 
 def _take(sample: Sample, rows: Bools) -> Sample:
-    fields = {name: getattr(sample, name) for name in ("X", "y", "groups", "scores", "ids")}
-    return replace(sample, **{name: values[rows] for name, values in fields.items() if values is not None})
+    fields = {name: getattr(sample, name) for name in ("X", "y", "groups", "scores", "ids", "copies")}
+    taken = replace(sample, **{name: values[rows] for name, values in fields.items() if values is not None})
+    if sample.pictures is None:
+        return taken
+    return replace(taken, pictures=sample.pictures.take(np.flatnonzero(rows)))
 
 
-def _codes(sides: tuple[NDArray[Any] | None, ...], sizes: tuple[int, ...]) -> Ints | None:
-    """One code per name, across the sides. A row without a name stands alone."""
+def _names(sides: Sequence[NDArray[Any] | None], sizes: Sequence[int]) -> NDArray[Any] | None:
+    """The sides' names end to end, with None for the rows of a side that has none."""
     if all(names is None for names in sides):
         return None
     stacked = [np.full(n, None) if names is None else names for names, n in zip(sides, sizes, strict=True)]
-    codes = pd.factorize(np.concatenate(stacked, dtype=object), sort=True)[0]
+    return np.concatenate(stacked, dtype=object)
+
+
+def _codes(sides: Sequence[NDArray[Any] | None], sizes: Sequence[int]) -> Ints | None:
+    """One code per name, across the sides. A row without a name stands alone."""
+    if (names := _names(sides, sizes)) is None:
+        return None
+    codes = pd.factorize(names, sort=True)[0]
     codes[codes < 0] = codes.max() + 1 + np.arange((codes < 0).sum())
     return codes

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -19,7 +19,14 @@ from annoshift.read.sources import Source, gather
 from annoshift.read.words import listing, natural, quote, typed
 
 
-def load(a: Any, b: Any = None, **keywords: Any) -> Dataset:
+def load(
+    a: Any,
+    b: Any = None,
+    *,
+    progress: Callable[[str], None] | None = None,
+    scheduler: str | None = None,
+    **keywords: Any,
+) -> Dataset:
     """Read, check and match two or more domains. The keywords are the fields of `Options`.
 
     `a` and `b` are DataFrames, paths or `Domain`s. Or `a` is one table with `domain=`, or a list or mapping

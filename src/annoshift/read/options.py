@@ -45,6 +45,10 @@ class Options:
     sheet_b: str | None = None
     encoding: str | None = None
     decimal: str | None = None
+    encoder: str | None = None
+    image_size: str | None = None
+    patient_pattern: str | None = None
+    cache: str | None = None
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Options:
