@@ -1,4 +1,5 @@
 # docs/study.md describes every key.
+schema: 1                # the version of this file's format
 seed: 0
 
 source:

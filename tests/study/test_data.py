@@ -91,12 +91,6 @@ def test_subjects_stay_text_between_stages(tmp_path):
     assert storage.read_table(tmp_path / "t.csv").subject.tolist() == ["007", "7", "NA", "a,b"]
 
 
-def test_a_file_of_a_later_format_is_refused(tmp_path):
-    (tmp_path / "t.json").write_text('{"schema": 2}')
-    with pytest.raises(InputError, match="has format 2"):
-        storage.read_json(tmp_path / "t.json")
-
-
 def test_ingest_follows_what_a_manifest_says_and_not_how_it_is_saved(tmp_path, write_folder, make_params):
     inside, outside = (sorted(write_folder(tmp_path / name, 2).rglob("*.png"))[0] for name in ("in", "out"))
     labels = tmp_path / "labels.csv"

@@ -11,8 +11,9 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from annoshift.models.auroc import auroc
 from annoshift.study import layout, tune
-from annoshift.study.heads import Trainer, auroc
+from annoshift.study.heads import Trainer
 from annoshift.study.learners import FineTuned, Fit
 from annoshift.study.records import read_runs
 from annoshift.study.storage import write_array, write_table

@@ -29,6 +29,7 @@ FILE = Path(__file__).resolve().parents[2] / "params.yaml"
         ({"conditions.reference.cut": "1"}, "'reference' can't name a condition"),
         ({"only": "anotation"}, "there is no condition 'anotation'"),
         ({"seed.x": "1"}, "seed is a single value"),
+        ({"schema": "2", "new": "1"}, "params.yaml has format 2"),
         ({"seed": "[1"}, "can't read '[1'"),
     ],
 )
@@ -70,8 +71,8 @@ def test_the_default_conditions_induce_what_they_are_called(make_params):
     assert [induced(defaults, name) for name in defaults.conditions] == list(defaults.conditions)
 
 
-def test_a_run_never_writes_into_a_folder_that_holds_something_else(tmp_path, values):
+def test_a_run_never_writes_into_a_folder_that_holds_something_else(tmp_path):
     (tmp_path / "params.yaml").write_text("mine")
     with pytest.raises(InputError, match="in use for something else"):
-        overrides.prepare(tmp_path, values, cache=tmp_path / "cache")
+        overrides.claim(tmp_path)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]

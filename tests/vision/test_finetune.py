@@ -82,9 +82,9 @@ def test_a_pruned_or_killed_fit_resumes_to_the_same_bits(unbroken, fit, trained_
 
 def test_early_stopping_keeps_the_best_epoch(fit, monkeypatch):
     scores = iter([0.6, 0.8, 0.80005, 0.7, 0.99])  # the third gains less than min_gain
-    monkeypatch.setattr(finetune, "roc_auc_score", lambda *_: next(scores))
+    monkeypatch.setattr(finetune, "auroc", lambda *_: next(scores))
     tuned = fit(replace(QUICK, max_epochs=30, patience=2))
-    assert (len(tuned.history), tuned.best.number, tuned.stopped_early) == (4, 2, True)
+    assert (len(tuned.history), tuned.best.number) == (4, 2)
     loss = log_loss(VAL[1], predict(tuned.state, VAL[0]))
     assert min(tuned.history, key=lambda epoch: abs(epoch.val_loss - loss)).number == 2
 
@@ -97,11 +97,13 @@ def test_only_a_whole_checkpoint_of_the_same_fit_is_resumed(fit, trained_epochs,
     fit(once, train=(TRAIN[0], 1 - TRAIN[1]))
     fit(replace(once, weight_decay=0.1))
     assert len(trained_epochs) == 3
-    with checkpoint.open("r+b") as file:
-        file.truncate(1_000_000)
-    fit(once)
-    assert len(trained_epochs) == 4
-    assert "is damaged" in caplog.text
+    whole = checkpoint.read_bytes()
+    spoilt = [whole[:1_000_000], whole[:-9] + bytes([whole[-9] ^ 1]) + whole[-8:]]
+    spoilt += [whole.replace(b"val_loss", b"val_lost", 1)]
+    for number, content in enumerate(spoilt, 1):
+        checkpoint.write_bytes(content)
+        fit(once)
+        assert len(trained_epochs) == 3 + caplog.text.count("is damaged") == 3 + number
 
 
 def test_balancing_weighs_the_classes_equally(fit):
@@ -131,9 +133,3 @@ def test_no_batch_holds_a_single_image(fit):
 def test_unusable_labels(fit, labels, message):
     with pytest.raises(InputError, match=message):
         fit(train=(TRAIN[0], labels))
-
-
-@pytest.mark.parametrize("setting", [{"learning_rate": "1e-4"}, {"max_epochs": 0}, {"patience": 1.5}])
-def test_unusable_settings(setting):
-    with pytest.raises(InputError, match=f"Fine-tuning's {next(iter(setting))} is"):
-        Recipe(**setting)

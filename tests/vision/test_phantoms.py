@@ -5,7 +5,6 @@ import pytest
 from scipy.ndimage import gaussian_filter
 from scipy.stats import spearmanr
 
-from annoshift.errors import InputError
 from annoshift.study.degrade import degrade
 from annoshift.study.phantoms import draw_phantoms
 
@@ -48,9 +47,3 @@ def test_degrading_against_scipy(phantoms, blur, contrast):
 
 def test_neutral_settings_change_nothing(phantoms):
     np.testing.assert_array_equal(degrade(phantoms, blur=0, contrast=1), phantoms)
-
-
-@pytest.mark.parametrize(("blur", "contrast"), [(-1, 1), (51, 1), (np.nan, 1), (1, 0), (1, np.inf)])
-def test_impossible_settings(phantoms, blur, contrast):
-    with pytest.raises(InputError, match=r"^(blur|contrast) is"):
-        degrade(phantoms, blur=blur, contrast=contrast)

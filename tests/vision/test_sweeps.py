@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import norm
 
 from annoshift.study import sweeps
-from annoshift.study.figures import combined_sweep_figure, sweep_figure
+from annoshift.study.figures_sweeps import combined_sweep_figure, sweep_figure
 
 NOISE = 0.5
 

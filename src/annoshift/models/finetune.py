@@ -6,6 +6,7 @@ import hashlib
 import json
 import logging
 import math
+import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -14,19 +15,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
-from sklearn.metrics import log_loss, roc_auc_score
 
 from annoshift.domain import Floats, Ints
 from annoshift.errors import InputError
 from annoshift.features.images import Images, best_device, check_images, fused, placed, run, to_input
 from annoshift.features.weights import at_usual_scale, read_state, resnet18
 from annoshift.files import atomic
+from annoshift.models.auroc import auroc
 
 if TYPE_CHECKING:
     import torch
     from torch import Tensor
 
-FORMAT = 1  # of a checkpoint. It is part of the file's key, so another version's file is never misread
+_FORMAT = 1  # of a checkpoint. It is part of the file's key, so another version's file is never misread
 log = logging.getLogger(__name__)
 
 
@@ -43,15 +44,6 @@ class Recipe:
     balanced: bool = False  # weigh the two classes equally in the loss
     mirror: bool = True  # flip a random half of each batch left to right
     seed: int = 0
-
-    def __post_init__(self) -> None:
-        least = {"learning_rate": 1e-12, "weight_decay": 0.0, "min_gain": 0.0}
-        least |= {"max_epochs": 1, "patience": 1, "batch_size": 2, "seed": 0}
-        for name, bound in least.items():
-            value, whole = getattr(self, name), isinstance(bound, int)
-            if not isinstance(value, int if whole else int | float) or not bound <= value < math.inf:
-                kind = "a whole number" if whole else "a number"
-                raise InputError(f"Fine-tuning's {name} is {value!r}. Give it {kind}, {bound:g} or more.")
 
 
 @dataclass(frozen=True)
@@ -71,7 +63,6 @@ class Tuned:
     state: dict[str, Tensor] = field(repr=False)
     history: tuple[Epoch, ...]
     best: Epoch
-    stopped_early: bool
     checkpoint: Path
 
 
@@ -101,7 +92,7 @@ def fine_tune(
         fit.advance(training, validation)
         fit.save(path)
         report(fit.history[-1])
-    return Tuned(fit.best_state, tuple(fit.history), fit.best(), fit.stalled(), path)
+    return Tuned(fit.best_state, tuple(fit.history), fit.best(), path)
 
 
 def predict(state: Mapping[str, Tensor], images: Images) -> Floats:
@@ -110,7 +101,7 @@ def predict(state: Mapping[str, Tensor], images: Images) -> Floats:
     return expit(logits[:, 1] - logits[:, 0])
 
 
-def mixed_precision(device: torch.device) -> torch.autocast:
+def _mixed_precision(device: torch.device) -> torch.autocast:
     """float16 on a GPU. On a CPU, bfloat16 only with instructions for it: it is then twice as fast."""
     import torch
 
@@ -133,7 +124,7 @@ def _checked(images: Images, labels: ArrayLike, split: str) -> tuple[Images, Int
 def _key(train: tuple[Images, Ints], val: tuple[Images, Ints], weights: Path, recipe: Recipe) -> str:
     """Names all that decides an epoch's result, so that no other fit's checkpoint is resumed."""
     settings = {name: float(value) for name, value in asdict(recipe).items() if name != "max_epochs"}
-    digest = hashlib.sha256(json.dumps([FORMAT, settings, train[0].shape, val[0].shape]).encode())
+    digest = hashlib.sha256(json.dumps([_FORMAT, settings, train[0].shape, val[0].shape]).encode())
     digest.update(weights.read_bytes())
     for images, y in (train, val):
         digest.update(np.ascontiguousarray(images).data)
@@ -175,14 +166,15 @@ class _Fit:
         number = len(self.history) + 1
         loss = self._train(*train, np.random.default_rng([self.recipe.seed, number]))
         state = _stored(self.network.state_dict())
-        with mixed_precision(self.device):
+        with _mixed_precision(self.device):
             p = predict(state, val[0])
         if not np.isfinite(p).all():
             raise InputError(
                 f"Fine-tuning diverged in epoch {number}. "
                 f"Lower its learning_rate, which is {self.recipe.learning_rate:g}."
             )
-        self.history.append(Epoch(number, loss, float(log_loss(val[1], p)), float(roc_auc_score(val[1], p))))
+        val_loss = -np.log(np.where(val[1], p, 1 - p).clip(np.finfo(float).eps)).mean()
+        self.history.append(Epoch(number, loss, float(val_loss), auroc(val[1], p)))
         if self.best().number == number:
             self.best_state = state
 
@@ -200,7 +192,7 @@ class _Fit:
                 flip = rng.random(len(rows)) < 0.5
                 batch[flip] = batch[flip, :, ::-1]
             target = torch.from_numpy(y[rows]).to(self.device)
-            with mixed_precision(self.device):
+            with _mixed_precision(self.device):
                 logits = self.network(to_input(batch, self.device))
                 losses = torch.nn.functional.cross_entropy(logits, target, class_weight, reduction="none")
             self.optimiser.zero_grad()
@@ -212,17 +204,16 @@ class _Fit:
 
     def save(self, path: Path) -> None:
         """One file, so that a kill can't leave parts of two epochs."""
-        from safetensors.torch import save_file
+        from safetensors.torch import save
 
         parts = {"best": self.best_state, "last": _stored(self.network.state_dict())}
         for name, parameter in self.network.named_parameters():
             parts[f"adamw:{name}"] = _stored(self.optimiser.state[parameter])
         tensors = {f"{part}/{name}": value for part, held in parts.items() for name, value in held.items()}
-        notes = {"format": FORMAT, "history": [asdict(epoch) for epoch in self.history]}
+        history = [asdict(epoch) for epoch in self.history]
+        notes = {"format": _FORMAT, "history": history, "scaler": self.scaler.state_dict()}
         with atomic(path) as scratch:
-            save_file(
-                tensors, scratch, {"annoshift": json.dumps(notes | {"scaler": self.scaler.state_dict()})}
-            )
+            scratch.write_bytes(save(tensors, {"annoshift": json.dumps(notes), "crc": _crc(notes, tensors)}))
 
     def restore(self, path: Path) -> None:
         """Take up the checkpoint, if there is one that doesn't lie past `max_epochs`."""
@@ -249,7 +240,15 @@ def _stored(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
     return {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
 
 
+def _crc(notes: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> str:
+    crc = zlib.crc32(json.dumps([notes, sorted(tensors)]).encode())
+    for name in sorted(tensors):
+        crc = zlib.crc32(tensors[name].numpy().tobytes(), crc)
+    return str(crc)
+
+
 def _read_checkpoint(path: Path) -> tuple[dict[str, Any], dict[str, dict[str, Tensor]]]:
+    """Its notes, and its tensors by part. Both are empty unless the file is whole."""
     from safetensors import SafetensorError, safe_open
 
     parts: dict[str, dict[str, Tensor]] = {}
@@ -257,10 +256,16 @@ def _read_checkpoint(path: Path) -> tuple[dict[str, Any], dict[str, dict[str, Te
         return {}, parts
     try:
         with safe_open(path, "pt") as file:
-            for key in file.keys():  # noqa: SIM118 (it is no mapping)
-                part, name = key.split("/")
-                parts.setdefault(part, {})[name] = file.get_tensor(key).clone()
-            return json.loads(file.metadata()["annoshift"]), parts
-    except SafetensorError:
+            metadata = file.metadata()
+            tensors = {key: file.get_tensor(key).clone() for key in file.keys()}  # noqa: SIM118 (no mapping)
+        notes = json.loads(metadata["annoshift"])
+        whole = "crc" not in metadata or metadata["crc"] == _crc(notes, tensors)  # the first files had none
+    except (SafetensorError, KeyError, TypeError, ValueError):
+        whole = False
+    if not whole:
         log.warning("The checkpoint %s is damaged, so this fit starts again.", path)
-        return {}, {}
+        return {}, parts
+    for key, tensor in tensors.items():
+        part, name = key.split("/")
+        parts.setdefault(part, {})[name] = tensor
+    return notes, parts

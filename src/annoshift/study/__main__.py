@@ -1,5 +1,6 @@
 """`python src/annoshift/study STAGE [CONDITION]` runs a stage; `... launch STEP`, an entry point."""
 
+import errno
 import logging
 import sys
 from importlib import import_module
@@ -18,7 +19,7 @@ _STAGES = {
     "tune": "tune:run",
     "train": "train:run",
     "synthetic": "scenarios:run",
-    "sweeps": "scenarios:sweeps",
+    "sweeps": "sweeps:run",
     "aggregate": "aggregate:run",
     "log": "log:run",
 }
@@ -41,6 +42,14 @@ def main(arguments: list[str]) -> int:
         getattr(import_module(f"annoshift.study.{module}"), function)(params, *rest)
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
+        return 2
+    except OSError as error:
+        place = error.filename or f"the files in {Path.cwd()}"
+        fix = "Free some space" if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) else "Mend that"
+        cause = error.strerror or error
+        print(
+            f"Error: Can't use {place}: {cause}. {fix}, then run the same command to resume.", file=sys.stderr
+        )
         return 2
     except KeyboardInterrupt:
         print("Stopped. Run the same command to resume.", file=sys.stderr)

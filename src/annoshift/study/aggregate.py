@@ -13,7 +13,7 @@ from annoshift.evidence.held_out import HeldOut
 from annoshift.files import write_text
 from annoshift.report import flowchart
 from annoshift.study import layout, summary
-from annoshift.study.figures import signature_figure
+from annoshift.study.figures_signature import signature_figure
 from annoshift.study.findings import finding
 from annoshift.study.params import REFERENCE, Params
 from annoshift.study.problems import rows

@@ -1,4 +1,4 @@
-"""Stage: stop on bad parameters, a bad source or a dead tracking server before DVC deletes any output."""
+"""Stage: before DVC deletes any output, check the parameters, the source, the store and DVC's cache."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from pathlib import Path
 from annoshift import tracking
 from annoshift.errors import InputError
 from annoshift.files import write_text
-from annoshift.study import layout
+from annoshift.study import layout, recovery
 from annoshift.study.params import Params, Source
 from annoshift.study.storage import dvc_hash, fingerprint
 
@@ -15,13 +15,14 @@ from annoshift.study.storage import dvc_hash, fingerprint
 def run(params: Params) -> None:
     source = source_fingerprint(params.source)
     tracking.check_store()
+    recovery.verify_cache(layout.CACHE)
     write_text(layout.CHECKS / "listing.txt", source + "\n")
     write_text(layout.CHECKS / "ready.txt", "ready\n")
 
 
 def store(params: Params) -> None:
     """Only the tracking store, for run.py to call before `mlflow run` meets it."""
-    tracking.check_store()
+    tracking.check_store(create=True)
 
 
 def source_fingerprint(source: Source) -> str:
@@ -30,7 +31,7 @@ def source_fingerprint(source: Source) -> str:
     So ingest follows what the label file says, and not how it is saved or which code read it.
     An unusable source raises.
     """
-    if Path(source.images) == layout.PHANTOMS:
+    if source.phantoms:
         if source.labels:
             raise InputError(f"source.labels is {source.labels}, but no images are given. Set source.images.")
         return "phantoms"

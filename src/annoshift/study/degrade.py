@@ -1,27 +1,15 @@
 """The thesis's stand-in for an older scanner."""
 
-import math
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import correlate1d
 
-from annoshift.errors import InputError
-from annoshift.features.images import Images, check_images
 
-MAX_BLUR = 50.0
-
-
-def degrade(images: Images, *, blur: float, contrast: float) -> Images:
+def degrade(images: NDArray[np.uint8], *, blur: float, contrast: float) -> NDArray[np.uint8]:
     """Blur by a Gaussian of SD `blur` pixels, then scale contrast about each image's own mean.
 
     The sums are of whole numbers, and so exact: every machine gives the same bytes.
     """
-    check_images(images)
-    if not 0 <= blur <= MAX_BLUR:
-        raise InputError(f"blur is {blur}. Give an SD in pixels, from 0 to {MAX_BLUR:g}.")
-    if not 0 < contrast < math.inf:
-        raise InputError(f"contrast is {contrast}. Give a factor above 0; 1 changes nothing.")
     kernel = _kernel(blur)
     degraded = np.empty_like(images)
     for row, image in enumerate(images):

@@ -14,6 +14,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 from annoshift.domain import Floats
+from annoshift.models.auroc import auroc
 
 _MAX_STEPS = 200
 
@@ -77,13 +78,6 @@ class Trainer:
             note(found.x, found.fun)
         coef = found.x[:-1] / self._scale
         return Head(coef, float(found.x[-1] + prior - self._mean @ coef)), curves
-
-
-def auroc(y: NDArray[Any], scores: Floats) -> float:
-    """The chance that a positive outranks a negative, ties counting half."""
-    negatives, positives = np.sort(scores[y == 0]), scores[y == 1]
-    below = np.searchsorted(negatives, positives, "left") + np.searchsorted(negatives, positives, "right")
-    return float(below.mean() / (2 * len(negatives)))
 
 
 def _logits(x: NDArray[Any], theta: Floats) -> Floats:

@@ -20,11 +20,12 @@ if TYPE_CHECKING:
 
 def run(params: Params) -> None:
     source = params.source
-    drawn = Path(source.images) == layout.PHANTOMS
-    images, table = _phantoms(source.phantom_subjects, params.seed) if drawn else _radiographs(source)
+    images, table = (
+        _phantoms(source.phantom_subjects, params.seed) if source.phantoms else _radiographs(source)
+    )
     write_array(layout.IMAGES, images)
     write_table(layout.MANIFEST, manifest(images, table))
-    kind = "synthetic phantoms" if drawn else "images"
+    kind = "synthetic phantoms" if source.phantoms else "images"
     print(f"{len(table):,} {kind} of {table['subject'].nunique():,} subjects")
 
 

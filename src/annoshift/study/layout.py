@@ -8,6 +8,9 @@ MANIFEST = Path("data/ingested/manifest.csv")
 SPLITS = Path("data/splits.csv")
 CHECKS = Path("data/checks")
 CHECKPOINTS = Path(".checkpoints")  # outside DVC, which deletes a stage's outputs before it reruns
+CACHE = Path(".dvc/cache")
+SCRATCH = Path(".dvc/tmp")
+MODELS = Path("models")
 RESULTS = Path("results")
 FIGURES = RESULTS / "figures"
 SYNTHETIC = RESULTS / "synthetic"
@@ -15,6 +18,7 @@ SWEEPS = RESULTS / "sweeps"
 VERDICTS = RESULTS / "verdicts.json"
 METRICS = RESULTS / "metrics.json"
 SUMMARY = RESULTS / "summary.md"
+WRITTEN = (IMAGES.parent, Path("data/variants"), Path("data/features"), CHECKPOINTS, MODELS, RESULTS)
 
 
 def cases(variant: str) -> Path:
@@ -33,7 +37,7 @@ def features(variant: str) -> Path:
 
 
 def model(variant: str, role: str) -> Path:
-    return Path(f"models/{variant}-{role}.safetensors")
+    return MODELS / f"{variant}-{role}.safetensors"
 
 
 def tuning(variant: str) -> Path:

@@ -13,6 +13,7 @@ from safetensors import safe_open
 from safetensors.numpy import save
 
 from annoshift.domain import Floats
+from annoshift.errors import require_format
 from annoshift.files import atomic
 from annoshift.study import layout
 from annoshift.study.heads import Head, Trainer
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 Settings = dict[str, Any]
 Curves = dict[str, list[float]]
 OnEpoch = Callable[[Curves], object]
-_HEAD = {"annoshift_head": "1"}  # a head file's metadata: its format's version
+_HEAD, _FORMAT = "annoshift_head", 1  # a head file's metadata: its format's version
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,14 +134,16 @@ def predict(model: Path, variants: tuple[str, ...], split: str) -> Floats:
 def read_head(path: Path) -> Head | None:
     """None if the file holds a whole network."""
     with safe_open(path, "np") as file:
-        if file.metadata() != _HEAD:
+        if _HEAD not in (notes := file.metadata() or {}):
             return None
+        require_format(path, int(notes[_HEAD]), _FORMAT)
         return Head(file.get_tensor("coef"), float(file.get_tensor("intercept")[0]))
 
 
 def _save_head(path: Path, head: Head) -> None:
+    tensors = {"coef": head.coef, "intercept": np.array([head.intercept])}
     with atomic(path) as scratch:
-        scratch.write_bytes(save({"coef": head.coef, "intercept": np.array([head.intercept])}, _HEAD))
+        scratch.write_bytes(save(tensors, {_HEAD: str(_FORMAT)}))
 
 
 def _log_range(trial: Trial, name: str, start: Settings, low: float, high: float) -> float:

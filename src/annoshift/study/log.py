@@ -37,10 +37,10 @@ def everything(params: Params, store: Store, *, into: str | None = None, label: 
     """Log the whole study, `into` the run that `mlflow run` made if there is one, and print its verdicts."""
     print("Logging runs and registering models in MLflow", flush=True)
     study = read_json(layout.VERDICTS)
-    register(params, store, training(params, store), study["conditions"])
-    sweeps(params, store)
-    synthetic(params, store)
-    with tempfile.TemporaryDirectory() as scratch:
+    with store.alone(), tempfile.TemporaryDirectory() as scratch:
+        register(params, store, training(params, store), study["conditions"])
+        sweeps(params, store)
+        synthetic(params, store)
         run = _study_run(params, study, Path(scratch), label or os.environ.get("DVC_EXP_NAME", ""))
         store.log(run, store.experiment(), into=into)
     view = save_view(store, store.experiment(), "verdicts", kind="condition", columns=_COLUMNS)

@@ -70,14 +70,19 @@ def _parsed(key: str, text: str) -> Any:
         raise InputError(f"-P {key}: can't read {text!r}. Write the value as in {FILE}.") from None
 
 
-def prepare(folder: Path, values: Mapping[str, Any], *, cache: Path) -> None:
-    """Make `folder` a DVC project of its own, with a copy of the code, so that no tracked file changes."""
-    if folder.exists() and not (folder / _MARK).exists() and (folder.is_file() or any(folder.iterdir())):
+def claim(folder: Path) -> None:
+    """Mark `folder` as a run's own, unless it holds something else."""
+    others = folder.is_file() or any(not held.name.startswith(".partial-") for held in folder.glob("*"))
+    if others and not (folder / _MARK).exists():
         raise InputError(f"{folder} is in use for something else. Give a new or empty folder as the output.")
     try:
         write_text(folder / _MARK, "1\n")
     except OSError as error:
         raise InputError(f"Can't write to {folder}: {error.strerror}. Give another output folder.") from None
+
+
+def prepare(folder: Path, values: Mapping[str, Any], *, cache: Path) -> None:
+    """Make `folder` a DVC project of its own, with a copy of the code, so that no tracked file changes."""
     write_text(folder / ".gitignore", "*\n")  # it may hold patient data
     code, skipped = Path("src/annoshift"), shutil.ignore_patterns("__pycache__")
     for stale in (folder / code).rglob("*.py"):

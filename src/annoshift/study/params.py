@@ -11,9 +11,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 from ruamel.yaml import YAML, YAMLError
 
-from annoshift.errors import InputError
+from annoshift.errors import InputError, require_format
+from annoshift.study import layout
 
 FILE = Path("params.yaml")
+_FORMAT = 1  # a file without `schema` has this one
 REFERENCE = "reference"  # domain A's name among the conditions' files
 
 Share = Annotated[float, Field(gt=0, lt=1)]
@@ -41,6 +43,10 @@ class Source(_Section):
         if isinstance(value, list):
             return ",".join(map(str, value))
         return str(value) if type(value) is int else value
+
+    @property
+    def phantoms(self) -> bool:
+        return Path(self.images) == layout.PHANTOMS
 
 
 class Split(_Section):
@@ -109,6 +115,7 @@ class Sweeps(Synthetic):
 
 
 class Params(_Section):
+    version: Count = Field(_FORMAT, alias="schema", exclude=True)
     seed: Annotated[int, Field(ge=0, lt=2**31)]
     source: Source
     split: Split
@@ -189,6 +196,8 @@ def load(path: Path = FILE) -> Params:
 
 def checked(values: Mapping[str, Any], origin: str) -> Params:
     """The parameters, or one error that lists every fault."""
+    if isinstance(version := values.get("schema"), int):
+        require_format(origin, version, _FORMAT)
     try:
         return Params.model_validate(values)
     except ValidationError as error:
@@ -224,6 +233,6 @@ def _suggestion(key: str, values: Mapping[str, Any]) -> str:
 
 def _keys(section: type[BaseModel], prefix: str = "") -> Iterator[str]:
     for name, field in section.model_fields.items():
-        yield prefix + name
+        yield prefix + (field.alias or name)
         if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel):
             yield from _keys(field.annotation, f"{prefix}{name}.")

@@ -10,8 +10,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from annoshift.errors import InputError
-
 Field = NDArray[np.floating]
 
 SIZE = 160
@@ -38,8 +36,6 @@ def draw_phantoms(subjects: int, seed: int) -> tuple[NDArray[np.uint8], pd.DataF
     A subject's two severities correlate at 0.64, and the joints share a build. Asking for more subjects
     leaves the first ones as they were.
     """
-    if subjects < 1 or seed < 0:
-        raise InputError(f"Can't draw {subjects} subjects with seed {seed}. Give 1 or more, and 0 or more.")
     images = np.empty((2 * subjects, SIZE, SIZE), np.uint8)
     rows: list[tuple[str, str, int]] = []
     for subject in range(subjects):

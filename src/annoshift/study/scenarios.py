@@ -1,4 +1,4 @@
-"""Stages: the thesis's synthetic study (its seven scenarios), and its sweeps."""
+"""Stage: the thesis's seven synthetic scenarios."""
 
 from __future__ import annotations
 
@@ -6,11 +6,13 @@ from dataclasses import asdict
 
 import numpy as np
 
-from annoshift import Diagnosis, diagnose
-from annoshift.study import figures, layout
+from annoshift._diagnose import diagnose
+from annoshift.result import Diagnosis
+from annoshift.study import layout
+from annoshift.study.figures_signature import signature_figure
 from annoshift.study.findings import finding
 from annoshift.study.params import Params
-from annoshift.study.storage import write_figure, write_json, write_table
+from annoshift.study.storage import write_figure, write_json
 from annoshift.synthetic import REFERENCE, THESIS_SCENARIOS, draw, true_gap
 
 _INDUCED = {  # the other scenarios are named after what they induce
@@ -34,14 +36,5 @@ def run(params: Params) -> None:
     write_json(layout.SYNTHETIC / "verdicts.json", {"scenarios": findings})
     title = f"Synthetic scenarios, {rows:,} rows a side"
     write_figure(
-        layout.SYNTHETIC / "signature.png", figures.signature_figure(results, title=title, measure="accuracy")
+        layout.SYNTHETIC / "signature.png", signature_figure(results, title=title, measure="accuracy")
     )
-
-
-def sweeps(params: Params) -> None:
-    from annoshift.study.sweeps import run_sweeps
-
-    table = run_sweeps(rows=params.sweeps.rows, repeats=params.sweeps.repeats, seed=params.seed)
-    write_table(layout.SWEEPS / "sweeps.csv", table)
-    write_figure(layout.SWEEPS / "threshold_and_mean.png", figures.sweep_figure(table))
-    write_figure(layout.SWEEPS / "combined.png", figures.combined_sweep_figure(table))

@@ -23,7 +23,8 @@ from annoshift.read.images import from_pixels, read_image
 if TYPE_CHECKING:
     import torch
 
-FORMAT = 1
+_FORMAT = 1
+_SIZE = 160  # of the images that the study trains on
 _CHUNK = 256  # images decoded at a time
 
 
@@ -62,7 +63,7 @@ def _is_one(images: Any) -> bool:
     return isinstance(images, str | os.PathLike | bytes)
 
 
-def save_frozen(path: Path, weights: Path, coef: ArrayLike, intercept: float, *, size: int = 160) -> None:
+def save_frozen(path: Path, weights: Path, coef: ArrayLike, intercept: float) -> None:
     """Store a logistic head on `embed`'s raw output, with the layers of the network that it needs."""
     state = read_state(weights)
     import torch
@@ -70,19 +71,20 @@ def save_frozen(path: Path, weights: Path, coef: ArrayLike, intercept: float, *,
     head = np.asarray(coef, float).reshape(DIMENSIONS)
     tensors = {name: tensor for name, tensor in state.items() if not name.startswith(("layer4.", "fc."))}
     tensors["head"] = torch.from_numpy(np.append(head, intercept))
-    _save(path, tensors, {"kind": "frozen", "size": size})
+    _save(path, tensors, "frozen")
 
 
-def save_fine_tuned(path: Path, state: Mapping[str, torch.Tensor], *, size: int = 160) -> None:
+def save_fine_tuned(path: Path, state: Mapping[str, torch.Tensor]) -> None:
     """Store a network that `fine_tune` trained."""
-    _save(path, dict(state), {"kind": "fine_tuned", "size": size})
+    _save(path, dict(state), "fine_tuned")
 
 
-def _save(path: Path, tensors: dict[str, torch.Tensor], notes: dict[str, Any]) -> None:
+def _save(path: Path, tensors: dict[str, torch.Tensor], kind: str) -> None:
     from safetensors.torch import save
 
+    notes = {"format": _FORMAT, "kind": kind, "size": _SIZE}
     with atomic(path) as scratch:  # one metadata key, since several are written in no fixed order
-        scratch.write_bytes(save(tensors, {"annoshift": json.dumps({"format": FORMAT} | notes)}))
+        scratch.write_bytes(save(tensors, {"annoshift": json.dumps(notes)}))
 
 
 def load_predictor(path: str | Path) -> Predictor:
@@ -96,7 +98,7 @@ def load_predictor(path: str | Path) -> Predictor:
         version, kind, size = notes["format"], notes["kind"], notes["size"]
     except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is not a model that annoshift stored ({error}). Check the path.") from None
-    require_format(path, version, FORMAT)
+    require_format(path, version, _FORMAT)
     state = read_state(Path(path))
     if kind == "fine_tuned":
         return Predictor(fused(resnet18(state)), np.array([-1.0, 1.0]), 0.0, size)

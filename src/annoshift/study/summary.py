@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from annoshift.study import layout
 from annoshift.study.params import Params
 
 _KEY = """\
@@ -26,9 +25,9 @@ def source_name(params: Params) -> str:
 
 def title(params: Params) -> str:
     """Such as `knees, fine-tuned, disjoint subjects`."""
-    drawn, share = Path(params.source.images) == layout.PHANTOMS, params.split.positive_share
+    share = params.split.positive_share
     parts = {
-        "synthetic phantoms" if drawn else source_name(params): True,
+        "synthetic phantoms" if params.source.phantoms else source_name(params): True,
         "fine-tuned" if params.model == "finetune" else "frozen network": True,
         "disjoint subjects": params.split.disjoint,
         f"{share or 0:.0%} positives": share is not None,

@@ -1,4 +1,4 @@
-"""The thesis's sweeps (its Figures 5 and 6): diagnose synthetic domains as B's threshold and mean move."""
+"""Stage: the thesis's Figures 5 and 6. Diagnose synthetic domains as B's threshold and mean move."""
 
 from dataclasses import replace
 from itertools import product
@@ -8,32 +8,40 @@ import numpy as np
 import pandas as pd
 
 from annoshift._diagnose import diagnose
-from annoshift.errors import InputError
 from annoshift.result import Diagnosis
+from annoshift.study import layout
+from annoshift.study.figures_sweeps import combined_sweep_figure, sweep_figure
+from annoshift.study.params import Params
+from annoshift.study.storage import write_figure, write_table
 from annoshift.synthetic import REFERENCE, Scenario, draw, true_gap
 
 STEPS = (-1.0, -0.7, -0.4, -0.2, 0.0, 0.2, 0.4, 0.7, 1.0)  # in SDs of A's severity
 COMBINED_MEANS = (-0.7, 0.0, 0.7)
 
 
-def run_sweeps(*, rows: int = 5000, repeats: int = 5, seed: int = 0) -> pd.DataFrame:
+def run(params: Params) -> None:
+    table = run_sweeps(rows=params.sweeps.rows, repeats=params.sweeps.repeats, seed=params.seed)
+    write_table(layout.SWEEPS / "sweeps.csv", table)
+    write_figure(layout.SWEEPS / "threshold_and_mean.png", sweep_figure(table))
+    write_figure(layout.SWEEPS / "combined.png", combined_sweep_figure(table))
+
+
+def run_sweeps(*, rows: int, repeats: int, seed: int) -> pd.DataFrame:
     """A row for each run: B's `mean` and `threshold`, the `true_gap`, and what `diagnose` found.
 
     The threshold takes every step at each of `COMBINED_MEANS`, and the mean takes every step at A's
     threshold. Every run draws both domains afresh.
     """
-    if rows < 1 or repeats < 1:
-        raise InputError(f"The sweeps have {rows} rows and {repeats} repeats. Give 1 or more of each.")
     points = sorted({*product(COMBINED_MEANS, STEPS), *product(STEPS, [REFERENCE.threshold])})
     runs = []
     for (point, (mean, threshold)), repeat in product(enumerate(points), range(repeats)):
         scenario = replace(REFERENCE, mean=mean, threshold=threshold)
-        found = _run(scenario, rows, np.random.default_rng([seed, point, repeat]), seed)
+        found = _diagnosed(scenario, rows, np.random.default_rng([seed, point, repeat]), seed)
         runs.append({"mean": mean, "threshold": threshold, "repeat": repeat, "rows": rows} | found)
     return pd.DataFrame(runs)
 
 
-def _run(scenario: Scenario, rows: int, rng: np.random.Generator, seed: int) -> dict[str, Any]:
+def _diagnosed(scenario: Scenario, rows: int, rng: np.random.Generator, seed: int) -> dict[str, Any]:
     result = diagnose(draw(REFERENCE, rows, rng), draw(scenario, rows, rng), label="label", seed=seed)
     assert isinstance(result, Diagnosis)
     transfer, gap = result.evidence.transfer, result.evidence.gap

@@ -6,14 +6,18 @@ import json
 import logging
 import os
 import re
+import shutil
+import sqlite3
+import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from annoshift.errors import InputError, require_extra
+from annoshift.files import atomic
 from annoshift.tracking.address import sqlite_file, tracking_uri, without_passwords
 
 QUIET = {  # no telemetry, and half a minute, not several, before a dead server is given up
@@ -51,11 +55,34 @@ def log_run(run: Run) -> str:
     return store.log(run, store.experiment(), into=os.environ.get("MLFLOW_RUN_ID"))
 
 
-def check_store() -> None:
+def check_store(*, create: bool = False) -> None:
     """Stop now, before any long work, if the tracking store can't be used."""
     file = sqlite_file(tracking_uri())
-    if file is None or not os.access(file.parent, os.W_OK):  # a local file needs no slow import to check
+    # A local file needs no slow import to check.
+    if file is None or not os.access(file.parent, os.W_OK) or (create and not file.exists()):
         Store().experiment()
+    elif file.exists():
+        try:
+            with closing(sqlite3.connect(file, timeout=60)) as database:
+                (state,) = database.execute("pragma quick_check(1)").fetchone()
+        except sqlite3.Error as error:
+            raise _unusable(str(error)) from None
+        if state != "ok":
+            raise _unusable("it is malformed")
+
+
+def _unusable(error: str) -> InputError:
+    uri, cause = tracking_uri(), without_passwords(error.strip().partition("\n")[0])
+    fix = "Start the server or correct MLFLOW_TRACKING_URI, or unset it to use a local mlflow.db."
+    if "Max retries exceeded" in cause:
+        cause = "nothing answers there"
+    elif re.search("disk is full|disk I/O error|No space left|quota exceeded|File too large", error):
+        fix = "Free some space, then run the same command."
+    elif sqlite_file(uri) and re.search("malformed|not a database", cause):
+        fix = "Move that file aside: the study logs its runs again in a new one."
+    return InputError(
+        f"Can't use the MLflow tracking store at {without_passwords(uri)}: {cause[:300]}. {fix}"
+    )
 
 
 def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
@@ -75,12 +102,32 @@ class Store:
         for name, value in QUIET.items():
             os.environ.setdefault(name, value)
         import mlflow
+        from filelock import FileLock
 
         logging.getLogger("mlflow").setLevel(logging.WARNING)
         logging.getLogger("urllib3.connectionpool").setLevel(logging.ERROR)  # or each retry prints its error
-        self._uri = tracking_uri()
+        uri = tracking_uri()
+        self._file = sqlite_file(uri)
         with self.reaching():
-            self.client = mlflow.MlflowClient(self._uri)
+            self._lock = FileLock(f"{self._file}.lock") if self._file else nullcontext()
+            if self._file and not self._file.exists():
+                self._create(self._file)
+            self.client = mlflow.MlflowClient(uri)
+
+    def alone(self) -> AbstractContextManager[Any]:
+        """Keeps our other processes from adding the same runs to a local store meanwhile."""
+        return self._lock
+
+    def _create(self, file: Path) -> None:
+        """All at once. MLflow makes its tables one by one, and can't open a file that has only some."""
+        from mlflow import MlflowClient
+
+        with self.alone(), tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            if not file.exists():
+                new = Path(folder, "new.db")
+                MlflowClient(f"sqlite:///{new.as_posix()}").search_experiments()
+                with atomic(file) as scratch:
+                    shutil.copyfile(new, scratch)
 
     @contextmanager
     def reaching(self) -> Iterator[None]:
@@ -91,17 +138,11 @@ class Store:
         try:
             yield
         except (MlflowException, SQLAlchemyError, OSError) as error:
-            cause = without_passwords(str(error).strip().partition("\n")[0])
-            if "Max retries exceeded" in cause:
-                cause = "nothing answers there"
-            raise InputError(
-                f"Can't use the MLflow tracking store at {without_passwords(self._uri)}: {cause[:300]}. "
-                "Start the server or correct MLFLOW_TRACKING_URI, or unset it to use a local mlflow.db."
-            ) from None
+            raise _unusable(str(error)) from None
 
     def experiment(self, suffix: str = "") -> str:
         """The id of the user's experiment, or of its sibling with this suffix. It is made if need be."""
-        with self.reaching():
+        with self.reaching(), self.alone():
             name = os.environ.get("MLFLOW_EXPERIMENT_NAME") or _EXPERIMENT
             if chosen := os.environ.get("MLFLOW_EXPERIMENT_ID"):
                 if not suffix:
@@ -112,7 +153,7 @@ class Store:
                 if found.lifecycle_stage == "deleted":  # MLflow keeps the name taken
                     self.client.restore_experiment(found.experiment_id)
                 return found.experiment_id
-            file = sqlite_file(self._uri)  # artifacts go beside it, whichever folder we run in
+            file = self._file  # artifacts go beside it, whichever folder we run in
             location = (file.parent / "mlruns" / re.sub(r"\W", "-", name)).as_uri() if file else None
             return self.client.create_experiment(name, location)
 
