@@ -57,8 +57,8 @@ def study(options):
         is_path = key in PATH_PARAMETERS and value != "null"  # from the caller's folder, not the project's
         parameters += ["-P", f"{key}={Path(value).expanduser().resolve() if is_path else value}"]
     install("study")
-    if os.environ.get("MLFLOW_TRACKING_URI") and python("src/annoshift/study", "store"):
-        return 2  # `mlflow run` would retry for minutes, then end in a traceback
+    if python("src/annoshift/study", "store"):
+        return 2  # `mlflow run` would meet a dead server or a damaged file first, and end in a traceback
     chosen = os.environ.get("MLFLOW_EXPERIMENT_NAME") or os.environ.get("MLFLOW_EXPERIMENT_ID")
     experiment = [] if chosen else ["--experiment-name", "annoshift"]
     return python("-m", "mlflow", "run", ".", "--env-manager", "local", *experiment, *parameters)

@@ -77,3 +77,11 @@ def cluster(_cluster):
     """`cluster.address` has two workers, and `cluster.kill_worker()` kills one."""
     _cluster.fill()
     return _cluster
+
+
+@pytest.fixture
+def bare_cluster(tmp_path):
+    """A scheduler of its own, with no workers."""
+    started = Cluster(tmp_path)
+    yield started
+    started.close()

@@ -27,6 +27,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--runs", type=int, default=200, help="a cell; default: %(default)s")
     parser.add_argument("--seed", type=int, default=SEED, help="default: %(default)s")
     parser.add_argument("--jobs", type=int, default=-1, help="processes; default: one a core")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler instead")
     options = parser.parse_args()
     if options.runs < 1 or options.seed < 0 or options.jobs == 0:
         parser.error("--runs and --jobs must be 1 or more, and --seed 0 or more")
@@ -42,7 +43,7 @@ def arguments() -> argparse.Namespace:
 def main(options: argparse.Namespace) -> int:
     check_store()
     out = options.out.resolve()
-    store = Store(out, options.seed, options.jobs)
+    store = Store(out, options.seed, options.jobs, options.scheduler)
     folders = Folders(options.data.resolve(), out) if options.data else None
     benchmark = Benchmark(store, folders, options.seed, options.runs, options.only)
     tables = "".join(part(benchmark) for name, part in PARTS.items() if name in options.parts)

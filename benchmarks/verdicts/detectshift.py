@@ -2,12 +2,12 @@
 
 import json
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.environment import environment
 from benchmarks.verdicts.cells import Cell
 from benchmarks.verdicts.store import Record
 from benchmarks.verdicts.trial import draw_of
@@ -25,13 +25,7 @@ _PINS = ("numpy==1.26.4", "pandas==2.1.4", "scikit-learn==1.5.2", "catboost==1.2
 
 def install(folder: Path) -> Path:
     """The Python of an environment with DetectShift. It must be 3.11 or 3.12, for NumPy 1.26."""
-    python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
-    if not (stamp := folder / "installed").exists():
-        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        for packages in (_PINS, ("--no-deps", "detectshift==1.0.1")):
-            subprocess.run([python, "-m", "pip", "install", "--quiet", *packages], check=True)
-        stamp.touch()
-    return python
+    return environment(folder, _PINS, ("--no-deps", "detectshift==1.0.1"))
 
 
 def trial(python: Path, cell: Cell, seed: int, run: int) -> Record:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,11 +13,12 @@ from joblib import Parallel, delayed
 
 import annoshift
 from annoshift.files import write_text
+from annoshift.parallel import imap
 
 Record = dict[str, Any]
 
 _BATCH = 25
-_NOT_DECIDING = {"cli", "report", "study", "tracking", "metrics", "summary"}
+_NOT_DECIDING = {"cli", "report", "study", "tracking", "metrics", "summary", "remedy", "_remedies"}
 
 
 @dataclass(frozen=True)
@@ -29,22 +30,26 @@ class Series:
     run: Callable[[int], Record]
 
 
-def code_digest() -> str:
-    """Changes with any source that a result can depend on."""
-    digest = hashlib.sha256()
-    for root in (Path(annoshift.__file__).parent, Path(__file__).parent):
-        for path in sorted(root.rglob("*.py")):
-            if path.relative_to(root).parts[0].removesuffix(".py") not in _NOT_DECIDING:
-                digest.update(path.read_bytes())
-    return digest.hexdigest()[:12]
+def code_digest(also: Sequence[Path] = ()) -> str:
+    """Changes with any source that a verdict can depend on, and with the files and folders of `also`."""
+    paths = [
+        path
+        for root in (Path(annoshift.__file__).parent, Path(__file__).parent)
+        for path in sorted(root.rglob("*.py"))
+        if path.relative_to(root).parts[0].removesuffix(".py") not in _NOT_DECIDING
+    ]
+    paths += [path for root in also for path in (sorted(root.rglob("*.py")) if root.is_dir() else [root])]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:12]
 
 
 class Store:
     """Runs what isn't stored yet. A folder holds the results of one seed on one version of the code."""
 
-    def __init__(self, out: Path, seed: int, jobs: int) -> None:
-        self.folder = out / f"seed-{seed}-code-{code_digest()}"
-        self.jobs = jobs
+    def __init__(
+        self, out: Path, seed: int, jobs: int, scheduler: str | None = None, code: Sequence[Path] = ()
+    ) -> None:
+        self.folder = out / f"seed-{seed}-code-{code_digest(code)}"
+        self.jobs, self.scheduler = jobs, scheduler
         self.seconds: dict[Path, float] = {}  # CPU time behind each batch that was asked for
 
     def complete(self, series: Iterable[Series]) -> dict[str, list[Record]]:
@@ -54,9 +59,14 @@ class Store:
             for numbers in (range(k, min(k + _BATCH, one.runs)) for k in range(0, one.runs, _BATCH))
         ]
         waiting = [batch for batch in batches if not batch[2].exists()]
-        pool = Parallel(self.jobs, return_as="generator_unordered", batch_size=1)
-        for done, name in enumerate(pool(delayed(_run)(*batch) for batch in waiting), 1):
-            print(f"{done}/{len(waiting)} {name}", file=sys.stderr, flush=True)
+        if self.scheduler is None:
+            pool = Parallel(self.jobs, return_as="generator_unordered", batch_size=1)
+            finished = pool(delayed(_run)(batch) for batch in waiting)
+        else:
+            finished = imap(_run, waiting, self.scheduler)
+        for done, (path, stored) in enumerate(finished, 1):
+            write_text(path, json.dumps(stored))
+            print(f"{done}/{len(waiting)} {stored['name']}", file=sys.stderr, flush=True)
         records: dict[str, list[Record]] = {}
         for one, _, path in batches:
             stored = json.loads(path.read_bytes())
@@ -69,12 +79,11 @@ class Store:
         return self.folder / "runs" / f"{key}-{numbers.start}-{numbers.stop}.json"
 
 
-def _run(series: Series, numbers: range, path: Path) -> str:
+def _run(batch: tuple[Series, range, Path]) -> tuple[Path, Record]:
+    series, numbers, path = batch
     start = _cpu_seconds()
     records = [series.run(number) for number in numbers]
-    stored = {"name": series.name, "seconds": _cpu_seconds() - start, "records": records}
-    write_text(path, json.dumps(stored))
-    return series.name
+    return path, {"name": series.name, "seconds": _cpu_seconds() - start, "records": records}
 
 
 def _cpu_seconds() -> float:

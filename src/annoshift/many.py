@@ -1,5 +1,6 @@
 """More than two domains: each against the reference, or against the others pooled."""
 
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
@@ -28,20 +29,20 @@ def compare_many(
         scheduler = None  # the embedding is spread out instead, and its cache is here
     if scheduler is not None:
         options = replace(options, progress=_silent)
-    pairs = (
-        (base or pooled([o for o in others if o is not sample], "the rest"), sample) for sample in others
-    )
-    results = imap(partial(_compare, options), pairs, scheduler)
+    pairs = ((base or pooled([o for o in others if o is not one], "the rest"), one) for one in others)
     comparisons = {}
-    for sample in others:
-        progress(f"Comparing {sample.name}")
-        comparisons[sample.name] = next(results)
+    with closing(imap(partial(_compare, options, base is not None), pairs, scheduler)) as results:
+        for sample in others:
+            progress(f"Comparing {sample.name}")
+            comparisons[sample.name] = next(results)
     return None if base is None else base.name, comparisons
 
 
-def _compare(options: Options, pair: tuple[Sample, Sample]) -> Diagnosis:
+def _compare(options: Options, has_reference: bool, pair: tuple[Sample, Sample]) -> Diagnosis:
     with one_thread():
-        return compare(*pair, options)
+        result = compare(*pair, options)
+    # Only a reference has graders to turn to, and each pool of the rest is a copy of nearly all the data.
+    return result if has_reference else replace(result, fitted=None)
 
 
 def _silent(step: str) -> None:
