@@ -1,0 +1,58 @@
+"""Measure speed and memory on Linux or macOS. Use an idle machine. Exits with 1 if a target is missed."""
+
+import argparse
+import statistics
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from subprocess import CalledProcessError
+
+from annoshift import InputError
+from annoshift.files import write_text
+from benchmarks.speed import peers, tables
+from benchmarks.speed.measure import Measured, cost
+
+_HELP_SECONDS = 0.3
+
+
+def _help() -> list[Measured]:
+    seconds = statistics.median(cost("--help").seconds for _ in range(9))
+    return [
+        Measured("`annoshift --help`", f"{seconds:.2f} s", f"{_HELP_SECONDS} s", seconds <= _HELP_SECONDS)
+    ]
+
+
+PARTS: dict[str, Callable[[argparse.Namespace], list[Measured]]] = {
+    "peers": lambda options: peers.measure(options.out.resolve(), options.seed),
+    "long": lambda options: tables.long(options.seed),
+    "wide": lambda options: tables.wide(options.seed),
+    "help": lambda options: _help(),
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS), help="default: all")
+    parser.add_argument("--data", type=Path, help="holds knees/; without it, the images are synthetic")
+    parser.add_argument("--out", type=Path, default=Path("benchmarks/out"), help="default: %(default)s")
+    parser.add_argument("--seed", type=int, default=2026, help="default: %(default)s")
+    options = parser.parse_args()
+    head = "| work | measured | target | |\n|---|---|---|---|"
+    print(head)
+    found: list[Measured] = []
+    for name in options.parts:
+        lines = PARTS[name](options)
+        print(*lines, sep="\n", flush=True)
+        found += lines
+    write_text(options.out / "speed.md", "".join(f"{line}\n" for line in (head, *found)))
+    return int(any(line.met is False for line in found))
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except (InputError, CalledProcessError) as error:
+        print(f"Error: {getattr(error, 'stderr', None) or error}", file=sys.stderr)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,84 @@
+"""The command on long and on wide synthetic Parquet files, whose right verdict is known."""
+
+import json
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.speed.measure import Cost, Measured, cost
+
+_SECONDS, _GIGABYTES, _GROWTH = 60, 2, 12
+_LOWER = 0.3  # B's thresholds, in SDs of severity
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A quarter of the columns show severity, and B grades higher."""
+
+    name: str
+    verdict: str
+    thresholds: tuple[float, ...] = (0.0,)
+    offset: float = 0.0  # of B's last column, which then has to be found and dropped
+    rows_a_patient: int = 1
+
+
+PLAIN = Kind("binary", "annotation")
+LONG = (
+    PLAIN,
+    Kind("binary, with a column to correct", "recoverable_acquisition", offset=1.0),
+    Kind("five grades, two rows a patient", "annotation", (-0.8, 0.0, 0.7, 1.5), rows_a_patient=2),
+)
+
+
+def long(seed: int) -> list[Measured]:
+    found = []
+    for kind in LONG:
+        (tenth, _), (whole, right) = (_diagnose(kind, rows, 20, seed) for rows in (100_000, 1_000_000))
+        growth = whole.seconds / tenth.seconds
+        found.append(
+            Measured(
+                f"1,000,000 rows a side, 20 columns: {kind.name}",
+                f"{_spent(whole, right)}, {growth:.1f}× the time of 100,000",
+                f"{_SECONDS} s, {_GIGABYTES} GB, {_GROWTH}×",
+                right and whole.seconds <= _SECONDS and whole.gigabytes <= _GIGABYTES and growth <= _GROWTH,
+            )
+        )
+    return found
+
+
+def wide(seed: int) -> list[Measured]:
+    spent, right = _diagnose(PLAIN, 20_000, 2_048, seed)
+    met = right and spent.seconds <= _SECONDS
+    return [Measured("20,000 rows a side, 2,048 columns", _spent(spent, right), f"{_SECONDS} s", met)]
+
+
+def _spent(spent: Cost, right: bool) -> str:
+    return f"{spent.seconds:.0f} s, {spent.gigabytes:.2f} GB{'' if right else ', wrong verdict'}"
+
+
+def _diagnose(kind: Kind, rows: int, columns: int, seed: int) -> tuple[Cost, bool]:
+    rng = np.random.default_rng([seed, rows])
+    with tempfile.TemporaryDirectory() as folder:
+        files = [str(Path(folder, f"{name}.parquet")) for name in "ab"]
+        for side, file in enumerate(files):
+            _table(kind, rows, columns, side, rng).to_parquet(file)
+        grouped = ["--group", "patient"] if kind.rows_a_patient > 1 else []
+        spent = cost("diagnose", *files, "--label", "label", *grouped, "--json", "-")
+    result = json.loads(spent.output)
+    return spent, result["verdict"] == kind.verdict and result["annotation"]["status"] == "detected"
+
+
+def _table(kind: Kind, rows: int, columns: int, side: int, rng: np.random.Generator) -> pd.DataFrame:
+    patients = np.arange(rows) // kind.rows_a_patient
+    severity = (rng.standard_normal(rows)[patients] + rng.standard_normal(rows)) / np.sqrt(2)
+    values, telling = rng.standard_normal((rows, columns)), columns // 4
+    values[:, :telling] += severity[:, None] * 1.5 / np.sqrt(telling)
+    values[:, -1] += side * kind.offset
+    table = pd.DataFrame(values, columns=[f"x{k}" for k in range(columns)], copy=False)
+    table["label"] = np.searchsorted(np.array(kind.thresholds) - side * _LOWER, severity)
+    if kind.rows_a_patient > 1:
+        table["patient"] = patients + side * rows
+    return table
