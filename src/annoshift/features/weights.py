@@ -6,6 +6,7 @@ import hashlib
 import math
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,7 +25,7 @@ _URL = f"https://huggingface.co/{REPOSITORY}/resolve/{REVISION}/{FILE}"
 
 def resnet18_weights(local_file: str | Path | None = None) -> Path:
     """The pinned weights: `local_file` if given, else Hugging Face's cache, else a download into it."""
-    path = Path(local_file).expanduser() if local_file else _fetch()
+    path = Path(local_file).expanduser() if local_file else fetch(REPOSITORY, REVISION)
     try:
         with path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
@@ -40,20 +41,26 @@ def resnet18_weights(local_file: str | Path | None = None) -> Path:
     return path
 
 
-def _fetch() -> Path:
+def fetch(repository: str, revision: str | None = None) -> Path:
+    """A model's weights from Hugging Face's cache, or else downloaded into it."""
     require_extra("images", "huggingface_hub")
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read on import, and by the native downloader
     from huggingface_hub import constants, hf_hub_download
 
     constants.HF_HUB_DISABLE_TELEMETRY = True  # in case it was imported before
+    token = (
+        False if repository == REPOSITORY else None
+    )  # another model may be one that the user has access to
     try:
-        # A cached file at a pinned commit is returned without any request.
-        return Path(hf_hub_download(REPOSITORY, FILE, revision=REVISION, token=False))
+        with suppress(FileNotFoundError):  # what is cached is used without any request
+            return Path(hf_hub_download(repository, FILE, revision=revision, local_files_only=True))
+        return Path(hf_hub_download(repository, FILE, revision=revision, token=token))
     except Exception as error:  # its HTTP client's errors share no base class with its own
         raise InputError(
-            f"The ImageNet ResNet-18 weights are not cached and could not be downloaded "
-            f"({type(error).__name__}). Connect to the internet and run again, or fetch {_URL} "
-            f"on another machine and give it as the weights file."
+            f"The {'ImageNet ResNet-18' if repository == REPOSITORY else repository} weights are not cached "
+            f"and could not be downloaded ({type(error).__name__}). Connect to the internet and run again, "
+            f"or fetch https://huggingface.co/{repository}/resolve/{revision or 'main'}/{FILE} on another "
+            "machine and give it as the weights file."
         ) from error
 
 

@@ -3,23 +3,19 @@
 from __future__ import annotations
 
 import logging
-import os
-from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
 
 from annoshift.errors import InputError
 from annoshift.read import oai
-from annoshift.read.collection_manifest import PATH_COLUMNS, read_manifest
+from annoshift.read.collection_manifest import read_manifest
 from annoshift.read.collection_names import Entry, grade_named, split_named, subject_and_side
 from annoshift.read.collection_table import find_column, warn_skipped
+from annoshift.read.paths import PATH_COLUMNS, SUFFIXES, absolute, is_image, unwrapped, walk
 from annoshift.read.tables import open_table
 from annoshift.read.words import count, listing
 
-_READ = {".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".bmp"}
-# Listed too, so that reading them stops with their names: skipping them would lose cases silently.
-_REFUSED = {".dcm", ".dicom", ".gif", ".webp", ".jp2", ".heic", ".pgm", ".nii"}
 _LAYOUT = (
     "Put the images in folders named for their grades (0, 1, 2, ..., inside train, val and test if you "
     "like), or set labels to a manifest or an OAI label file."
@@ -41,24 +37,19 @@ def read_collection(
     `folder` may itself be a manifest. `side` (L, R) and `split` (train, val, test) are "" where unknown.
     `visit` and `project` choose among an OAI file's readings. What is skipped is logged as a warning.
     """
-    root = _absolute(folder)
+    root = absolute(folder)
     if not root.exists():
         raise InputError(f"{root} doesn't exist. Give a folder of images.")
     if not root.is_dir():
-        if labels or root.suffix.lower() in {".zip", ".gz", ".tar", ".7z", *_READ}:
+        if labels or root.suffix.lower() in {".zip", ".gz", ".tar", ".7z", *SUFFIXES}:
             raise InputError(f"{root} is a file. Give a folder of images, unpacked.")
         root, labels = root.parent, root
     if labels:
-        entries = _labelled(root, _absolute(labels), grade_column, visit, str(project) if project else None)
+        entries = _labelled(root, absolute(labels), grade_column, visit, str(project) if project else None)
     else:
         _refuse_unused("there is no label file", grade_column=grade_column, visit=visit, project=project)
         entries = _from_folders(root)
     return pd.DataFrame(sorted(entries, key=lambda entry: Path(entry.path).as_posix()))
-
-
-def _absolute(path: str | Path) -> Path:
-    """Links are kept, since names carry meaning, and DVC's cache links to files named by their hash."""
-    return Path(os.path.normpath(Path(path).expanduser().absolute()))
 
 
 def _refuse_unused(why: str, **options: object) -> None:
@@ -87,11 +78,7 @@ def _labelled(
 
 def _from_folders(root: Path) -> list[Entry]:
     files = _images(root)
-    while len(tops := {file.relative_to(root).parts[0] for file in files}) == 1:
-        top = tops.pop()  # an unpacked archive wraps the collection in a folder of its own
-        if grade_named(top) is not None or split_named(top) or not (root / top).is_dir():
-            break
-        root /= top
+    root = unwrapped(root, files)
     entries, stray, nameless = [], [], []
     owners: dict[tuple[str, int], Path] = {}
     for file in files:
@@ -136,32 +123,7 @@ def _subject(file: Path, grade_folder: Path) -> tuple[str, str]:
 
 
 def _images(root: Path) -> list[Path]:
-    files = sorted(_walk(root, frozenset()))
+    files = sorted(filter(is_image, walk(root)))
     if not files:
         raise InputError(f"{root} holds no PNG, JPEG or TIFF images. {_LAYOUT}")
     return files
-
-
-def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
-    """Follows links, but not in circles, and passes over hidden files and what operating systems leave."""
-    if (real := folder.resolve()) in above:
-        return
-    try:
-        children = [
-            child for child in folder.iterdir() if not child.name.startswith((".", "__MACOSX", "@eaDir"))
-        ]
-    except OSError as error:
-        raise InputError(f"{folder} can't be listed: {error.strerror}. Check its rights.") from None
-    for child in children:
-        if child.is_dir():
-            yield from _walk(child, above | {real})
-        elif child.suffix.lower() in _READ | _REFUSED or _is_dicom(child):
-            yield child
-
-
-def _is_dicom(path: Path) -> bool:
-    """DICOM files, the OAI's among them, often have no suffix."""
-    if path.suffix[1:].isalpha() or not path.is_file() or not os.access(path, os.R_OK):
-        return False
-    with path.open("rb") as file:
-        return file.read(132)[128:] == b"DICM"

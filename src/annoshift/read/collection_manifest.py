@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import logging
-import os
-import unicodedata
 from pathlib import Path
 
 from annoshift.errors import InputError
-from annoshift.read.cells import as_text
 from annoshift.read.collection_names import Entry, split_named, subject_and_side
 from annoshift.read.collection_table import (
     find_column,
@@ -20,9 +17,9 @@ from annoshift.read.collection_table import (
     warn_skipped,
 )
 from annoshift.read.grid import Table
+from annoshift.read.paths import PATH_COLUMNS, located, path_texts
 from annoshift.read.words import listing, quote
 
-PATH_COLUMNS = ("path", "file", "filename", "file_name", "filepath", "file_path", "image", "image_path")
 _GRADE_COLUMNS = ("grade", "kl", "kl_grade", "xrkl", "label")
 _SUBJECT_COLUMNS = ("subject", "subject_id", "patient", "patient_id", "src_subject_id", "participant")
 log = logging.getLogger(__name__)
@@ -34,10 +31,7 @@ def read_manifest(table: Table, roots: tuple[Path, ...], grade_column: str | Non
     subject_column = find_column(table, _SUBJECT_COLUMNS) or find_column(table, ["id"])
     if not subject_column:
         log.warning("%s has no subject column, so subjects are taken from the files' names.", table.origin)
-    names = [
-        (name or "").replace("\\", "/")
-        for name in as_text(table.frame[path_column], table.origin).to_pylist()
-    ]
+    names = path_texts(table.frame[path_column], table.origin)
     rows = zip(
         names,
         _one_spelling(texts(table, subject_column)),
@@ -46,7 +40,7 @@ def read_manifest(table: Table, roots: tuple[Path, ...], grade_column: str | Non
         translated(table, find_column(table, ["split"]), split_named, "Write train, val or test."),
         strict=True,
     )
-    root = next((root for name in filter(None, names) for root in roots if _located(root, name)), roots[0])
+    root = next((root for name in filter(None, names) for root in roots if located(root, name)), roots[0])
     entries: dict[Path, Entry] = {}
     ungraded, absent = [], []
     for row, (name, subject, side, grade, split) in enumerate(rows):
@@ -55,7 +49,7 @@ def read_manifest(table: Table, roots: tuple[Path, ...], grade_column: str | Non
         elif not name or (subject_column and not subject):
             lacking = subject_column if name else path_column
             raise InputError(f"In {table.origin}, {table.where(row)} has no {lacking}. Fill it in.")
-        elif not (file := _located(root, name)):
+        elif not (file := located(root, name)):
             absent.append(f"{quote(name)} ({table.where(row)})")
         else:
             named_subject, named_side = subject_and_side(file.stem)
@@ -80,10 +74,3 @@ def _one_spelling(subjects: list[str]) -> list[str]:
     """P01 and p01 are one person, who must not end up in two splits."""
     first: dict[str, str] = {}
     return [first.setdefault(subject.casefold(), subject) for subject in subjects]
-
-
-def _located(root: Path, name: str) -> Path | None:
-    """macOS stores an accent apart from its letter, while a table usually has them joined."""
-    spellings = (name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name))
-    paths = (os.path.normpath(root / spelling) for spelling in spellings)
-    return next((Path(path) for path in paths if os.path.isfile(path)), None)  # noqa: PTH113 (never raises)

@@ -3,20 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from annoshift.domain import Dataset, Floats, Sample, Scale
 from annoshift.errors import InputError
+from annoshift.read.image_rows import with_images
 from annoshift.read.inputs import unify
-from annoshift.read.labels import RawLabels, interpret
+from annoshift.read.labels import Labelled, RawLabels, interpret
+from annoshift.read.manifests import absent_images, check_folder_flags, lists_images, measurements, with_paths
 from annoshift.read.options import Options
 from annoshift.read.roles import Reader
 from annoshift.read.screen import names_identifier, names_patient, screen
 from annoshift.read.sources import Source, gather
+from annoshift.read.survey import Survey, survey
 from annoshift.read.words import listing, natural, quote, typed
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ImageDataset(Dataset):
+    """Domains of images, not yet embedded: each `X` holds only the columns that were asked for."""
+
+    found: Survey
 
 
 def load(
@@ -35,16 +46,37 @@ def load(
     options = Options.of(keywords)
     notes: list[str] = []
     sources = gather(a, b, options, notes)
-    readers = [Reader(source, options, first=index == 0, notes=notes) for index, source in enumerate(sources)]
-    if not options.order and not options.positive and len({reader.order for reader in readers}) == 1:
-        options = replace(options, order=readers[0].order)
-    labelled = interpret([RawLabels(reader.name, reader.labels) for reader in readers], options, notes)
+    pictured = options.asks_for_images or any(source.is_folder for source in sources)
+    if not pictured:
+        listed = not options.features and all(lists_images(source, options) for source in sources)
+        if dataset := _from_tables(sources, options, list(notes), listed=listed):
+            return dataset
+    return _from_images(sources, options, notes, progress or (lambda step: None), scheduler)
+
+
+def _from_tables(
+    sources: list[Source], options: Options, notes: list[str], *, listed: bool
+) -> Dataset | None:
+    """None if the tables have `listed` images, and nothing of their own to judge severity from."""
+    readers, labelled = _labelled(sources, options, notes)
+    before = len(notes)
     frames, case_mix = _inputs(readers, labelled.uncut, options, notes)
-    samples = tuple(
-        Sample(reader.name, X, y, reader.groups(), reader.scores, reader.ids())
-        for reader, X, y in zip(readers, frames, labelled.y, strict=True)
-    )
-    _check_scores(samples, labelled.scale)
+    scored = any(reader.scores is not None for reader in readers)
+    columns = [] if frames[0] is None else list(frames[0].columns)
+    if listed:
+        pairs = options.paired and (options.id or "id" in sources[0].given)
+        used = listing(measurements(columns, case_mix), 3) or (
+            "the scores" if scored else pairs and "the pairs"
+        )
+        if not used:
+            return None
+        notes.append(
+            f"The images that the tables list weren't opened: this is judged from {used}. To use the images, "
+            "add --encoder resnet18."
+        )
+    elif not (columns or scored or options.paired):
+        raise _no_inputs(sources, notes[before:])
+    samples = _samples(readers, frames, labelled)
     if options.paired:
         _check_pairs(samples)
     if samples[0].groups is None:
@@ -52,12 +84,53 @@ def load(
     return Dataset(samples, labelled.scale, case_mix, tuple(dict.fromkeys(notes)))
 
 
+def _from_images(
+    sources: list[Source],
+    options: Options,
+    notes: list[str],
+    progress: Callable[[str], None],
+    scheduler: str | None,
+) -> ImageDataset:
+    check_folder_flags(sources, options)
+    sources = [with_paths(source, options) for source in sources]
+    # Once before the slow part, so that a wrong flag stops at once and unlabelled images aren't opened.
+    readers, labelled = _labelled(sources, options, notes)
+    _check_named(sources, options)
+    _samples(readers, [None] * len(readers), labelled)
+    kept = [reader.source.take(np.flatnonzero(reader.kept)) for reader in readers]
+    found = survey(kept, options, notes, progress, scheduler)
+    readers, labelled = _labelled(found.sources, options, notes)
+    frames, case_mix = _inputs(readers, labelled.uncut, options, notes)
+    progress("Looking for duplicate images")
+    samples = with_images(_samples(readers, frames, labelled), found, options.paired, notes)
+    if options.paired:
+        _check_pairs(samples)
+    return ImageDataset(samples, labelled.scale, case_mix, tuple(dict.fromkeys(notes)), found=found)
+
+
+def _labelled(sources: list[Source], options: Options, notes: list[str]) -> tuple[list[Reader], Labelled]:
+    readers = [Reader(source, options, first=index == 0, notes=notes) for index, source in enumerate(sources)]
+    if not options.order and not options.positive and len({reader.order for reader in readers}) == 1:
+        options = replace(options, order=readers[0].order)
+    return readers, interpret([RawLabels(reader.name, reader.labels) for reader in readers], options, notes)
+
+
+def _samples(
+    readers: Sequence[Reader], frames: Sequence[pd.DataFrame | None], labelled: Labelled
+) -> tuple[Sample, ...]:
+    samples = tuple(
+        Sample(reader.name, X, y, reader.groups(), reader.scores, reader.ids())
+        for reader, X, y in zip(readers, frames, labelled.y, strict=True)
+    )
+    _check_scores(samples, labelled.scale)
+    return samples
+
+
 def _inputs(
     readers: Sequence[Reader], labels: Sequence[Floats], options: Options, notes: list[str]
 ) -> tuple[Sequence[pd.DataFrame | None], tuple[str, ...]]:
     """Each domain's input columns, and the names of those that describe the case mix."""
     sources = [reader.source for reader in readers]
-    before = len(notes)
     _check_named(sources, options)
     keys = _shared_keys(sources, options, notes)
     first = sources[0]
@@ -67,16 +140,20 @@ def _inputs(
         inputs = unify(names, [r.block([r.source.keys[key] for key in keys]) for r in readers], notes)
         chosen = {first.names[at] for at in _positions(first, (*options.features, *options.case_mix))}
         kept = screen(inputs, labels, chosen, notes)
-    if kept:
-        declared = {first.names[at] for at in _positions(first, options.case_mix)}
-        return inputs.frames(kept), tuple(names[index] for index in kept if names[index] in declared)
-    if options.paired or any(reader.scores is not None for reader in readers):
+    if not kept:
         return [None] * len(readers), ()
+    declared = {first.names[at] for at in _positions(first, options.case_mix)}
+    return inputs.frames(kept), tuple(names[index] for index in kept if names[index] in declared)
+
+
+def _no_inputs(sources: Sequence[Source], set_aside: Sequence[str]) -> InputError:
+    if absent := next(filter(None, map(absent_images, sources)), None):
+        return InputError(absent)
     headers = {source.table.has_header for source in sources}
     origins = listing(dict.fromkeys(source.table.origin for source in sources), quoted=False)
-    raise InputError(
+    return InputError(
         f"{origins}: no input column is left to judge severity from. "
-        + "".join(f"{note} " for note in notes[before:][:5])
+        + "".join(f"{note} " for note in set_aside[:5])
         + ("Name the columns of the file without a header with --columns. " if len(headers) > 1 else "")
         + "Give measurements under the same names in every domain, or a model's output with --score, or use "
         "--paired if the same cases were graded twice."

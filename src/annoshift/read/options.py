@@ -9,6 +9,7 @@ from typing import Any, get_args
 
 from annoshift.domain import LabelKind
 from annoshift.errors import InputError
+from annoshift.read import limits
 from annoshift.read.cells import Mark
 from annoshift.read.words import fold, listing, name_key, quote
 
@@ -77,6 +78,20 @@ class Options:
             raise InputError(
                 f"--cut and --positive make a binary label. Leave out --label-kind {self.label_kind}."
             )
+        sizes = limits.IMAGE_SIZES
+        if self.image_size is not None and self.image_size not in map(str, sizes):
+            raise InputError(
+                f"--image-size is {quote(self.image_size)}. Give a whole number from {sizes[0]} to "
+                f"{sizes[-1]}."
+            )
+
+    @property
+    def side(self) -> int | None:
+        return None if self.image_size is None else int(self.image_size)
+
+    @property
+    def asks_for_images(self) -> bool:
+        return bool(self.encoder or self.image_size or self.patient_pattern)
 
     @property
     def mark(self) -> Mark | None:

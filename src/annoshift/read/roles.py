@@ -57,7 +57,7 @@ class Reader:
     def _role(self, role: str, name: str | None, flag: str) -> pd.Series | None:
         if role in self.source.given:
             return self.source.given[role]
-        return None if name is None else self.source.column(name, flag)
+        return None if name is None or self.source.is_folder else self.source.column(name, flag)
 
     def _where(self, name: object) -> str:
         return f"Column {quote(name)} of {self.origin}"

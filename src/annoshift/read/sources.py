@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
@@ -14,14 +15,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from annoshift.domain import Domain
+from annoshift.domain import Domain, Ints
 from annoshift.errors import InputError
 from annoshift.read import limits
 from annoshift.read.cells import as_keys
+from annoshift.read.folders import read_folder
 from annoshift.read.grid import Table
 from annoshift.read.options import Options
+from annoshift.read.paths import absolute
 from annoshift.read.tables import open_table, read_embeddings
-from annoshift.read.words import count, fold, listing, name_key, name_keys, natural, quote, tidy
+from annoshift.read.words import count, fold, listing, name_key, name_keys, natural, printable, quote, tidy
 
 _BESIDE_EMBEDDINGS = (".csv", ".tsv", ".xlsx", ".parquet")
 
@@ -32,8 +35,19 @@ class Source:
 
     name: str
     table: Table
-    given: Mapping[str, pd.Series] = field(default_factory=dict)  # roles passed as arrays, not as columns
+    given: Mapping[str, pd.Series] = field(default_factory=dict)  # roles that aren't columns
     inputs: tuple[str, ...] | None = None  # the default inputs, where they aren't all the other columns
+    home: Path = Path()  # where the paths in it start
+    is_folder: bool = False
+
+    def take(self, rows: Ints) -> Source:
+        given = {role: values.iloc[rows] for role, values in self.given.items()}
+        return replace(self, table=self.table.take(rows), given=given)
+
+    def having(self, **roles: Sequence[Any] | None) -> Source:
+        """With more roles given, a value for each row."""
+        more = {role: pd.Series(values, name=role, dtype=object) for role, values in roles.items() if values}
+        return replace(self, given={**self.given, **more})
 
     @cached_property
     def names(self) -> list[str]:
@@ -136,11 +150,15 @@ def _open(item: Any, index: int, options: Options, name: Any) -> Source:
             "annoshift.Domain(X, y)."
         )
     path = Path(item).expanduser()
+    if os.path.isdir(path):  # noqa: PTH112 (never raises)
+        if options.labels_b if index else options.labels:
+            raise InputError(f"{path} is a folder, whose sub-folders name the labels. Leave --labels out.")
+        return Source(name, *read_folder(path, options), is_folder=True)
     if path.suffix.lower() == ".npy":
         return _from_embeddings(path, index, options, name)
     if options.labels_b if index else options.labels:
         raise InputError(f"--labels goes with .npy embeddings, and {path} is a table. Did you mean --label?")
-    return Source(name, _open_file(path, index, options))
+    return Source(name, _open_file(path, index, options), home=path.parent)
 
 
 def _letter(index: int) -> str:
@@ -227,12 +245,18 @@ def _default_names(items: list[Any], options: Options) -> list[str]:
     if all(isinstance(item, str | PathLike) for item in items):
         paths = [Path(item).absolute() for item in items]
         sheets = [options.sheet or "", options.sheet_b or ""]
-        for names in ([p.stem for p in paths], [p.parent.name for p in paths], sheets):
+        for names in ([_stem(p) for p in paths], [p.parent.name for p in paths], sheets):
             if len(set(map(tidy, names)) - {""}) == len(items):
                 return names
         return letters
-    own = [Path(i).stem if isinstance(i, str | PathLike) else isinstance(i, Domain) and i.name for i in items]
+    own = [
+        _stem(Path(i)) if isinstance(i, str | PathLike) else isinstance(i, Domain) and i.name for i in items
+    ]
     return [name or letter for name, letter in zip(own, letters, strict=True)]
+
+
+def _stem(path: Path) -> str:
+    return printable(absolute(path).name if path.expanduser().is_dir() else path.stem)
 
 
 def _renamed(sources: list[Source], names: list[str]) -> list[Source]:
@@ -247,6 +271,11 @@ def _divide(source: Source, options: Options, notes: list[str]) -> list[Source]:
     """One table's domains: the values of a column, or two graders' columns side by side."""
     if options.domain:
         return _split(source, options.domain, options, notes)
+    if source.is_folder:
+        raise InputError(
+            f"{source.table.origin} is only one folder. Give a second, or if its top folders are domains, "
+            "add --domain site."
+        )
     if options.paired and options.label and options.label_b:
         rows = {} if options.id else {"id": pd.Series(np.arange(len(source.table.frame)), name="id")}
         both = replace(source, given={**rows, **source.given})
@@ -275,8 +304,7 @@ def _split(source: Source, column: str, options: Options, notes: list[str]) -> l
     for same in variants.values():
         rows = np.flatnonzero(np.isin(codes, same))
         name = spellings[min(same, key=lambda code: (-sizes[code], spellings[code]))]
-        given = {role: values.iloc[rows] for role, values in source.given.items()}
-        parts.append(Source(name, source.table.take(rows), given, source.inputs))
+        parts.append(replace(source.take(rows), name=name))
     if lost := len(codes) - sum(len(part.table.frame) for part in parts):
         notes.append(f"Left out {count(lost, 'row')} with no value in {quote(column)}.")
     return sorted(parts, key=lambda part: natural(part.name))

@@ -19,8 +19,8 @@ _NOT_TABLES = {
     b"\x1f\x8b": "a compressed file. Unpack it first",
     b"\x80\x04\x95": "a pickle, which is never loaded. Save the table as CSV or Parquet",
     b"\x80\x05\x95": "a pickle, which is never loaded. Save the table as CSV or Parquet",
-    b"\x89PNG": "an image. Give a table",
-    b"\xff\xd8\xff": "an image. Give a table",
+    b"\x89PNG": "an image. Give a table, or a folder of images",
+    b"\xff\xd8\xff": "an image. Give a table, or a folder of images",
     b"%PDF": "a PDF. Export the table as CSV or Excel",
     **dict.fromkeys((b'{"', b"[{"), "JSON. Save the table as CSV or Parquet"),
     **dict.fromkeys(
@@ -78,10 +78,7 @@ def read_embeddings(path: Path) -> NDArray[Any]:
 def _opening(path: Path) -> Iterator[None]:
     try:
         if path.is_dir():
-            raise InputError(
-                f"{path} is a folder, and only tables are read: CSV, TSV, Excel or Parquet. For images, save "
-                "their embeddings as .npy, with a table of labels."
-            )
+            raise InputError(f"{path} is a folder. Give a table: CSV, TSV, Excel or Parquet.")
         if path.exists() and not path.is_file():
             raise InputError(f"{path} is a pipe or a device. Save the table to a file first.")
         if path.stat().st_size > limits.MAX_BYTES:

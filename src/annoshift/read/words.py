@@ -15,6 +15,12 @@ def tidy(text: object) -> str:
     return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFC", str(text))).split())
 
 
+def printable(name: str) -> str:
+    """A file's name without control characters, and with any byte that isn't UTF-8 written out."""
+    text = name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+    return _INVISIBLE.sub("", text).replace("\n", " ")
+
+
 def fold(text: object) -> str:
     """What two spellings of one value share: `Mild `, `MILD` and `mild.`; `2` and `2.0`."""
     folded = unicodedata.normalize("NFKC", tidy(text)).casefold()

@@ -1,0 +1,218 @@
+"""The network that embeds images: the study's ResNet-18, a timm model, or weights from a file."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from annoshift.errors import InputError, require_extra
+from annoshift.features import weights
+from annoshift.features.images import Images, best_device, placed, to_input, trunk
+from annoshift.read.cache import digest
+from annoshift.read.words import listing, quote
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+DEFAULT = "resnet18"
+BATCH = 8
+_EMBEDDING = 1  # raise it when the same weights would give other numbers, so that cached ones aren't used
+_PICKLES = (".pt", ".pth", ".bin", ".ckpt", ".pkl", ".tar")
+_building = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """A network, by name and weights. Each process builds it when it is first needed."""
+
+    name: str = DEFAULT  # ours, or timm's
+    sha256: str = weights.SHA256
+    file: Path | None = None  # None for the weights that are published under the name
+
+    @property
+    def key(self) -> str:
+        return digest(_EMBEDDING, self.name, self.sha256)
+
+    def __call__(self, pictures: Images) -> NDArray[np.float32]:
+        """Up to `BATCH` pictures. Batches are filled up, since the last digits can depend on their size."""
+        import torch
+
+        with _building:
+            network = _built(self)
+        full = np.zeros((BATCH, *pictures.shape[1:]), np.uint8)
+        full[: len(pictures)] = pictures
+        with torch.inference_mode():
+            output = network(full).flatten(1).float().cpu().numpy()[: len(pictures)]
+        if not np.isfinite(output).all():
+            raise InputError(f"{self.file or self.name} gives values that aren't numbers. Check its weights.")
+        return output
+
+
+def choose(text: str | None) -> Encoder:
+    """From `--encoder`: a name, a weights file, or `NAME=FILE`."""
+    if not text or text == DEFAULT:
+        return Encoder()
+    name, _, file = ("", "", text) if _is_file(text) else text.partition("=")
+    if not file:
+        return Encoder(name, _sha256(_published(name)))
+    path = Path(file).expanduser().absolute()
+    path = path / weights.FILE if path.is_dir() else path
+    sha256, tensors = _sha256(path), _tensor_names(path)
+    name = name or _architecture(path, tensors)
+    if name != DEFAULT:
+        _check_name(name)
+    elif not _is_resnet18(tensors):
+        raise InputError(f"{path} doesn't hold a ResNet-18. Name its timm architecture: --encoder NAME=FILE.")
+    return Encoder(name, sha256, path)
+
+
+@contextmanager
+def reproducible() -> Iterator[None]:
+    """One thread for each batch, and full float32 on a GPU, so that any machine gives the same embedding."""
+    require_extra("images", "torch")
+    import torch
+
+    threads, shortened = torch.get_num_threads(), torch.backends.cudnn.allow_tf32
+    torch.set_num_threads(1)
+    torch.backends.cudnn.allow_tf32 = False
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+        torch.backends.cudnn.allow_tf32 = shortened
+
+
+def _is_file(text: str) -> bool:
+    path = Path(text).expanduser()
+    if "=" in text or text.startswith("timm/"):
+        return path.exists()
+    return path.suffix in (".safetensors", *_PICKLES) or path.name != text or path.is_file()
+
+
+def _sha256(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"Can't read the weights file {path}: {error.strerror}. Check --encoder.") from None
+
+
+def _tensor_names(path: Path) -> set[str]:
+    require_extra("images", "safetensors")
+    from safetensors import SafetensorError, safe_open
+
+    try:
+        with safe_open(path, "numpy") as file:
+            return set(file.keys())
+    except SafetensorError:
+        raise InputError(
+            f"{path} is not a whole safetensors file. PyTorch's own files are pickles, which can run code "
+            "and are never loaded: save the weights with safetensors.torch.save_model(model, "
+            "'model.safetensors')."
+        ) from None
+
+
+def _is_resnet18(tensors: set[str]) -> bool:
+    deeper = {"layer1.2.conv1.weight", "layer1.0.conv3.weight", "conv1.0.weight"}
+    return "layer3.1.conv2.weight" in tensors and not deeper & tensors
+
+
+def _architecture(path: Path, tensors: set[str]) -> str:
+    """ResNet-18 is told by its tensors, and another by the config.json that timm saves beside them."""
+    if _is_resnet18(tensors):
+        return DEFAULT
+    try:
+        config = json.loads(path.with_name("config.json").read_bytes())
+        return ".".join(filter(None, [config["architecture"], config.get("pretrained_cfg", {}).get("tag")]))
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        raise InputError(
+            f"{path} doesn't hold a ResNet-18, and has no config.json of timm's beside it. Name its timm "
+            f"architecture, as in --encoder resnet50={path.name}."
+        ) from None
+
+
+def _check_name(name: str) -> None:
+    require_extra("images", "timm")
+    import timm
+
+    short = name.removeprefix("timm/")
+    if not timm.is_model(short) or ("." in short and short not in timm.list_pretrained()):
+        close = get_close_matches(short, timm.list_pretrained() if "." in short else timm.list_models())
+        raise InputError(
+            f"--encoder {quote(name)} is neither a timm model nor a file. "
+            + (f"The nearest names are {listing(close)}." if close else "Give one, such as resnet50.a1_in1k.")
+        )
+
+
+def _published(name: str) -> Path:
+    _check_name(name)
+    import timm
+
+    config = timm.models.get_pretrained_cfg(name.removeprefix("timm/"))
+    if not (config and config.hf_hub_id):
+        raise InputError(f"timm has no published weights for {quote(name)}. Give yours: --encoder NAME=FILE.")
+    repository, _, revision = config.hf_hub_id.partition("@")
+    return weights.fetch(repository, revision or None)
+
+
+@lru_cache(maxsize=1)
+def _built(encoder: Encoder) -> Callable[[Images], Tensor]:
+    if encoder == Encoder():
+        path = weights.resnet18_weights()
+    elif _sha256(path := encoder.file or _published(encoder.name)) != encoder.sha256:
+        raise InputError(f"The weights in {path} aren't those that this run began with. Run again.")
+    try:
+        return _resnet18(path) if encoder.name == DEFAULT else _timm(encoder.name, path)
+    except (KeyError, RuntimeError) as error:
+        cause = " ".join(str(error).split())[:200]
+        raise InputError(f"{path} doesn't fit {encoder.name} ({cause}). Check --encoder.") from None
+
+
+def _resnet18(path: Path) -> Callable[[Images], Tensor]:
+    state = weights.read_state(path)
+    floats = {
+        name: tensor.float() if tensor.is_floating_point() else tensor for name, tensor in state.items()
+    }
+    device = best_device()
+    network = placed(trunk(floats), device)
+    return lambda pictures: network(to_input(pictures, device))
+
+
+def _timm(name: str, path: Path) -> Callable[[Images], Tensor]:
+    """Its pooled features. One that takes a fixed size gets the pictures resized to that."""
+    import timm
+    import torch
+
+    network = timm.create_model(name.removeprefix("timm/"), num_classes=0)
+    if missing := network.load_state_dict(weights.read_state(path), strict=False).missing_keys:
+        raise KeyError(f"it lacks {listing(missing, 3, quoted=False)}")
+    device, config = best_device(), network.pretrained_cfg
+    network = placed(network, device).eval()
+    mean, sd = torch.tensor((config["mean"], config["std"]), device=device)[:, :, None, None]
+
+    def embed(pictures: Images) -> Tensor:
+        grey = torch.from_numpy(pictures).to(device)[:, None] / 255
+        if config.get("fixed_input_size"):
+            grey = torch.nn.functional.interpolate(
+                grey, config["input_size"][1:], mode="bicubic", antialias=True
+            )
+        try:
+            return network((grey - mean) / sd)
+        except (RuntimeError, AssertionError) as error:
+            raise InputError(
+                f"{name} can't embed pictures of {pictures.shape[1]} pixels ({str(error)[:100]}). Try "
+                f"--image-size {config['input_size'][1]}, or a smaller encoder."
+            ) from None
+
+    return embed

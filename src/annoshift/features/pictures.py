@@ -1,0 +1,125 @@
+"""Domains of images to domains of numbers. Each picture is embedded once, and kept in the cache."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from annoshift.domain import Dataset, Ints, Pictures, Transform
+from annoshift.features.encoders import BATCH, Encoder, choose, reproducible
+from annoshift.features.images import Images
+from annoshift.parallel import imap
+from annoshift.read import load as reading
+from annoshift.read.cache import digest
+from annoshift.read.pictures import CHUNK, Picture, Standard, threaded
+
+
+def load(
+    a: Any,
+    b: Any = None,
+    *,
+    progress: Callable[[str], None] | None = None,
+    scheduler: str | None = None,
+    **keywords: Any,
+) -> Dataset:
+    """`read.load.load`, with any images embedded."""
+    encoder = choose(None if keywords.get("encoder") is None else str(keywords["encoder"]))
+    dataset = reading.load(a, b, progress=progress, scheduler=scheduler, **keywords)
+    if not isinstance(dataset, reading.ImageDataset):
+        return dataset
+    samples = []
+    for sample, own in zip(dataset.samples, dataset.found.pictures, strict=True):
+        rows = tuple(picture._replace(sketch=b"") for picture in own)
+        pictures = Files(sample.name, rows, dataset.found.standard, encoder, scheduler)
+        X = pictures.embedded(progress=progress)
+        X = X if sample.X is None else pd.concat([X, sample.X], axis=1)
+        samples.append(replace(sample, X=X, pictures=pictures))
+    return Dataset(tuple(samples), dataset.scale, dataset.case_mix, dataset.warnings)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Files:
+    """`Pictures` that stay in their files."""
+
+    name: str
+    rows: tuple[Picture, ...]
+    standard: Standard
+    encoder: Encoder
+    scheduler: str | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Sent to a worker, it embeds there: workers that waited for each other could wait for ever."""
+        return Files, (self.name, self.rows, self.standard, self.encoder)
+
+    @property
+    def paths(self) -> list[str]:
+        return [picture.path for picture in self.rows]
+
+    def take(self, rows: Ints) -> Files:
+        return replace(self, rows=tuple(self.rows[row] for row in rows))
+
+    def followed_by(self, others: Sequence[Pictures]) -> Files:
+        parts = [self, *cast("Sequence[Files]", others)]
+        name = "several domains" if others else self.name
+        return replace(self, name=name, rows=tuple(picture for part in parts for picture in part.rows))
+
+    def grey(self, rows: Ints) -> Images:
+        size = self.standard.size
+        return np.array(threaded(self.standard.grey, self.take(rows).rows), np.uint8).reshape(-1, size, size)
+
+    def embedded(
+        self, transform: Transform | None = None, progress: Callable[[str], None] | None = None
+    ) -> pd.DataFrame:
+        cache, kind = self.standard.cache, f"embeddings/{self.encoder.key}"
+        places: dict[str, list[int]] = {}
+        for row, picture in enumerate(self.rows):
+            key = picture.key if transform is None else digest(picture.key, transform.key)
+            places.setdefault(key, []).append(row)
+        values = np.empty((len(self.rows), 0), np.float32)
+
+        def place(key: str, vector: NDArray[np.float32]) -> None:
+            nonlocal values
+            if not values.size:
+                values = np.empty((len(self.rows), len(vector)), np.float32)
+            values[places[key]] = vector
+
+        missing = []
+        for key in places:
+            if stored := cache.get(kind, key):
+                place(key, np.frombuffer(stored, "<f4"))
+            else:
+                missing.append(key)
+        starts = range(0, len(missing), CHUNK)
+        chunks = ([self.rows[places[key][0]] for key in missing[start : start + CHUNK]] for start in starts)
+        work = partial(_embed, self.standard, self.encoder, transform)
+        if progress and missing:
+            progress(f"Embedding the images of {self.name}")
+        for start, vectors in zip(
+            starts, imap(work, chunks, self.scheduler if missing else None), strict=True
+        ):
+            for key, vector in zip(missing[start : start + CHUNK], vectors, strict=True):
+                cache.put(kind, key, vector.astype("<f4").tobytes())
+                place(key, vector)
+            if progress and start and start % (8 * CHUNK) == 0:
+                done = len(places) - len(missing) + start
+                progress(f"Embedding the images of {self.name}: {done:,} of {len(places):,}")
+        return pd.DataFrame(
+            values, columns=[f"embedding {k:04d}" for k in range(values.shape[1])], copy=False
+        )
+
+
+def _embed(
+    standard: Standard, encoder: Encoder, transform: Transform | None, pictures: Sequence[Picture]
+) -> NDArray[np.float32]:
+    def batch(start: int) -> NDArray[np.float32]:
+        grey = map(standard.grey, pictures[start : start + BATCH])
+        return encoder(np.stack(list(grey if transform is None else map(transform, grey))))
+
+    with reproducible():
+        return np.concatenate(threaded(batch, range(0, len(pictures), BATCH)))

@@ -1,0 +1,100 @@
+"""What images add to a domain's rows: their names, and which are copies of each other."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import PurePosixPath
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from annoshift.domain import Sample
+from annoshift.errors import InputError
+from annoshift.read.copies import originals
+from annoshift.read.sources import Source
+from annoshift.read.survey import Survey
+from annoshift.read.words import count, listing, quote
+
+
+def with_images(
+    samples: Sequence[Sample], found: Survey, paired: bool, notes: list[str]
+) -> tuple[Sample, ...]:
+    pictures = [picture for own in found.pictures for picture in own]
+    keys = [picture.key for picture in pictures]
+    rows = pd.DataFrame(
+        {
+            "domain": np.repeat([sample.name for sample in samples], [len(sample.y) for sample in samples]),
+            "name": np.concatenate([source.given["name"] for source in found.sources]),
+            "y": np.concatenate([sample.y for sample in samples]),
+            "key": keys,
+            "original": originals(keys, [picture.sketch for picture in pictures]),
+        }
+    )
+    copies = rows.sort_values("key").groupby("original")["key"].transform("first").sort_index()
+    notes.extend(_copy_notes(rows, paired))
+    return tuple(
+        replace(
+            sample,
+            ids=_ids(source, paired) if sample.ids is None else sample.ids,
+            copies=copies[rows["domain"] == sample.name].to_numpy(dtype=object),
+        )
+        for sample, source in zip(samples, found.sources, strict=True)
+    )
+
+
+def _ids(source: Source, paired: bool) -> NDArray[Any]:
+    """Paths, as the user knows them. Pairs go by the file's name, since two graders' folders differ."""
+    seen: Counter[str] = Counter()
+    ids = []
+    for name in source.given["name"]:
+        key = PurePosixPath(name) if paired else name
+        key = key if not paired else key.stem if key.suffix[1:].isalpha() else key.name
+        seen[key] += 1
+        if paired and seen[key] > 1:
+            raise InputError(
+                f"{source.name} has two images named {quote(key)}, and --paired matches images by name. "
+                "Rename one, or give manifests with a column of cases and name it with --id."
+            )
+        ids.append(key if seen[key] == 1 else f"{key} ({seen[key]})")
+    return np.array(ids, dtype=object)
+
+
+def _copy_notes(rows: pd.DataFrame, paired: bool) -> Iterator[str]:
+    def examples(chosen: pd.DataFrame) -> str:
+        sets = chosen[chosen["original"].isin(chosen["original"].unique()[:3])].groupby(
+            "original", sort=False
+        )
+        return "; ".join(
+            listing(
+                (
+                    f"'{row.name}'" + (f" of {row.domain}" if len(set(own["domain"])) > 1 else "")
+                    for row in own.itertuples()
+                ),
+                3,
+                quoted=False,
+            )
+            for _, own in sets
+        )
+
+    for domain, own in rows.groupby("domain", sort=False):
+        if repeats := int(own.duplicated("original").sum()):
+            copied = own[own.duplicated("original", keep=False)]
+            disputed = int((copied.groupby("original")["y"].nunique() > 1).sum())
+            yield (
+                f"{domain} has {count(repeats, 'duplicate image')}, such as {examples(copied)}. Duplicates "
+                "share a fold, and count as one case in the intervals."
+                + (f" The copies of {count(disputed, 'picture')} differ in their labels." if disputed else "")
+            )
+    firsts = rows.drop_duplicates(["domain", "original"])
+    shared = firsts[firsts.duplicated("original", keep=False)]
+    if len(shared) and not paired:
+        most = 2 * len(shared) > len(firsts)
+        yield (
+            f"Found duplicates of {count(shared['original'].nunique(), 'image')} across domains, such as "
+            f"{examples(shared)}. Duplicates share a fold, and count as one case in the intervals."
+            + (" If the same images were graded twice, --paired compares them directly." if most else "")
+        )

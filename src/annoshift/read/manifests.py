@@ -1,0 +1,96 @@
+"""Which domains are images: folders, and tables with a column of image files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from annoshift.errors import InputError
+from annoshift.read.cells import holds_numbers
+from annoshift.read.options import Options
+from annoshift.read.paths import PATH_COLUMNS, SUFFIXES, absolute, is_image, located, path_texts
+from annoshift.read.screen import spoken
+from annoshift.read.sources import Source
+from annoshift.read.words import listing, name_key, printable, quote
+
+_PROBES = 50  # rows that are looked up to tell whether a column names image files
+# What manifests say about an image, and from which no one would judge severity.
+_DESCRIPTIONS = {
+    *("side", "laterality", "view", "projection", "position", "split", "set", "subset", "fold", "visit"),
+    *("age", "sex", "gender", "modality", "scanner", "manufacturer", "device", "site", "hospital"),
+    *("format", "bits", "reader", "grader", "patient", "subject"),
+}
+
+
+def lists_images(source: Source, options: Options) -> bool:
+    return source.is_folder or _path_column(source, options) is not None
+
+
+def with_paths(source: Source, options: Options) -> Source:
+    """The source with each image's `path` and `name` as roles, and no inputs of its own."""
+    if not source.is_folder:
+        column = _path_column(source, options)
+        if column is None:
+            raise InputError(
+                absent_images(source)
+                or f"{source.table.origin} has no path column, so it can't be compared as images. Give image "
+                "folders or manifests for every domain, or tables and no flag that is meant for images."
+            )
+        names = path_texts(column, source.table.origin)
+        home = absolute(source.home)
+        paths = [str(located(home, name) or home / printable(name)) for name in names]
+        source = source.having(name=[printable(name) for name in names], path=paths)
+    return replace(source, inputs=())
+
+
+def absent_images(source: Source) -> str | None:
+    """What to say of a table that names image files of which none is found."""
+    for column in _candidates(source):
+        named = [name for name in _probes(column) if Path(name).suffix.lower() in SUFFIXES]
+        if named and not any(located(source.home, name) for name in named):
+            return (
+                f"{source.table.origin} lists images, such as {quote(named[0])}, that aren't in "
+                f"{absolute(source.home)}. Give each path from that folder, or in full."
+            )
+    return None
+
+
+def measurements(columns: Iterable[str], case_mix: Sequence[str]) -> list[str]:
+    """The input columns that do more than describe an image or its patient."""
+    return [n for n in columns if n not in case_mix and not set(spoken(n).split()) <= _DESCRIPTIONS]
+
+
+def check_folder_flags(sources: Sequence[Source], options: Options) -> None:
+    folders = [source.table.origin for source in sources if source.is_folder]
+    flags = {"--score": options.score, "--case-mix": options.case_mix, "--features": options.features}
+    if len(folders) == len(sources):
+        flags |= {"--group": options.group, "--id": options.id}
+    if folders and (given := [flag for flag, value in flags.items() if value]):
+        raise InputError(
+            f"{folders[0]} is a folder, so it has no column for {listing(given, quoted=False)}. Give a "
+            "manifest: a table with a path column. Patients can also be named with --patient-pattern."
+        )
+
+
+def _path_column(source: Source, options: Options) -> pd.Series | None:
+    ignored = {name_key(name) for name in options.ignore}
+    for column in _candidates(source):
+        files = (located(source.home, name) for name in _probes(column))
+        if name_key(column.name) not in ignored and any(file and is_image(file) for file in files):
+            return column
+    return None
+
+
+def _candidates(source: Source) -> list[pd.Series]:
+    """The columns that might hold paths: by their names, or a `Domain`'s only one."""
+    names = PATH_COLUMNS if source.inputs is None else source.inputs if len(source.inputs) == 1 else ()
+    columns = [source.table.frame.iloc[:, at] for at in map(source.find, names) if at is not None]
+    return [column for column in columns if not holds_numbers(column.dtype)]
+
+
+def _probes(column: pd.Series) -> list[str]:
+    texts = column.iloc[:: max(1, len(column) // _PROBES)].map(str)
+    return [name for text in texts if 0 < len(name := str(text).strip().replace("\\", "/")) < 1000]
