@@ -14,7 +14,9 @@ from numpy.typing import NDArray
 
 from annoshift.domain import Sample
 from annoshift.errors import InputError
-from annoshift.read.copies import originals
+from annoshift.read import copies
+from annoshift.read.cache import Cache, digest
+from annoshift.read.pictures import Picture
 from annoshift.read.sources import Source
 from annoshift.read.survey import Survey
 from annoshift.read.words import count, listing, quote
@@ -24,26 +26,35 @@ def with_images(
     samples: Sequence[Sample], found: Survey, paired: bool, notes: list[str]
 ) -> tuple[Sample, ...]:
     pictures = [picture for own in found.pictures for picture in own]
-    keys = [picture.key for picture in pictures]
     rows = pd.DataFrame(
         {
             "domain": np.repeat([sample.name for sample in samples], [len(sample.y) for sample in samples]),
             "name": np.concatenate([source.given["name"] for source in found.sources]),
             "y": np.concatenate([sample.y for sample in samples]),
-            "key": keys,
-            "original": originals(keys, [picture.sketch for picture in pictures]),
+            "original": _originals(pictures, found.standard.cache),
         }
     )
-    copies = rows.sort_values("key").groupby("original")["key"].transform("first").sort_index()
     notes.extend(_copy_notes(rows, paired))
     return tuple(
         replace(
             sample,
             ids=_ids(source, paired) if sample.ids is None else sample.ids,
-            copies=copies[rows["domain"] == sample.name].to_numpy(dtype=object),
+            copies=rows["original"][rows["domain"] == sample.name].to_numpy(dtype=object),
         )
         for sample, source in zip(samples, found.sources, strict=True)
     )
+
+
+def _originals(pictures: Sequence[Picture], cache: Cache) -> list[str]:
+    """A key for each picture, equal for copies, whatever their order."""
+    sketches = {picture.key: picture.sketch for picture in pictures}
+    keys = sorted(sketches)
+    search = digest(copies.VERSION, "".join(keys))
+    if not (first := cache.get("copies", search)):
+        rows = np.frombuffer(b"".join(map(sketches.__getitem__, keys)), np.int8).reshape(len(keys), -1)
+        cache.put("copies", search, first := copies.originals(rows).astype("<i4").tobytes())
+    original = {key: keys[row] for key, row in zip(keys, np.frombuffer(first, "<i4"), strict=True)}
+    return [original[picture.key] for picture in pictures]
 
 
 def _ids(source: Source, paired: bool) -> NDArray[Any]:

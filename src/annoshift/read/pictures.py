@@ -18,9 +18,8 @@ from numpy.typing import NDArray
 
 from annoshift.errors import InputError
 from annoshift.parallel import imap
-from annoshift.read import dicom, images, limits
+from annoshift.read import copies, dicom, images, limits
 from annoshift.read.cache import Cache, digest
-from annoshift.read.copies import sketch
 from annoshift.read.images import Levels, TooLarge, Unreadable, opened
 
 Item = TypeVar("Item")
@@ -63,7 +62,7 @@ class Standard:
     def survey(self, item: tuple[Header, int]) -> Picture | Unreadable:
         """Read a file, taking its values to have that many bits, unless the cache knows its bytes."""
         header, bits = item
-        key = digest(_READING, header.content, self.size, bits)
+        key = digest(_READING, copies.VERSION, header.content, self.size, bits)
         if stored := self.cache.get("files", key):
             known = json.loads(stored)
             mark = bytes.fromhex(known["sketch"])
@@ -75,7 +74,7 @@ class Standard:
             return fault.with_traceback(None)
         height, width = levels.values.shape
         picture = Picture(
-            header.path, digest(grey.tobytes()), bits, levels.peak, width / height, sketch(grey)
+            header.path, digest(grey.tobytes()), bits, levels.peak, width / height, copies.sketch(grey)
         )
         if width * height > _LARGE_IMAGE * grey.size:
             self.cache.put("pictures", picture.key, grey.tobytes())
