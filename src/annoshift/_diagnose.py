@@ -10,7 +10,7 @@ from annoshift.domain import LabelKind
 from annoshift.errors import InputError
 from annoshift.many import compare_many
 from annoshift.parallel import one_thread
-from annoshift.read.load import load
+from annoshift.features.pictures import load
 from annoshift.result import Comparisons, Diagnosis
 from annoshift.rules import Rules
 

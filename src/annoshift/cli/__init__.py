@@ -56,7 +56,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _diagnose(files: list[str], no_harmonise: bool = False, rules: str | None = None, **keywords: Any) -> int:
     outputs = Outputs(**{field.name: keywords.pop(field.name) for field in fields(Outputs)})
     outputs.check([*files, *filter(None, (keywords.get("labels"), keywords.get("labels_b")))])
-    with reporting("Reading the tables") as step:
+    with reporting("Reading the data") as step:
         from annoshift import diagnose
 
         result = diagnose(files, **keywords, harmonise=not no_harmonise, rules=_rules(rules), progress=step)
