@@ -12,9 +12,9 @@ from annoshift.evidence.gather import Gathered, gather
 from annoshift.evidence.held_out import HeldOut
 from annoshift.features.columns import Encoded, Table
 from annoshift.harmonise.tables import Attempt, search
-from annoshift.models.crossfit import domain_predictions, task_predictions
-from annoshift.models.folds import assign_folds
-from annoshift.models.learners import Design
+from annoshift.models.crossfit import domain_predictions, sampling_note, task_predictions
+from annoshift.models.design import Design
+from annoshift.models.folds import assign_folds, distinct
 from annoshift.models.stack import Stack, shared_cases, stack
 from annoshift.read.words import count
 from annoshift.result import Column, Diagnosis, DomainSize, Fitted
@@ -45,12 +45,14 @@ def compare(a: Sample, b: Sample, options: Options) -> Diagnosis:
             cases = count(unpaired, "case")
             warnings.append(f"Left out {cases} that only one of {a.name} and {b.name} labelled.")
     rows = stack(a, b, paired=options.paired)
-    if not options.paired and (copies := len(np.unique(rows.patients)) - len(np.unique(rows.groups))):
+    if not options.paired and (copies := distinct(rows.patients) - distinct(rows.groups)):
         repeats = count(copies, "row" if a.groups is None else "patient")
         warnings.append(
             f"Found {repeats} with the same inputs as another. Such repeats share a fold, and count as one "
             "case in the intervals."
         )
+    if rows.table is not None or rows.scores is not None:
+        warnings += sampling_note(len(rows.y))
     fitter = _Fitter(rows, (a, b), options)
     encoded = None if rows.table is None else rows.table.encode()
     if rows.table is not None and encoded is not None and encoded.values.shape[1]:
@@ -97,13 +99,13 @@ class _Fitter:
         held_out = self.bare
         if self.rows.scores is not None and np.ptp(self.rows.scores) > 0:
             encoded = Table.stack([pd.DataFrame({"score": self.rows.scores})]).encode()
-            held_out = self._with_task_models(Design(encoded, self.options.seed))
+            held_out = self._with_task_models(Design.of(encoded, self.options.seed))
         diagnosis = self._diagnosis(gather(held_out, self.options.rules), "not_tried")
         note = "Acquisition wasn't checked, because there are scores but no inputs."
         return diagnosis if self.options.paired else replace(diagnosis, warnings=(note,))
 
     def _attempt(self, encoded: Encoded) -> Attempt:
-        design = Design(encoded, self.options.seed)
+        design = Design.of(encoded, self.options.seed)
         held_out = self._with_task_models(design)
         self.options.progress("Fitting the domain classifier")
         domain, linear = domain_predictions(design, self.rows.in_b, self.folds) or (None, None)
@@ -126,7 +128,7 @@ class _Fitter:
     def _diagnosis(self, gathered: Gathered, outcome: Search) -> Diagnosis:
         """Report the user's patients, not the units that duplicates joined them into."""
         a, b = (
-            DomainSize(name, int(side.sum()), len(np.unique(self.rows.patients[side])))
+            DomainSize(name, int(side.sum()), distinct(self.rows.patients[side]))
             for name, side in zip(self.names, (~self.rows.in_b, self.rows.in_b), strict=True)
         )
         fitted = Fitted(*self.samples, self.rows.order, gathered.held_out, gathered.score)

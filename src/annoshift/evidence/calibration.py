@@ -29,10 +29,18 @@ def spline(score: Floats, knots: int) -> Floats:
     at = np.unique(np.quantile(z, np.linspace(0.05, 0.95, knots)))
     if len(at) < 3:
         return z[:, None]
-    beyond = np.maximum(z[:, None] - at, 0)
-    cubes = beyond * beyond * beyond
-    ramps = (cubes[:, :-1] - cubes[:, -1:]) / (at[-1] - at[:-1])
-    return np.column_stack([z, standardised(ramps[:, :-1] - ramps[:, -1:])])
+
+    def cube(knot: float) -> Floats:
+        beyond = np.maximum(z - knot, 0)
+        return np.asarray(beyond * beyond * beyond)
+
+    outer = cube(at[-1])
+    last = (cube(at[-2]) - outer) / (at[-1] - at[-2])
+    basis = np.empty((len(z), len(at) - 1), order="F")
+    basis[:, 0] = z
+    for k, knot in enumerate(at[:-2], 1):
+        basis[:, k] = standardised((cube(knot) - outer) / (at[-1] - knot) - last)
+    return basis
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +58,7 @@ class Fit:
 
     def _error(self, direction: Floats) -> Floats:
         """Each group's influence on `direction @ coefficients`."""
-        leverage = (self.design @ (self.inverse_hessian @ direction))[self.rows]
+        leverage = (self.design @ (self.inverse_hessian @ direction)).compress(self.rows)
         return self.groups.total(leverage * self.residuals, self.rows)
 
     def slope(self) -> Stat:
@@ -74,10 +82,11 @@ def regress(
 ) -> Fit:
     """Fit `target` on an intercept and `columns`: logistic if it is boolean, else by least squares."""
     logistic = target.dtype == bool
-    design, y = with_intercept(columns), target[rows].astype(float)
-    w = np.ones(len(y)) if weights is None else weights[rows]
-    coefficients, inverse_hessian = newton(design[rows], y, _PENALTY, logistic=logistic, weights=w)
+    design, y = with_intercept(columns), target.compress(rows).astype(float)
+    w = np.ones(len(y)) if weights is None else weights.compress(rows)
+    x = design if rows.all() else design.T.compress(rows, axis=1).T
+    coefficients, inverse_hessian = newton(x, y, _PENALTY, logistic=logistic, weights=w)
     fitted = expit(design @ coefficients) if logistic else design @ coefficients
     gradient = fitted * (1 - fitted) if logistic else np.ones(len(fitted))
-    residuals = w * (y - fitted[rows])
+    residuals = w * (y - fitted.compress(rows))
     return Fit(groups, design, coefficients, fitted, gradient, rows, residuals, inverse_hessian)

@@ -36,7 +36,9 @@ class Rows:
         self.y = np.asarray(y, dtype=float)
         self.in_b = np.asarray(in_b, dtype=bool)
         self.in_a = ~self.in_b
-        self.groups = Groups(np.unique(groups, return_inverse=True)[1])
+        self.groups = Groups(
+            groups if np.bincount(groups).all() else np.unique(groups, return_inverse=True)[1]
+        )
         self.rules = rules
         self.ordered = scale.kind != "classes"
 
@@ -86,9 +88,9 @@ class Rows:
         """How well a score ranks one side's labels: the mean AUROC over the cuts, rare ones left out."""
         support = [cut.support_b if (side & self.in_b).any() else cut.support_a for cut in self.cuts]
         least = max(1, min(self.rules.min_class_rows, max(support, default=0)))
-        areas = [
-            self.groups.auroc(score if self.ordered else score[:, k], side & c.positive, side & ~c.positive)
-            for k, c in enumerate(self.cuts)
-            if support[k] >= least
-        ]
-        return average(areas) if areas else None
+        kept = {k: cut.positive for k, cut in enumerate(self.cuts) if support[k] >= least}
+        if not kept:
+            return None
+        if self.ordered:
+            return self.groups.mean_auroc(score, list(kept.values()), side)
+        return average([self.groups.mean_auroc(score[:, k], [yes], side) for k, yes in kept.items()])

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import stdtrit
@@ -35,7 +36,9 @@ class Stat:
     __radd__ = __add__
 
     def __sub__(self, other: Stat | float) -> Stat:
-        return self + other * -1.0
+        if isinstance(other, Stat):
+            return Stat(self.value - other.value, self.influence - other.influence)
+        return self + -other
 
     def __mul__(self, other: Stat | float) -> Stat:
         if isinstance(other, Stat):
@@ -57,7 +60,7 @@ class Stat:
     def variance(self) -> float:
         return float(self.influence @ self.influence)
 
-    @property
+    @cached_property
     def se(self) -> float:
         """The standard error, widened as Student's t would be where few groups carry it (Satterthwaite)."""
         variance = self.variance
@@ -79,7 +82,7 @@ class Stat:
 
 
 class Groups:
-    """The independent units that the rows come from."""
+    """The independent units that the rows come from, as codes from 0 with none unused."""
 
     def __init__(self, codes: Ints) -> None:
         self.codes = codes
@@ -87,14 +90,18 @@ class Groups:
 
     def count(self, rows: Bools) -> int:
         """How many groups have one of these rows."""
-        return int(np.count_nonzero(np.bincount(self.codes[rows], minlength=1)))
+        if self.size == len(self.codes):
+            return int(np.count_nonzero(rows))
+        return int(np.count_nonzero(np.bincount(self.codes.compress(rows), minlength=1)))
 
     def total(self, values: Floats, rows: Bools) -> Floats:
         """Each group's sum of `values`, which holds one number per selected row."""
-        return np.asarray(np.bincount(self.codes[rows], values, self.size), dtype=float)
+        return np.asarray(np.bincount(self.codes.compress(rows), values, self.size), dtype=float)
 
     def mean(self, values: Floats | Bools, rows: Bools) -> Stat:
-        chosen = values[rows].astype(float)
+        return self._mean_of(values.compress(rows).astype(float, copy=False), rows)
+
+    def _mean_of(self, chosen: Floats, rows: Bools) -> Stat:
         mean = float(chosen.mean())
         return Stat(mean, self.total((chosen - mean) / len(chosen), rows))
 
@@ -103,18 +110,31 @@ class Groups:
         return self.mean(values, in_b) - self.mean(values, ~in_b)
 
     def covariance(self, x: Floats | Bools, y: Floats | Bools, rows: Bools) -> Stat:
-        return self.mean((x - x[rows].mean()) * (y - y[rows].mean()), rows)
+        x, y = x.compress(rows), y.compress(rows)
+        return self._mean_of((x - x.mean()) * (y - y.mean()), rows)
 
     def auroc(self, score: Floats, positive: Bools, negative: Bools) -> Stat:
         """The area under the ROC curve, with DeLong's placements as its influence."""
-        rows = positive | negative
-        _, rank = np.unique(score[rows], return_inverse=True)
-        placements = np.zeros(len(score))
-        for own, other in ((positive, negative), (negative, positive)):
-            counts = np.bincount(rank[other[rows]], minlength=rank.max() + 1)
-            placements[own] = ((counts.cumsum() - counts / 2) / counts.sum())[rank[own[rows]]]
-        above, below = self.mean(placements, positive), self.mean(placements, negative)
-        return Stat(above.value, above.influence - below.influence)
+        return self.mean_auroc(score, [positive], positive | negative)
+
+    def mean_auroc(self, score: Floats, positives: list[Bools], rows: Bools) -> Stat:
+        """The mean of one score's AUROCs for several splits of the same rows, which are sorted once."""
+        chosen = np.flatnonzero(rows)
+        chosen = chosen[np.argsort(score[chosen])]
+        rank = np.r_[0, np.diff(score[chosen]) != 0].cumsum()
+        tied = np.bincount(rank)
+        area, influence = 0.0, np.zeros(len(chosen))
+        for positive in positives:
+            yes = positive[chosen]
+            yeses = np.bincount(rank, yes)
+            noes = tied - yeses
+            n_yes, n_no = yeses.sum(), noes.sum()
+            beaten, beating = (noes.cumsum() - noes / 2) / n_no, (yeses.cumsum() - yeses / 2) / n_yes
+            own = float(yeses @ beaten / n_yes)
+            area += own
+            influence += np.where(yes, ((beaten - own) / n_yes)[rank], ((1 - own - beating) / n_no)[rank])
+        total = np.bincount(self.codes[chosen], influence / len(positives), self.size)
+        return Stat(area / len(positives), np.asarray(total, dtype=float))
 
     def proportion(self, stat: Stat, rows: Bools, confidence_level: float) -> Estimate:
         """Wilson's interval for a value in [0, 1] measured on `rows`, at its effective sample size."""

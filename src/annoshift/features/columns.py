@@ -1,6 +1,8 @@
 """A table's columns as numbers. Nothing here looks at labels or domains, so it is safe outside the folds."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +14,7 @@ MISSING_BIN = 0
 _BINS = 8
 _MOST_CATEGORIES = 30  # a column's rarer categories share one indicator
 _QUANTILE_ROWS = 4000
-_BLOCK = 128  # columns at a time, to bound the memory of wide tables
+_CELLS = 2**17  # encoded at a time, in whole columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,58 +45,73 @@ class Encoded:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Columns sorted by name, with NaN for a gap and each category as its rank by name."""
+    """Columns sorted by name, with NaN for a gap and each category as its rank by name.
+
+    It is a view of the domains' own arrays, which may be most of the memory in use.
+    """
 
     names: tuple[str, ...]
-    cells: Floats
     categorical: Bools
+    pieces: tuple[tuple[NDArray[Any], ...], ...]  # each column's cells, domain by domain
+    order: Ints | slice = field(default_factory=lambda: slice(None))
+    blanks: Mapping[int, Bools] = field(default_factory=dict)  # by column: more rows that count as gaps
 
     @classmethod
     def stack(cls, frames: list[pd.DataFrame]) -> "Table":
-        frame = pd.concat(frames, ignore_index=True)
-        frame = frame[sorted(frame.columns, key=lambda name: (str(name).casefold(), str(name)))]
-        categorical = np.array(
-            [not pd.api.types.is_numeric_dtype(dtype) for dtype in frame.dtypes], dtype=bool
-        )
-        for name in frame.columns[categorical]:
-            codes = pd.factorize(frame[name].astype(object), sort=True)[0]
-            frame[name] = np.where(codes < 0, np.nan, codes)
-        return cls(tuple(map(str, frame.columns)), frame.to_numpy(dtype=float), categorical)
+        names = sorted(frames[0].columns, key=lambda name: (str(name).casefold(), str(name)))
+        categorical, pieces = [], []
+        for name in names:
+            columns = [frame[name] for frame in frames]
+            categorical.append(not all(pd.api.types.is_numeric_dtype(column.dtype) for column in columns))
+            pieces.append((_ranks(columns),) if categorical[-1] else tuple(c.to_numpy() for c in columns))
+        return cls(tuple(map(str, names)), np.array(categorical, dtype=bool), tuple(pieces))
 
-    def with_cells(self, cells: Floats) -> "Table":
-        return Table(self.names, cells, self.categorical)
+    def column(self, k: int) -> Floats:
+        cells = np.concatenate(self.pieces[k], dtype=float)[self.order]
+        return np.where(self.blanks[k], np.nan, cells) if k in self.blanks else cells
+
+    def columns(self) -> Iterator[Floats]:
+        return map(self.column, range(len(self.names)))
 
     def fingerprints(self) -> Floats:
         """A number per row, equal for equal rows, that neither row order nor a column's unit changes."""
-        low, high = np.fmin.reduce(self.cells), np.fmax.reduce(self.cells)
-        span = np.where(high > low, high - low, 1.0)
-        varying = np.flatnonzero((high > low) | (np.isfinite(low) & np.isnan(self.cells).any(axis=0)))
-        total = np.zeros(len(self.cells))
-        for k, weight in zip(varying, np.random.default_rng(0).uniform(1, 2, len(varying)), strict=True):
-            scaled = (self.cells[:, k] - low[k]) / span[k]
-            total += weight * np.where(np.isnan(scaled), -0.37, scaled)
+        total, rng = np.zeros(len(self.column(0))), np.random.default_rng(0)
+        for cells in self.columns():
+            low, high, gaps = np.fmin.reduce(cells), np.fmax.reduce(cells), np.isnan(cells)
+            if high > low or (np.isfinite(low) and gaps.any()):
+                scaled = (cells - low) / (high - low if high > low else 1.0)
+                scaled[gaps] = -0.37
+                total += rng.uniform(1, 2) * scaled
         return total
 
     def encode(self) -> Encoded:
-        bins = np.zeros(self.cells.shape, dtype=np.int8, order="F")
-        blocks: list[tuple[NDArray[np.float32], Ints, bool]] = []
+        rows = len(self.column(0))
+        bins = np.zeros((rows, len(self.names)), dtype=np.int8, order="F")
         numeric = np.flatnonzero(~self.categorical)
-        for start in range(0, len(numeric), _BLOCK):
-            chosen = numeric[start : start + _BLOCK]
-            values, bins[:, chosen] = _numbers(self.cells[:, chosen])
-            blocks.append((values, chosen, True))
+        values = np.empty((rows, len(numeric)), dtype=np.float32, order="F")
+        step = max(_CELLS // rows, 1)
+        for start in range(0, len(numeric), step):
+            chosen = numeric[start : start + step]
+            block = np.array([self.column(k) for k in chosen]).T
+            values[:, start : start + step], bins[:, chosen] = _numbers(block)
+        flags: list[tuple[int, Bools]] = []
         for k in np.flatnonzero(self.categorical):
-            bins[:, k] = _categories(self.cells[:, k])
-            present = np.setdiff1d(bins[:, k], [MISSING_BIN])
-            blocks.append((_indicators(bins[:, [k]] == present), np.full(len(present), k), False))
-        gappy = np.flatnonzero((bins == MISSING_BIN).any(axis=0))
-        blocks.append((_indicators(bins[:, gappy] == MISSING_BIN), gappy, False))
+            bins[:, k] = _categories(self.column(k))
+            flags += [(k, bins[:, k] == code) for code in np.setdiff1d(bins[:, k], [MISSING_BIN])]
+        flags += [(k, bins[:, k] == MISSING_BIN) for k in np.flatnonzero(bins.min(axis=0) == MISSING_BIN)]
+        if flags:
+            values = np.vstack([values.T, *(_indicator(flag) for _, flag in flags)]).T
 
-        values = np.hstack([block for block, _, _ in blocks])
         varies = values.max(axis=0, initial=-np.inf) > values.min(axis=0, initial=np.inf)
-        source = np.concatenate([source for _, source, _ in blocks])
-        measured = np.concatenate([np.full(len(source), flag) for _, source, flag in blocks])
-        return Encoded(self.names, bins, values[:, varies], source[varies], measured[varies])
+        source = np.array([*numeric, *(k for k, _ in flags)], dtype=np.intp)
+        measured = np.arange(len(source)) < len(numeric)
+        values = values if varies.all() else values[:, varies]
+        return Encoded(self.names, bins, values, source[varies], measured[varies])
+
+
+def _ranks(columns: list[pd.Series]) -> Floats:
+    codes = pd.factorize(pd.concat(columns, ignore_index=True).astype(object), sort=True)[0]
+    return np.where(codes < 0, np.nan, codes)
 
 
 def _numbers(cells: Floats) -> tuple[NDArray[np.float32], NDArray[np.int8]]:
@@ -106,15 +123,18 @@ def _numbers(cells: Floats) -> tuple[NDArray[np.float32], NDArray[np.int8]]:
         return np.nan_to_num(sample[np.round(q * last).astype(int), np.arange(len(last))])
 
     gaps = np.isnan(cells)
-    bins = np.ones(cells.shape, dtype=np.int8)
+    bins = np.ones_like(cells, dtype=np.int8)
     for k in range(1, _BINS):
         edge = quantile(k / _BINS)
-        bins += (cells > edge) | ((cells == edge) & (edge > quantile(0)) & (edge == quantile(1)))
+        at_top = (edge > quantile(0)) & (edge == quantile(1))  # cells equal to such an edge go above it
+        bins += cells > np.where(at_top, np.nextafter(edge, -np.inf), edge)
     bins[gaps] = MISSING_BIN
 
     low, high = quantile(0.025), quantile(0.975)
     reach = np.where(high > low, 1.5 * (high - low), np.inf)
-    filled = np.clip(np.where(gaps, quantile(0.5), cells), low - reach, high + reach) - quantile(0.5)
+    filled = np.clip(cells, low - reach, high + reach)
+    filled -= quantile(0.5)
+    filled[gaps] = 0.0
     filled /= np.maximum(np.abs(filled).max(axis=0), 1e-300)  # so that squares can't overflow
     filled -= filled.mean(axis=0)
     filled /= np.maximum(filled.std(axis=0), 1e-12)
@@ -130,6 +150,6 @@ def _categories(codes: Floats) -> NDArray[np.int8]:
     return bins
 
 
-def _indicators(flags: Bools) -> NDArray[np.float32]:
+def _indicator(flags: Bools) -> NDArray[np.float32]:
     """An even split gets SD 1. A rare flag gets less, so that the penalty holds it back."""
-    return np.asarray(2 * (flags - flags.mean(axis=0)), dtype=np.float32)
+    return np.asarray(2 * (flags - flags.mean()), dtype=np.float32)

@@ -15,6 +15,7 @@ _LEAST_NATS = 0.0005
 _LEAST_DISTANCE = 0.02
 _LEAST_R2 = 0.005
 _MOST_FOR_PAIRS = 100
+_BLOCK = 8192  # rows at a time
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ def examine(
     suspects = []
     for k, name in enumerate(encoded.names):
         bins = encoded.bins[:, k].astype(np.intp)
-        a, b = (np.bincount(bins[s], minlength=bins.max() + 1) / s.sum() for s in (rows.in_a, rows.in_b))
+        a, b = (np.bincount(bins, s) / np.count_nonzero(s) for s in (rows.in_a, rows.in_b))
         distance = float(np.abs(a - b).sum() / 2)
         predicts = all(side.predicted_by(bins) for side in labels)
         alone, blame = plain.in_bins(bins), 0.0
@@ -83,10 +84,15 @@ class _DomainResiduals:
     def in_pairs(self, encoded: Encoded) -> Floats:
         """For each column, the most that its product with another adds: a changed correlation."""
         nats = np.zeros(len(encoded.names))
-        z, source = encoded.values[:, encoded.measured], encoded.source[encoded.measured]
+        source = encoded.source[encoded.measured]
         if 1 < len(source) <= _MOST_FOR_PAIRS:
-            squares = z * z
-            statistic = ((z.T * self.residuals) @ z) ** 2 / ((squares.T * self.curvature) @ squares + 1e-9)
+            products, variances = np.zeros((2, len(source), len(source)))
+            for start in range(0, len(self.residuals), _BLOCK):
+                rows = slice(start, start + _BLOCK)
+                z = encoded.values[rows, encoded.measured].astype(float)
+                products += (z.T * self.residuals[rows]) @ z
+                variances += ((z * z).T * self.curvature[rows]) @ (z * z)
+            statistic = products**2 / (variances + 1e-9)
             np.fill_diagonal(statistic, 0)
             strongest = statistic.max(axis=0)
             clear = strongest * self.to_chi2 > ndtri(self.alpha / len(source)) ** 2
@@ -106,7 +112,7 @@ class _LabelResiduals:
         self.size = rows.groups.count(side)
 
     def predicted_by(self, bins: Ints, alpha: float = 0.05) -> bool:
-        bins = bins[self.side]
+        bins = bins.compress(self.side)
         counts = np.bincount(bins)
         used = counts > 0
         shares = [(np.bincount(bins, t)[used] ** 2 / counts[used]).sum() / len(bins) for t in self.targets]

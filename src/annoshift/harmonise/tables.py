@@ -1,7 +1,7 @@
 """The search for a valid correction of a table: even out its gaps, then drop the fewest columns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -57,6 +57,7 @@ def search(
         dropped |= culprits
         if not culprits or not _leaves_enough(dropped, original.suspects):
             return None
+        del attempt  # its arrays would be held through the refit
         attempt = refit(start.encoded.without(dropped))
     lost = start.transfers - attempt.transfers
     if attempt.unexplained or attempt.gathered.evidence.lacking or lost >= rows.rules.max_auroc_loss:
@@ -71,9 +72,7 @@ def _share_gaps(table: Table, names: list[str], in_b: Bools, rng: np.random.Gene
     for side in (in_b, ~in_b):
         others = np.flatnonzero(~side)
         donors[side] = others[(draws[side] * len(others)).astype(int)]
-    cells = table.cells.copy()
-    cells[:, chosen] = np.where(np.isnan(cells[:, chosen][donors]), np.nan, cells[:, chosen])
-    return table.with_cells(cells)
+    return replace(table, blanks={k: np.isnan(table.column(k))[donors] for k in chosen})
 
 
 def _culprits(suspects: list[Suspect]) -> set[str]:

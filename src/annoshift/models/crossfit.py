@@ -9,8 +9,11 @@ import sklearn
 from sklearn.exceptions import ConvergenceWarning
 
 from annoshift.domain import Bools, Floats, Ints, Scale
-from annoshift.models.learners import Design, Learner, Target, challengers, linear
+from annoshift.models.design import Design
+from annoshift.models.learners import Learner, Target, challengers, linear
 
+MOST_ROWS = 50_000  # a domain's rows that models learn from, once there are over twice as many in all
+_CELLS = 2**18  # predicted at a time
 _LEAST_GAIN = 0.002  # nats a row, and
 _LEAST_Z = 2.0  # standard errors, by which a challenger must win
 
@@ -20,47 +23,117 @@ def task_predictions(design: Design, scale: Scale, y: Floats, side: Bools, folds
     if np.ptp(y[side]) == 0 or not _spread_out(side, folds):
         return None
     if scale.kind in ("grades", "continuous"):
-        return _best(design, Target(y, side, 0), folds)[0]
+        return _held_out(design, Target(y, side, 0), folds, MOST_ROWS)[0]
     codes = np.searchsorted(scale.values, y).astype(float)
-    probabilities = _best(design, Target(codes, side, len(scale.values)), folds)[0]
-    return probabilities[:, 1] if scale.kind == "binary" else probabilities
+    probabilities = _held_out(design, Target(codes, side, len(scale.values)), folds, MOST_ROWS)[0]
+    return probabilities[:, 1].copy() if scale.kind == "binary" else probabilities
 
 
 def domain_predictions(design: Design, in_b: Bools, folds: Ints) -> tuple[Floats, Floats] | None:
     """P(B) as if both sides had been the same size: by the best learner, and by the linear one."""
     if not (_spread_out(in_b, folds) and _spread_out(~in_b, folds)):
         return None
-    trained_on = np.array([np.bincount(in_b[folds != fold]) for fold in range(folds.max() + 1)])[folds]
+    in_fold = np.bincount(2 * folds + in_b, minlength=2 * folds.max() + 2).reshape(-1, 2)
+    size_a, size_b = (in_fold.sum(axis=0) - in_fold).T
     target = Target(in_b.astype(float), np.ones(len(in_b), dtype=bool), 2)
-    best, plain = (probabilities / trained_on for probabilities in _best(design, target, folds))
-    return best[:, 1] / best.sum(axis=1), plain[:, 1] / plain.sum(axis=1)
+    best, plain = (
+        (p[:, 1] / size_b[folds]) / (p[:, 0] / size_a[folds] + p[:, 1] / size_b[folds])
+        for p in _held_out(design, target, folds, 2 * MOST_ROWS, with_linear=True)
+    )
+    return best, plain
+
+
+def sampling_note(rows: int) -> tuple[str, ...]:
+    """What the report must say of a comparison with that many rows in all."""
+    note = (
+        f"The models learnt from a random sample of about {MOST_ROWS:,} rows a domain. The gap and the other "
+        "estimates use every row."
+    )
+    return (note,) if _is_large(rows) else ()
+
+
+def _is_large(rows: int) -> bool:
+    return rows > 2 * MOST_ROWS
 
 
 def _spread_out(side: Bools, folds: Ints) -> bool:
-    return len(np.unique(folds[side])) > 1
+    return bool(np.count_nonzero(np.bincount(folds, side)) > 1)
 
 
-def _best(design: Design, target: Target, folds: Ints) -> tuple[Floats, Floats]:
-    """Held-out predictions of the simplest learner that no later one clearly beats, and the linear one's."""
+def _held_out(
+    design: Design, target: Target, folds: Ints, most: int, *, with_linear: bool = False
+) -> list[Floats]:
+    """The best learner's predictions, and on request the linear one's."""
+    wanted = (-1, 0) if with_linear else (-1,)
     with _trusted_inputs():
-        plain = _predict(linear(design, target, folds), target, folds, None)
-        assert plain is not None
-        leaders = [plain]
-        for learner in challengers(design, target, folds, lambda: leaders[-1]):
-            to_beat = _loss(target, leaders[-1])
-            challenger = _predict(learner, target, folds, to_beat)
-            if challenger is not None and _wins((to_beat - _loss(target, challenger))[target.rows]):
-                leaders.append(challenger)
-    return leaders[-1], plain
+        if not _is_large(len(folds)):
+            leaders = _leaders(design, target, folds)
+            return [leaders[k][1] for k in wanted]
+        chosen, rates = _sample(target, folds, most, design.seed)
+        part = Target(target.values[chosen], target.rows[chosen], target.classes)
+        learners = [learner for learner, _ in _leaders(design.take(chosen), part, folds[chosen])]
+        predictions = {
+            learner: _predict_all(learner, folds[chosen], design, folds, rates)
+            for learner in dict.fromkeys(learners[k] for k in wanted)
+        }
+        return [predictions[learners[k]] for k in wanted]
 
 
-def _predict(learner: Learner, target: Target, folds: Ints, to_beat: Floats | None) -> Floats | None:
+def _sample(target: Target, folds: Ints, most: int, seed: int) -> tuple[Ints, Floats]:
+    """About `most` of the target's rows, and each class's chance to be drawn. Rare classes are kept whole."""
+    codes = target.values.astype(int) if target.classes else np.zeros(len(folds), dtype=int)
+    counts = np.bincount(codes, target.rows, target.classes)
+    ascending = np.sort(counts)
+    # The cap on a class at which the classes add up to `most`.
+    cap = ((most - ascending.cumsum() + ascending) / np.arange(len(counts), 0, -1)).max()
+    rates = np.minimum(cap / np.maximum(counts, 1), 1.0)
+    drawn = target.rows & (np.random.default_rng(seed).random(len(folds)) < rates[codes])
+    # Few large groups, or a label that hardly varies, can leave a sample with nothing to learn from.
+    if not _spread_out(drawn, folds) or np.ptp(target.values[drawn]) == 0:
+        return np.flatnonzero(target.rows), np.ones(len(rates))
+    return np.flatnonzero(drawn), rates
+
+
+def _predict_all(learner: Learner, trained_folds: Ints, design: Design, folds: Ints, rates: Floats) -> Floats:
+    """Every row by the model that left out its fold, a block at a time, with the sampling's tilt undone."""
+    models = [learner(trained_folds != fold) for fold in range(folds.max() + 1)]
+    classes = len(rates) > 1
+    predictions = np.empty((len(folds), len(rates)) if classes else len(folds))
+    step = max(_CELLS // design.values.shape[1], 4096)
+    for start in range(0, len(folds), step):
+        block = slice(start, start + step)
+        part, output = design.take(block), predictions[block]
+        for fold in np.unique(folds[block]):
+            rows = folds[block] == fold
+            output[np.flatnonzero(rows)] = models[fold](part, rows)
+        if classes:
+            output /= (output @ (1 / rates))[:, None] * rates
+    return predictions
+
+
+def _leaders(design: Design, target: Target, folds: Ints) -> list[tuple[Learner, Floats]]:
+    """The linear learner and each later one that clearly beats the last, with their held-out predictions."""
+    first = linear(design, target, folds)
+    plain = _predict(first, design, target, folds, None)
+    assert plain is not None
+    leaders = [(first, plain)]
+    for learner in challengers(design, target, folds, lambda: leaders[-1][1]):
+        to_beat = _loss(target, leaders[-1][1])
+        challenger = _predict(learner, design, target, folds, to_beat)
+        if challenger is not None and _wins((to_beat - _loss(target, challenger))[target.rows]):
+            leaders.append((learner, challenger))
+    return leaders
+
+
+def _predict(
+    learner: Learner, design: Design, target: Target, folds: Ints, to_beat: Floats | None
+) -> Floats | None:
     """Predict fold by fold, and give up as soon as the learner is behind."""
     predictions = np.zeros((len(folds), target.classes) if target.classes else len(folds))
     done = np.zeros(len(folds), dtype=bool)
     for fold in np.unique(folds):
         test = folds == fold
-        predictions[test] = learner(target.rows & ~test, test)
+        predictions[np.flatnonzero(test)] = learner(target.rows & ~test)(design, test)
         done |= test & target.rows
         if to_beat is not None and done.any() and np.mean((to_beat - _loss(target, predictions))[done]) <= 0:
             return None

@@ -1,5 +1,7 @@
 """Which rows belong together, and their folds."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
@@ -8,6 +10,10 @@ from annoshift.domain import Bools, Floats, Ints
 
 FOLDS = 5
 _LARGEST_UNIT = 0.1  # of all rows: a larger unit would leave the folds lopsided
+
+
+def distinct(codes: Ints) -> int:
+    return int(np.count_nonzero(np.bincount(codes)))
 
 
 def joined(groups: Ints, links: Ints) -> Ints:
@@ -38,12 +44,12 @@ def with_duplicates(groups: Ints, fingerprints: Floats) -> Ints:
     return groups
 
 
-def duplicates_are_copies(cells: Floats, fingerprints: Floats) -> bool:
+def duplicates_are_copies(columns: Iterable[Floats], fingerprints: Floats) -> bool:
     """Do the columns allow far more distinct rows than there are, so that a repeat is no coincidence?"""
-    distinct = np.unique(fingerprints, return_index=True)[1]
-    needed, entropy = np.log(len(distinct)) + 3, 0.0
-    for column in cells.T:
-        shares = np.unique(column[distinct], return_counts=True)[1] / len(distinct)
+    firsts = np.unique(fingerprints, return_index=True)[1]
+    needed, entropy = np.log(len(firsts)) + 3, 0.0
+    for column in columns:
+        shares = np.unique(column[firsts], return_counts=True)[1] / len(firsts)
         entropy -= float(np.log(shares @ shares))
         if entropy > needed:
             return True
@@ -55,12 +61,12 @@ def assign_folds(units: Ints, y: Floats, in_b: Bools, rng: np.random.Generator) 
     sizes = np.bincount(units)
     side = np.round(2 * np.bincount(units, in_b) / sizes - 1)
     label = np.bincount(units, y) / sizes
-    distinct, stratum = np.unique(label, return_inverse=True)
-    if len(distinct) > 50:
+    means, stratum = np.unique(label, return_inverse=True)
+    if len(means) > 50:
         stratum = np.searchsorted(np.quantile(label, np.arange(1, 10) / 10), label)
     shuffled = rng.permutation(len(sizes))
     fold = np.empty(len(sizes), dtype=np.intp)
-    for value in np.unique(side):
+    for value in (-1, 0, 1):
         members = np.flatnonzero(side == value)
         fold[members[np.lexsort((shuffled[members], stratum[members]))]] = np.arange(len(members)) % FOLDS
     return fold[units]

@@ -1,31 +1,30 @@
 """The families of model that cross-fitting chooses from."""
 
 from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import expit, ndtri
-from sklearn.decomposition import PCA
+from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.linear_model import LogisticRegression
 
 from annoshift.domain import Bools, Floats, Ints
-from annoshift.features.columns import Encoded
+from annoshift.models.design import Design
 from annoshift.models.newton import newton, with_intercept
 
-_WIDE = 300  # more features than this are reduced to their leading principal components
-_COMPONENTS = 256
-_MOST_CURVED = 40
 _MOST_SCREENED = 32
 _LEAST_TREE_ROWS = 400
 _HINT_ROWS = 20_000
 _PENALTIES = 10.0 ** np.arange(-1, 6.1, 0.5)
 
-# Fits on the first rows, and predicts the second.
-Learner = Callable[[Bools, Bools], Floats]
+Features = Callable[[Design], Any]
+Model = Callable[[Design, Bools], Floats]  # predicts those rows: numbers, or a probability per class
+Learner = Callable[[Bools], Model]  # fits on those rows of the design that it was made for
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,84 +43,53 @@ class Target:
         return np.asarray(self.values[:, None] == np.arange(self.classes), dtype=float)
 
 
-class Design:
-    """The encoded inputs in the forms that the learners take. None of them uses labels or domains."""
-
-    def __init__(self, encoded: Encoded, seed: int) -> None:
-        self.encoded = encoded
-        self.seed = seed
-        self.wide = encoded.values.shape[1] > _WIDE
-
-    @cached_property
-    def linear(self) -> Floats:
-        values = self.encoded.values
-        if self.wide:
-            size = min(_COMPONENTS, len(values) - 1)
-            pca = PCA(size, svd_solver="randomized", iterated_power=2, random_state=self.seed)
-            values = pca.fit_transform(values)
-        return np.ascontiguousarray(values, dtype=float)
-
-    @cached_property
-    def curved(self) -> Floats | None:
-        """The linear features, with a bend at each quartile of the numbers among them."""
-        numbers = self.linear if self.wide else self.linear[:, self.encoded.measured]
-        if not self.wide and not 0 < numbers.shape[1] <= 2 * _MOST_CURVED:
-            return None
-        numbers = numbers[:, : _MOST_CURVED if self.wide else None]
-        bends = np.hstack(
-            [np.abs(numbers - knot) for knot in np.quantile(numbers, [0.25, 0.5, 0.75], axis=0)]
-        )
-        return np.hstack([self.linear, bends - bends.mean(axis=0)])
-
-    @cached_property
-    def magnitudes(self) -> NDArray[np.float32]:
-        """How far each feature is from its mean, standardised: what a change of spread moves."""
-        size = np.abs(self.encoded.values)
-        size -= size.mean(axis=0)
-        return np.asarray(size / np.maximum(size.std(axis=0), 1e-3), dtype=np.float32)
-
-
 def linear(design: Design, target: Target, folds: Ints) -> Learner:
-    return _penalised(design.linear, target, folds)
+    return _penalised(attrgetter("linear"), design, target, folds)
 
 
 def challengers(design: Design, target: Target, folds: Ints, best: Callable[[], Floats]) -> Iterator[Learner]:
     """Learners that may beat the linear one, simplest first. `best` gives the leader's predictions so far."""
-    if design.encoded.values.shape[1] >= 8:
+    if design.values.shape[1] >= 8:
         yield _screened(design, target)
-    if design.curved is not None:
-        yield _penalised(design.curved, target, folds)
+    if design.can_curve:
+        yield _penalised(attrgetter("curved"), design, target, folds)
     if not design.wide and target.rows.sum() >= _LEAST_TREE_ROWS and _interacts(design, target, best()):
         yield _trees(design, target)
 
 
-def _penalised(x: Floats, target: Target, folds: Ints) -> Learner:
-    penalty, error = _ridge_penalty(x[target.rows], target.columns[target.rows], folds[target.rows])
+def _penalised(features: Features, design: Design, target: Target, folds: Ints) -> Learner:
+    x = features(design)
+    penalty, error = _ridge_penalty(x, target.columns, np.where(target.rows, folds, -1))
     # A logistic fit weighs each row by p(1 − p), which averages to the squared error.
-    model = _linear_model(target, max(penalty * error, 0.3) if target.classes else penalty)
-    return lambda train, test: _fit_predict(model, x[train], target, train, x[test])
+    estimator = _linear_model(target, max(penalty * error, 0.3) if target.classes else penalty)
+    return partial(_fit, estimator, features, design, target)
 
 
 def _ridge_penalty(x: Floats, y: Floats, folds: Ints) -> tuple[float, float]:
-    """The penalty with the least held-out squared error, and that error.
+    """The penalty with the least held-out squared error, and that error. Rows of fold −1 take no part.
 
     scikit-learn's quick search leaves out single rows, which a patient's other rows would give away.
     """
+    centre, products = y[folds >= 0].mean(axis=0), []
+    for fold in np.unique(folds[folds >= 0]):
+        rows = np.flatnonzero(folds == fold)
+        block = np.column_stack([np.ones(len(rows)), x[rows], y[rows] - centre])
+        products.append(block.T @ block)
+    total, inputs, outputs = sum(products), slice(1, -y.shape[1]), slice(-y.shape[1], None)
     errors = np.zeros(len(_PENALTIES))
-    gram, cross = x.T @ x, x.T @ y
-    for fold in np.unique(folds):
-        held = folds == fold
-        x_held, y_held, size = x[held], y[held], int((~held).sum())
-        x_mean, y_mean = x[~held].mean(axis=0), y[~held].mean(axis=0)
-        strengths, axes = np.linalg.eigh(gram - x_held.T @ x_held - size * np.outer(x_mean, x_mean))
-        pull = axes.T @ (cross - x_held.T @ y_held - size * np.outer(x_mean, y_mean))
-        projected = (x_held - x_mean) @ axes
+    for held in products:
+        size, means = (total - held)[0, 0], (total - held)[0] / (total - held)[0, 0]
+        trained = total - held - size * np.outer(means, means)
+        tested = held - np.outer(held[0], means) - np.outer(means, held[0] - held[0, 0] * means)
+        strengths, axes = np.linalg.eigh(trained[inputs, inputs])
+        pull = axes.T @ trained[inputs, outputs]
         for k, penalty in enumerate(_PENALTIES):
-            residuals = y_held - y_mean - projected @ (pull / (np.abs(strengths) + penalty)[:, None])
-            errors[k] += np.vdot(residuals, residuals)
+            slopes = axes @ (pull / (np.abs(strengths) + penalty)[:, None])
+            fit = np.vdot(slopes, tested[inputs, inputs] @ slopes - 2 * tested[inputs, outputs])
+            errors[k] += max(np.trace(tested[outputs, outputs]) + fit, 0.0)
     # With few features the error barely depends on the penalty: take the lightest that is as good.
     best = int(np.argmax(errors <= errors.min() * (1 + 1e-4)))
-    return float(_PENALTIES[best]), float(errors[best] / y.size)
+    return float(_PENALTIES[best]), float(errors[best] / (total[0, 0] * y.shape[1]))
 
 
 class _Linear:
@@ -159,17 +127,21 @@ def _linear_model(target: Target, penalty: float) -> Any:
 
 def _screened(design: Design, target: Target) -> Learner:
     """A model of only the features whose value or magnitude clearly relates to the target in training."""
-    sources = (design.encoded.values, design.magnitudes)
-    threshold = -ndtri(0.025 / sum(source.shape[1] for source in sources))
+    width = design.values.shape[1]
+    threshold = -ndtri(0.025 / (2 * width))
 
-    def learn(train: Bools, test: Bools) -> Floats:
+    def learn(train: Bools) -> Model:
         y = target.columns - target.columns[train].mean(axis=0)
         y = (y * train[:, None] / np.maximum(np.linalg.norm(y[train], axis=0), 1e-12)).astype(np.float32)
-        z = np.concatenate([np.abs(y.T @ source).max(axis=0) for source in sources])
+        z = np.concatenate(
+            [np.abs(y.T @ source).max(axis=0) for source in (design.values, design.magnitudes)]
+        )
         chosen = np.argsort(-z, kind="stable")[: int(np.clip((z > threshold).sum(), 1, _MOST_SCREENED))]
-        which, feature = np.divmod(chosen, sources[0].shape[1])
-        x = np.column_stack([sources[s][:, k] for s, k in zip(which, feature, strict=True)]).astype(float)
-        return _fit_predict(_linear_model(target, 1.0), x[train], target, train, x[test])
+
+        def features(rows: Design) -> Any:
+            return np.array([(rows.values if k < width else rows.magnitudes)[:, k % width] for k in chosen]).T
+
+        return _fit(_linear_model(target, 1.0), features, design, target, train)
 
     return learn
 
@@ -180,7 +152,7 @@ def _interacts(design: Design, target: Target, predictions: Floats) -> bool:
     Trees cost more than all other learners together, so they are grown only on such a hint.
     """
     chosen = np.flatnonzero(target.rows)[:: max(int(target.rows.sum()) // _HINT_ROWS, 1)]
-    z = np.hstack([design.encoded.values[chosen], design.magnitudes[chosen]])
+    z = np.hstack([design.values[chosen], design.magnitudes[chosen]])
     z -= z.mean(axis=0)
     expected = predictions[chosen].reshape(len(chosen), -1)[:, -target.columns.shape[1] :]
     tests = target.columns.shape[1] * z.shape[1] * (z.shape[1] + 1) / 2
@@ -203,16 +175,23 @@ def _trees(design: Design, target: Target) -> Learner:
         early_stopping=False,
         random_state=design.seed,
     )
-    x = design.linear
-    return lambda train, test: _fit_predict(model, x[train], target, train, x[test])
+    return lambda train: _fit(clone(model), attrgetter("linear"), design, target, train)
 
 
-def _fit_predict(model: Any, x_train: Floats, target: Target, train: Bools, x_test: Floats) -> Floats:
-    """Numbers, or a column of probabilities per class."""
+def _fit(estimator: Any, features: Features, design: Design, target: Target, train: Bools) -> Model:
+    def inputs(part: Design, rows: Bools) -> Floats:
+        return np.asarray(features(part)[np.flatnonzero(rows)], dtype=float)
+
     y = target.values[train]
     if not target.classes:
-        return np.asarray(model.fit(x_train, y).predict(x_test))
-    seen = np.unique(y).astype(int)
-    probabilities = np.zeros((len(x_test), target.classes))
-    probabilities[:, seen] = model.fit(x_train, y.astype(int)).predict_proba(x_test) if len(seen) > 1 else 1.0
-    return probabilities
+        fitted = copy(estimator.fit(inputs(design, train), y))
+        return lambda part, rows: np.asarray(fitted.predict(inputs(part, rows)))
+    seen = np.flatnonzero(np.bincount(y.astype(int)))
+    fitted = copy(estimator.fit(inputs(design, train), y.astype(int))) if len(seen) > 1 else None
+
+    def predict(part: Design, rows: Bools) -> Floats:
+        probabilities = np.zeros((np.count_nonzero(rows), target.classes))
+        probabilities[:, seen] = 1.0 if fitted is None else fitted.predict_proba(inputs(part, rows))
+        return probabilities
+
+    return predict

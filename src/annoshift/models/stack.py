@@ -36,16 +36,21 @@ def stack(a: Sample, b: Sample, *, paired: bool) -> Stack:
     patients = _codes((a.groups, b.groups), (len(a.y), len(b.y)))
     cases = _codes((a.ids, b.ids), (len(a.y), len(b.y))) if paired else None
 
-    order = np.lexsort([key for key in (in_b, cases, patients, scores, y, fingerprints) if key is not None])
+    order = np.argsort(fingerprints)
+    if not np.diff(fingerprints[order]).all():
+        keys = (in_b, cases, patients, scores, y, fingerprints)
+        order = np.lexsort([key for key in keys if key is not None])
     y, in_b, fingerprints = y[order], in_b[order], fingerprints[order]
     patients = np.arange(len(y)) if patients is None else patients[order]
-    groups = fold_units = joined(patients, patients if cases is None else cases[order])
+    groups = fold_units = patients
+    if a.groups is not None or b.groups is not None or cases is not None:
+        groups = fold_units = joined(patients, patients if cases is None else cases[order])
     if (copies := _codes((a.copies, b.copies), (len(a.y), len(b.y)))) is not None:
         groups = fold_units = joined(groups, copies[order])
     if table is not None:
-        table = table.with_cells(np.take(table.cells.T, order, axis=1).T)
+        table = replace(table, order=order)
         fold_units = with_duplicates(groups, fingerprints)
-        if fold_units is not groups and duplicates_are_copies(table.cells, fingerprints):
+        if fold_units is not groups and duplicates_are_copies(table.columns(), fingerprints):
             groups = fold_units
     pairs = None
     if cases is not None:
