@@ -20,7 +20,7 @@ def measure(out: Path, seed: int) -> list[Measured]:
     pythons = {
         "annoshift": Path(sys.executable),
         "detectshift": detectshift.install(out / "detectshift-env"),
-        "evidently": environment(out / "evidently-env", ("evidently==0.7.23",)),
+        "evidently": environment(out / "evidently-env", ("evidently==0.7.23", "pandas==2.3.3")),
     }
     found = []
     for rows, target in _FASTER.items():

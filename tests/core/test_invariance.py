@@ -3,6 +3,7 @@
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -68,3 +69,58 @@ def test_swapping_the_domains_mirrors_the_gap(pair, name):
     assert back.annotation.kind == {"higher": "lower", None: None}[there.annotation.kind]
     if there.verdict in ("annotation", "no_shift"):  # with another case mix, the gap is that of other cases
         assert interval(back) == approx((-there.annotation.high, -there.annotation.low), abs=0.01)
+
+
+@st.composite
+def studies(choose):
+    """Two small tables with any kind of label, patients with several rows, gaps and a category."""
+    rng = np.random.default_rng(choose(st.integers(0, 10_000)))
+    kind = choose(st.sampled_from(["binary", "grades", "continuous", "classes"]))
+    tables = []
+    for side, shift in enumerate((0.0, choose(st.sampled_from([0.0, 0.5])))):
+        rows = choose(st.integers(250, 400))
+        severity = rng.normal(size=rows)
+        label = severity + shift
+        if kind != "continuous":
+            label = np.searchsorted([0.0] if kind == "binary" else [-0.5, 0.6], label)
+        columns = {
+            "size": severity + rng.normal(0, 0.5, rows),
+            "dose": np.where(rng.random(rows) < 0.1, np.nan, np.exp(severity + rng.normal(size=rows))),
+            "ward": rng.choice(["north", "south", "east"], rows),
+            "patient": rng.integers(0, rows, rows) + 1000 * side,
+        }
+        tables.append(pd.DataFrame({**columns, "label": label}))
+    return tables, {"label": "label", "group": "patient", "label_kind": kind}
+
+
+@quick
+@given(studies(), st.integers(0, 1000))
+def test_row_order_in_any_study(study, seed):
+    tables, options = study
+    shuffled = (table.sample(frac=1, random_state=seed) for table in tables)
+    assert diagnose(*shuffled, **options).to_dict() == diagnose(*tables, **options).to_dict()
+
+
+@quick
+@given(studies(), st.floats(-6, 6), st.floats(-100, 100))
+def test_rescaled_columns_in_any_study(study, log_factor, origin):
+    tables, options = study
+    rescaled = (t.assign(size=(t["size"] + origin) * 10**log_factor, dose=t["dose"] * 1e3) for t in tables)
+    result, expected = diagnose(*rescaled, **options), diagnose(*tables, **options)
+    assert result.verdict == expected.verdict
+    assert interval(result) == approx(interval(expected), abs=1e-3)
+
+
+@quick
+@given(studies(), st.permutations(["mild", "Severe", "β"]))
+def test_renamed_labels_in_any_study(study, names):
+    tables, options = study
+    expected, kind = diagnose(*tables, **options), options["label_kind"]
+    if kind == "continuous":
+        renamed = (table.assign(label=table["label"] + 50) for table in tables)
+    else:
+        renamed = (table.assign(label=np.array(names)[table["label"]]) for table in tables)
+        options |= {"binary": {"positive": names[1]}, "grades": {"order": names}, "classes": {}}[kind]
+    result = diagnose(*renamed, **options)
+    assert result.verdict == expected.verdict
+    assert interval(result) == approx(interval(expected), abs=1e-3)
