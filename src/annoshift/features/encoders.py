@@ -26,8 +26,8 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 DEFAULT = "resnet18"
-BATCH = 8
-_EMBEDDING = 1  # raise it when the same weights would give other numbers, so that cached ones aren't used
+BATCH = 16
+_EMBEDDING = 2  # raise it when the same weights would give other numbers, so that cached ones aren't used
 _PICKLES = (".pt", ".pth", ".bin", ".ckpt", ".pkl", ".tar")
 _building = threading.Lock()
 
@@ -181,10 +181,13 @@ def _built(encoder: Encoder) -> Callable[[Images], Tensor]:
 
 def _resnet18(path: Path) -> Callable[[Images], Tensor]:
     state = weights.read_state(path)
+    from annoshift.features import winograd
+
     floats = {
         name: tensor.float() if tensor.is_floating_point() else tensor for name, tensor in state.items()
     }
-    device = best_device()
+    if (device := best_device()).type == "cpu":
+        return winograd.trunk(floats)
     network = placed(trunk(floats), device)
     return lambda pictures: network(to_input(pictures, device))
 

@@ -51,13 +51,17 @@ class Levels(NamedTuple):
         high = 0.0 if self.values.dtype == np.uint8 else float(self.values.max())
         return 0.0 if self.values.dtype.kind == "f" and high <= 1 else high
 
-    def resized(self, size: int, bits: int = 0) -> NDArray[np.uint8]:
+    def image(self, bits: int = 0) -> Image:
         """As 256 levels, taking the values to have `bits`, or else the fewest that hold them."""
         from PIL import Image
 
         levels = eight_bit(self.values, bits)
-        image = Image.fromarray(255 - levels if self.negative else levels)
-        return np.array(image.resize((size, size), Image.Resampling.BICUBIC))
+        return Image.fromarray(255 - levels if self.negative else levels)
+
+    def resized(self, size: int, bits: int = 0) -> NDArray[np.uint8]:
+        from PIL.Image import Resampling
+
+        return np.array(self.image(bits).resize((size, size), Resampling.BICUBIC))
 
 
 def read_image(path: str | Path | bytes, size: int = 160) -> NDArray[np.uint8]:

@@ -25,7 +25,7 @@ from annoshift.read.images import Levels, TooLarge, Unreadable, opened
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-CHUNK = 64  # images in one task
+CHUNK = 128  # images in one task
 _READING = 1  # raise it when a file would give another picture, so that cached ones aren't used
 _MOST_THREADS = 8  # each may hold a large image
 _LARGE_FILE = 2**20  # bytes, from which a file that the system says is unchanged isn't hashed again
@@ -126,12 +126,14 @@ def _content(path: str, file: BinaryIO, status: os.stat_result, cache: Cache) ->
     return content
 
 
-def read_picture(path: str, size: int) -> NDArray[np.uint8]:
-    """One file of any format that `diagnose` reads, at any size."""
+def view(path: str, side: int) -> NDArray[np.uint8]:
+    """An image for a person to look at: grey, in its own shape, and no larger than `side`."""
     try:
-        return _decode(path).resized(size)
+        image = _decode(path).image()
     except Unreadable as fault:
         raise InputError(f"{path} {fault}") from None
+    image.thumbnail((side, side))
+    return np.array(image)
 
 
 def _decode(path: str) -> Levels:
