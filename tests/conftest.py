@@ -19,6 +19,14 @@ def shared():
     return SHARED
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    """Embeddings stay out of the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ANNOSHIFT_CACHE", str(tmp_path_factory.mktemp("embeddings")))
+        yield
+
+
 class Cluster:
     """A Dask scheduler and its worker processes, all on loopback."""
 
