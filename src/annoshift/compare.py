@@ -11,11 +11,16 @@ from annoshift.domain import Ints, Sample, Scale
 from annoshift.evidence.gather import Gathered, gather
 from annoshift.evidence.held_out import HeldOut
 from annoshift.features.columns import Encoded, Table
+from annoshift.harmonise.estimate import estimate, sample_size
+from annoshift.harmonise.images import settle, spread_over, worth_trying
+from annoshift.harmonise.looks import Change
 from annoshift.harmonise.tables import Attempt, search
+from annoshift.harmonise.traits import LEAST_SIZE
 from annoshift.models.crossfit import domain_predictions, sampling_note, task_predictions
 from annoshift.models.design import Design
 from annoshift.models.folds import assign_folds, distinct
 from annoshift.models.stack import Stack, shared_cases, stack
+from annoshift.physics import Grey, Look
 from annoshift.read.words import count
 from annoshift.result import Column, Diagnosis, DomainSize, Fitted
 from annoshift.rules import Rules
@@ -56,7 +61,8 @@ def compare(a: Sample, b: Sample, options: Options) -> Diagnosis:
     fitter = _Fitter(rows, (a, b), options)
     encoded = None if rows.table is None else rows.table.encode()
     if rows.table is not None and encoded is not None and encoded.values.shape[1]:
-        diagnosis = fitter.from_inputs(rows.table, encoded)
+        images = a.pictures is not None and b.pictures is not None
+        diagnosis = fitter.from_images(encoded) if images else fitter.from_inputs(rows.table, encoded)
     else:
         diagnosis = fitter.without_inputs()
     return replace(diagnosis, warnings=(*warnings, *diagnosis.warnings))
@@ -94,6 +100,50 @@ class _Fitter:
                 )
         return self._conclude(first, "none")
 
+    def from_images(self, encoded: Encoded) -> Diagnosis:
+        """Correct the pictures themselves: an embedding's dimensions mean nothing alone."""
+        first = self._gather(encoded)
+        declared = encoded.without(set(encoded.names) - set(self.options.case_mix))
+        columns = _differing(Attempt.of(declared, first, self.options.case_mix)) if declared.names else ()
+        untried = replace(self._diagnosis(first, "not_tried"), columns=columns)
+        if untried.verdict != "acquisition" or self.options.paired or not self.options.harmonise:
+            return untried
+        if self.rows.scores is not None:
+            note = "No correction was tried: your score can't be computed again on corrected images."
+            return replace(untried, warnings=(note,))
+        sides = np.flatnonzero(~self.rows.in_b), np.flatnonzero(self.rows.in_b)
+        if (size := self._grey(sides[0][:1]).shape[1]) < LEAST_SIZE:
+            note = f"No correction was tried: that takes images of {LEAST_SIZE} pixels across or more."
+            return replace(untried, warnings=(note,))
+
+        self.options.progress("Estimating how the scanners differ")
+        match = estimate(*(self._grey(spread_over(side, sample_size(size))) for side in sides))
+        after, corrected = None, self.samples
+        if worth_trying(match):
+            corrected = self._corrected(self.samples[0], match.a), self._corrected(self.samples[1], match.b)
+            table = Table.stack([sample.X for sample in corrected])
+            after = self._gather(replace(table, order=self.rows.order).encode())
+        found = settle(first, match, after, self.names, self._grey, show_images=self.options.show_images)
+        repeated = found.harmonised
+        if repeated is not None and after is not None:
+            repeated = replace(self._completed(repeated, after, corrected), columns=columns)
+        return replace(self._completed(found, first, self.samples), columns=columns, harmonised=repeated)
+
+    def _grey(self, rows: Ints) -> Grey:
+        """The pictures of some stacked rows, all of one side."""
+        in_b = bool(self.rows.in_b[rows[0]])
+        pictures = self.samples[in_b].pictures
+        assert pictures is not None
+        return pictures.grey(self.rows.order[rows] - in_b * len(self.samples[0].y))
+
+    def _corrected(self, sample: Sample, look: Look) -> Sample:
+        assert sample.pictures is not None and sample.X is not None
+        if look == Look():
+            return sample
+        X = sample.pictures.embedded(Change(look), self.options.progress)
+        others = sample.X.drop(columns=X.columns).set_axis(X.index)
+        return replace(sample, X=pd.concat([X, others], axis=1) if others.shape[1] else X)
+
     def without_inputs(self) -> Diagnosis:
         """With a score, the task models are fitted on it alone; without one, only pairs can tell anything."""
         held_out = self.bare
@@ -105,6 +155,9 @@ class _Fitter:
         return diagnosis if self.options.paired else replace(diagnosis, warnings=(note,))
 
     def _attempt(self, encoded: Encoded) -> Attempt:
+        return Attempt.of(encoded, self._gather(encoded), self.options.case_mix)
+
+    def _gather(self, encoded: Encoded) -> Gathered:
         design = Design.of(encoded, self.options.seed)
         held_out = self._with_task_models(design)
         self.options.progress("Fitting the domain classifier")
@@ -113,7 +166,7 @@ class _Fitter:
             held_out, domain=domain, linear_domain=linear, case_mix=encoded.features_of(self.options.case_mix)
         )
         self.options.progress("Weighing the evidence")
-        return Attempt.of(encoded, gather(held_out, self.options.rules), self.options.case_mix)
+        return gather(held_out, self.options.rules)
 
     def _with_task_models(self, design: Design) -> HeldOut:
         predictions = []
@@ -126,13 +179,18 @@ class _Fitter:
         return replace(self._diagnosis(attempt.gathered, outcome), columns=_differing(attempt))
 
     def _diagnosis(self, gathered: Gathered, outcome: Search) -> Diagnosis:
+        return self._completed(conclude(gathered, self.names, outcome), gathered, self.samples)
+
+    def _completed(
+        self, diagnosis: Diagnosis, gathered: Gathered, samples: tuple[Sample, Sample]
+    ) -> Diagnosis:
         """Report the user's patients, not the units that duplicates joined them into."""
         a, b = (
             DomainSize(name, int(side.sum()), distinct(self.rows.patients[side]))
             for name, side in zip(self.names, (~self.rows.in_b, self.rows.in_b), strict=True)
         )
-        fitted = Fitted(*self.samples, self.rows.order, gathered.held_out, gathered.score)
-        return replace(conclude(gathered, self.names, outcome), a=a, b=b, fitted=fitted)
+        fitted = Fitted(*samples, self.rows.order, gathered.held_out, gathered.score)
+        return replace(diagnosis, a=a, b=b, fitted=fitted)
 
 
 def _differing(attempt: Attempt) -> tuple[Column, ...]:

@@ -9,6 +9,7 @@ from annoshift.domain import Bools
 from annoshift.evidence.gather import Gathered
 from annoshift.features.columns import Encoded, Table
 from annoshift.harmonise.suspects import Suspect, examine, unevenly_missing
+from annoshift.harmonise.validity import worse_transfer
 from annoshift.result import Correction
 
 _MOST_ROUNDS = 12
@@ -34,13 +35,6 @@ class Attempt:
         inputs = self.gathered.evidence.inputs
         return inputs is not None and inputs.unexplained
 
-    @property
-    def transfers(self) -> float:
-        """The worse of the two cross-domain AUROCs."""
-        transfer = self.gathered.evidence.transfer
-        away = (transfer.a_to_b, transfer.b_to_a) if transfer else ()
-        return min((way.auroc.value for way in away if way and way.auroc), default=0.5)
-
 
 def search(
     table: Table, original: Attempt, refit: Callable[[Encoded], Attempt], rng: np.random.Generator
@@ -59,7 +53,7 @@ def search(
             return None
         del attempt  # its arrays would be held through the refit
         attempt = refit(start.encoded.without(dropped))
-    lost = start.transfers - attempt.transfers
+    lost = worse_transfer(start.gathered.evidence) - worse_transfer(attempt.gathered.evidence)
     if attempt.unexplained or attempt.gathered.evidence.lacking or lost >= rows.rules.max_auroc_loss:
         return None
     return Correction(tuple(sorted(dropped)), tuple(name for name in blanked if name not in dropped)), attempt

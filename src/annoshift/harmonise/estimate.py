@@ -1,0 +1,170 @@
+"""Estimate how two sets of pictures differ physically, from their pixels alone.
+
+Each side is given what the other has suffered, and the knobs are turned until the sides' mean traits agree:
+the method of simulated moments. A knob stays at 0 unless the pictures clearly call for it.
+"""
+
+import zlib
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from annoshift.domain import Floats, Ints
+from annoshift.harmonise import knobs as k
+from annoshift.harmonise.guess import Sides, guesses
+from annoshift.harmonise.knobs import Knobs
+from annoshift.harmonise.traits import traits, whitener
+from annoshift.physics import Grey, Look, Match
+
+_MOST_PICTURES = 1000  # a side
+_MOST_PIXELS = 40_000_000  # a side
+_ROUGH = 150  # pictures a side, until the knobs are nearly right
+_SLOPES = 12  # pictures that show what a turn of a knob does
+_NEAR = 36  # pictures that show what a step does
+_STEPS = 5  # from one anchor
+_ANCHORS = 2
+_PRICE = 10.0  # the chi-square that a knob must earn
+_SUBSETS = np.array(list(product((False, True), repeat=len(k.LIMITS))))
+_SUBSETS = _SUBSETS[~(_SUBSETS[:, k.NOISE] & _SUBSETS[:, k.LATE_NOISE])]  # or each side could get one
+
+
+def sample_size(size: int) -> int:
+    """How many pictures of a side, `size` pixels across, the estimate looks at."""
+    return int(np.clip(_MOST_PIXELS // size**2, _ROUGH, _MOST_PICTURES))
+
+
+def sample(pictures: Grey) -> Ints:
+    """The rows to look at, chosen and ordered by their content."""
+    keys = [zlib.crc32(picture.tobytes()) for picture in pictures]
+    return np.argsort(keys, kind="stable")[: sample_size(pictures.shape[1])]
+
+
+def estimate(a: Grey, b: Grey) -> Match:
+    """Fit two stacks of square pictures. Row order changes nothing, and exchanging them mirrors the match."""
+    a, b = np.asarray(a[sample(a)]), np.asarray(b[sample(b)])
+    first = int(zlib.crc32(a.tobytes()) > zlib.crc32(b.tobytes()))  # A's place among the sides
+    sides = (b, a) if first else (a, b)
+    few = sides[0][:_ROUGH], sides[1][:_ROUGH]
+    rough, fine = _Problem(few), _Problem(sides)
+    best = min((rough.solve(guess) for guess in guesses(few)), key=rough.cost)
+    if best.knobs.inverted or best.knobs.values[k.GAMMA_BEFORE :].any():
+        best = min(best, rough.solve(best.knobs.toning_the_other()), key=rough.cost)
+    best = fine.solve(best.knobs)
+    untouched = fine.at(replace(best.knobs.at(np.zeros(len(k.LIMITS))), inverted=False))
+    looks = best.knobs.looks
+    return Match(
+        best.knobs.difference(first),
+        looks[first],
+        looks[1 - first],
+        size=a.shape[1],
+        distance_before=fine.distance(untouched),
+        distance_after=fine.distance(best),
+        gauges=tuple(map(tuple, fine.gauges(best).tolist())),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Trial:
+    knobs: Knobs
+    apart: Floats  # the first side's mean traits minus the second's
+    whitener: Floats
+
+    @property
+    def misfit(self) -> float:
+        return float(np.square(self.whitener @ self.apart).sum())
+
+
+class _Problem:
+    """Two stacks of pictures, and the search for the knobs that match them."""
+
+    def __init__(self, sides: Sides) -> None:
+        self.sides = sides
+        self.weight = 1 / (1 / len(sides[0]) + 1 / len(sides[1]))  # turns a misfit into a chi-square
+        self._known: dict[tuple[int, Look, int | None], Floats] = {}
+
+    def _traits(self, side: int, look: Look, rows: int | None = None) -> Floats:
+        if (side, look, rows) not in self._known:
+            self._known[side, look, rows] = traits(self.sides[side][:rows], look)
+        return self._known[side, look, rows]
+
+    def at(self, knobs: Knobs) -> _Trial:
+        a, b = (self._traits(side, look) for side, look in enumerate(knobs.looks))
+        return _Trial(knobs, a.mean(axis=0) - b.mean(axis=0), whitener(a, b))
+
+    def distance(self, trial: _Trial) -> float:
+        """How far apart the sides' traits are, less what chance alone would give."""
+        return float(np.sqrt(max(trial.misfit - len(trial.apart) / self.weight, 0)))
+
+    def cost(self, trial: _Trial) -> float:
+        both = Look() not in trial.knobs.looks  # a plain difference has a degraded side, which stays as it is
+        return float(self._priced(trial.misfit, trial.knobs.values, len(trial.apart))) + _PRICE * both
+
+    def _priced(self, misfit: Floats | float, values: Floats, freedom: int) -> Floats:
+        """A chi-square with a price on each knob. Where nothing fits, a knob must earn in proportion."""
+        chi2 = self.weight * np.asarray(misfit) / freedom
+        fit = freedom * np.where(chi2 > 1, 1 + np.log(np.maximum(chi2, 1)), chi2)
+        # Noise on both sides hides any difference, so it must earn more.
+        noises = values[..., k.NOISE : k.LATE_NOISE + 1]
+        opposed = np.minimum(noises.clip(min=0).sum(axis=-1), -noises.clip(max=0).sum(axis=-1))
+        return np.asarray(fit + _PRICE * (np.count_nonzero(values, axis=-1) + np.log1p(4 * opposed)))
+
+    def solve(self, knobs: Knobs) -> _Trial:
+        """Descend on a few pictures, anchored to all of them; then anchor again."""
+        best = anchor = self.at(knobs)
+        for _ in range(_ANCHORS):
+            trial = self._descend(anchor)
+            if trial is anchor:
+                break
+            anchor = self.at(trial.knobs)
+            best = min(best, anchor, key=self.cost)
+        return best
+
+    def _descend(self, anchor: _Trial) -> _Trial:
+        """Gauss–Newton. A step may go uphill, because the valleys are narrow and curved."""
+        best = trial = anchor
+        for _ in range(_STEPS):
+            target, promised = self._newton(trial)
+            if promised > self._priced(best.misfit, best.knobs.values, len(best.apart)) - 2 and trial is best:
+                break
+            now, worst = trial.knobs.values, 3 * trial.misfit + 10
+            for share in (1.0, 0.4, 0.1):
+                knobs = trial.knobs.at(now + share * (target - now) if share < 1 else target)
+                trial = _Trial(knobs, anchor.apart + self._moved(anchor.knobs, knobs, _NEAR), anchor.whitener)
+                if trial.misfit < worst:
+                    break
+            best = min(best, trial, key=self.cost)
+        return best
+
+    def _moved(self, old: Knobs, new: Knobs, rows: int) -> Floats:
+        """What turning the knobs does to the difference of the traits, judged by the first rows."""
+        a, b = (
+            (self._traits(side, after, rows) - self._traits(side, before, rows)).mean(axis=0)
+            for side, (before, after) in enumerate(zip(old.looks, new.looks, strict=True))
+        )
+        return np.asarray(a - b)
+
+    def _slopes(self, trial: _Trial) -> Floats:
+        """What one step of each knob does to the whitened difference of the traits."""
+        knobs, steps = trial.knobs, trial.knobs.steps
+        turned = (replace(knobs, values=knobs.values + turn) for turn in np.diag(steps))
+        return trial.whitener @ np.column_stack([self._moved(knobs, new, _SLOPES) for new in turned])
+
+    def gauges(self, trial: _Trial) -> Floats:
+        return np.asarray(self._slopes(trial).T[trial.knobs.values != 0] @ trial.whitener)
+
+    def _newton(self, trial: _Trial) -> tuple[Floats, float]:
+        """Where the knobs should stand if the traits followed them in straight lines, and the cost there."""
+        knobs, steps, slopes = trial.knobs, trial.knobs.steps, self._slopes(trial)
+        now = np.divide(knobs.values, steps, out=np.zeros(len(steps)), where=steps != 0)
+        wanted = slopes @ now - trial.whitener @ trial.apart
+
+        # Least squares for every subset of the knobs at once.
+        subsets = _SUBSETS[~_SUBSETS[:, steps == 0].any(axis=1)]
+        gram = slopes.T @ slopes * (subsets[:, :, None] & subsets[:, None, :]) + 1e-6 * np.eye(len(steps))
+        turns = np.linalg.solve(gram, (subsets * (wanted @ slopes))[..., None])[..., 0]
+        misfits = np.square(turns @ slopes.T - wanted).sum(axis=1)
+        targets = turns * steps * subsets
+        costs = self._priced(misfits, targets, len(wanted))
+        best = int(np.argmin(costs))
+        return targets[best], float(costs[best])

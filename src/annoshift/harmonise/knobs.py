@@ -1,0 +1,137 @@
+"""The few numbers that describe how two scanners differ, and the looks that they stand for."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from math import copysign, exp, sqrt
+
+import numpy as np
+
+from annoshift.domain import Floats
+from annoshift.harmonise.looks import curved
+from annoshift.physics import Difference, Grain, Kernel, Look, Optics
+
+# Each knob is 0 for no difference. Up to LATE_NOISE, its sign says which side is given more of it: positive
+# for the first. Blur and the noises are variances, which add. Resolution, contrast and gamma are logarithms.
+(
+    BLUR,
+    RESOLUTION,
+    NOISE,  # before the tone curve
+    BLURRED_NOISE,
+    RESAMPLED_NOISE,
+    SOFT_NOISE,  # blurred and resampled
+    LATE_NOISE,  # after the tone curve
+    GAMMA_BEFORE,
+    CONTRAST,
+    BRIGHTNESS,
+    EXPOSURE,
+    GAMMA_AFTER,
+) = range(12)
+LIMITS = np.array([100, 2.3, 2500, 2500, 2500, 2500, 2500, 1.6, 2.3, 200, 3, 1.6])
+_STEPS = np.array([0.06, 0.03, 1.0, 4.0, 2.0, 4.0, 1.0, 0.04, 0.03, 2.0, 0.05, 0.04])
+
+
+@dataclass(frozen=True, eq=False)
+class Knobs:
+    values: Floats
+    toned: int  # the side whose levels are changed: 0 or 1
+    inverted: bool
+    kernel: Kernel
+    histograms: Floats  # the shares of each side's levels
+    size: int
+
+    def at(self, values: Floats) -> "Knobs":
+        return replace(self, values=values.clip(-LIMITS, LIMITS))
+
+    def toning_the_other(self) -> "Knobs":
+        """Nearly the same match with the tone curve on the other side, which clips and rounds otherwise."""
+        v = self.values.copy()
+        v[[GAMMA_BEFORE, GAMMA_AFTER, CONTRAST]] = -v[[GAMMA_AFTER, GAMMA_BEFORE, CONTRAST]]
+        v[BRIGHTNESS] *= 1 if self.inverted else -1
+        if v[EXPOSURE]:
+            v[EXPOSURE] = 1 / max(exp(-v[CONTRAST]) + v[EXPOSURE], 0.25) - exp(v[CONTRAST])
+        v[LATE_NOISE] *= exp(2 * v[CONTRAST])
+        return replace(self.at(v), toned=1 - self.toned)
+
+    @property
+    def steps(self) -> Floats:
+        """A small turn of each knob, away from 0, that rounding doesn't drown; 0 if it would do nothing."""
+        v = self.values
+        steps = _STEPS.copy()
+        steps[: LATE_NOISE + 1] += 0.05 * np.abs(v[: LATE_NOISE + 1])
+        steps[[BLURRED_NOISE, SOFT_NOISE]] *= abs(v[BLUR]) > 0.1
+        steps[[RESOLUTION, RESAMPLED_NOISE, SOFT_NOISE]] *= v[RESOLUTION] != 0
+        if v[RESOLUTION]:  # whole pixels
+            pixels = self._pixels
+            steps[RESOLUTION] = np.log(self.size / (pixels - max(pixels // 30, 1))) - abs(v[RESOLUTION])
+        return np.where(v < 0, -steps, steps)
+
+    @property
+    def _pixels(self) -> int:
+        return max(round(self.size * exp(-abs(self.values[RESOLUTION]))), 2)
+
+    @property
+    def looks(self) -> tuple[Look, Look]:
+        return self._look(0), self._look(1)
+
+    def _look(self, side: int) -> Look:
+        v = [float(value) for value in self.values]
+        own = [max(-value if side else value, 0.0) for value in v]
+        blurred = Optics(gaussian_sd(abs(v[BLUR])))
+        resampled = Optics(0.0, self._pixels, self.kernel) if self._pixels < self.size else Optics()
+        colours = (Optics(), blurred, resampled, replace(resampled, blur=blurred.blur))
+        look = Look(
+            replace(resampled if own[RESOLUTION] else Optics(), blur=blurred.blur if own[BLUR] else 0.0),
+            tuple(Grain(sqrt(x), optics) for x, optics in zip(own[NOISE:], colours, strict=False) if x),
+            noise=sqrt(own[LATE_NOISE]),
+        )
+        if side != self.toned:
+            return look
+        # Contrast turns about the side's mean level, so that brightness alone moves that.
+        gamma, sign = exp(v[GAMMA_BEFORE]), -1 if self.inverted else 1
+        mean = float(self.histograms[side] @ curved(np.arange(256, dtype=np.float32), gamma))
+        gain, exposure = sign * exp(v[CONTRAST]), sign * v[EXPOSURE]
+        offset = (255 - mean if self.inverted else mean) + v[BRIGHTNESS] - (gain + exposure) * mean
+        return replace(
+            look,
+            gamma_before=gamma,
+            gain=gain,
+            exposure=exposure,
+            offset=offset,
+            gamma_after=exp(v[GAMMA_AFTER]),
+        )
+
+    def difference(self, a: int) -> Difference:
+        """The other side against side `a`: what `a` must be given is what the other has."""
+        v = [float(value) for value in self.values]
+        spatial, tone = -1 if a else 1, 1 if a == self.toned else -1
+        noise = spatial * sum(v[NOISE : LATE_NOISE + 1])
+        lower = self._pixels / self.size
+        return Difference(
+            blur=copysign(gaussian_sd(abs(v[BLUR])), spatial * v[BLUR]) + 0.0,
+            contrast=exp(tone * v[CONTRAST]),
+            brightness=tone * v[BRIGHTNESS] + 0.0,
+            gamma=exp(tone * (v[GAMMA_BEFORE] + v[GAMMA_AFTER])),
+            noise=copysign(sqrt(abs(noise)), noise) + 0.0,
+            resolution=lower if spatial * v[RESOLUTION] > 0 else 1 / lower,
+            inverted=self.inverted,
+            exposure=max(exp(v[CONTRAST]) + v[EXPOSURE], 0.01) ** tone,
+        )
+
+
+def gaussian_sd(variance: float) -> float:
+    """The SD of the Gaussian that has this variance once it is sampled at whole pixels."""
+    sds, variances = _sampled_gaussians()
+    return (
+        0.0
+        if not variance
+        else sqrt(variance)
+        if variance > 1
+        else float(np.interp(variance, variances, sds))
+    )
+
+
+@cache
+def _sampled_gaussians() -> tuple[Floats, Floats]:
+    sds, squares = np.linspace(0.15, 1, 200), np.arange(-5, 6) ** 2
+    weights = np.exp(-0.5 * squares / sds[:, None] ** 2)
+    return sds, weights @ squares / weights.sum(axis=1)

@@ -1,0 +1,24 @@
+"""What a side's pictures look like, for the report."""
+
+import numpy as np
+
+from annoshift.harmonise.traits import power
+from annoshift.physics import Grey, View
+
+LEAST_PATIENTS = 20  # in a mean picture: with fewer, one of them may show through
+_EXAMPLES = 3
+_RINGS = 40
+
+
+def view(pictures: Grey, *, show_images: bool) -> View:
+    """The pictures are of different patients."""
+    size = pictures.shape[1]
+    total = np.zeros((size, size))
+    for picture in pictures:
+        total += power(picture.astype(np.float32))
+    rings = min(_RINGS, size // 2)
+    ring = (np.hypot(*np.indices((size, size))) * rings / size).astype(int).ravel()
+    spectrum = (np.bincount(ring, total.ravel()) / np.maximum(np.bincount(ring), 1))[:rings] / len(pictures)
+    shown = show_images or len(pictures) >= LEAST_PATIENTS
+    mean = np.rint(pictures.mean(axis=0)).astype(np.uint8) if shown else None
+    return View(mean, spectrum, pictures[:_EXAMPLES].copy() if show_images else None)
