@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from annoshift._diagnose import diagnose
+    from annoshift._remedies import align, reread
     from annoshift.domain import Domain
     from annoshift.errors import InputError
     from annoshift.result import Comparisons, Diagnosis
     from annoshift.rules import Rules
 
-__all__ = ["Comparisons", "Diagnosis", "Domain", "InputError", "Rules", "diagnose"]
+__all__ = ["Comparisons", "Diagnosis", "Domain", "InputError", "Rules", "align", "diagnose", "reread"]
 
 # Loaded on first use, so that `annoshift --help` imports neither pandas nor scikit-learn.
 _HOMES = {
@@ -19,7 +20,9 @@ _HOMES = {
     "Domain": "domain",
     "InputError": "errors",
     "Rules": "rules",
+    "align": "_remedies",
     "diagnose": "_diagnose",
+    "reread": "_remedies",
 }
 
 

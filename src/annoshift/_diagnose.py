@@ -8,10 +8,11 @@ from typing import Any
 from annoshift.compare import Options, compare
 from annoshift.domain import LabelKind
 from annoshift.errors import InputError
+from annoshift.features.pictures import load
 from annoshift.many import compare_many
 from annoshift.parallel import one_thread
-from annoshift.features.pictures import load
-from annoshift.result import Comparisons, Diagnosis
+from annoshift.remedy.apply import Extra, items_of, setting_of, without_standard
+from annoshift.result import Comparisons, Diagnosis, Origin
 from annoshift.rules import Rules
 
 Names = str | Sequence[str] | None
@@ -46,6 +47,8 @@ def diagnose(
     sheet_b: str | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
+    reread: Any = None,
+    standard: Any = None,
     encoder: Any = None,
     image_size: int | None = None,
     patient_pattern: str | None = None,
@@ -64,7 +67,8 @@ def diagnose(
     give `Comparisons`: each against `reference`, or without one against the others pooled.
 
     The other arguments are those of `annoshift diagnose`, which docs/reference.md describes. `rules` holds
-    the verdict's thresholds, and `progress` is called with a few words as each step starts.
+    the verdict's thresholds, and `progress` is called with a few words as each step starts. `reread` and
+    `standard` take a path or a DataFrame, or a list of them; `standard` also takes a column's name.
 
     Raises `InputError` where the input can't be read, or could mean two things.
     """
@@ -74,20 +78,41 @@ def diagnose(
     if not isinstance(rules, Rules | None):
         raise InputError("`rules` must be an annoshift.Rules, such as Rules(gap_margin=0.1).")
     progress = progress or _silent
-    dataset = load(a, b, progress=progress, scheduler=scheduler, **reading)
-    options = Options(
-        dataset.scale, dataset.case_mix, paired, harmonise, rules or Rules(), int(seed), progress, show_images
-    )
+    rules, given = rules or Rules(), {"reread": items_of(reread), "standard": items_of(standard)}
     settings = {name: value for name, value in reading.items() if value is not None and value is not False}
-    settings |= {"harmonise": harmonise, "seed": options.seed, "rules": asdict(options.rules)}
-    if len(dataset.samples) > 2:
-        return Comparisons(*compare_many(dataset, reference, options, scheduler), dataset.warnings, settings)
+    settings |= {name: list(map(setting_of, items)) for name, items in given.items() if items}
+    settings |= {"harmonise": harmonise, "seed": int(seed), "rules": asdict(rules)}
+    reading = without_standard(reading, given["standard"])
+    dataset = load(a, b, progress=progress, scheduler=scheduler, **reading)
+    origin = Origin(a, b, reading, settings, many=len(dataset.samples) > 2)
+    extra = Extra.read(origin, dataset, **given)
+    options = Options(
+        dataset.scale, dataset.case_mix, paired, harmonise, rules, int(seed), progress, show_images
+    )
+    warnings = (*dataset.warnings, *extra.notes)
+    if origin.many:
+        base, each = compare_many(dataset, reference, options, scheduler)
+        comparisons = {name: extra.applied(replace(one, origin=origin)) for name, one in each.items()}
+        return Comparisons(base, comparisons, warnings, settings)
     with one_thread():
         result = compare(dataset.samples[0], dataset.samples[1], options)
-    return replace(result, warnings=(*dataset.warnings, *result.warnings), settings=settings)
+    return extra.applied(
+        replace(result, warnings=(*warnings, *result.warnings), settings=settings, origin=origin)
+    )
 
 
-_NOT_FOR_READING = ("a", "b", "harmonise", "rules", "seed", "progress", "show_images", "scheduler")
+_NOT_FOR_READING = (
+    "a",
+    "b",
+    "reread",
+    "standard",
+    "harmonise",
+    "rules",
+    "seed",
+    "progress",
+    "show_images",
+    "scheduler",
+)
 
 
 def _silent(step: str) -> None:

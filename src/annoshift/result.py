@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from annoshift.domain import Floats, Ints, Sample, Scale
-from annoshift.evidence.findings import Evidence, Part
+from annoshift.evidence.findings import Estimate, Evidence, Gap, Part
 from annoshift.evidence.held_out import HeldOut
+from annoshift.physics import Difference, Scanner
 from annoshift.verdict import Kind, Path, Reason, Status, Verdict
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+IN_MEMORY = "<table>"  # stands for a DataFrame among the settings
+Outcome = Literal["confirmed", "overturned", "resolved", "open"]
 
 
 class _Views:
@@ -89,6 +94,7 @@ class Correction:
 
     dropped: tuple[str, ...]
     blanked: tuple[str, ...] = ()  # columns whose gaps in each domain were copied, at random, to the other
+    images: Difference | None = None  # what was matched, B against A
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +106,93 @@ class Fitted:
     order: Ints  # for each row of `held_out` and `score`, its place among A's rows followed by B's
     held_out: HeldOut
     score: Floats | None  # the severity score that the gap rests on
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """What `diagnose` was given, from which the remedies open the tables again. Private."""
+
+    a: Any
+    b: Any
+    reading: Mapping[str, Any]  # the keywords of `load`
+    settings: Mapping[str, Any]
+    many: bool
+
+    @property
+    def items(self) -> list[Any]:
+        if isinstance(self.a, Mapping | list | tuple):
+            return list(self.a.values() if isinstance(self.a, Mapping) else self.a)
+        return [self.a] if self.b is None else [self.a, self.b]
+
+    @property
+    def files(self) -> list[str]:
+        """The arguments of a command that repeats the run; none if it took data from memory."""
+        tables = [*self.items, *self.settings.get("reread", ()), *self.settings.get("standard", ())]
+        stored = all(isinstance(item, str | os.PathLike) and item != IN_MEMORY for item in tables)
+        return list(map(os.fspath, self.items)) if stored and not isinstance(self.a, Mapping) else []
+
+
+@dataclass(frozen=True)
+class Reread:
+    """What second opinions on cases of B showed, and what that did to the verdict."""
+
+    outcome: Outcome
+    cases: int
+    patients: int
+    weighted: bool  # by the probabilities of our own draw
+    verdict_before: Verdict
+    before: Annotation
+    rows: Ints = field(repr=False, compare=False)  # in B
+    labels: Floats = field(repr=False, compare=False)
+    direct: Gap | None = None  # None for too few cases; for unordered classes, the clearest class's
+    parts: tuple[Part, ...] = ()
+    disagreement: Estimate | None = None  # the share of B that gets another label; None if continuous
+    case_mix: Estimate | None = None  # the mean label by A's graders, in B minus in A; None for classes
+    mix_differs: bool = False
+    opposed: bool = False  # the two order the labels, or two classes, the opposite way round
+    conflict: bool = False  # with the model's gap, so one of its assumptions fails
+
+    @property
+    def gap(self) -> Estimate | None:
+        return self.direct and Estimate(self.direct.forward, self.direct.low, self.direct.high)
+
+    @property
+    def narrow(self) -> bool:
+        """Whether any gap that matters is ruled out."""
+        gaps = [part.gap for part in self.parts] if self.parts and not self.case_mix else [self.direct]
+        return all(gap and gap.narrow for gap in gaps)
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """One measure in A and in B. It is None where too few cases have a reference standard."""
+
+    a: Estimate | None
+    b: Estimate | None
+    difference: Estimate | None
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """How well the labels find one boundary or class of the reference standard."""
+
+    part: Part
+    sensitivity: Contrast
+    specificity: Contrast
+
+
+@dataclass(frozen=True)
+class Standard:
+    """Each domain's labels against a reference standard."""
+
+    cases_a: int
+    cases_b: int
+    parts: tuple[Accuracy, ...]
+
+    @property
+    def differs(self) -> bool:
+        found = [own.difference for part in self.parts for own in (part.sensitivity, part.specificity)]
+        return any(one.low * one.high > 0 for one in found if one)
 
 
 @dataclass(frozen=True)
@@ -120,7 +213,11 @@ class Diagnosis(_Views):
     correction: Correction | None = None  # set on the repeated diagnosis, `harmonised`
     warnings: tuple[str, ...] = ()
     settings: Mapping[str, Any] = field(default_factory=dict, repr=False)  # what repeats the run
+    scanner: Scanner | None = field(default=None, repr=False)  # where a correction of images was tried
+    reread: Reread | None = field(default=None, repr=False)
+    standard: Standard | None = field(default=None, repr=False)
     fitted: Fitted | None = field(default=None, repr=False, compare=False)
+    origin: Origin | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True)

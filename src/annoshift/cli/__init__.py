@@ -12,11 +12,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from annoshift.cli.flags import parse
-from annoshift.cli.outputs import Outputs, show
+from annoshift.cli.outputs import Outputs, show, tell
 from annoshift.cli.progress import reporting
 from annoshift.errors import InputError
 
 if TYPE_CHECKING:
+    from annoshift.result import Comparisons, Diagnosis
     from annoshift.rules import Rules
 
 BAD_INPUT, OUR_FAULT, INTERRUPTED = 2, 3, 130
@@ -25,9 +26,8 @@ BAD_INPUT, OUR_FAULT, INTERRUPTED = 2, 3, 130
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit code."""
     for stream in (sys.stdout, sys.stderr):
-        if isinstance(
-            stream, io.TextIOWrapper
-        ):  # a name that the terminal can't show mustn't lose the result
+        # A name that the terminal can't show mustn't lose the result.
+        if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
         command, options = parse(sys.argv[1:] if arguments is None else arguments)
@@ -53,14 +53,65 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return OUR_FAULT
 
 
-def _diagnose(files: list[str], no_harmonise: bool = False, rules: str | None = None, **keywords: Any) -> int:
+def _diagnose(files: list[str], **keywords: Any) -> int:
     outputs = Outputs(**{field.name: keywords.pop(field.name) for field in fields(Outputs)})
-    outputs.check([*files, *filter(None, (keywords.get("labels"), keywords.get("labels_b")))])
+    others = [
+        keywords.get("labels"),
+        keywords.get("labels_b"),
+        *(keywords.get("reread") or ()),
+        *(keywords.get("standard") or ()),
+    ]
+    outputs.check([*files, *filter(None, others)])
     with reporting("Reading the data") as step:
-        from annoshift import diagnose
-
-        result = diagnose(files, **keywords, harmonise=not no_harmonise, rules=_rules(rules), progress=step)
+        result = _diagnosed(files, step, **keywords)
     return outputs.deliver(result, files)
+
+
+def _reread(
+    files: list[str], out: str | None, cases: int, show: str | None, target: str | None, **keywords: Any
+) -> int:
+    with reporting("Reading the data") as step:
+        from annoshift._remedies import reread, sheet_path
+
+        path = sheet_path(out, cases)
+        result = _diagnosed(files, step, **keywords)
+        step("Drawing the cases")
+        sheet = reread(_chosen(result, target), path, cases=cases, show=show)
+    return tell(sheet, result)
+
+
+def _align(files: list[str], out: str | None, target: str | None, **keywords: Any) -> int:
+    with reporting("Reading the data") as step:
+        from annoshift._remedies import align, copy_path
+
+        path = copy_path(out)
+        result = _diagnosed(files, step, **keywords)
+        step("Aligning the labels")
+        copy = align(_chosen(result, target), path)
+    return tell(copy, result)
+
+
+def _diagnosed(
+    files: list[str],
+    step: Callable[[str], None],
+    no_harmonise: bool = False,
+    rules: str | None = None,
+    **keywords: Any,
+) -> Diagnosis | Comparisons:
+    from annoshift import diagnose
+
+    return diagnose(files, **keywords, harmonise=not no_harmonise, rules=_rules(rules), progress=step)
+
+
+def _chosen(result: Diagnosis | Comparisons, target: str | None) -> Diagnosis:
+    from annoshift.read.words import fold, listing
+    from annoshift.result import Diagnosis
+
+    each = {result.b.name: result} if isinstance(result, Diagnosis) else result.comparisons
+    named = [one for name, one in each.items() if target is None or fold(name) == fold(target)]
+    if len(named) != 1:
+        raise InputError(f"Name the domain to act on with --for: one of {listing(each, 20)}.")
+    return named[0]
 
 
 def _rules(text: str | None) -> Rules:
@@ -99,4 +150,10 @@ def _schema() -> int:
     return 0
 
 
-_COMMANDS: dict[str, Callable[..., int]] = {"diagnose": _diagnose, "demo": _demo, "schema": _schema}
+_COMMANDS: dict[str, Callable[..., int]] = {
+    "diagnose": _diagnose,
+    "reread": _reread,
+    "align": _align,
+    "demo": _demo,
+    "schema": _schema,
+}

@@ -12,8 +12,18 @@ _EXAMPLES = """examples:
   annoshift diagnose delft.csv leiden.xlsx --label grade --group patient --html report.html
   annoshift diagnose all.csv --domain site --reference delft --label grade --cut 2
   annoshift diagnose first.csv second.csv --label grade --id slide --paired
+  annoshift diagnose delft/ leiden/ --cut 2
 
 Lists go by commas. Exit codes: 0 done, 1 --fail-on met, 2 bad input, 3 a fault in annoshift."""
+_REREAD_EXAMPLES = """examples:
+  annoshift reread delft.csv leiden.csv --label grade --id case --cases 100 --out reread.xlsx
+  annoshift diagnose delft.csv leiden.csv --label grade --id case --reread reread.xlsx
+
+Give the flags that you give to diagnose. With --reread, this draws a second batch."""
+_ALIGN_EXAMPLES = """example:
+  annoshift align delft.csv leiden.csv --label grade --id case --reread reread.xlsx --out aligned.csv
+
+Give the flags that you give to diagnose. No file is ever overwritten."""
 
 # A flag's name, its value's name and its help. A value named in the plural is a list.
 _FLAGS: dict[str, list[tuple[str, str | None, str]]] = {
@@ -53,11 +63,19 @@ _FLAGS: dict[str, list[tuple[str, str | None, str]]] = {
         ("decimal", "MARK", "point or comma (default: detected)"),
     ],
     "images": [
-        ("encoder", "NAME", "a timm model's name, or a weights file (default: the study's ResNet-18)"),
-        ("image-size", "N", "the side, in pixels, that images are brought to"),
-        ("patient-pattern", "REGEX", "finds the patient in a file's name"),
-        ("cache", "FOLDER", "where embeddings are kept between runs"),
+        ("encoder", "NAME", "a timm model's name, a .safetensors file or NAME=FILE (default: resnet18)"),
+        (
+            "image-size",
+            "N",
+            "the side, in pixels, that images are resized to (default: their own, up to 224)",
+        ),
+        ("patient-pattern", "REGEX", "its first group finds the patient in a file's name"),
+        ("cache", "FOLDER", "where embeddings are kept between runs, or off"),
         ("show-images", None, "put single patients' images in the report"),
+    ],
+    "second opinions": [
+        ("reread", "FILE", "labels that A's graders gave to cases of B; repeat it for more sheets"),
+        ("standard", "COL|FILE", "a reference standard, such as a biopsy, on some cases of each domain"),
     ],
     "method": [
         ("no-harmonise", None, "don't look for a correction of inputs that differ"),
@@ -65,6 +83,7 @@ _FLAGS: dict[str, list[tuple[str, str | None, str]]] = {
         ("scheduler", "ADDRESS", "a Dask scheduler, for embedding images and comparing many domains"),
     ],
 }
+_ACTIONS = {"reread": "append", "standard": "append", "scheduler": "store"}
 _SWITCHES = ("--paired", "--no-harmonise", "--mlflow", "--show-images")
 _SWITCH_VALUES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
@@ -95,27 +114,69 @@ class _Version(argparse.Action):
 
 
 def _diagnose_parser() -> _Parser:
+    parser = _data_parser(
+        "diagnose",
+        "Say whether domains differ in grading, case mix or measuring, and by how much.",
+        _EXAMPLES,
+    )
+    _add_diagnosis(parser)
+    _add_outputs(parser, html="write the full report, as one offline page")
+    return parser
+
+
+def _reread_parser() -> _Parser:
+    parser = _data_parser(
+        "reread", "Draw cases of B for A's graders, and write a blind worksheet.", _REREAD_EXAMPLES
+    )
+    group = parser.add_argument_group("worksheet")
+    group.add_argument("--cases", type=int, default=100, metavar="N", help="how many (default: %(default)s)")
+    group.add_argument("--show", action=_AddToList, metavar="COLS", help="more columns for the grader to see")
+    _add_remedy(group, out=".csv, .tsv or .xlsx; images also get a page (default: reread.csv)")
+    _add_diagnosis(parser)
+    return parser
+
+
+def _align_parser() -> _Parser:
+    parser = _data_parser(
+        "align", "Write a copy of B with labels on A's scale, and case-mix weights.", _ALIGN_EXAMPLES
+    )
+    _add_remedy(parser.add_argument_group("copy"), out=".csv, .tsv, .xlsx or .parquet (default: aligned.csv)")
+    _add_diagnosis(parser)
+    return parser
+
+
+def _data_parser(command: str, description: str, examples: str) -> _Parser:
     parser = _Parser(
-        prog="annoshift diagnose",
+        prog=f"annoshift {command}",
         usage="%(prog)s A B [MORE ...] --label COL [options]\n"
         "       %(prog)s ALL --domain COL --label COL [options]",
-        description="Say whether domains differ in grading, case mix or measuring, and by how much.",
-        epilog=_EXAMPLES,
+        description=description,
+        epilog=examples,
     )
-    parser.add_argument(
-        "files", nargs="+", metavar="FILE", help="CSV, TSV, Excel, Parquet or .npy; A comes first"
-    )
+    about = "CSV, TSV, Excel, Parquet, .npy, or a folder or manifest of images; A comes first"
+    parser.add_argument("files", nargs="+", metavar="FILE", help=about)
+    return parser
+
+
+def _add_diagnosis(parser: _Parser) -> None:
     for title, flags in _FLAGS.items():
         group = parser.add_argument_group(title)
         for name, value, about in flags:
             if value is None:
                 group.add_argument(f"--{name}", action="store_true", help=about)
             else:
-                action: Any = _AddToList if value.endswith("S") else "store"
+                action: Any = _ACTIONS.get(name, _AddToList if value.endswith("S") else "store")
                 group.add_argument(f"--{name}", action=action, metavar=value, help=about)
-    group.add_argument("--seed", type=int, default=0, metavar="N", help="for the folds (default: 0)")
-    _add_outputs(parser, html="write the full report, as one offline page")
-    return parser
+    group.add_argument(
+        "--seed", type=int, default=0, metavar="N", help="for the folds and the draw (default: 0)"
+    )
+
+
+def _add_remedy(group: argparse._ArgumentGroup, *, out: str) -> None:
+    group.add_argument("--out", metavar="PATH", help=out)
+    group.add_argument(
+        "--for", dest="target", metavar="NAME", help="of more than two domains, the one to act on"
+    )
 
 
 def _demo_parser() -> _Parser:
@@ -149,7 +210,13 @@ def _schema_parser() -> _Parser:
     return _Parser(prog="annoshift schema", description="Print the JSON schema of what --json writes.")
 
 
-_COMMANDS = {"diagnose": _diagnose_parser, "demo": _demo_parser, "schema": _schema_parser}
+_COMMANDS = {
+    "diagnose": _diagnose_parser,
+    "reread": _reread_parser,
+    "align": _align_parser,
+    "demo": _demo_parser,
+    "schema": _schema_parser,
+}
 
 
 def parse(arguments: Sequence[str]) -> tuple[str, dict[str, Any]]:

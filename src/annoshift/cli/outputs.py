@@ -13,6 +13,7 @@ from annoshift.errors import InputError, require_extra
 from annoshift.files import write_text
 
 if TYPE_CHECKING:
+    from annoshift._remedies import Aligned, Worksheet
     from annoshift.result import Comparisons, Diagnosis
 
 _DATA_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".npy", ".data")
@@ -43,12 +44,19 @@ class Outputs:
 
     def deliver(self, result: Diagnosis | Comparisons, files: Sequence[str]) -> int:
         """Show, write and log the result, and return the exit code."""
-        from annoshift.report import html, json, text
+        from annoshift.report import json, text
 
         data = json.render(result) if self.json or self.mlflow else ""
-        show(data if self.json == "-" else text.render(result, warnings=False) + "\n")
-        for warning in text.all_warnings(result):
-            print(f"Warning: {warning}", file=sys.stderr)
+        try:
+            show(data if self.json == "-" else text.render(result, warnings=False) + "\n")
+            _warn(text.all_warnings(result))
+        finally:
+            self._store(result, files, data)
+        return int(self._fails(result))
+
+    def _store(self, result: Diagnosis | Comparisons, files: Sequence[str], data: str) -> None:
+        from annoshift.report import html
+
         if self.json and self.json != "-":
             _write(self.json, data)
         page = html.render(result, files) if self.html or self.mlflow else ""
@@ -64,7 +72,6 @@ class Outputs:
             }
             run = log_diagnosis(result, params={"files": list(files)}, artifacts=artifacts)
             print(f"Logged run {run} to MLflow", file=sys.stderr)
-        return int(self._fails(result))
 
     def _fails(self, result: Diagnosis | Comparisons) -> bool:
         from annoshift.result import Comparisons
@@ -79,8 +86,24 @@ def show(text: str) -> None:
     """Print to stdout. A reader that has seen enough, as `head` soon has, doesn't stop the files."""
     try:
         print(text, end="", flush=True)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python fails again as it exits
+        if not isinstance(error, BrokenPipeError):
+            raise InputError(f"The result can't be printed: {error.strerror}. Send it elsewhere.") from None
+
+
+def tell(done: Worksheet | Aligned, result: Diagnosis | Comparisons) -> int:
+    """Show what a remedy did, with the warnings of the diagnosis behind it."""
+    from annoshift.report.text import all_warnings
+
+    show(f"{done}\n")
+    _warn([*all_warnings(result), *done.warnings])
+    return 0
+
+
+def _warn(warnings: Sequence[str]) -> None:
+    for warning in warnings:
+        print(f"Warning: {warning}", file=sys.stderr)
 
 
 def _check_path(flag: str, name: str | None, inputs: Sequence[str]) -> Path:

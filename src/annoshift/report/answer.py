@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from annoshift.evidence.findings import Estimate
 from annoshift.read.words import count, listing, quote
+from annoshift.report import scanner, second
 from annoshift.report.advice import next_step
 from annoshift.report.many import answer_of_many
 from annoshift.report.terms import (
@@ -20,6 +21,7 @@ from annoshift.report.terms import (
 from annoshift.result import Comparisons, Diagnosis
 from annoshift.rules import Rules
 
+_MOST_LINES = 6
 _ALIKE_SDS = 0.25  # the case mix "looks alike" if the interval of severity's shift stays within this
 
 
@@ -28,18 +30,16 @@ def answer(result: Diagnosis | Comparisons) -> list[str]:
     if isinstance(result, Comparisons):
         return answer_of_many(result)
     first, final = Terms(result), Terms(result.harmonised or result)
-    caveat = _caveat(final) or _maybe_case_mix(result)
+    caveat = second.of_reread(result) or _caveat(final) or _maybe_case_mix(result)
     if result.harmonised:
-        lines = [
-            headline(first),
-            f"After that, {lowered(headline(final))}",
-            _size(final),
-            _where(final),
-            caveat,
-        ]
+        opening = [headline(first), f"{scanner.after(result)} {lowered(headline(final))}", _size(final)]
+        details = [_where(final)]
     else:
-        lines = [headline(final), _size(final), _where(final), _inputs(final), caveat]
-    return [*filter(None, lines), f"Next: {next_step(result)}."]
+        opening = [headline(final), _size(final)]
+        supposing = "" if result.annotation.basis == "reread" else scanner.conditional(result)
+        details = [_where(final), scanner.failure(result) or _inputs(final), supposing]
+    closing = [*filter(None, [caveat, second.of_standard(result)]), f"Next: {next_step(result)}."]
+    return [*opening, *filter(None, details)][: _MOST_LINES - len(closing)] + closing
 
 
 def headline(terms: Terms) -> str:
@@ -57,7 +57,9 @@ def headline(terms: Terms) -> str:
             cause, sign = "prevalence and annotation", f"the case mix differs, and {_grading(terms)}"
         case _:
             cause, sign = "acquisition", f"{b} measures differently from {a}"
-            if result.harmonised:
+            if words := scanner.difference(result):
+                sign = words
+            elif result.harmonised:
                 sign += f", and {correction(result.harmonised)} corrects it"
             elif result.verdict == "nonrecoverable_acquisition":
                 sign += ", and no correction was found"
@@ -81,19 +83,22 @@ def _grading(terms: Terms) -> str:
 
 
 def _case_mix(terms: Terms) -> str:
-    severity = terms.result.evidence.severity
+    severity, reread = terms.result.evidence.severity, terms.result.reread
+    if reread and reread.case_mix and reread.mix_differs:
+        return _more_cases(terms, up=reread.case_mix.value > 0)
     if severity is None or terms.kind == "classes":
         return "more cases of some classes, and fewer of others,"
     spread = f"a {'wider' if severity.log_spread.value > 0 else 'narrower'} range of severity"
     if not severity.mean_moved:
         return spread
-    up = severity.mean_shift.value > 0
-    mean = (
-        f"{'more' if up else 'fewer'} cases that look {terms.positive}"
-        if terms.kind == "binary"
-        else f"more cases from the {'high' if up else 'low'} end of the scale"
-    )
+    mean = _more_cases(terms, up=severity.mean_shift.value > 0)
     return f"{mean}, and {spread}," if severity.spread_moved else mean
+
+
+def _more_cases(terms: Terms, *, up: bool) -> str:
+    if terms.kind == "binary":
+        return f"{'more' if up else 'fewer'} cases that look {terms.positive}"
+    return f"more cases from the {'high' if up else 'low'} end of the scale"
 
 
 _INCONCLUSIVE = {
@@ -108,7 +113,18 @@ _INCONCLUSIVE = {
 
 
 def _why_inconclusive(terms: Terms) -> str:
-    evidence = terms.result.evidence
+    evidence, reread = terms.result.evidence, terms.result.reread
+    if (
+        reread
+        and terms.result.annotation.basis == "reread"
+        and terms.result.reason != "labels_or_inputs_noisier"
+    ):
+        rest = (
+            "whether case mix or measuring differs is unclear"
+            if reread.narrow
+            else "one that matters isn't ruled out"
+        )
+        return f"the re-reads show no labelling gap between {terms.b} and {terms.a}, but {rest}"
     wording = _INCONCLUSIVE.get(terms.result.reason or "", "the evidence on {b} and {a} fits several causes")
     return wording.format(
         a=terms.a,
@@ -136,7 +152,7 @@ def _size(terms: Terms) -> str:
         return f"Whether they grade alike can't be told from these data; {measure} is {means}."
     gap, interval = terms.span(low, high), f"({terms.interval})"
     if annotation.status == "not_detected":
-        if terms.result.verdict == "no_shift":
+        if terms.result.verdict == "no_shift" or (terms.result.reread and terms.result.reread.narrow):
             return f"Any labelling gap in {terms.measure} is small: {gap} {interval}."
         return f"No labelling gap is shown, but one of {gap} in {terms.measure} is not ruled out {interval}."
     difference = labels.difference.value if labels.difference else 0.0
@@ -207,6 +223,10 @@ def _inputs(terms: Terms) -> str:
         where = f", most in {listing(culprits[:3])}" if culprits else ""
         return f"The inputs differ by more than case mix explains {classifier}{where}."
     if severity is None:
+        return ""
+    if result.reread and result.reread.conflict and result.reason != "score_offset":
+        return f"The inputs {classifier} suggested another gap, so they may be measured differently too."
+    if result.reread and result.reread.verdict_before != result.verdict:
         return ""
     if result.reason == "score_offset":
         return f"The inputs suggest another case mix {classifier}, yet the label shares are the same."

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import json
-import math
-import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from importlib.resources import files
 from typing import Any
 
-import numpy as np
-
 from annoshift.evidence.findings import Estimate, Evidence, Labels, Part
 from annoshift.metrics import DIRECTIONS, MEASURES
+from annoshift.report import scanner
 from annoshift.report.answer import answer
-from annoshift.result import Comparisons, Diagnosis
+from annoshift.report.plain import plain
+from annoshift.result import Annotation, Comparisons, Contrast, Diagnosis, Reread, Standard
 
 SCHEMA = 1
 
@@ -32,23 +30,6 @@ def schema() -> str:
     return files("annoshift.report").joinpath("schema.json").read_text(encoding="utf-8")
 
 
-def plain(value: Any) -> Any:
-    """Only what JSON has: null for a number that isn't finite, lists for other collections, else text."""
-    if isinstance(value, np.generic):
-        value = value.item()
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    if value is None or isinstance(value, bool | int | str):
-        return value
-    if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    if isinstance(value, set | frozenset):
-        value = sorted(value, key=str)
-    return [plain(item) for item in value] if isinstance(value, Iterable) else str(value)
-
-
 def _of_many(result: Comparisons) -> dict[str, Any]:
     return {
         "schema": SCHEMA,
@@ -61,7 +42,7 @@ def _of_many(result: Comparisons) -> dict[str, Any]:
 
 
 def _of_two(result: Diagnosis) -> dict[str, Any]:
-    evidence, annotation, correction = result.evidence, result.annotation, result.correction
+    evidence, correction = result.evidence, result.correction
     transfer = evidence.transfer
     return {
         "schema": SCHEMA,
@@ -72,11 +53,7 @@ def _of_two(result: Diagnosis) -> dict[str, Any]:
         "verdict": result.verdict,
         "reason": result.reason,
         "answer": answer(result),
-        "annotation": {
-            **{key: getattr(annotation, key) for key in ("status", "kind", "low", "high", "unit", "basis")},
-            "parts": [_part(part) for part in annotation.parts],
-            "exchanged": [{"a": a, "b": b} for a, b in annotation.exchanged],
-        },
+        "annotation": _annotation(result.annotation),
         "confidence_level": result.confidence_level,
         "path": [{"question": question, "answer": given} for question, given in result.path],
         "inputs": {
@@ -93,8 +70,50 @@ def _of_two(result: Diagnosis) -> dict[str, Any]:
         "columns": [{key: getattr(column, key) for key in _COLUMN_KEYS} for column in result.columns],
         "correction": correction and {"dropped": correction.dropped, "blanked": correction.blanked},
         "harmonised": result.harmonised and _of_two(result.harmonised),
+        **scanner.to_dict(result),
+        "reread": result.reread and _reread(result.reread),
+        "standard": result.standard and _standard(result.standard),
         "warnings": result.warnings,
         "settings": result.settings,
+    }
+
+
+def _annotation(annotation: Annotation) -> dict[str, Any]:
+    return {
+        **{key: getattr(annotation, key) for key in ("status", "kind", "low", "high", "unit", "basis")},
+        "parts": [_part(part) for part in annotation.parts],
+        "exchanged": [{"a": a, "b": b} for a, b in annotation.exchanged],
+    }
+
+
+def _reread(reread: Reread) -> dict[str, Any]:
+    return {
+        "outcome": reread.outcome,
+        "cases": reread.cases,
+        "groups": reread.patients,
+        "weighted": reread.weighted,
+        **_estimates(reread, ("gap", "disagreement", "case_mix")),
+        "before": {"verdict": reread.verdict_before, "annotation": _annotation(reread.before)},
+    }
+
+
+def _standard(standard: Standard) -> dict[str, Any]:
+    def contrast(own: Contrast) -> dict[str, Any]:
+        return _estimates(own, ("a", "b", "difference"))
+
+    parts = [
+        {
+            "name": own.part.name,
+            "levels": own.part.levels,
+            "sensitivity": contrast(own.sensitivity),
+            "specificity": contrast(own.specificity),
+        }
+        for own in standard.parts
+    ]
+    return {
+        "cases": {"a": standard.cases_a, "b": standard.cases_b},
+        "differs": standard.differs,
+        "parts": parts,
     }
 
 

@@ -12,6 +12,8 @@ def rivals(result: Diagnosis) -> list[str]:
     final = Terms(result.harmonised or result)
     if final.result.evidence.paired:
         return _of_pairs(final)
+    if result.annotation.basis == "reread":
+        return _of_rereads(final)
     found = _of_inputs(Terms(result)) if result.reason == "inputs_differ" else []
     if final.result.reason != "inputs_differ":
         found += _of_reason(final) or _of_verdict(final)
@@ -56,7 +58,12 @@ def _of_inputs(terms: Terms) -> list[str]:
             f"{listing(causes, 5)} predict{'s' * one} the label in both domains, and so may describe the "
             "patients, as age does, and not the measuring. Name such columns with --case-mix."
         )
-    if result.harmonised:
+    if result.harmonised and result.scanner:
+        found.append(
+            "The images may still differ in a way that the match missed, and that the domain classifier can't "
+            "see in this many cases."
+        )
+    elif result.harmonised:
         found.append(
             f"The columns that remain after {correction(result.harmonised)} may hide a smaller offset."
         )
@@ -109,6 +116,22 @@ def _of_pairs(terms: Terms) -> list[str]:
     return ["They may disagree on many single cases, in ways that cancel out. Kappa shows how far."]
 
 
+def _of_rereads(terms: Terms) -> list[str]:
+    if opposed(terms.result):
+        return [
+            "The two may grade alike, with the labels coded the other way round on the sheet or in one export."
+        ]
+    if terms.result.annotation.status != "detected":
+        return [
+            "Grading may differ by any amount within the gap's interval, or on single cases in ways that cancel out.",
+            f"A grader who saw or guessed the labels of {terms.b} would hide a gap.",
+        ]
+    return [
+        f"The grader who re-read may be stricter or milder than those who labelled the cases of {terms.a}.",
+        f"The graders of {terms.b} may have known more about a case than the re-read showed.",
+    ]
+
+
 def assumptions(result: Diagnosis) -> list[str]:
     terms = Terms(result)
     independent = (
@@ -120,6 +143,13 @@ def assumptions(result: Diagnosis) -> list[str]:
         return [
             "An equal id means the same case, and these cases are like those that matter to you.",
             independent,
+        ]
+    if result.reread and result.annotation.basis == "reread":
+        drawn = "with the stored probabilities" if result.reread.weighted else "at random"
+        return [
+            f"The re-read cases were drawn {drawn}, and graded blind, as {terms.a} grades its own.",
+            independent,
+            f"{terms.a} is the reference, not the truth: a gap doesn't say who is right.",
         ]
     found = [
         f"A case of a given severity has the same inputs in {terms.b} as in {terms.a}"

@@ -7,7 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from annoshift.report.json import plain
+from annoshift.read.options import Options
+from annoshift.report.plain import plain
 from annoshift.report.terms import short
 from annoshift.rules import Rules
 
@@ -20,17 +21,26 @@ _LABEL_NOTES = {
 }
 
 
-def command(settings: Mapping[str, Any], files: Sequence[str]) -> str:
-    """For a run from the command line, whose settings are text, numbers and switches."""
-    words = ["annoshift", "diagnose", *(f"./{file}" if file.startswith("-") else file for file in files)]
+def command(settings: Mapping[str, Any], files: Sequence[str], verb: str = "diagnose") -> str:
+    words = ["annoshift", verb, *(f"./{file}" if file.startswith("-") else file for file in files)]
     for name, value in _changed(settings).items():
         flag = "--no-harmonise" if name == "harmonise" else f"--{name.replace('_', '-')}"
         if isinstance(value, bool):
             words.append(flag)
             continue
-        text = ",".join(f"{k}={v}" for k, v in value.items()) if isinstance(value, dict) else str(value)
-        words += [f"{flag}={text}"] if text.startswith("-") else [flag, text]
+        for text in value if name in ("reread", "standard") else [_typed(name, value)]:
+            words += [f"{flag}={text}"] if text.startswith("-") else [flag, text]
     return shlex.join(words)
+
+
+def _typed(name: str, value: Any) -> str:
+    """Python's lists and mappings, as a flag takes them."""
+    if name == "rules":
+        return ",".join(f"{rule}={number}" for rule, number in value.items())
+    if not isinstance(value, list | dict):
+        return str(value)
+    parts = getattr(Options.of({name: value}), name)
+    return ",".join('"' + part.replace('"', '""') + '"' if "," in part else part for part in parts)
 
 
 def call(settings: Mapping[str, Any], *, many: bool) -> str:

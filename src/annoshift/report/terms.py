@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from annoshift.domain import BINARY
 from annoshift.evidence.findings import Estimate, Part
 from annoshift.read.words import count, listing, quote, tidy
+from annoshift.report.scanner_words import matching
 from annoshift.result import Diagnosis
 from annoshift.verdict import Verdict
 
@@ -209,12 +210,16 @@ def outcome(result: Diagnosis) -> str:
 
 def opposed(result: Diagnosis) -> bool:
     paired, severity = result.evidence.paired, result.evidence.severity
+    if result.reread and result.annotation.basis == "reread":
+        return result.reread.opposed
     return paired.opposed if paired else severity is not None and severity.inverted
 
 
 def correction(repeated: Diagnosis, most: int = 3) -> str:
     """Such as `leaving out 'chol'`. More than `most` columns are only counted."""
     done = repeated.correction
+    if done and done.images:
+        return matching(done.images)
     steps = [("leaving out", done.dropped), ("evening out the gaps in", done.blanked)] if done else []
     return " and ".join(
         f"{verb} {listing(columns, most) if len(columns) <= most else count(len(columns), 'column')}"

@@ -8,10 +8,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from annoshift.read.words import tidy
-from annoshift.report import evidence
+from annoshift.report import evidence, scanner
+from annoshift.report.advice import steps, steps_of_many
 from annoshift.report.answer import answer
 from annoshift.report.evidence import Table
 from annoshift.report.readings import assumptions, rivals
+from annoshift.report.second_tables import second_tables
 from annoshift.report.terms import Terms, correction, short
 from annoshift.result import Comparisons, Diagnosis
 
@@ -38,27 +40,39 @@ def all_warnings(result: Diagnosis | Comparisons) -> list[str]:
 
 
 def _of_two(result: Diagnosis) -> Iterator[str]:
-    tables = [*evidence.grading_tables(result), *evidence.diagnostic_tables(result)]
+    tables = [*evidence.grading_tables(result), *second_tables(result)]
+    tables += filter(None, [scanner.conditional_table(result), scanner.table(result)])
+    tables += evidence.diagnostic_tables(result)
     if columns := evidence.columns(Terms(result)):
         tables.append(replace(columns, rows=columns.rows[:_MOST_COLUMNS]))
     if result.harmonised:
         after = evidence.inputs(Terms(result.harmonised))
         tables.append(replace(after, title=f"Inputs after {correction(result.harmonised)}", note=""))
-    yield from map(_table, tables)
+    yield from map(table_text, tables)
     yield _bullets("What else could explain it", rivals(result))
     yield _bullets("Assumed", assumptions(result))
+    yield _steps(steps(result))
 
 
 def _of_many(result: Comparisons) -> Iterator[str]:
-    yield _table(evidence.overview(result))
+    yield table_text(evidence.overview(result))
     notable = [one for one in result.comparisons.values() if one.verdict != "no_shift"]
     notable.sort(key=lambda one: one.annotation.status != "detected")
     for one in notable[:_MOST_ANSWERS]:
         yield "\n  ".join([Terms(one).b, *answer(one)[:-1]])
+    yield _steps(steps_of_many(result))
     yield "The HTML report has each comparison's evidence, rival readings and assumptions."
 
 
-def _table(table: Table) -> str:
+def _steps(found: Iterable[tuple[str, str]]) -> str:
+    """Those with a command, which is never wrapped, so that it can be pasted."""
+    lines = [
+        line for text, command in found if command for line in (*_wrapped(text, "  - "), f"      {command}")
+    ]
+    return "\n".join(["What to do next", *lines]) if lines else ""
+
+
+def table_text(table: Table) -> str:
     rows = [table.head, *table.rows] if table.head else table.rows
     columns = [cells for at, cells in enumerate(zip(*rows, strict=True)) if at not in table.page_only]
     widths = [max(map(_width, cells)) for cells in columns]

@@ -1,0 +1,104 @@
+"""Second opinions and a reference standard: read before the models are fitted, and applied after."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from annoshift.domain import Dataset, Floats, Sample
+from annoshift.errors import InputError
+from annoshift.evidence.rows import Rows
+from annoshift.read.options import Options
+from annoshift.read.words import count, name_key, quote
+from annoshift.remedy.batches import Batch, pooled, read_batches
+from annoshift.remedy.cases import Cases, rules_of
+from annoshift.remedy.listed import reopen
+from annoshift.remedy.opinions import read_standard, standard_column
+from annoshift.remedy.settle import settle
+from annoshift.remedy.standard import against_standard
+from annoshift.result import IN_MEMORY, Diagnosis, Origin
+
+
+@dataclass(frozen=True, eq=False)
+class Extra:
+    samples: Sequence[Sample]
+    batches: Mapping[str, list[Batch]]
+    truth: Mapping[str, Floats]
+    notes: tuple[str, ...]
+
+    @classmethod
+    def read(
+        cls, origin: Origin, dataset: Dataset, reread: Sequence[object], standard: Sequence[object]
+    ) -> "Extra":
+        if reread:
+            check_rereadable(origin, "--reread")
+        notes: list[str] = []
+        domains = reopen(origin, dataset.samples) if reread or standard else []
+        batches = read_batches(origin, reread, domains, dataset.scale, notes) if reread else {}
+        truth = read_standard(standard, domains, dataset.scale) if standard else {}
+        return cls(dataset.samples, batches, truth, tuple(notes))
+
+    def applied(self, result: Diagnosis) -> Diagnosis:
+        notes = []
+        if batches := self.batches.get(result.b.name):
+            cases = Cases(result)
+            reads, labels = pooled(batches, cases.patients)
+            result = settle(result, cases, reads, labels, weighted=any(batch.draw for batch in batches))
+            if not cases.rows.enough(reads.patients):
+                notes.append(
+                    f"The re-reads cover {count(reads.patients, 'patient')}, and it takes "
+                    f"{max(cases.rules.min_class_rows, 2)}, so they aren't used yet."
+                )
+        if self.truth:
+            result = replace(result, standard=against_standard(*self._stacked(result)))
+        return replace(result, warnings=(*result.warnings, *notes))
+
+    def _stacked(self, result: Diagnosis) -> tuple[Rows, Floats]:
+        others = [sample for sample in self.samples if sample.name != result.b.name]
+        pooled_rest = result.origin and result.origin.many and "reference" not in result.origin.settings
+        samples = [*(others if pooled_rest else others[:1]), *(s for s in self.samples if s not in others)]
+        y = np.concatenate([sample.y for sample in samples])
+        groups = np.arange(len(y))
+        if all(sample.groups is not None for sample in samples):
+            groups = pd.factorize(np.concatenate([sample.groups for sample in samples]))[0]  # type: ignore[arg-type]
+        rows = Rows(
+            result.scale, y, np.arange(len(y)) >= len(y) - len(samples[-1].y), groups, rules_of(result)
+        )
+        return rows, np.concatenate([self.truth[sample.name] for sample in samples])
+
+
+def items_of(given: Any) -> list[Any]:
+    """One table or several. A command line's empty value is none."""
+    several = given if isinstance(given, list | tuple) else [given]
+    return [item for item in several if item is not None and not (isinstance(item, str) and not item)]
+
+
+def setting_of(item: Any) -> str:
+    return os.fspath(item) if isinstance(item, str | os.PathLike) else IN_MEMORY
+
+
+def without_standard(reading: dict[str, Any], standard: Sequence[Any]) -> dict[str, Any]:
+    """The keywords of `load`, so that a column with the reference standard is no input."""
+    column, options = standard_column(standard), Options.of(reading)
+    if column is None:
+        return reading
+    if name_key(column) in map(name_key, (*options.features, *options.case_mix)):
+        raise InputError(f"--standard is {quote(column)}, so that can't be an input too. Leave it out there.")
+    return reading if options.features else {**reading, "ignore": [*options.ignore, column]}
+
+
+def check_rereadable(origin: Origin, what: str) -> None:
+    """There must be one team whose scale counts, and cases that it hasn't labelled."""
+    if origin.settings.get("paired"):
+        raise InputError(
+            f"With --paired, both have labelled the same cases, so {what} has nothing to add. If one file is "
+            "a regraded sample of the other, compare the two domains' whole tables, and give it as --reread."
+        )
+    if origin.many and "reference" not in origin.settings:
+        raise InputError(
+            f"Of more than two domains, {what} needs the one whose graders set the scale. Name it with "
+            "--reference."
+        )

@@ -1,0 +1,291 @@
+"""Filled worksheets, to one weighted sample of each domain. A sheet of our own is never taken as a simple one."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from annoshift.domain import Floats, Ints, Scale
+from annoshift.errors import InputError
+from annoshift.read.cells import looks_like_date, looks_like_number
+from annoshift.read.words import count, fold, listing, quote
+from annoshift.remedy.design import luck_of
+from annoshift.remedy.draws import CODE, CODE_COLUMN, SUFFIX, Draw, digest, draws_in, find_draw
+from annoshift.remedy.listed import Listed
+from annoshift.remedy.opinions import Meanings, Opinions, repeated
+from annoshift.remedy.sample import Weighted, stratum_weights
+from annoshift.result import Origin
+
+_MOST_CHANGE = 0.05  # in a domain's number of cases, since the draw
+_NOT_RANDOM_Z = 4.5
+_DATE_LIKE = re.compile(r"\d+[-/.: ]\w+([-/.: ]\d+)?|[a-z]{3,9}[-/ ]?\d+", re.IGNORECASE)
+
+
+@dataclass(eq=False)
+class Batch:
+    """The answers to one draw, or to the sheets that the user drew from one domain."""
+
+    origin: str
+    draw: Draw | None
+    labels: dict[int, float] = field(default_factory=dict)  # by the domain's row
+    strata: dict[int, int] = field(default_factory=dict)
+    after: Sequence[int] = ()
+
+
+def checks(listed: Listed, rows: Ints) -> list[str]:
+    """For each of these cases, what changes if its label does."""
+    return [digest([listed.names[row], listed.spellings[row]]) for row in rows]
+
+
+def whole_check(listed: Listed) -> str:
+    return digest(sorted(listed.names + "\t" + listed.spellings))
+
+
+def folders_of(origin: Origin) -> list[Path]:
+    """Where a draw's record may lie, other than beside its sheet."""
+    return [
+        Path(),
+        *(Path(item).expanduser().parent for item in origin.items if isinstance(item, str | PathLike)),
+    ]
+
+
+def read_batches(
+    origin: Origin, items: Sequence[Any], domains: Sequence[Listed], scale: Scale, notes: list[str]
+) -> dict[str, list[Batch]]:
+    """Each domain's batches. The first of `domains` is the one whose graders re-read."""
+    reader = _Reader(domains, Meanings(domains, scale), origin.settings["seed"])
+    for item in items:
+        opinions = Opinions.open(item, "--reread", domains, ("reread", "second_opinion"))
+        notes.extend(opinions.source.table.notes)
+        reader.add(opinions, [*([opinions.path.parent] if opinions.path else []), *folders_of(origin)])
+    found: dict[str, list[Batch]] = {}
+    for (listed, _), batch in sorted(reader.batches.items(), key=lambda entry: entry[0][1]):
+        found.setdefault(listed.sample.name, []).append(batch)
+        notes.extend(_notes(batch, listed))
+    for batches in found.values():
+        read = {row for batch in batches for row in batch.labels}
+        for batch in batches:
+            if lacking := set(batch.after) - read:
+                raise InputError(
+                    f"{batch.origin} was drawn from the cases that an earlier sheet left, and {len(lacking):,} "
+                    "answers of that sheet are missing. Give --reread once for each sheet."
+                )
+    return found
+
+
+def pooled(batches: Sequence[Batch], patients: Ints) -> tuple[Weighted, Floats]:
+    """Each batch estimates the whole domain, and counts by its answers. Gives the sample and its labels.
+
+    To a later batch, the cases read before it are known, and stand for themselves alone (Des Raj).
+    """
+    rows = np.array([row for batch in batches for row in batch.labels])
+    weights, strata, start = np.zeros(len(rows)), np.zeros(len(rows), np.intp), 0
+    for batch in batches:
+        own, size = slice(start, start + len(batch.labels)), len(batch.labels)
+        cases, stratum = np.ones(size), np.zeros(size, np.intp)
+        if batch.draw:
+            drawn = np.bincount([case.stratum for case in batch.draw.cases], minlength=len(batch.draw.sizes))
+            cases, stratum = stratum_weights(
+                np.array([*batch.strata.values()]), np.array(batch.draw.sizes), drawn
+            )
+        unit = size / len(rows) / (cases.sum() + len(batch.after))
+        weights[own] += unit * cases
+        strata[own] = stratum + (strata.max() + 1 if start else 0)
+        for row in batch.after:
+            weights[rows == row] += unit / np.sum(rows == row)
+        start += size
+    labels = np.array([label for batch in batches for label in batch.labels.values()])
+    return Weighted(rows, weights, strata, patients), labels
+
+
+class _Reader:
+    def __init__(self, domains: Sequence[Listed], meanings: Meanings, seed: int) -> None:
+        self.reference, self.domains, self.meanings, self.seed = domains[0], domains[1:], meanings, seed
+        self.batches: dict[tuple[Listed, str], Batch] = {}
+
+    def add(self, opinions: Opinions, folders: Sequence[Path]) -> None:
+        labels, codes = opinions.labels(self.meanings), _codes(opinions)
+        filled = np.flatnonzero(~np.isnan(labels))
+        if codes is None:
+            return self._add_own(opinions, labels, filled, folders)
+        pictured = self.reference.sample.pictures is not None
+        ids = opinions.keys([opinions.options.id or (None if pictured else "id")])
+        draws: dict[str, tuple[Draw, Listed]] = {}
+        for row in filled.tolist():
+            code = CODE.fullmatch(codes[row] or "")
+            if code and (tag := code[1].lower()) not in draws:
+                draw = find_draw(tag, opinions.path, folders, opinions.origin)
+                draws[tag] = draw, self._domain_of(draw, opinions.origin)
+            if not code or not 0 < int(code[2]) <= len(draws[tag][0].cases):
+                what = f"the id {quote(ids[row])}" if ids is not None and ids[row] else "a label"
+                raise InputError(
+                    f"{opinions.where(row)} has {what} with the unknown code {quote(codes[row] or '')}. Only "
+                    "the cases that were drawn can count: restore the code, or delete the row."
+                )
+            draw, listed = draws[tag]
+            drawn = draw.cases[int(code[2]) - 1]
+            case = _case_of(drawn.case, listed, opinions.origin)
+            if ids is not None and draw.by_id and not _may_be(ids[row], case, listed):
+                raise InputError(
+                    f"{opinions.where(row)} has the id {quote(ids[row] or '')}, but its code was drawn for "
+                    f"{quote(drawn.case)}. An unknown or repeated id, or sorting one column alone, does that. "
+                    "Restore the row."
+                )
+            if checks(listed, np.array([case])) != [drawn.check]:
+                raise InputError(
+                    f"The label of the case in {opinions.where(row).replace('Row', 'row', 1)} has changed in "
+                    f"{listed.sample.name} since the draw. Labels that were corrected after the re-read would "
+                    "hide the gap: use the data as it was then, or clear that row."
+                )
+            if (listed, tag) not in self.batches:
+                after = [_case_of(name, listed, opinions.origin) for name in draw.after]
+                self.batches[listed, tag] = Batch(opinions.origin, draw, after=after)
+            batch = self.batches[listed, tag]
+            if case in batch.labels:
+                raise repeated(opinions, row, f"the case {quote(codes[row])}, id {quote(drawn.case)}")
+            batch.labels[case], batch.strata[case] = labels[row], drawn.stratum
+
+    def _domain_of(self, draw: Draw, origin: str) -> Listed:
+        named = [own for own in self.domains if own.sample.name == draw.domain]
+        same = named or [own for own in self.domains if whole_check(own) == draw.digest]
+        if not same and (len(self.domains) > 1 or draw.domain == self.reference.sample.name):
+            raise InputError(
+                f"{origin} holds cases of {draw.domain}, for the graders of {draw.reference}. Compare those "
+                f"domains, with {draw.reference} first or as --reference."
+            )
+        listed = (same or self.domains)[0]
+        if draw.by_id != (listed.sample.ids is not None):
+            raise InputError(
+                f"{origin} was drawn {'with' if draw.by_id else 'without'} --id. Do the same here."
+            )
+        rows = len(listed.kept)
+        if abs(rows - draw.rows) > _MOST_CHANGE * draw.rows or not (
+            draw.by_id or whole_check(listed) == draw.digest
+        ):
+            how = f"it had {count(draw.rows, 'case')}, and has {rows:,}"
+            raise InputError(
+                f"{listed.sample.name} has changed since {origin} was drawn: "
+                f"{how if rows != draw.rows else 'without --id, its rows must keep their order and labels'}. "
+                "Use the data as it was then, or draw again."
+            )
+        return listed
+
+    def _add_own(self, opinions: Opinions, labels: Floats, filled: Ints, folders: Sequence[Path]) -> None:
+        for name, cases in opinions.cases(self.domains, filled, None).items():
+            listed = next(own for own in self.domains if own.sample.name == name)
+            if not cases:
+                continue
+            rows = np.array([*cases.values()])
+            self._check_simple(opinions, listed, rows, folders)
+            _check_second(opinions, listed, listed.sample.y[rows] == labels[[*cases]])
+            batch = self.batches.setdefault((listed, ""), Batch(opinions.origin, None))
+            for row, case in cases.items():
+                if case in batch.labels:
+                    raise repeated(opinions, row, f"the id {quote(listed.names[case])} of {batch.origin}")
+                batch.labels[case] = labels[row]
+
+    def _check_simple(self, opinions: Opinions, listed: Listed, rows: Ints, folders: Sequence[Path]) -> None:
+        """Stop on a sheet of ours that has lost its codes, and on cases that were evidently picked by label."""
+        names, y, rest = set(listed.names[rows]), listed.sample.y, 1 - len(rows) / len(listed.kept)
+        drawn = any(
+            2 * len(names & {c.case for c in d.cases}) > len(names) * (1 + len(d.cases) / d.rows) > 4
+            for _, d in draws_in(folders)
+        )
+        lucky = min(luck_of(listed.names, seed)[rows].mean() for seed in {0, self.seed})
+        if rest > 0 and (drawn or (0.5 - lucky) * math.sqrt(12 * len(rows)) > _NOT_RANDOM_Z):
+            raise InputError(
+                f"{opinions.origin} holds cases that `annoshift reread` drew, with unequal probabilities, but "
+                f"not their column {quote(CODE_COLUMN)}. Restore it from the blank sheet, and keep the file "
+                f"ending in {SUFFIX} beside it."
+            )
+        groups = listed.sample.groups
+        size = len(rows) if groups is None else len(set(groups[rows]))
+        continuous = self.meanings.scale.kind == "continuous"
+        for has in [y > np.median(y)] if continuous else (y == value for value in np.unique(y)):
+            share = has.mean()
+            if abs(has[rows].mean() - share) - 2 / size > _NOT_RANDOM_Z * math.sqrt(
+                share * (1 - share) / size
+            ):
+                raise InputError(
+                    f"{opinions.origin} isn't a random sample of {listed.sample.name}: one kind of label makes "
+                    f"up {has[rows].mean():.0%} of its cases, and {share:.0%} of all. Let `annoshift reread` "
+                    "draw the cases."
+                )
+
+
+def _check_second(opinions: Opinions, listed: Listed, same: Any) -> None:
+    """A copy of B's rows, with the second opinions in a new column, still holds B's own labels."""
+    known = [listed.source.find(name) for name in opinions.source.names]
+    own = {opinions.source.find(name) for name in (*opinions.label_columns, *opinions.id_columns, "domain")}
+    new = [n for at, n in enumerate(opinions.source.names) if known[at] is None and at not in own]
+    new = [name for name in new if not name.startswith("Unnamed: ")]
+    if same.all() and new and opinions.column(opinions.label_columns[:2]) is None:
+        raise InputError(
+            f"The labels in {opinions.origin} all equal those of {listed.sample.name}, and it also has "
+            f"{listing(new)}. Name the column of second opinions 'reread', to say which it is."
+        )
+
+
+def _codes(opinions: Opinions) -> Any:
+    """The column of our codes, even if it was renamed."""
+    if (codes := opinions.keys([CODE_COLUMN])) is not None:
+        return codes
+    for at, name in enumerate(opinions.source.names):
+        if any(CODE.fullmatch(str(cell).strip()) for cell in opinions.source.table.frame.iloc[:5, at]):
+            return opinions.keys([name])
+    return None
+
+
+def _case_of(name: str, listed: Listed, origin: str) -> int:
+    if len(found := listed.find(name, exact=True)) != 1:
+        raise InputError(
+            f"{origin} was drawn with the case {quote(name)}, which {listed.sample.name} no longer has. Use "
+            "the data as it was then, or clear that row."
+        )
+    return found[0]
+
+
+def _may_be(written: str | None, case: int, listed: Listed) -> bool:
+    """Whether this is the case's id, or what a spreadsheet makes of it: a rounded number, or a date."""
+    name = listed.names[case]
+    if written is None or case in listed.find(written, exact=False) or fold(written) == fold(name):
+        return True
+    if written in listed.rows:
+        return False
+    if looks_like_number(name) and looks_like_number(written):
+        one, other = (
+            float(re.sub(r"[ '’]", "", text).replace(",", ".", 1).replace(",", ""))
+            for text in (name, written)
+        )
+        return ("e" in written.lower() or len(name) > 15) and math.isclose(one, other, rel_tol=0.01)
+    dated = looks_like_date(written) or re.fullmatch(
+        r"\d+-[a-z]{3}|[a-z]{3}-\d+|\d{5}|[\d:.]+[:.]\d+", fold(written)
+    )
+    return bool(dated and _DATE_LIKE.fullmatch(name))
+
+
+def _notes(batch: Batch, listed: Listed) -> Iterator[str]:
+    name = listed.sample.name
+    if batch.draw is None:
+        yield (
+            f"{batch.origin} wasn't drawn by `annoshift reread`, so it is taken as a simple random sample of "
+            f"{name}. If its cases were chosen in any other way, the gap from it is wrong."
+        )
+        return
+    if blank := len(batch.draw.cases) - len(batch.labels):
+        yield (
+            f"{blank:,} of the {len(batch.draw.cases):,} cases of {batch.origin} have no label. They are taken "
+            "as blank by chance; if the hard cases were skipped, the gap may be too small."
+        )
+    if whole_check(listed) != batch.draw.digest:
+        yield (
+            f"{name} has changed a little since {batch.origin} was drawn, though not in the cases re-read. "
+            "The re-reads speak for it as it was."
+        )

@@ -1,0 +1,272 @@
+"""Tables of second opinions: which cases they name, and their labels on the diagnosis's scale."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from annoshift.domain import BINARY, Floats, Ints, Scale
+from annoshift.errors import InputError
+from annoshift.read.cells import YES_NO, as_keys, as_text, decimal_mark, parse
+from annoshift.read.grid import Table
+from annoshift.read.options import Options
+from annoshift.read.sources import Source
+from annoshift.read.tables import open_table
+from annoshift.read.words import fold, listing, natural, quote
+from annoshift.remedy.draws import CODE_COLUMN
+from annoshift.remedy.listed import Listed, spelled
+
+_ANSWERS = {**YES_NO, "positive": 1.0, "pos": 1.0, "negative": 0.0, "neg": 0.0}
+_FINDINGS = {"malignant": 1.0, "benign": 0.0, "present": 1.0, "absent": 0.0, "abnormal": 1.0, "normal": 0.0}
+_ID_COLUMNS = ("id", "path", "file", "filename", "image", "case")
+_MOST_CHOICES = 50
+_GUARD = re.compile(r"^'(?=[=+\-@])")  # which kept a spreadsheet from running the cell
+
+
+class Meanings:
+    """What each way of writing a label stands for. The first domain's words come first."""
+
+    def __init__(self, domains: Sequence[Listed], scale: Scale) -> None:
+        self.scale, self.options, self.name = scale, domains[0].options, domains[0].sample.name
+        self.known: dict[str, float] = {}
+        alike = domains if self.options.cut_b is None else domains[:1]
+        for own in reversed(alike if scale.kind != "continuous" else ()):
+            self.known |= dict(zip(own.spellings, own.sample.y.tolist(), strict=True))
+        numbers = np.concatenate([own.labels.numbers for own in alike])
+        self._cut = None
+        if self.options.cut and not self.options.order and not np.isnan(numbers).any():
+            self._cut = parse(as_text(pd.Series([self.options.cut]), "--cut"), ",").numbers[0]
+        self._range = (
+            (numbers.min(), numbers.max()) if len(self.known) <= _MOST_CHOICES else (-np.inf, np.inf)
+        )
+        shown = {fold(word): word for own in reversed(alike) for word in own.labels.vocabulary}
+        own_first = sorted(set(domains[0].spellings) if self.options.label_b else self.known, key=natural)
+        ordered = sorted(own_first, key=self.known.__getitem__) if self.known else []
+        self.choices = [shown.get(key, key) for key in ordered] if len(ordered) <= _MOST_CHOICES else []
+
+    def read(self, column: pd.Series, table: Table, *, standard: bool = False) -> Floats:
+        """NaN where the cell is blank. A reference `standard` may say 0 and 1 beside any cut."""
+        where = f"Column {quote(column.name)} of {table.origin}"
+        text = as_text(column.map(_unguarded), where)
+        mark = self.options.mark or decimal_mark([(str(column.name), text)], table.origin)
+        cells = parse(text, mark).without(self.options.missing_in(str(column.name)))
+        written = spelled(cells)
+        used, known = set(written) - {""}, self.known
+        if self.scale == BINARY:
+            known = {"0": 0.0, "1": 1.0} if self._cut is None else {}
+            known |= _ANSWERS | (_FINDINGS if standard else {}) | self.known
+            if (used == {"0", "1"} and known.get("0") == known.get("1")) or (
+                known.get("0") is None and "0" in used
+            ):
+                known = self._as_binary(known, used, where, standard)
+        elif standard and self.scale.kind == "binary" and not used & known.keys():
+            raise InputError(f"{where} must use the labels' own words: {listing(self.choices)}.")
+        labels = pd.Series(written).map(known).to_numpy(dtype=float, copy=True)
+        numbers = np.where(np.isfinite(cells.numbers), cells.numbers, np.nan)
+        if self.scale.kind == "continuous":
+            labels = numbers
+        elif self._cut is not None:
+            fits = np.isnan(labels) & (numbers >= self._range[0]) & (numbers <= self._range[1])
+            labels[fits] = numbers[fits] >= self._cut
+        if (strange := np.isnan(labels) & cells.present).any():
+            row = int(strange.argmax())
+            allowed = f"one of {listing(self.choices, 12)}" if self.choices else "a number"
+            raise InputError(
+                f"{where} has {quote(column.iloc[row])} in {table.where(row)}, which isn't a label of "
+                f"{self.name}. Write {allowed}, or leave the cell blank."
+            )
+        return labels
+
+    def _as_binary(
+        self, known: dict[str, float], used: set[str], where: str, standard: bool
+    ) -> dict[str, float]:
+        if not used <= {"0", "1"}:
+            return known
+        if standard:
+            return {"0": 0.0, "1": 1.0}
+        raise InputError(
+            f"{where} has only 0 and 1, which could be labels before the cut or after it. Write the labels "
+            f"as {self.name} does, or write 'positive' and 'negative'."
+        )
+
+
+def _unguarded(cell: Any) -> Any:
+    return _GUARD.sub("", cell) if isinstance(cell, str) else cell
+
+
+@dataclass(frozen=True, eq=False)
+class Opinions:
+    """One table of second opinions."""
+
+    source: Source
+    path: Path | None
+    options: Options
+    label_columns: tuple[str, ...]
+
+    @classmethod
+    def open(cls, item: Any, flag: str, domains: Sequence[Listed], own_names: Sequence[str]) -> Opinions:
+        """`own_names` are names for the column of opinions that come before the labels' own."""
+        options = domains[0].options
+        columns = tuple(dict.fromkeys([*own_names, *(own.label_column for own in domains), "label"]))
+        if isinstance(item, pd.DataFrame):
+            return cls(Source(flag, Table(f"The table for {flag}", item)), None, options, columns)
+        if not isinstance(item, str | PathLike):
+            raise InputError(f"{flag} is a {type(item).__name__}. Pass a file's path or a DataFrame.")
+        path = Path(item).expanduser()
+        if path.suffix.lower() == ".html":
+            raise InputError(f"{path} is the page to grade in. Give {flag} the CSV file that the page saves.")
+        wanted = [CODE_COLUMN, *columns, *filter(None, [options.id])]
+        try:
+            table = open_table(path, wanted=wanted)
+        except InputError:
+            if not options.encoding:
+                raise
+            table = open_table(path, wanted=wanted, encoding=options.encoding)
+        return cls(Source(flag, table), path, options, columns)
+
+    @property
+    def origin(self) -> str:
+        return self.source.table.origin
+
+    def where(self, row: int) -> str:
+        return f"{self.source.table.where(row).capitalize()} of {self.origin}"
+
+    def column(self, names: Sequence[str | None]) -> pd.Series | None:
+        """The first of these that the table has."""
+        frame = self.source.table.frame
+        for name in filter(None, names):
+            if self.source.find(name) is not None or name in frame.index.names:
+                return self.source.column(name, self.source.name).rename(name)
+        return None
+
+    def keys(self, names: Sequence[str | None]) -> NDArray[Any] | None:
+        column = self.column(names)
+        return None if column is None else as_keys(column.map(_unguarded), self.origin)
+
+    @property
+    def id_columns(self) -> Sequence[str]:
+        return [self.options.id] if self.options.id else _ID_COLUMNS
+
+    def labels(self, meanings: Meanings, *, standard: bool = False) -> Floats:
+        column, names = self.column(self.label_columns), self.source.names
+        keys = {self.source.find(name) for name in (CODE_COLUMN, *self.id_columns)}
+        if column is None and len(others := [n for at, n in enumerate(names) if at not in keys]) == 1 < len(
+            names
+        ):
+            column = self.column(others)
+        if column is None:
+            raise self.source.lacks(self.label_columns[-2], self.source.name)
+        labels = meanings.read(column, self.source.table, standard=standard)
+        if np.isnan(labels).all():
+            raise InputError(
+                f"Column {quote(column.name)} of {self.origin} is blank. Fill it in, and save it."
+            )
+        return labels
+
+    def cases(self, domains: Sequence[Listed], rows: Ints, usual: Listed | None) -> dict[str, dict[int, int]]:
+        """For each domain, its case for each of these rows of the table.
+
+        A domain column says whose a case is; failing that its id does, or else it is the `usual` domain's.
+        """
+        if any(own.sample.ids is None for own in domains):
+            raise InputError(
+                f"{self.origin} can't be matched to cases without ids. Name the column of ids with --id."
+            )
+        ids = self.keys(self.id_columns)
+        if ids is None:
+            raise self.source.lacks(self.id_columns[0], self.source.name)
+        owners = self.keys([self.options.domain, "domain"])
+        exact = any(
+            name and fold(name) != name.casefold() and name in own.rows for name in ids for own in domains
+        )
+        found: dict[str, dict[int, int]] = {own.sample.name: {} for own in domains}
+        seen: dict[tuple[str, int], int] = {}
+        for row in rows.tolist():
+            if ids[row] is None:
+                raise InputError(f"{self.where(row)} has a label but no id. Add it, or delete the row.")
+            among = domains if owners is None else self._owner(domains, owners[row], row)
+            matches = [(own, case) for own in among for case in own.find(ids[row], exact=exact)]
+            matches = [match for match in matches if match[0] is usual] or matches
+            if len(matches) != 1:
+                raise self._unmatched(row, ids[row], among, matches)
+            name, case = matches[0][0].sample.name, matches[0][1]
+            if (first := seen.setdefault((name, case), row)) != row:
+                raise repeated(self, row, f"the id {quote(ids[row])} of {self.source.table.where(first)}")
+            found[name][row] = case
+        return found
+
+    def _owner(self, domains: Sequence[Listed], name: str | None, row: int) -> list[Listed]:
+        if named := [own for own in domains if fold(own.sample.name) == fold(name)]:
+            return named
+        known = listing(own.sample.name for own in domains)
+        raise InputError(f"{self.where(row)} names the domain {quote(name or '')}. Write one of {known}.")
+
+    def _unmatched(
+        self, row: int, name: str, among: Sequence[Listed], matches: Sequence[tuple[Listed, int]]
+    ) -> InputError:
+        start = f"{self.where(row)} has the id {quote(name)}"
+        owners = dict.fromkeys(own.sample.name for own, _ in matches)
+        if len(owners) > 1:
+            column = quote(self.options.domain or "domain")
+            return InputError(f"{start}, which {listing(owners, quoted=False)} share. Add a column {column}.")
+        if matches:
+            cases = listing(own.names[case] for own, case in matches)
+            return InputError(
+                f"{start}, which could mean {cases}. Write the ids in full, and save them as text."
+            )
+        return InputError(
+            f"{start}, which is unknown: no labelled case of "
+            f"{listing((own.sample.name for own in among), quoted=False)} has it. Mend it, or delete the row. "
+            "If a spreadsheet changed it, format that column as text."
+        )
+
+
+def repeated(opinions: Opinions, row: int, what: str) -> InputError:
+    return InputError(f"{opinions.where(row)} repeats {what}. Keep one label for each case.")
+
+
+def read_standard(items: Sequence[Any], domains: Sequence[Listed], scale: Scale) -> Mapping[str, Floats]:
+    """Each domain's reference standard, NaN where it has none: from a column, or from tables of their own."""
+    if scale.kind == "continuous":
+        raise InputError("Sensitivity and specificity need classes or grades. Use --standard with --cut.")
+    meanings = Meanings(domains, scale)
+    if column := standard_column(items):
+        if all(own.source.find(column) is None for own in domains):
+            raise InputError(
+                f"--standard is {quote(column)}, which is neither a file nor a column. Check it."
+            )
+        return {
+            own.sample.name: meanings.read(
+                own.source.column(column, "--standard"), own.source.table, standard=True
+            )[own.kept]
+            for own in domains
+        }
+    truth = {own.sample.name: np.full(len(own.kept), np.nan) for own in domains}
+    in_order = len(items) == len(domains) and not (domains[0].options.reference or domains[0].options.domain)
+    for at, item in enumerate(items):
+        opinions = Opinions.open(item, "--standard", domains, ("standard", "truth"))
+        labels = opinions.labels(meanings, standard=True)
+        found = opinions.cases(domains, np.flatnonzero(~np.isnan(labels)), domains[at] if in_order else None)
+        for name, cases in found.items():
+            for row, case in cases.items():
+                if not np.isnan(truth[name][case]):
+                    raise repeated(opinions, row, "a case of an earlier table")
+                truth[name][case] = labels[row]
+    return truth
+
+
+def standard_column(items: Sequence[Any]) -> str | None:
+    """The column that --standard names, if it names no file."""
+    named = (
+        len(items) == 1 and isinstance(items[0], str) and not os.access(Path(items[0]).expanduser(), os.F_OK)
+    )
+    return items[0] if named else None

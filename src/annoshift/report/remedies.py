@@ -1,0 +1,149 @@
+"""What `reread` and `align` say."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from annoshift.domain import Floats
+from annoshift.read.words import count, listing, quote
+from annoshift.report.advice import can_align, diagnose_command, next_step, reread_command
+from annoshift.report.answer import erasing, headline
+from annoshift.report.evidence import Table
+from annoshift.report.terms import Terms, fixed, percent, short
+from annoshift.report.text import table_text
+from annoshift.result import Diagnosis
+
+MOST_LISTED = 10
+_FEW_EFFECTIVE = 0.25  # of B's cases
+
+
+def of_worksheet(
+    result: Diagnosis,
+    forecasts: Mapping[int, tuple[float, float]],
+    files: Sequence[Path],
+    filled: Path,
+    column: str,
+    choices: Sequence[str],
+) -> str:
+    """`forecasts` starts with the number of cases that were drawn."""
+    terms, drawn = Terms(result), next(iter(forecasts))
+    rows: list[tuple[str, ...]] = [
+        (f"{budget:,}", *(f"±{terms.amount(half, signed=False)}" for half in halves[::-1]))
+        for budget, halves in forecasts.items()
+    ]
+    note = (
+        "The first column supposes the gap that the diagnosis suggests, and graders who also differ by chance on "
+        "borderline cases. Noisier graders give a wider interval."
+    )
+    title = f"The gap's {terms.interval} to expect, in {terms.unit}" + ", with the earlier re-reads" * bool(
+        result.reread
+    )
+    if files[-2].suffix == ".html":
+        task = f"Give them {files[-2]}, to open in a browser. It saves {filled.name}, which they send back."
+    else:
+        allowed = f"one of {listing(choices, 12)}" if choices else "a number"
+        task = f"Give them {filled}, to fill in the column {quote(column)} with {allowed}."
+    assert result.origin is not None
+    return "\n".join(
+        [
+            f"Drew {drawn:,} of the {count(result.b.rows, 'case')} of {terms.b}, for the graders of {terms.a} to label blind.",
+            "",
+            table_text(Table(title, ("re-reads", "likely", "if they always agree"), rows, note)),
+            "",
+            task,
+            f"Keep {files[-1]}, which holds each case's probability. Once the labels are in, run:",
+            f"  {diagnose_command(result, reread=[*result.origin.settings.get('reread', ()), str(filled)])}",
+        ]
+    )
+
+
+def refusal(result: Diagnosis) -> str:
+    """Why the labels can't be aligned, if they can't."""
+    terms = Terms(result)
+    if result.annotation.status == "not_identifiable":
+        return (
+            f"The labelling gap of {terms.b} isn't identified, so no label can be aligned. {headline(terms)} "
+            f"Measure the gap first, and give the filled sheet as --reread:\n  {reread_command(result)}"
+        )
+    if not can_align(result):
+        return f"No change of scale mends this. {headline(Terms(result.harmonised or result))} Next: {next_step(result)}."
+    return ""
+
+
+def of_copy(
+    result: Diagnosis,
+    before: Floats,
+    after: Floats,
+    added: pd.DataFrame,
+    listed: pd.DataFrame,
+    path: Path | None,
+) -> str:
+    """`listed` has the aligned label, the change, the name and the first label of the likeliest changes."""
+    terms, weights = Terms(result.harmonised or result), added.iloc[:, -1].to_numpy()
+    low, high, changed = result.annotation.low, result.annotation.high, int((before != after).sum())
+    assert low is not None and high is not None
+    gap = f"{terms.span(low, high)} ({terms.interval})"
+    if result.annotation.status != "detected":
+        lines = [f"No labelling gap was found, so no label of {terms.b} is changed. The gap is {gap}."]
+    else:
+        lines = [
+            f"Put {terms.b} on the scale of {terms.a}: {changed:,} of {count(len(before), 'label')} change."
+        ]
+        if terms.kind != "classes":
+            source = "from the re-reads" if result.annotation.basis == "reread" else "from the model"
+            lines += [
+                f"That removes {terms.amount(before.mean() - after.mean())} of a gap of {gap}, {source}."
+            ]
+    if np.ptp(weights):
+        spread = f"{fixed(weights.min(), 2)} to {fixed(weights.max(), 2)}"
+        lines += [
+            f"Weights of {spread} give it the case mix of {terms.a}, and leave it worth "
+            f"{count(round(_effective(weights)), 'case')}."
+        ]
+    else:
+        lines += ["No difference in case mix was found, so every weight is 1."]
+    lines += [
+        f"{f'Wrote {path}: a' if path else 'The table is a'} copy of {terms.b}, with {listing(added.columns, 12)} added."
+    ]
+    if len(listed) and terms.kind != "continuous":
+        rows: list[tuple[str, ...]] = [
+            (short(name), short(was, 20), short(now, 20), percent(min(chance, 0.99) if chance < 1 else 1))
+            for now, chance, name, was in listed.itertuples(index=False)
+        ]
+        note = (
+            f"Sort the copy by {quote(added.columns[-2])} for the rest. The gap sets how many cases change; which "
+            "ones is a model's guess, except for those re-read."
+        )
+        lines += [
+            "",
+            table_text(
+                Table("The cases most likely to change", ("case", "label", "aligned", "chance"), rows, note)
+            ),
+        ]
+    return "\n".join(lines)
+
+
+def cautions(result: Diagnosis, before: Floats, after: Floats, weights: Floats) -> Iterator[str]:
+    terms = Terms(result.harmonised or result)
+    low, high, removed = result.annotation.low, result.annotation.high, float(before.mean() - after.mean())
+    assert low is not None and high is not None
+    if terms.result.verdict == "prevalence_and_annotation" and result.annotation.basis == "model":
+        left = (
+            ""
+            if terms.kind == "classes"
+            else f": a gap of {terms.span(low - removed, high - removed)} may remain"
+        )
+        yield (
+            f"Case mix and grading both differ, so the data only bound the gap{left}. {erasing(terms)} Before you "
+            f"rely on these labels, measure the gap: {reread_command(result)}"
+        )
+    if "acquisition" in result.verdict:
+        yield f"{terms.b} also measures differently from {terms.a}, and the copy's inputs are as they were."
+    if _effective(weights) < _FEW_EFFECTIVE * len(weights):
+        yield f"The case mixes overlap little, so a few cases of {terms.b} carry most of the weight."
+
+
+def _effective(weights: Floats) -> float:
+    return float(weights.sum() ** 2 / (weights @ weights))
