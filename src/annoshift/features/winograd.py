@@ -9,11 +9,10 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.nn import functional
+from torch import Tensor
+from torch.nn.functional import adaptive_avg_pool2d, conv2d, max_pool2d
 
-from annoshift.features.images import GRID, Images, fused, placed, to_input
-from annoshift.features.weights import resnet18
+from annoshift.features.images import GRID, Images, to_input
 
 _ROWS = 5
 _POINTS = (0, 1, -1, 0.5, -0.5, 2)  # and infinity
@@ -32,11 +31,11 @@ _BACK = _powers(_ROWS).T.float().contiguous()
 class _Convolution:
     """3×3, with stride 1 and padding 1, on tensors laid out as (height, images, width, channels)."""
 
-    def __init__(self, plain: nn.Conv2d) -> None:
-        kernels = torch.einsum("pr,oirc->poic", _powers(3), plain.weight.detach().double()).float()
+    def __init__(self, kernel: Tensor, bias: Tensor) -> None:
+        kernels = torch.einsum("pr,oirc->poic", _powers(3), kernel.double()).float()
         self.kernels = [k[:, :, None].contiguous(memory_format=torch.channels_last) for k in kernels]
         # Every row of the result holds the term of point 1 once, so the bias goes there.
-        self.biases = [plain.bias if point == 1 else None for point in (*_POINTS, None)]
+        self.biases = [bias if point == 1 else None for point in (*_POINTS, None)]
 
     def __call__(self, x: Tensor, added: Tensor | None = None) -> Tensor:
         """Followed by adding `added`, which is overwritten, and by ReLU."""
@@ -48,7 +47,7 @@ class _Convolution:
             torch.mm(_INTO[:, low - start + 1 : high - start + 1], rows[low:high], out=mixed[:, tile])
         for part, kernel, bias in zip(mixed, self.kernels, self.biases, strict=True):
             lines = part.view(-1, 1, width, channels).permute(0, 3, 1, 2)
-            lines.copy_(functional.conv2d(lines, kernel, bias, padding=(0, 1)))
+            lines.copy_(conv2d(lines, kernel, bias, padding=(0, 1)))
         result = torch.empty_like(x) if added is None else added
         for tile, start in enumerate(starts):
             out = result.view(height, -1)[start : start + _ROWS]
@@ -58,33 +57,42 @@ class _Convolution:
 
 def trunk(state: Mapping[str, Tensor]) -> Callable[[Images], Tensor]:
     """Grey pictures to their embeddings."""
-    net = fused(resnet18(state, top=False))
-    placed(net, _CPU).requires_grad_(False)
-    blocks = [
-        (block, None if block.downsample else _Convolution(block.conv1), _Convolution(block.conv2))
-        for block in (*net.layer1, *net.layer2, *net.layer3)
-    ]
+
+    def layer(convolution: str, norm: str) -> tuple[Tensor, Tensor]:
+        """A convolution's kernel and bias, with its batch norm folded in."""
+        scale = state[f"{norm}.weight"] * torch.rsqrt(state[f"{norm}.running_var"] + 1e-5)
+        kernel = state[f"{convolution}.weight"] * scale[:, None, None, None]
+        bias = state[f"{norm}.bias"] - state[f"{norm}.running_mean"] * scale
+        return kernel.contiguous(memory_format=torch.channels_last), bias
+
+    def block(name: str) -> Callable[[Tensor], Tensor]:
+        opening = layer(f"{name}.conv1", f"{name}.bn1")
+        second = _Convolution(*layer(f"{name}.conv2", f"{name}.bn2"))
+        if f"{name}.downsample.0.weight" not in state:
+            first = _Convolution(*opening)
+            return lambda x: second(first(x), x)
+        shortcut = layer(f"{name}.downsample.0", f"{name}.downsample.1")
+
+        def halving(x: Tensor) -> Tensor:
+            x = _by_images(x)
+            return second(_by_rows(conv2d(x, *opening, 2, 1).relu_()), _by_rows(conv2d(x, *shortcut, 2)))
+
+        return halving
+
+    blocks = [block(f"layer{stage}.{number}") for stage in (1, 2, 3) for number in (0, 1)]
     # The three colours are all one grey, so the first layer needs only that, and what a black picture gives.
+    kernel, bias = layer("conv1", "bn1")
     black, white = to_input(np.array([[[0]], [[255]]], np.uint8), _CPU)
-    grey_kernel = (net.conv1.weight * (white - black) / 255).sum(1, keepdim=True)
-    grey_kernel = grey_kernel.to(memory_format=torch.channels_last)
-    of_black: dict[tuple[int, ...], Tensor] = {}
+    for_grey = (kernel * (white - black) / 255).sum(1, keepdim=True).to(memory_format=torch.channels_last)
 
     def embed(pictures: Images) -> Tensor:
-        if (shape := pictures.shape[1:]) not in of_black:
-            of_black[shape] = net.conv1(to_input(np.zeros_like(pictures[:1]), _CPU))
-        stems = (
-            functional.conv2d(grey.float()[None, ..., None].permute(0, 3, 1, 2), grey_kernel, None, 2, 3)
-            for grey in torch.from_numpy(pictures)
-        )
-        x = _by_rows(torch.cat([net.maxpool(stem.add_(of_black[shape])) for stem in stems]).relu_())
-        for block, first, second in blocks:
-            if first:
-                x = second(first(x), x)
-            else:
-                usual = _by_images(x)
-                x = second(_by_rows(block.conv1(usual).relu_()), _by_rows(block.downsample(usual)))
-        return functional.adaptive_avg_pool2d(_by_images(x), GRID).flatten(1)
+        of_black = conv2d(to_input(np.zeros_like(pictures[:1]), _CPU), kernel, bias, 2, 3)
+        greys = torch.from_numpy(pictures).float()[..., None].permute(0, 3, 1, 2).split(1)
+        stems = [max_pool2d(conv2d(grey, for_grey, None, 2, 3).add_(of_black), 3, 2, 1) for grey in greys]
+        x = _by_rows(torch.cat(stems).relu_())
+        for step in blocks:
+            x = step(x)
+        return adaptive_avg_pool2d(_by_images(x), GRID).flatten(1)
 
     return embed
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from annoshift.errors import require_extra
+from annoshift.read.dicom_pixels import stored_values
 from annoshift.read.images import SEVERAL, Levels, Unreadable, bits_for, check_size, eight_bit, luminance
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ def decode(file: BinaryIO) -> Levels:
     from pydicom.pixels import apply_color_lut
 
     data = header(file, pixels=True)
-    stored = _stored(data)
+    stored = stored_values(data)
     if data.PhotometricInterpretation == "PALETTE COLOR":
         return Levels(luminance(apply_color_lut(stored, data)))
     if stored.ndim == 3:
@@ -62,15 +63,6 @@ def decode(file: BinaryIO) -> Levels:
         data.PhotometricInterpretation == "MONOCHROME1" or data.get("PresentationLUTShape") == "INVERSE"
     )
     return Levels(_shown(stored, data), negative)
-
-
-def _stored(data: Dataset) -> NDArray[Any]:
-    from pydicom.pixels import pixel_array
-
-    stored = pixel_array(data)
-    if stored.shape[:2] != (data.Rows, data.Columns) or stored.ndim != (3 if data.SamplesPerPixel > 1 else 2):
-        raise Unreadable(SEVERAL)
-    return stored
 
 
 def _shown(stored: NDArray[Any], data: Dataset) -> NDArray[Any]:
@@ -134,16 +126,13 @@ def _unwindowed(stored: NDArray[Any], values: NDArray[np.float32], data: Dataset
     if data.get("Modality") == "CT" and _first(data, "RescaleIntercept"):
         return _between(values, *_HOUNSFIELD)
     bits, low, high = data.get("BitsStored", 32), float(stored.min()), float(stored.max())
-    signed = low < -0.1 * abs(high) and low < 0  # a little below zero is noise
     if bits >= 16:  # that is the container's size, which says nothing of the values
         if 0 <= values.min() <= values.max() < 2**16:
             return values
-        if not signed:
+        if low >= -0.2 * high:  # a little below zero is noise
             return np.maximum(stored, 0)
         bits = bits_for(min(2 * max(-low - 1, high), 2**16 - 1))
-    elif data.PixelRepresentation and not signed and bits > 8 and high >= 0:
-        bits -= 1
-    start = -(2 ** (bits - 1)) if signed else 0
+    start = -(2 ** (bits - 1)) if data.get("PixelRepresentation", 1) else 0
     return _between(values, *sorted(_rescaled(np.array([start, start + 2**bits - 1]), data)))
 
 

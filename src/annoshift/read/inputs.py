@@ -25,7 +25,7 @@ class Block:
     where: Callable[[int], str]  # a row's place in its file
 
     def cells(self, column: int) -> Cells:
-        return Cells(self.numbers[:, column], self.words.get(column))
+        return Cells(self.numbers[:, column].astype(float, copy=False), self.words.get(column))
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ class Inputs:
     dates: set[int] = field(default_factory=set)
 
     def column(self, index: int) -> list[Floats]:
-        return [values[:, index] for values in self.values]
+        return [values[:, index].astype(float, copy=False) for values in self.values]
 
     def frames(self, kept: Sequence[int]) -> list[pd.DataFrame]:
         frames = []

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from annoshift.domain import Dataset, Floats, Sample, Scale
 from annoshift.errors import InputError
@@ -43,7 +44,14 @@ def load(
     `a` and `b` are DataFrames, paths or `Domain`s. Or `a` is one table with `domain=`, or a list or mapping
     of tables. Input columns come in the order of their names, so their order in a file changes nothing.
     """
-    options = Options.of(keywords)
+    dataset = _load(a, b, Options.of(keywords), progress or (lambda step: None), scheduler)
+    pa.default_memory_pool().release_unused()  # what the files' own tables took, which is more than the data
+    return dataset
+
+
+def _load(
+    a: Any, b: Any, options: Options, progress: Callable[[str], None], scheduler: str | None
+) -> Dataset:
     notes: list[str] = []
     sources = gather(a, b, options, notes)
     pictured = options.asks_for_images or any(source.is_folder for source in sources)
@@ -51,7 +59,7 @@ def load(
         listed = not options.features and all(lists_images(source, options) for source in sources)
         if dataset := _from_tables(sources, options, list(notes), listed=listed):
             return dataset
-    return _from_images(sources, options, notes, progress or (lambda step: None), scheduler)
+    return _from_images(sources, options, notes, progress, scheduler)
 
 
 def _from_tables(

@@ -20,6 +20,7 @@ from annoshift.read.options import Options
 from annoshift.read.sources import Source
 from annoshift.read.words import count, fold, listing, quote
 
+_CELLS = 2**21  # copied at a time
 _LEADING_ZEROS = re.compile(r"^0+(?=\d+$)")
 
 
@@ -159,13 +160,16 @@ class Reader:
         frame, at = self.source.table.frame, np.asarray(positions, dtype=np.intp)
         plain = self._stored_as_numbers[at]
         rows = slice(None) if self.kept.all() else self.kept
-        numbers = np.empty((int(self.kept.sum()), len(at)), order="F")
-        numbers[:, plain] = frame.take(at[plain], axis=1).to_numpy(dtype=float, na_value=np.nan)[rows]
+        dtype = np.float32 if all(frame.dtypes.iloc[at] == np.float32) else np.float64  # as embeddings are
+        numbers: NDArray[Any] = np.empty((int(self.kept.sum()), len(at)), dtype, order="F")
+        stored, step = np.flatnonzero(plain), max(1, _CELLS // len(frame))
+        for some in np.split(stored, range(step, len(stored), step)):
+            numbers[:, some] = frame.take(at[some], axis=1).to_numpy(dtype=float, na_value=np.nan)[rows]
         words = {}
         for index in range(len(at)) if self.options.missing else np.flatnonzero(~plain).tolist():
             position = positions[index]
             cells = (
-                Cells(numbers[:, index])
+                Cells(numbers[:, index].astype(float))
                 if plain[index]
                 else parse(self._text(position), self._mark).take(self.kept)
             )

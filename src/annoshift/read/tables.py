@@ -14,6 +14,7 @@ from annoshift.read import limits
 from annoshift.read.delimited import read_delimited
 from annoshift.read.grid import Table
 
+_CELLS = 2**21  # of Parquet, read at a time
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _NOT_TABLES = {
     b"\x1f\x8b": "a compressed file. Unpack it first",
@@ -96,9 +97,22 @@ def _read_parquet(path: Path) -> Table:
     import pyarrow.parquet as pq
 
     try:
-        with path.open("rb") as stream, pq.ParquetFile(stream) as file:
+        with path.open("rb") as stream, pq.ParquetFile(stream, pre_buffer=False) as file:
             limits.check_shape(str(path), file.metadata.num_rows, file.metadata.num_columns)
-            frame = file.read().to_pandas()
+            frame = _by_columns(file).to_pandas(split_blocks=True, self_destruct=True)
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{path} is a damaged Parquet file ({error}). Export it again.") from None
+    pa.default_memory_pool().release_unused()
     return Table(str(path), frame)
+
+
+def _by_columns(file: Any) -> pa.Table:
+    """Read all at once, a Parquet file takes up to four times the memory of its data."""
+    names = file.schema_arrow.names
+    if not 0 < len(set(names)) == file.metadata.num_columns:  # names alone don't pick its columns
+        return file.read()
+    step = max(1, _CELLS // max(1, file.metadata.num_rows))
+    parts = (file.read(names[at : at + step], use_threads=False) for at in range(0, len(names), step))
+    return pa.Table.from_arrays(
+        [column for part in parts for column in part.columns], schema=file.schema_arrow
+    )
