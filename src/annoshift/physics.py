@@ -14,7 +14,7 @@ from annoshift.domain import Floats
 from annoshift.evidence.findings import Gap, Inputs
 
 Grey = NDArray[np.uint8]  # one square picture, or a stack of them
-Kernel = Literal["cubic", "linear", "aliased", "nearest"]
+Kernel = Literal["cubic", "linear", "box", "point"]  # "point" interpolates linearly, and lets detail alias
 Outcome = Literal[
     "corrected",
     "no_difference",  # none of the physical differences was found
@@ -27,11 +27,14 @@ Outcome = Literal[
 
 @dataclass(frozen=True)
 class Optics:
-    """A loss of detail: a Gaussian blur, then a trip down to fewer pixels and back."""
+    """A loss of detail: a Gaussian blur, and a trip down to fewer pixels and back up."""
 
     blur: float = 0.0  # the Gaussian's SD
     pixels: int | None = None  # across the picture, at the lower resolution
-    kernel: Kernel = "cubic"
+    down: Kernel = "cubic"
+    up: Kernel = "cubic"
+    centred: bool = False  # the grids share the centres of their corner pixels, and not their outer edges
+    blur_last: bool = False
 
 
 @dataclass(frozen=True)

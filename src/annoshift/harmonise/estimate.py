@@ -14,8 +14,9 @@ from annoshift.domain import Floats, Ints
 from annoshift.harmonise import knobs as k
 from annoshift.harmonise.guess import Sides, guesses
 from annoshift.harmonise.knobs import Knobs
-from annoshift.harmonise.traits import traits, whitener
-from annoshift.physics import Grey, Look, Match
+from annoshift.harmonise.looks import apply
+from annoshift.harmonise.traits import combs, traits, whitener
+from annoshift.physics import Grey, Look, Match, Optics
 
 _MOST_PICTURES = 1000  # a side
 _MOST_PIXELS = 40_000_000  # a side
@@ -47,11 +48,14 @@ def estimate(a: Grey, b: Grey) -> Match:
     sides = (b, a) if first else (a, b)
     few = sides[0][:_ROUGH], sides[1][:_ROUGH]
     rough, fine = _Problem(few), _Problem(sides)
-    best = min((rough.solve(guess) for guess in guesses(few)), key=rough.cost)
-    if best.knobs.inverted or best.knobs.values[k.GAMMA_BEFORE :].any():
+    best = min((rough.solve(guess) for guess in guesses(few)), key=rough.rank)
+    if best.knobs.values[k.GAMMA_BEFORE :].any() or best.knobs.inverted:
         best = min(best, rough.solve(best.knobs.toning_the_other()), key=rough.cost)
+    if any(look.optics.pixels and look.optics.blur > 0.4 for look in best.knobs.looks):
+        other = replace(best.knobs.resampling, blur_last=not best.knobs.resampling.blur_last)
+        best = min(best, rough.solve(replace(best.knobs, resampling=other)), key=rough.rank)
     best = fine.solve(best.knobs)
-    untouched = fine.at(replace(best.knobs.at(np.zeros(len(k.LIMITS))), inverted=False))
+    untouched = fine.at(replace(best.knobs.at(np.zeros(len(k.LIMITS))), inverted=False, resampling=Optics()))
     looks = best.knobs.looks
     return Match(
         best.knobs.difference(first),
@@ -99,6 +103,14 @@ class _Problem:
     def cost(self, trial: _Trial) -> float:
         both = Look() not in trial.knobs.looks  # a plain difference has a degraded side, which stays as it is
         return float(self._priced(trial.misfit, trial.knobs.values, len(trial.apart))) + _PRICE * both
+
+    def rank(self, trial: _Trial) -> float:
+        """The cost, and that of resampling: a price, and the ripples that one side has and the other not."""
+        a, b = (combs(apply(look, side)) for look, side in zip(trial.knobs.looks, self.sides, strict=True))
+        variance = (a.var(axis=0) + b.var(axis=0)) / 2 + 1e-4
+        apart = np.square(a.mean(axis=0) - b.mean(axis=0)) / variance - 1 / self.weight
+        resampled = trial.knobs.resampling != Optics()
+        return self.cost(trial) + _PRICE * (1.5 * resampled + 2 * float(np.log1p(max(apart.sum(), 0) / 2)))
 
     def _priced(self, misfit: Floats | float, values: Floats, freedom: int) -> Floats:
         """A chi-square with a price on each knob. Where nothing fits, a knob must earn in proportion."""

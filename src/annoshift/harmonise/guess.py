@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import product
-from typing import get_args
+from typing import NamedTuple
 
 import numpy as np
 from scipy.fft import dct, dctn
@@ -13,12 +12,15 @@ from annoshift.domain import Floats
 from annoshift.harmonise import knobs as k
 from annoshift.harmonise.knobs import Knobs
 from annoshift.harmonise.looks import apply, matrix
+from annoshift.harmonise.ripples import KINDS, resamplings
 from annoshift.harmonise.traits import FLOOR, bands, paired, power, whitener
-from annoshift.physics import Grey, Kernel, Optics
+from annoshift.physics import Grey, Optics
 
 Sides = tuple[Grey, Grey]
 
-_RESOLUTIONS = (0.2, 0.25, 0.29, 1 / 3, 0.4, 0.45, 0.5, 0.55, 0.6, 2 / 3, 0.7, 0.75, 0.8, 0.9)
+_SHARES = (0.2, 0.25, 0.29, 1 / 3, 0.37, 0.4, 0.45, 0.55, 0.6, 2 / 3, 0.75, 0.85)  # of the resolution
+_RETRIED = 10
+_SCALES = np.array([0.3, 10, 30, 0.1])
 _BLOCKS = 16  # across a picture; their means feel little of blur or noise
 _SLACK = 0.15  # in log power: the closed forms here are rough
 _ROUNDING = 1 / 12  # the variance that whole levels add
@@ -53,20 +55,28 @@ def _toned(sides: Sides, inverted: bool) -> Knobs:
     values[k.CONTRAST] = np.log((other.std(axis=(1, 2)).mean() + 0.1) / (own.std(axis=(1, 2)).mean() + 0.1))
     values[k.BRIGHTNESS] = other.mean() - (255 - own.mean() if inverted else own.mean())
     histograms = np.array([np.bincount(side.ravel(), minlength=256) / side.size for side in sides])
-    return Knobs(values, 0, inverted, "cubic", histograms, sides[0].shape[1]).at(values)
+    return Knobs(values, 0, inverted, histograms, sides[0].shape[1]).at(values)
+
+
+class _Fit(NamedTuple):
+    cost: float
+    x: Floats  # blur, white noise, noise that the optics softened, and gain
+    optics: Optics
+    side: int  # that is resampled
 
 
 class _Spectra:
     """What blur, resampling and noise do to each picture's bands, in closed form."""
 
     def __init__(self, sides: Sides, toned: Knobs) -> None:
-        self.toned, self.sums = toned, bands(toned.size).astype(float)
-        self.cosines = dct(np.eye(toned.size), norm="ortho", axis=0)
+        self.toned, self.size, self.sums = toned, toned.size, bands(toned.size).astype(float)
+        self.cosines = dct(np.eye(self.size), norm="ortho", axis=0).astype(np.float32)
+        self.sides = [apply(look, side) for look, side in zip(toned.looks, sides, strict=True)]
         self.means, self.shares = [], []  # a side's mean spectrum; each picture's bands, over their means
         logs = []
-        for look, side in zip(toned.looks, sides, strict=True):
-            total, banded = np.zeros((toned.size, toned.size)), []
-            for picture in apply(look, side):
+        for side in self.sides:
+            total, banded = np.zeros((self.size, self.size)), []
+            for picture in side:
                 total += (spectrum := power(picture.astype(np.float32)))
                 banded.append(paired(self.sums @ spectrum @ self.sums.T) + 1e-6)
             self.means.append(total / len(side))
@@ -75,78 +85,80 @@ class _Spectra:
         self.whitener = whitener(logs[0], logs[1], _SLACK)
 
     def guesses(self) -> Iterator[Knobs]:
-        starts = [np.array([blur, 0.1, 0.1, 0.01]) for blur in (-2, -0.1, 0.1, 2)]
-        cost, x = min((self._fit(Optics(), 0, start) for start in starts), key=lambda fit: fit[0])
-        lower = [
-            (*self._fit(optics, side, np.array([0.3 * x[0], 0, 0, 0])), optics, side)
-            for side, kernel, share in product((0, 1), get_args(Kernel), _RESOLUTIONS)
-            for optics in [Optics(0.0, round(share * self.toned.size), kernel)]
-        ]
-        least, *resampled = min(lower, key=lambda fit: fit[0])
-        if cost < 5 * least:
-            yield self._knobs(x, Optics(), 0)
-        if least < 0.9 * cost:
-            yield self._knobs(*resampled)
+        starts = [np.array([blur, 0.1, 0, 0.01]) for blur in (-2, -0.1, 0.1, 2)]
+        plain = self._best([(Optics(), 0, start) for start in starts])
+        start = np.array([0.3 * plain.x[0], 0, 0, 0])
+        # At half the size, resampling of any kind leaves no ripple.
+        smooth = [Optics(0.0, self.size // 2, *kind) for kind in KINDS if not kind[2]]
+        smooth += [Optics(0.0, round(share * self.size), *kind) for share in _SHARES for kind in KINDS[:2]]
+        unmarked = self._best(
+            [(replace(one, blur_last=True), side, start) for one in smooth for side in (0, 1)]
+        )
+        fits = [plain, unmarked] if unmarked.cost < 0.8 * plain.cost else [plain]
+        if marked := resamplings(self.sides):
+            fits.append(self._best([(optics, side, start) for optics, side in marked]))
+        least = min(fit.cost for fit in fits)
+        return (self._knobs(fit) for fit in fits if fit.cost < 5 * least + 0.5)
 
-    def _fit(self, optics: Optics, side: int, start: Floats) -> tuple[float, Floats]:
-        """The blur, white noise, softened noise and gain that fit best, if one side is so resampled."""
+    def _best(self, trials: list[tuple[Optics, int, Floats]]) -> _Fit:
+        """Softened noise can mimic much, so it must do clearly better than none."""
+        fits = sorted((self._fit(*trial, soft=False) for trial in trials), key=lambda fit: fit.cost)
+        again = (
+            self._fit(fit.optics, fit.side, np.add(fit.x, [0, 0, 30 * _given(fit), 0]), soft=True)
+            for fit in fits[:_RETRIED]
+        )
+        soft = min(again, key=lambda fit: fit.cost)
+        return soft if 1.3 * soft.cost + 0.1 < fits[0].cost else fits[0]
+
+    def _fit(self, optics: Optics, side: int, start: Floats, *, soft: bool) -> _Fit:
+        """The blur, noise and gain that fit best, if one side is so resampled."""
         # Aliasing moves power between frequencies.
-        moved = self.sums @ (self.cosines @ matrix(optics, self.toned.size) @ self.cosines.T) ** 2
-        angles = np.pi * np.arange(self.toned.size) / self.toned.size
+        moved = self.sums @ (self.cosines @ matrix(optics, self.size) @ self.cosines.T) ** 2
+        angles = np.pi * np.arange(self.size) / self.size
 
         def misfit(x: Floats) -> Floats:
-            blur, noise, soft_noise, gain = x
+            blur, noise, soft_noise, gain = x * [1, 1, soft, 1]
             sampled = 1 / (1 + (blur / 0.45) ** 4)  # a narrow kernel has three taps
             kept = np.exp(-abs(blur) * (sampled * (2 - 2 * np.cos(angles)) + (1 - sampled) * angles**2))
-            soft = paired(np.outer(moved @ kept, moved @ kept))
+            softened = paired(np.outer(moved @ kept, moved @ kept))
             logs = []
             for s, sign in enumerate((1, -1)):
                 weights = (moved if s == side else self.sums) * (kept if sign * blur > 0 else 1)
                 mean = paired(weights @ self.means[s] @ weights.T) * np.exp(sign * np.clip(gain, -3, 3))
-                added = max(sign * noise, 0) + max(sign * soft_noise, 0) * soft + FLOOR
-                added += _ROUNDING * (1 - soft) * (sign * blur > 0 or (s == side and optics != Optics()))
-                logs.append(
-                    np.log(self.shares[s] * mean.astype(np.float32) + added.astype(np.float32)).mean(
-                        axis=0, dtype=float
-                    )
-                )
+                added = max(sign * noise, 0) + max(sign * soft_noise, 0) * softened + FLOOR
+                added += _ROUNDING * (1 - softened) * (sign * blur > 0 or (s == side and optics != Optics()))
+                powers = self.shares[s] * mean.astype(np.float32) + added.astype(np.float32)
+                logs.append(np.log(powers).mean(axis=0, dtype=float))
             opposed = min(abs(noise), abs(soft_noise)) * (noise * soft_noise < 0)  # hides any difference
-            return np.r_[
-                self.whitener @ (logs[0] - logs[1]), 0.03 * np.arcsinh(soft_noise), 0.3 * opposed, gain
-            ]
-
-        scales = np.array([0.3, 10, 30, 0.1])
-        best = least_squares(
-            misfit,
-            start,
-            lambda x: _slopes(misfit, x, 0.01 * scales),
-            x_scale=scales,
-            method="lm",
-            max_nfev=12,
-            ftol=0.02,
-        )
-        return float(best.cost), best.x
-
-    def _knobs(self, x: Floats, optics: Optics, side: int) -> Knobs:
-        values = self.toned.values.copy()
-        values[[k.BLUR, k.LATE_NOISE]] = x[:2]
-        if optics.pixels:
-            values[k.RESOLUTION] = (1 - 2 * side) * np.log(self.toned.size / optics.pixels)
-        if abs(x[2]) > 1 and (optics.pixels or abs(x[0]) > 0.1):
-            soft = (
-                k.BLURRED_NOISE
-                if not optics.pixels
-                else k.SOFT_NOISE
-                if abs(x[0]) > 0.1
-                else k.RESAMPLED_NOISE
+            return np.append(
+                self.whitener @ (logs[0] - logs[1]), [0.03 * np.arcsinh(x[2]), 0.3 * opposed, gain]
             )
-            values[soft] = x[2] * (np.exp(-2 * values[k.CONTRAST]) if x[2] > 0 else 1)
-        knobs = replace(self.toned.at(values), kernel=optics.kernel)
+
+        best = least_squares(
+            misfit, start, lambda x: _slopes(misfit, x), x_scale=_SCALES, method="lm", max_nfev=10, ftol=0.05
+        )
+        return _Fit(float(best.cost), best.x * [1, 1, soft, 1], optics, side)
+
+    def _knobs(self, fit: _Fit) -> Knobs:
+        values, (blur, noise, soft_noise, _) = self.toned.values.copy(), fit.x
+        values[[k.BLUR, k.LATE_NOISE]] = blur, noise
+        colours = {
+            (True, False): k.BLURRED_NOISE,
+            (False, True): k.RESAMPLED_NOISE,
+            (True, True): k.SOFT_NOISE,
+        }
+        if colour := colours.get((bool(abs(blur) > 0.1), fit.optics != Optics())):
+            values[colour] = soft_noise * (np.exp(-2 * values[k.CONTRAST]) if soft_noise > 0 else 1)
+        knobs = replace(self.toned.at(values), resampling=fit.optics, resampled=fit.side)
         # The side that is given most loses nothing more by being toned too.
-        given = values[k.RESOLUTION] + values[k.BLUR] + 0.01 * values[k.LATE_NOISE]
-        return knobs if given >= 0 else knobs.toning_the_other()
+        return knobs if _given(fit) > 0 else knobs.toning_the_other()
 
 
-def _slopes(function: Callable[[Floats], Floats], x: Floats, steps: Floats) -> Floats:
+def _given(fit: _Fit) -> int:
+    """1 if the first side is the one to lose detail, else −1."""
+    return 1 if (1 - 2 * fit.side) * (fit.optics != Optics()) + fit.x[0] + 0.01 * fit.x[1] >= 0 else -1
+
+
+def _slopes(function: Callable[[Floats], Floats], x: Floats) -> Floats:
     at = function(x)
-    return np.column_stack([(function(x + turn) - at) / turn.sum() for turn in np.diag(steps)])
+    return np.column_stack([(function(x + turn) - at) / turn.sum() for turn in np.diag(0.01 * _SCALES)])

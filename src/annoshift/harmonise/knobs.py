@@ -1,6 +1,6 @@
 """The few numbers that describe how two scanners differ, and the looks that they stand for."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from math import copysign, exp, sqrt
 
@@ -8,13 +8,12 @@ import numpy as np
 
 from annoshift.domain import Floats
 from annoshift.harmonise.looks import curved
-from annoshift.physics import Difference, Grain, Kernel, Look, Optics
+from annoshift.physics import Difference, Grain, Look, Optics
 
 # Each knob is 0 for no difference. Up to LATE_NOISE, its sign says which side is given more of it: positive
-# for the first. Blur and the noises are variances, which add. Resolution, contrast and gamma are logarithms.
+# for the first. Blur and the noises are variances, which add. Contrast and gamma are logarithms.
 (
     BLUR,
-    RESOLUTION,
     NOISE,  # before the tone curve
     BLURRED_NOISE,
     RESAMPLED_NOISE,
@@ -25,9 +24,9 @@ from annoshift.physics import Difference, Grain, Kernel, Look, Optics
     BRIGHTNESS,
     EXPOSURE,
     GAMMA_AFTER,
-) = range(12)
-LIMITS = np.array([100, 2.3, 2500, 2500, 2500, 2500, 2500, 1.6, 2.3, 200, 3, 1.6])
-_STEPS = np.array([0.06, 0.03, 1.0, 4.0, 2.0, 4.0, 1.0, 0.04, 0.03, 2.0, 0.05, 0.04])
+) = range(11)
+LIMITS = np.array([100, 2500, 2500, 2500, 2500, 2500, 1.6, 2.3, 200, 3, 1.6])
+_STEPS = np.array([0.06, 1.0, 20.0, 15.0, 20.0, 1.0, 0.04, 0.03, 2.0, 0.05, 0.04])
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,9 +34,12 @@ class Knobs:
     values: Floats
     toned: int  # the side whose levels are changed: 0 or 1
     inverted: bool
-    kernel: Kernel
     histograms: Floats  # the shares of each side's levels
     size: int
+    resampling: Optics = field(
+        default_factory=Optics
+    )  # found by search, not by turning: its pixels are whole
+    resampled: int = 0  # the side that is given it
 
     def at(self, values: Floats) -> "Knobs":
         return replace(self, values=values.clip(-LIMITS, LIMITS))
@@ -59,15 +61,8 @@ class Knobs:
         steps = _STEPS.copy()
         steps[: LATE_NOISE + 1] += 0.05 * np.abs(v[: LATE_NOISE + 1])
         steps[[BLURRED_NOISE, SOFT_NOISE]] *= abs(v[BLUR]) > 0.1
-        steps[[RESOLUTION, RESAMPLED_NOISE, SOFT_NOISE]] *= v[RESOLUTION] != 0
-        if v[RESOLUTION]:  # whole pixels
-            pixels = self._pixels
-            steps[RESOLUTION] = np.log(self.size / (pixels - max(pixels // 30, 1))) - abs(v[RESOLUTION])
+        steps[[RESAMPLED_NOISE, SOFT_NOISE]] *= self.resampling != Optics()
         return np.where(v < 0, -steps, steps)
-
-    @property
-    def _pixels(self) -> int:
-        return max(round(self.size * exp(-abs(self.values[RESOLUTION]))), 2)
 
     @property
     def looks(self) -> tuple[Look, Look]:
@@ -77,10 +72,11 @@ class Knobs:
         v = [float(value) for value in self.values]
         own = [max(-value if side else value, 0.0) for value in v]
         blurred = Optics(gaussian_sd(abs(v[BLUR])))
-        resampled = Optics(0.0, self._pixels, self.kernel) if self._pixels < self.size else Optics()
-        colours = (Optics(), blurred, resampled, replace(resampled, blur=blurred.blur))
+        colours = (Optics(), blurred, self.resampling, replace(self.resampling, blur=blurred.blur))
         look = Look(
-            replace(resampled if own[RESOLUTION] else Optics(), blur=blurred.blur if own[BLUR] else 0.0),
+            replace(
+                self.resampling if side == self.resampled else Optics(), blur=blurred.blur * bool(own[BLUR])
+            ),
             tuple(Grain(sqrt(x), optics) for x, optics in zip(own[NOISE:], colours, strict=False) if x),
             noise=sqrt(own[LATE_NOISE]),
         )
@@ -105,14 +101,14 @@ class Knobs:
         v = [float(value) for value in self.values]
         spatial, tone = -1 if a else 1, 1 if a == self.toned else -1
         noise = spatial * sum(v[NOISE : LATE_NOISE + 1])
-        lower = self._pixels / self.size
+        lower = (self.resampling.pixels or self.size) / self.size
         return Difference(
             blur=copysign(gaussian_sd(abs(v[BLUR])), spatial * v[BLUR]) + 0.0,
             contrast=exp(tone * v[CONTRAST]),
             brightness=tone * v[BRIGHTNESS] + 0.0,
             gamma=exp(tone * (v[GAMMA_BEFORE] + v[GAMMA_AFTER])),
             noise=copysign(sqrt(abs(noise)), noise) + 0.0,
-            resolution=lower if spatial * v[RESOLUTION] > 0 else 1 / lower,
+            resolution=lower if a == self.resampled else 1 / lower,
             inverted=self.inverted,
             exposure=max(exp(v[CONTRAST]) + v[EXPOSURE], 0.01) ** tone,
         )

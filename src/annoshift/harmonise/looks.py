@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import gaussian_filter1d, zoom
 
 from annoshift.domain import Floats
 from annoshift.physics import Grey, Kernel, Look, Optics
@@ -63,27 +63,26 @@ def _through(optics: Optics, x: Pixels) -> Pixels:
 @lru_cache(maxsize=16)
 def matrix(optics: Optics, size: int) -> Pixels:
     """What the optics do to a column of pixels. They do the same to a row."""
-    along = np.eye(size)
-    if optics.blur:
-        along = gaussian_filter1d(along, optics.blur, axis=0)
+    along = gaussian_filter1d(np.eye(size), optics.blur, axis=0) if optics.blur else np.eye(size)
     if optics.pixels:
-        down = _resize(size, optics.pixels, "box" if optics.kernel == "nearest" else optics.kernel)
-        along = (
-            _resize(optics.pixels, size, "linear" if optics.kernel == "aliased" else optics.kernel)
-            @ down
-            @ along
-        )
+        down = _resize(size, optics.pixels, optics.down, optics.centred)
+        trip = _resize(optics.pixels, size, optics.up, optics.centred) @ down
+        along = along @ trip if optics.blur_last else trip @ along
     return np.where(np.abs(along) < 1e-9, 0, along).astype(np.float32)
 
 
-def _resize(old: int, new: int, kernel: Kernel | str) -> Floats:
-    """Interpolation weights, with the kernel widened to the coarser grid unless it is to alias."""
-    reach = 1.0 if kernel == "aliased" else max(old / new, 1.0)
+@lru_cache(maxsize=16)
+def _resize(old: int, new: int, kernel: Kernel, centred: bool) -> Floats:
+    """Interpolation weights: as Pillow's, or if centred as those of SciPy's zoom, which never smooths."""
+    if centred:
+        order = 3 if kernel == "cubic" else 1
+        return np.asarray(zoom(np.eye(old), (new / old, 1), order=order, mode="mirror"))
+    reach = 1.0 if kernel == "point" else max(old / new, 1.0)
     offsets = (np.arange(old) + 0.5 - (np.arange(new)[:, None] + 0.5) * old / new) / reach
     d = np.abs(offsets)
     if kernel == "cubic":  # Keys's, with a = −1/2
         weights = np.where(d < 1, (1.5 * d - 2.5) * d * d + 1, (d < 2) * (((2.5 - 0.5 * d) * d - 4) * d + 2))
-    elif kernel in ("box", "nearest"):
+    elif kernel == "box":
         weights = ((offsets > -0.5 + 1e-9) & (offsets <= 0.5 + 1e-9)) * 1.0
     else:
         weights = np.maximum(1 - d, 0)

@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 from scipy.fft import dctn
+from scipy.ndimage import uniform_filter1d
 
 from annoshift.domain import Floats
 from annoshift.harmonise.looks import Pixels, apply
@@ -63,6 +64,17 @@ def bands(size: int) -> Pixels:
 def paired(crossed: Pixels | Floats) -> Floats:
     """Each pair of bands once, whichever way it lies."""
     return np.asarray((crossed[..., *_PAIRS] + crossed[..., *_PAIRS[::-1]]) / 2, dtype=float)
+
+
+def comb(energy: Floats) -> Floats:
+    """The ripple that resampling leaves in the squared curvature of each column of pixels."""
+    logs = np.log(energy + 6 * FLOOR)  # curvature has six times the variance of white noise
+    return np.asarray(logs - uniform_filter1d(logs, 11, axis=-1))[..., 2:-2]
+
+
+def combs(pictures: Grey) -> Floats:
+    curvature = (np.diff(picture.astype(np.float32), 2) for picture in pictures)
+    return comb(np.array([np.square(own).mean(axis=0) for own in curvature], dtype=float))
 
 
 def whitener(a: Floats, b: Floats, slack: Floats | float = _SLACK) -> Floats:
