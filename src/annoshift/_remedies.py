@@ -21,7 +21,7 @@ from annoshift.remedy.cases import Cases
 from annoshift.remedy.copy import copy_of, new_columns
 from annoshift.remedy.design import forecast
 from annoshift.remedy.listed import Listed, reopen
-from annoshift.remedy.opinions import Meanings
+from annoshift.remedy.meanings import Meanings
 from annoshift.remedy.weights import case_mix_weights, mix_differs
 from annoshift.report import remedies
 from annoshift.result import Comparisons, Diagnosis, Origin
@@ -79,16 +79,16 @@ def reread(
     done = len(record.after)
     budgets = dict.fromkeys(min(times * len(rows), len(numbers.y) - done) for times in (1, 2, 4))
     forecasts = {budget: forecast(result, numbers, done + budget) for budget in budgets}
-    choices = Meanings([a, b], result.scale).choices
+    meanings = Meanings([a, b], result.scale)
     images = [] if b.sample.pictures is None else [b.sample.pictures.paths[row] for row in rows]
-    files = worksheet.store(path, table, record, choices, images)
+    files = worksheet.store(path, table, record, meanings.choices, images)
     filled = path.with_name(worksheet.graded_name(path)) if images else path
     return Worksheet(
         table,
         tuple(files),
         forecasts[len(rows)][1],
         tuple(worksheet.cautions(b, record, rows, cases, path)),
-        remedies.of_worksheet(result, forecasts, files, filled, a.label_column, choices),
+        remedies.of_worksheet(result, forecasts, files, filled, a.label_column, meanings.allowed),
     )
 
 
@@ -114,13 +114,13 @@ def align(result: Diagnosis, out: str | PathLike[str] | None = None) -> Aligned:
     if path:
         named = any(name is not None and name not in table for name in table.index.names)
         spreadsheets.write(path, table.reset_index(drop=not named))
-    first = moved[: remedies.MOST_LISTED]
+    first = moved[~np.isin(moved, result.reread.rows if result.reread else [])][: remedies.MOST_LISTED]
     names = [f"row {line}" for line in b.lines[first]] if b.sample.ids is None else b.names[first]
     listed = added.iloc[first, [0, -2]].assign(_name=names, _was=b.spellings[first])
     return Aligned(
         table,
         table.iloc[b.kept[moved]],
-        tuple(remedies.cautions(result, numbers.y, alignment.labels, weights)),
+        tuple(remedies.cautions(result, numbers.y, alignment.labels, added)),
         remedies.of_copy(result, numbers.y, alignment.labels, added, listed, path),
     )
 
@@ -141,8 +141,8 @@ def copy_path(out: str | PathLike[str] | None) -> Path:
 def _opened(result: Diagnosis, command: str) -> tuple[Origin, Listed, Listed]:
     if isinstance(result, Comparisons):
         raise InputError(
-            f"There are several domains to choose from: {listing(result.comparisons, 20)}. Name one with --for "
-            "(in Python, pass result.comparisons[NAME])."
+            f"There are several domains to choose from: {listing(result.comparisons, 20)}. Name one with "
+            "--for (in Python, pass result.comparisons[NAME])."
         )
     if not isinstance(result, Diagnosis) or result.origin is None:
         raise InputError(f"annoshift.{command} takes the result of annoshift.diagnose. Pass that.")

@@ -154,7 +154,7 @@ class Reread:
 
     @property
     def gap(self) -> Estimate | None:
-        return self.direct and Estimate(self.direct.forward, self.direct.low, self.direct.high)
+        return Estimate(self.direct.forward, self.direct.low, self.direct.high) if self.direct else None
 
     @property
     def narrow(self) -> bool:

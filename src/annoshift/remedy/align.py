@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit
 
-from annoshift.domain import Bools, Floats
+from annoshift.domain import Bools, Floats, Ints
 from annoshift.evidence.findings import Gap
 from annoshift.remedy.cases import Cases
 from annoshift.remedy.latent import FAR
@@ -83,17 +83,17 @@ def _size(model: Gap | None, direct: Gap | None) -> float:
     return min((model.forward + model.reverse) / 2, 2 * model.forward, 2 * model.reverse, key=abs)
 
 
-def _regraded(cases: Cases, rows: Bools, shed: Floats) -> tuple[Floats, Floats]:
+def _regraded(cases: Cases, rows: Bools, shed: Floats) -> tuple[Ints, Floats]:
     """Move each boundary, so that both the chances and the labels add up to its new number of cases."""
     latent, level, size = cases.latent, cases.level[rows], int(rows.sum())
     before = size - np.bincount(level, minlength=len(shed) + 1).cumsum()[:-1]
     wanted = np.clip(before - shed, 0, size)
-    for k in np.flatnonzero(shed):  # a boundary that moves past its neighbours takes them along
+    for k in np.flatnonzero(shed).tolist():  # a boundary that moves past its neighbours takes them along
         wanted[:k], wanted[k:] = np.maximum(wanted[:k], wanted[k]), np.minimum(wanted[k:], wanted[k])
-    above = [np.ones(size)]
+    above: list[Floats] = [np.ones(size)]
     for k, count in enumerate(wanted):
         if count == before[k] or not 0.5 < count < size - 0.5:
-            above.append(level > k if count == before[k] else np.full(size, count > 0.5))
+            above.append((level > k) * 1.0 if count == before[k] else np.full(size, float(count > 0.5)))
             continue
         cut = brentq(lambda t, n: latent.above(t)[rows].sum() - n, -2 * FAR, 2 * FAR, (count,), xtol=1e-4)
         above.append(latent.above(cut)[rows])
@@ -102,7 +102,7 @@ def _regraded(cases: Cases, rows: Bools, shed: Floats) -> tuple[Floats, Floats]:
     return (from_top[:, None] <= np.rint(wanted)).sum(axis=1), chances + 0.0
 
 
-def _reclassed(cases: Cases, rows: Bools, shed: Floats) -> tuple[Floats, Floats]:
+def _reclassed(cases: Cases, rows: Bools, shed: Floats) -> tuple[Ints, Floats]:
     """Move cases from the classes that B overuses to those that it underuses."""
     level, score = cases.level[rows], cases.score_of_b
     score = np.zeros((len(level), len(shed))) if score is None else score[rows]

@@ -63,7 +63,7 @@ class Extra:
         y = np.concatenate([sample.y for sample in samples])
         groups = np.arange(len(y))
         if all(sample.groups is not None for sample in samples):
-            groups = pd.factorize(np.concatenate([sample.groups for sample in samples]))[0]  # type: ignore[arg-type]
+            groups = pd.factorize(np.concatenate([sample.groups for sample in samples]))[0]
         rows = Rows(
             result.scale, y, np.arange(len(y)) >= len(y) - len(samples[-1].y), groups, rules_of(result)
         )

@@ -1,9 +1,7 @@
-"""Filled worksheets, to one weighted sample of each domain. A sheet of our own is never taken as a simple one."""
+"""Filled worksheets, to one weighted sample of each domain."""
 
 from __future__ import annotations
 
-import math
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
@@ -14,18 +12,16 @@ import numpy as np
 
 from annoshift.domain import Floats, Ints, Scale
 from annoshift.errors import InputError
-from annoshift.read.cells import looks_like_date, looks_like_number
-from annoshift.read.words import count, fold, listing, quote
-from annoshift.remedy.design import luck_of
-from annoshift.remedy.draws import CODE, CODE_COLUMN, SUFFIX, Draw, digest, draws_in, find_draw
+from annoshift.read.words import count, quote
+from annoshift.remedy import guards
+from annoshift.remedy.draws import CODE, CODE_COLUMN, Draw, digest, find_draw
 from annoshift.remedy.listed import Listed
-from annoshift.remedy.opinions import Meanings, Opinions, repeated
+from annoshift.remedy.meanings import Meanings
+from annoshift.remedy.opinions import Opinions, repeated
 from annoshift.remedy.sample import Weighted, stratum_weights
 from annoshift.result import Origin
 
 _MOST_CHANGE = 0.05  # in a domain's number of cases, since the draw
-_NOT_RANDOM_Z = 4.5
-_DATE_LIKE = re.compile(r"\d+[-/.: ]\w+([-/.: ]\d+)?|[a-z]{3,9}[-/ ]?\d+", re.IGNORECASE)
 
 
 @dataclass(eq=False)
@@ -69,13 +65,15 @@ def read_batches(
     for (listed, _), batch in sorted(reader.batches.items(), key=lambda entry: entry[0][1]):
         found.setdefault(listed.sample.name, []).append(batch)
         notes.extend(_notes(batch, listed))
+        if batch.draw is None:
+            guards.check_random(batch.origin, listed, np.array([*batch.labels]))
     for batches in found.values():
         read = {row for batch in batches for row in batch.labels}
         for batch in batches:
             if lacking := set(batch.after) - read:
                 raise InputError(
-                    f"{batch.origin} was drawn from the cases that an earlier sheet left, and {len(lacking):,} "
-                    "answers of that sheet are missing. Give --reread once for each sheet."
+                    f"{batch.origin} was drawn from the cases that an earlier sheet left, and "
+                    f"{len(lacking):,} answers of that sheet are missing. Give --reread once for each sheet."
                 )
     return found
 
@@ -132,17 +130,17 @@ class _Reader:
             draw, listed = draws[tag]
             drawn = draw.cases[int(code[2]) - 1]
             case = _case_of(drawn.case, listed, opinions.origin)
-            if ids is not None and draw.by_id and not _may_be(ids[row], case, listed):
+            if ids is not None and draw.by_id and not guards.may_be(ids[row], case, listed):
                 raise InputError(
                     f"{opinions.where(row)} has the id {quote(ids[row] or '')}, but its code was drawn for "
-                    f"{quote(drawn.case)}. An unknown or repeated id, or sorting one column alone, does that. "
-                    "Restore the row."
+                    f"{quote(drawn.case)}. An unknown or repeated id, or sorting one column alone, does "
+                    "that. Restore the row."
                 )
             if checks(listed, np.array([case])) != [drawn.check]:
                 raise InputError(
                     f"The label of the case in {opinions.where(row).replace('Row', 'row', 1)} has changed in "
-                    f"{listed.sample.name} since the draw. Labels that were corrected after the re-read would "
-                    "hide the gap: use the data as it was then, or clear that row."
+                    f"{listed.sample.name} since the draw. Labels that were corrected after the re-read "
+                    "would hide the gap: use the data as it was then, or clear that row."
                 )
             if (listed, tag) not in self.batches:
                 after = [_case_of(name, listed, opinions.origin) for name in draw.after]
@@ -183,54 +181,13 @@ class _Reader:
             if not cases:
                 continue
             rows = np.array([*cases.values()])
-            self._check_simple(opinions, listed, rows, folders)
-            _check_second(opinions, listed, listed.sample.y[rows] == labels[[*cases]])
+            guards.check_not_ours(opinions, listed, rows, folders, self.seed)
+            guards.check_second(opinions, listed, listed.sample.y[rows] == labels[[*cases]])
             batch = self.batches.setdefault((listed, ""), Batch(opinions.origin, None))
             for row, case in cases.items():
                 if case in batch.labels:
                     raise repeated(opinions, row, f"the id {quote(listed.names[case])} of {batch.origin}")
                 batch.labels[case] = labels[row]
-
-    def _check_simple(self, opinions: Opinions, listed: Listed, rows: Ints, folders: Sequence[Path]) -> None:
-        """Stop on a sheet of ours that has lost its codes, and on cases that were evidently picked by label."""
-        names, y, rest = set(listed.names[rows]), listed.sample.y, 1 - len(rows) / len(listed.kept)
-        drawn = any(
-            2 * len(names & {c.case for c in d.cases}) > len(names) * (1 + len(d.cases) / d.rows) > 4
-            for _, d in draws_in(folders)
-        )
-        lucky = min(luck_of(listed.names, seed)[rows].mean() for seed in {0, self.seed})
-        if rest > 0 and (drawn or (0.5 - lucky) * math.sqrt(12 * len(rows)) > _NOT_RANDOM_Z):
-            raise InputError(
-                f"{opinions.origin} holds cases that `annoshift reread` drew, with unequal probabilities, but "
-                f"not their column {quote(CODE_COLUMN)}. Restore it from the blank sheet, and keep the file "
-                f"ending in {SUFFIX} beside it."
-            )
-        groups = listed.sample.groups
-        size = len(rows) if groups is None else len(set(groups[rows]))
-        continuous = self.meanings.scale.kind == "continuous"
-        for has in [y > np.median(y)] if continuous else (y == value for value in np.unique(y)):
-            share = has.mean()
-            if abs(has[rows].mean() - share) - 2 / size > _NOT_RANDOM_Z * math.sqrt(
-                share * (1 - share) / size
-            ):
-                raise InputError(
-                    f"{opinions.origin} isn't a random sample of {listed.sample.name}: one kind of label makes "
-                    f"up {has[rows].mean():.0%} of its cases, and {share:.0%} of all. Let `annoshift reread` "
-                    "draw the cases."
-                )
-
-
-def _check_second(opinions: Opinions, listed: Listed, same: Any) -> None:
-    """A copy of B's rows, with the second opinions in a new column, still holds B's own labels."""
-    known = [listed.source.find(name) for name in opinions.source.names]
-    own = {opinions.source.find(name) for name in (*opinions.label_columns, *opinions.id_columns, "domain")}
-    new = [n for at, n in enumerate(opinions.source.names) if known[at] is None and at not in own]
-    new = [name for name in new if not name.startswith("Unnamed: ")]
-    if same.all() and new and opinions.column(opinions.label_columns[:2]) is None:
-        raise InputError(
-            f"The labels in {opinions.origin} all equal those of {listed.sample.name}, and it also has "
-            f"{listing(new)}. Name the column of second opinions 'reread', to say which it is."
-        )
 
 
 def _codes(opinions: Opinions) -> Any:
@@ -252,25 +209,6 @@ def _case_of(name: str, listed: Listed, origin: str) -> int:
     return found[0]
 
 
-def _may_be(written: str | None, case: int, listed: Listed) -> bool:
-    """Whether this is the case's id, or what a spreadsheet makes of it: a rounded number, or a date."""
-    name = listed.names[case]
-    if written is None or case in listed.find(written, exact=False) or fold(written) == fold(name):
-        return True
-    if written in listed.rows:
-        return False
-    if looks_like_number(name) and looks_like_number(written):
-        one, other = (
-            float(re.sub(r"[ '’]", "", text).replace(",", ".", 1).replace(",", ""))
-            for text in (name, written)
-        )
-        return ("e" in written.lower() or len(name) > 15) and math.isclose(one, other, rel_tol=0.01)
-    dated = looks_like_date(written) or re.fullmatch(
-        r"\d+-[a-z]{3}|[a-z]{3}-\d+|\d{5}|[\d:.]+[:.]\d+", fold(written)
-    )
-    return bool(dated and _DATE_LIKE.fullmatch(name))
-
-
 def _notes(batch: Batch, listed: Listed) -> Iterator[str]:
     name = listed.sample.name
     if batch.draw is None:
@@ -281,8 +219,8 @@ def _notes(batch: Batch, listed: Listed) -> Iterator[str]:
         return
     if blank := len(batch.draw.cases) - len(batch.labels):
         yield (
-            f"{blank:,} of the {len(batch.draw.cases):,} cases of {batch.origin} have no label. They are taken "
-            "as blank by chance; if the hard cases were skipped, the gap may be too small."
+            f"{blank:,} of the {len(batch.draw.cases):,} cases of {batch.origin} have no label. They are "
+            "taken as blank by chance; if the hard cases were skipped, the gap may be too small."
         )
     if whole_check(listed) != batch.draw.digest:
         yield (

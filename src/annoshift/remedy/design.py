@@ -82,7 +82,7 @@ def _doubt(cases: Cases) -> tuple[Floats, Floats]:
 def forecast(result: Diagnosis, cases: Cases, budget: int) -> tuple[float, float]:
     """Half the width of the interval that this many re-reads buy, in all.
 
-    First if the graders agree on every case; then if they differ by the gap that the diagnosis suggests,
+    First if the graders agree on every case; then if they differ by the gap that the data suggests,
     and by chance on borderline cases.
     """
     rng = np.random.default_rng(0)
@@ -104,10 +104,13 @@ def _second_labels(result: Diagnosis, cases: Cases, rows: Ints, rng: np.random.G
     shape, evidence, values = (_FORECASTS, len(rows)), result.evidence, np.array(cases.scale.values)
     if cases.scale.kind == "continuous":
         return np.asarray(cases.y[rows] + rng.normal(0, _GRADER_NOISE * cases.y.std(), shape))
-    gaps = np.zeros(len(cases.rows.cuts))
-    if result.annotation.status == "detected" or result.reason == "score_offset":
+    # Without a model to go by, the whole difference in the labels may be grading.
+    gaps = np.array(
+        [cases.rows.groups.difference(c.positive, cases.rows.in_b).value for c in cases.rows.cuts]
+    )
+    if result.reason != "inputs_differ":
         for k, gap in enumerate([part.gap for part in evidence.parts] or [evidence.gap]):
-            gaps[k] = (gap.forward + gap.reverse) / 2 if gap else 0.0
+            gaps[k] = gap.forward if gap else gaps[k]
     if cases.scale.kind == "classes":
         shares = np.bincount(cases.level, minlength=len(values)) / len(cases.y)
         leaves = _CLASS_NOISE + np.maximum(gaps, 0) / np.maximum(shares, 1e-9)

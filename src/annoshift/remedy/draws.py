@@ -17,6 +17,10 @@ CODE_COLUMN = "reread_code"
 CODE = re.compile(r"R-([0-9a-f]{8})-(\d{1,7})", re.IGNORECASE)  # which no spreadsheet takes for a number
 
 _MOST_BYTES = 200_000_000
+_REMAKE = (
+    "run the same `annoshift reread` command again with another --out, which makes the same draw and "
+    "writes its record anew."
+)
 
 
 @dataclass(frozen=True)
@@ -71,10 +75,10 @@ def read_draw(path: Path) -> Draw:
         stored = json.loads(path.read_bytes())
         require_format(path, stored["format"], FORMAT)
         draw = Draw(
-            *(stored[key] for key in ("reference", "domain", "by_id", "rows", "digest")),
-            tuple(stored["sizes"]),
-            tuple(stored["after"]),
-            tuple(Drawn(**case) for case in stored["cases"]),
+            **{key: stored[key] for key in ("reference", "domain", "by_id", "rows", "digest")},
+            sizes=tuple(stored["sizes"]),
+            after=tuple(stored["after"]),
+            cases=tuple(Drawn(**case) for case in stored["cases"]),
         )
         if draw.tag == stored["tag"]:
             return draw
@@ -84,13 +88,7 @@ def read_draw(path: Path) -> Draw:
         raise InputError(f"{path} can't be read: {error.strerror}. Check the file.") from None
     except (ValueError, KeyError, TypeError, RecursionError):
         pass
-    raise InputError(f"{path} is damaged or was edited. Restore it, or {REMAKE}")
-
-
-REMAKE = (
-    "run the same `annoshift reread` command again with another --out, which makes the same draw and "
-    "writes its record anew."
-)
+    raise InputError(f"{path} is damaged or was edited. Restore it, or {_REMAKE}")
 
 
 def draws_in(folders: Iterable[Path]) -> Iterator[tuple[Path, Draw]]:
@@ -112,5 +110,5 @@ def find_draw(tag: str, sheet: Path | None, folders: Iterable[Path], origin: str
         read_draw(beside(sheet))
     raise InputError(
         f"{origin} was drawn with unequal probabilities, and their record is missing: a file ending in "
-        f"{SUFFIX}, with the tag {tag}. Put it beside the sheet, or {REMAKE}"
+        f"{SUFFIX}, with the tag {tag}. Put it beside the sheet, or {_REMAKE}"
     )

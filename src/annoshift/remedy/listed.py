@@ -1,4 +1,4 @@
-"""A domain's table as the user gave it. It is opened again when a remedy needs it, to keep a diagnosis small."""
+"""A domain's table as the user gave it. A diagnosis doesn't keep it, so it is opened again."""
 
 from __future__ import annotations
 
@@ -15,13 +15,15 @@ from numpy.typing import NDArray
 
 from annoshift.domain import Ints, Sample
 from annoshift.errors import InputError
-from annoshift.read.cells import Cells
+from annoshift.read.cells import Cells, as_keys
 from annoshift.read.manifests import with_paths
 from annoshift.read.options import Options
 from annoshift.read.roles import Reader
 from annoshift.read.sources import Source, gather
 from annoshift.read.words import fold, number_text
 from annoshift.result import Origin
+
+_IDS_CHECKED = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,6 +111,9 @@ def _listed(sample: Sample, sources: dict[str, Source], options: Options, *, fir
     listed = Listed(sample, source, options, kept, labels, column or "label")
     if len(kept) != len(sample.y) or pd.Series(sample.y).groupby(listed.spellings).nunique().max() > 1:
         raise changed
-    if sample.pictures is None and sample.ids is not None and not np.array_equal(reader.ids(), sample.ids):  # type: ignore[arg-type]
-        raise changed
+    ids, some = listed.role("id", options.id), slice(None, None, len(kept) // _IDS_CHECKED + 1)
+    if ids is not None and sample.ids is not None:
+        given = as_keys(ids.iloc[kept[some]], source.table.origin)
+        if [_loose(name or "") for name in given] != list(map(_loose, sample.ids[some])):
+            raise changed
     return listed

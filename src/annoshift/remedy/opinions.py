@@ -14,89 +14,20 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from annoshift.domain import BINARY, Floats, Ints, Scale
+from annoshift.domain import Floats, Ints, Scale
 from annoshift.errors import InputError
-from annoshift.read.cells import YES_NO, as_keys, as_text, decimal_mark, parse
+from annoshift.read.cells import as_keys
 from annoshift.read.grid import Table
 from annoshift.read.options import Options
 from annoshift.read.sources import Source
 from annoshift.read.tables import open_table
-from annoshift.read.words import fold, listing, natural, quote
+from annoshift.read.words import fold, listing, quote
 from annoshift.remedy.draws import CODE_COLUMN
-from annoshift.remedy.listed import Listed, spelled
+from annoshift.remedy.listed import Listed
+from annoshift.remedy.meanings import Meanings
 
-_ANSWERS = {**YES_NO, "positive": 1.0, "pos": 1.0, "negative": 0.0, "neg": 0.0}
-_FINDINGS = {"malignant": 1.0, "benign": 0.0, "present": 1.0, "absent": 0.0, "abnormal": 1.0, "normal": 0.0}
 _ID_COLUMNS = ("id", "path", "file", "filename", "image", "case")
-_MOST_CHOICES = 50
 _GUARD = re.compile(r"^'(?=[=+\-@])")  # which kept a spreadsheet from running the cell
-
-
-class Meanings:
-    """What each way of writing a label stands for. The first domain's words come first."""
-
-    def __init__(self, domains: Sequence[Listed], scale: Scale) -> None:
-        self.scale, self.options, self.name = scale, domains[0].options, domains[0].sample.name
-        self.known: dict[str, float] = {}
-        alike = domains if self.options.cut_b is None else domains[:1]
-        for own in reversed(alike if scale.kind != "continuous" else ()):
-            self.known |= dict(zip(own.spellings, own.sample.y.tolist(), strict=True))
-        numbers = np.concatenate([own.labels.numbers for own in alike])
-        self._cut = None
-        if self.options.cut and not self.options.order and not np.isnan(numbers).any():
-            self._cut = parse(as_text(pd.Series([self.options.cut]), "--cut"), ",").numbers[0]
-        self._range = (
-            (numbers.min(), numbers.max()) if len(self.known) <= _MOST_CHOICES else (-np.inf, np.inf)
-        )
-        shown = {fold(word): word for own in reversed(alike) for word in own.labels.vocabulary}
-        own_first = sorted(set(domains[0].spellings) if self.options.label_b else self.known, key=natural)
-        ordered = sorted(own_first, key=self.known.__getitem__) if self.known else []
-        self.choices = [shown.get(key, key) for key in ordered] if len(ordered) <= _MOST_CHOICES else []
-
-    def read(self, column: pd.Series, table: Table, *, standard: bool = False) -> Floats:
-        """NaN where the cell is blank. A reference `standard` may say 0 and 1 beside any cut."""
-        where = f"Column {quote(column.name)} of {table.origin}"
-        text = as_text(column.map(_unguarded), where)
-        mark = self.options.mark or decimal_mark([(str(column.name), text)], table.origin)
-        cells = parse(text, mark).without(self.options.missing_in(str(column.name)))
-        written = spelled(cells)
-        used, known = set(written) - {""}, self.known
-        if self.scale == BINARY:
-            known = {"0": 0.0, "1": 1.0} if self._cut is None else {}
-            known |= _ANSWERS | (_FINDINGS if standard else {}) | self.known
-            if (used == {"0", "1"} and known.get("0") == known.get("1")) or (
-                known.get("0") is None and "0" in used
-            ):
-                known = self._as_binary(known, used, where, standard)
-        elif standard and self.scale.kind == "binary" and not used & known.keys():
-            raise InputError(f"{where} must use the labels' own words: {listing(self.choices)}.")
-        labels = pd.Series(written).map(known).to_numpy(dtype=float, copy=True)
-        numbers = np.where(np.isfinite(cells.numbers), cells.numbers, np.nan)
-        if self.scale.kind == "continuous":
-            labels = numbers
-        elif self._cut is not None:
-            fits = np.isnan(labels) & (numbers >= self._range[0]) & (numbers <= self._range[1])
-            labels[fits] = numbers[fits] >= self._cut
-        if (strange := np.isnan(labels) & cells.present).any():
-            row = int(strange.argmax())
-            allowed = f"one of {listing(self.choices, 12)}" if self.choices else "a number"
-            raise InputError(
-                f"{where} has {quote(column.iloc[row])} in {table.where(row)}, which isn't a label of "
-                f"{self.name}. Write {allowed}, or leave the cell blank."
-            )
-        return labels
-
-    def _as_binary(
-        self, known: dict[str, float], used: set[str], where: str, standard: bool
-    ) -> dict[str, float]:
-        if not used <= {"0", "1"}:
-            return known
-        if standard:
-            return {"0": 0.0, "1": 1.0}
-        raise InputError(
-            f"{where} has only 0 and 1, which could be labels before the cut or after it. Write the labels "
-            f"as {self.name} does, or write 'positive' and 'negative'."
-        )
 
 
 def _unguarded(cell: Any) -> Any:
@@ -165,7 +96,7 @@ class Opinions:
             column = self.column(others)
         if column is None:
             raise self.source.lacks(self.label_columns[-2], self.source.name)
-        labels = meanings.read(column, self.source.table, standard=standard)
+        labels = meanings.read(column.map(_unguarded), self.source.table, standard=standard)
         if np.isnan(labels).all():
             raise InputError(
                 f"Column {quote(column.name)} of {self.origin} is blank. Fill it in, and save it."
@@ -225,8 +156,8 @@ class Opinions:
             )
         return InputError(
             f"{start}, which is unknown: no labelled case of "
-            f"{listing((own.sample.name for own in among), quoted=False)} has it. Mend it, or delete the row. "
-            "If a spreadsheet changed it, format that column as text."
+            f"{listing((own.sample.name for own in among), quoted=False)} has it. Mend it, or delete the "
+            "row. If a spreadsheet changed it, format that column as text."
         )
 
 

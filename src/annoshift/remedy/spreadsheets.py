@@ -18,7 +18,7 @@ from annoshift.read.cells import holds_numbers, looks_like_number
 SHEETS = (".csv", ".tsv", ".xlsx")
 
 _FORMULA = r"\s*[=+\-@]\s*\S"
-_PLAIN = r"-?(0|[1-9]\d{0,10})(\.\d*[1-9])?"  # a number that a workbook gives back as it was written
+_PLAIN = r"-?(0|[1-9]\d{0,10})(\.\d+)?"  # a number that a workbook shows as it was written
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _EXCEL_ROWS, _EXCEL_COLUMNS, _LONGEST_LIST = 1_048_575, 16_384, 250
 
@@ -117,6 +117,6 @@ def _typed(column: pd.Series) -> pd.Series:
     """Text that is all plain numbers, as numbers. A column with ids such as 007 stays text."""
     if holds_numbers(column.dtype):
         return column
-    text = column.astype("string").replace("", pd.NA)
-    plain = text.dropna().str.fullmatch(f"{_PLAIN}|-?(0|[1-9]\\d*)\\.\\d+").all()
+    text = column.astype("string").mask(column == "")
+    plain = text.dropna().str.fullmatch(_PLAIN).all()
     return text.astype("Float64") if plain else column

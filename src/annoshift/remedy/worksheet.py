@@ -86,7 +86,7 @@ def _inputs(result: Diagnosis, b: Listed) -> list[str]:
 def cautions(b: Listed, record: Draw, rows: Ints, budget: int, path: Path) -> Iterator[str]:
     if len(rows) < budget:
         yield f"{record.domain} has only {count(len(rows), 'case')} to draw, so the sheet has them all."
-    order = np.argsort(sorted(range(len(rows)), key=lambda at: natural(b.names[rows[at]])))
+    order = np.argsort(sorted(range(len(rows)), key=lambda at: natural(record.cases[at].case)))
     labels = rankdata(b.sample.y[rows])
     if b.sample.pictures is None and np.ptp(labels) and abs(np.corrcoef(order, labels)[0, 1]) > _TELLING:
         what = "ids" if record.by_id else "rows"
@@ -102,7 +102,7 @@ def cautions(b: Listed, record: Draw, rows: Ints, budget: int, path: Path) -> It
 def store(
     path: Path, table: pd.DataFrame, record: Draw, choices: Sequence[str], images: Sequence[str]
 ) -> list[Path]:
-    """Write the sheet, the page if there are images, and the record. Nothing is written if one is in the way."""
+    """Write the sheet, any page and the record; or nothing, if a file is in the way of one."""
     page = path.with_suffix(".html")
     if path == page and not images:
         raise InputError(
@@ -111,7 +111,7 @@ def store(
     contents: dict[Path, pd.DataFrame | str] = {} if path == page else {path: table}
     for taken in [*contents, *[page] * bool(images)]:
         spreadsheets.check_free(taken)
-    if not any(other == beside(path) and own == record for other, own in draws_in([path.parent])):
+    if (beside(path), record) not in draws_in([path.parent]):
         spreadsheets.check_free(beside(path))
     if images:
         from annoshift.remedy.page import render

@@ -222,7 +222,10 @@ def next_step_of_many(result: Comparisons) -> str:
             "name a domain that you trust with --reference, whose graders can then re-read the others' cases"
         )
     if unsettled := [Terms(one).b for one in ones if _advise(one).why_reread]:
-        return f"to settle it, have {Terms(next(iter(ones))).a} re-read cases of {names(unsettled)} (`annoshift reread`)"
+        return (
+            f"to settle it, have {Terms(next(iter(ones))).a} re-read cases of {names(unsettled)} "
+            "(`annoshift reread`)"
+        )
     return "allow for the differences in case mix or measuring when you pool"
 
 

@@ -60,8 +60,8 @@ def _of_inputs(terms: Terms) -> list[str]:
         )
     if result.harmonised and result.scanner:
         found.append(
-            "The images may still differ in a way that the match missed, and that the domain classifier can't "
-            "see in this many cases."
+            "The images may still differ in a way that the match missed, and that the domain classifier "
+            "can't see in this many cases."
         )
     elif result.harmonised:
         found.append(
@@ -119,11 +119,13 @@ def _of_pairs(terms: Terms) -> list[str]:
 def _of_rereads(terms: Terms) -> list[str]:
     if opposed(terms.result):
         return [
-            "The two may grade alike, with the labels coded the other way round on the sheet or in one export."
+            "The two may grade alike, with the labels coded the other way round on the sheet or in one "
+            "export."
         ]
     if terms.result.annotation.status != "detected":
         return [
-            "Grading may differ by any amount within the gap's interval, or on single cases in ways that cancel out.",
+            "Grading may differ by any amount within the gap's interval, or on single cases in ways that "
+            "cancel out.",
             f"A grader who saw or guessed the labels of {terms.b} would hide a gap.",
         ]
     return [

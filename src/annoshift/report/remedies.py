@@ -25,7 +25,7 @@ def of_worksheet(
     files: Sequence[Path],
     filled: Path,
     column: str,
-    choices: Sequence[str],
+    allowed: str,
 ) -> str:
     """`forecasts` starts with the number of cases that were drawn."""
     terms, drawn = Terms(result), next(iter(forecasts))
@@ -34,8 +34,8 @@ def of_worksheet(
         for budget, halves in forecasts.items()
     ]
     note = (
-        "The first column supposes the gap that the diagnosis suggests, and graders who also differ by chance on "
-        "borderline cases. Noisier graders give a wider interval."
+        "The first column supposes the gap that the data suggests, and graders who also differ by "
+        "chance on borderline cases. Noisier graders give a wider interval."
     )
     title = f"The gap's {terms.interval} to expect, in {terms.unit}" + ", with the earlier re-reads" * bool(
         result.reread
@@ -43,12 +43,12 @@ def of_worksheet(
     if files[-2].suffix == ".html":
         task = f"Give them {files[-2]}, to open in a browser. It saves {filled.name}, which they send back."
     else:
-        allowed = f"one of {listing(choices, 12)}" if choices else "a number"
         task = f"Give them {filled}, to fill in the column {quote(column)} with {allowed}."
     assert result.origin is not None
     return "\n".join(
         [
-            f"Drew {drawn:,} of the {count(result.b.rows, 'case')} of {terms.b}, for the graders of {terms.a} to label blind.",
+            f"Drew {drawn:,} of the {count(result.b.rows, 'case')} of {terms.b}, for the graders of "
+            f"{terms.a} to label blind.",
             "",
             table_text(Table(title, ("re-reads", "likely", "if they always agree"), rows, note)),
             "",
@@ -68,7 +68,10 @@ def refusal(result: Diagnosis) -> str:
             f"Measure the gap first, and give the filled sheet as --reread:\n  {reread_command(result)}"
         )
     if not can_align(result):
-        return f"No change of scale mends this. {headline(Terms(result.harmonised or result))} Next: {next_step(result)}."
+        return (
+            f"No change of scale mends this. {headline(Terms(result.harmonised or result))} Next: "
+            f"{next_step(result)}."
+        )
     return ""
 
 
@@ -92,9 +95,10 @@ def of_copy(
             f"Put {terms.b} on the scale of {terms.a}: {changed:,} of {count(len(before), 'label')} change."
         ]
         if terms.kind != "classes":
-            source = "from the re-reads" if result.annotation.basis == "reread" else "from the model"
+            source = "by the re-reads" if result.annotation.basis == "reread" else "by the model"
             lines += [
-                f"That removes {terms.amount(before.mean() - after.mean())} of a gap of {gap}, {source}."
+                f"The gap {source} is {gap}, of which this removes "
+                f"{terms.amount(before.mean() - after.mean())}."
             ]
     if np.ptp(weights):
         spread = f"{fixed(weights.min(), 2)} to {fixed(weights.max(), 2)}"
@@ -104,17 +108,16 @@ def of_copy(
         ]
     else:
         lines += ["No difference in case mix was found, so every weight is 1."]
-    lines += [
-        f"{f'Wrote {path}: a' if path else 'The table is a'} copy of {terms.b}, with {listing(added.columns, 12)} added."
-    ]
+    lines += [f"{path or 'The table'} is a copy of {terms.b}, with {listing(added.columns, 12)} added."]
     if len(listed) and terms.kind != "continuous":
         rows: list[tuple[str, ...]] = [
-            (short(name), short(was, 20), short(now, 20), percent(min(chance, 0.99) if chance < 1 else 1))
+            (short(name), short(was, 20), short(now, 20), percent(min(chance, 0.99)))
             for now, chance, name, was in listed.itertuples(index=False)
         ]
         note = (
-            f"Sort the copy by {quote(added.columns[-2])} for the rest. The gap sets how many cases change; which "
-            "ones is a model's guess, except for those re-read."
+            f"Sort the copy by {quote(added.columns[-2])} for the rest. The gap sets how many cases change; "
+            "which "
+            "ones is a model's guess." + " Cases that were re-read take that label." * bool(result.reread)
         )
         lines += [
             "",
@@ -125,8 +128,8 @@ def of_copy(
     return "\n".join(lines)
 
 
-def cautions(result: Diagnosis, before: Floats, after: Floats, weights: Floats) -> Iterator[str]:
-    terms = Terms(result.harmonised or result)
+def cautions(result: Diagnosis, before: Floats, after: Floats, added: pd.DataFrame) -> Iterator[str]:
+    terms, (chances, weights) = Terms(result.harmonised or result), added.iloc[:, -2:].to_numpy().T
     low, high, removed = result.annotation.low, result.annotation.high, float(before.mean() - after.mean())
     assert low is not None and high is not None
     if terms.result.verdict == "prevalence_and_annotation" and result.annotation.basis == "model":
@@ -136,8 +139,17 @@ def cautions(result: Diagnosis, before: Floats, after: Floats, weights: Floats) 
             else f": a gap of {terms.span(low - removed, high - removed)} may remain"
         )
         yield (
-            f"Case mix and grading both differ, so the data only bound the gap{left}. {erasing(terms)} Before you "
-            f"rely on these labels, measure the gap: {reread_command(result)}"
+            f"Case mix and grading both differ, so the data only bound the gap{left}. {erasing(terms)} "
+            f"Before you rely on these labels, measure the gap: {reread_command(result)}"
+        )
+    if (
+        terms.kind != "continuous"
+        and (before != after).any()
+        and (sure := chances[before != after].mean()) < 0.5
+    ):
+        yield (
+            f"The inputs show poorly which cases would change: only about {percent(sure)} of the changed "
+            "labels are the right ones. The shares are right, but for single cases use the probabilities."
         )
     if "acquisition" in result.verdict:
         yield f"{terms.b} also measures differently from {terms.a}, and the copy's inputs are as they were."

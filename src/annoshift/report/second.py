@@ -15,20 +15,15 @@ def of_reread(result: Diagnosis) -> str:
     if final.annotation.basis != "reread":
         gap = terms.span(reread.gap.low, reread.gap.high)
         return f"The {reads} neither confirm nor overturn this: by them alone the gap is {gap}."
-    before = lowered(TITLES[reread.verdict_before])
+    was = f"without them, it was {lowered(TITLES[reread.verdict_before])}"
     if reread.outcome == "overturned":
-        was = (
-            f"{terms.b} seemed to grade {reread.before.kind}"
-            if reread.verdict_before == final.verdict
-            else f"it was {before}"
+        turned = f"without them, {terms.b} seemed to grade {reread.before.kind}"
+        return (
+            f"The {reads} overturned the verdict: "
+            f"{turned if reread.verdict_before == final.verdict else was}."
         )
-        return f"The {reads} overturned the verdict: without them, {was}."
     if reread.outcome == "resolved":
-        changed = (
-            f", which left it at {before}"
-            if reread.verdict_before not in (final.verdict, "inconclusive")
-            else ""
-        )
+        changed = f": {was}" * (reread.verdict_before != final.verdict)
         return f"The {reads} resolved what the data alone couldn't tell{changed}."
     if reread.outcome == "confirmed":
         return f"The {reads} confirmed the verdict, with no assumption about scanners or case mix."

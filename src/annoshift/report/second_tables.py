@@ -62,8 +62,9 @@ def _standard(terms: Terms) -> Table | None:
                 )
             ]
     note = (
-        "This assumes that cases got the standard at random, or by which side of the boundary their label was "
-        "on. More borderline cases lower both measures under the same graders, so this doesn't change the verdict."
+        "This assumes that cases got the standard at random, or by which side of the boundary their label "
+        "was on. More borderline cases lower both measures under the same graders, so this doesn't change "
+        "the verdict."
     )
     return Table(
         "The labels against the reference standard",

@@ -1,0 +1,1 @@
+"""The benchmark of second opinions and aligned labels."""

@@ -1,0 +1,85 @@
+"""Checks that a sheet's cases are the ones that its estimate takes them for."""
+
+import math
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from annoshift.domain import Bools, Ints
+from annoshift.errors import InputError
+from annoshift.read.cells import looks_like_date
+from annoshift.read.words import fold, listing
+from annoshift.remedy.design import luck_of
+from annoshift.remedy.draws import CODE_COLUMN, SUFFIX, draws_in
+from annoshift.remedy.listed import Listed
+from annoshift.remedy.opinions import Opinions
+
+_NOT_BY_CHANCE = 4.5  # standard errors
+_MOST_LEVELS = 50
+_NUMBER = re.compile(r"\d+([.,]\d+)?(e[-+]?\d+)?", re.IGNORECASE)
+_TAKEN_FOR_DATE = re.compile(r"\d+[-/.: ]\w+([-/.: ]\d+)?|[a-z]{3,9}[-/ ]?\d+", re.IGNORECASE)
+_SHORT_DATE = re.compile(r"\d+[-. ]+[^\W\d]{3,4}|[^\W\d]{3,4}[-. ]+\d+|\d{5}|[\d:.]+[:.]\d+")
+
+
+def check_not_ours(
+    opinions: Opinions, listed: Listed, rows: Ints, folders: Sequence[Path], seed: int
+) -> None:
+    """A sheet of ours that has lost its codes shows by its record, or failing that by its cases' luck."""
+
+    def overlap(drawn: set[str]) -> float:
+        chance = len(rows) * len(drawn) / len(listed.kept)
+        return (len(drawn.intersection(listed.names[rows])) - chance - 1) / math.sqrt(chance + 1)
+
+    luck = min(luck_of(listed.names[rows], own).mean() for own in {0, seed})
+    signs = [(0.5 - luck) * math.sqrt(12 * len(rows))]
+    signs += [overlap({case.case for case in draw.cases}) for _, draw in draws_in(folders) if draw.by_id]
+    if max(signs) > _NOT_BY_CHANCE:
+        raise InputError(
+            f"{opinions.origin} holds cases that `annoshift reread` drew, with unequal probabilities, but "
+            f"not their column '{CODE_COLUMN}'. Restore that from the blank sheet, and keep the file ending "
+            f"in {SUFFIX} beside it."
+        )
+
+
+def check_random(origin: str, listed: Listed, rows: Ints) -> None:
+    """Stop on cases that were evidently picked by their labels."""
+    y, groups = listed.sample.y, listed.sample.groups
+    size, levels = len(rows) if groups is None else len(set(groups[rows])), np.unique(y)
+    for has in [y > np.median(y)] if len(levels) > _MOST_LEVELS else (y == level for level in levels):
+        share = has.mean()
+        if abs(has[rows].mean() - share) - 2 / size > _NOT_BY_CHANCE * math.sqrt(share * (1 - share) / size):
+            raise InputError(
+                f"{origin} isn't a random sample of {listed.sample.name}: one kind of label makes up "
+                f"{has[rows].mean():.0%} of its cases, and {share:.0%} of all. Let `annoshift reread` draw "
+                "the cases."
+            )
+
+
+def check_second(opinions: Opinions, listed: Listed, same: Bools) -> None:
+    """A copy of B's rows, with the second opinions in a new column, still holds B's own labels."""
+    known = [listed.source.find(name) for name in opinions.source.names]
+    own = {opinions.source.find(name) for name in (*opinions.label_columns, *opinions.id_columns, "domain")}
+    new = [n for at, n in enumerate(opinions.source.names) if known[at] is None and at not in own]
+    new = [name for name in new if not name.startswith("Unnamed: ")]
+    if same.all() and new and opinions.column(opinions.label_columns[:2]) is None:
+        raise InputError(
+            f"The labels in {opinions.origin} all equal those of {listed.sample.name}, and it also has "
+            f"{listing(new)}. Name the column of second opinions 'reread', to say which it is."
+        )
+
+
+def may_be(written: str | None, case: int, listed: Listed) -> bool:
+    """Whether this is the case's id, or what a spreadsheet makes of it: a rounded number, or a date."""
+    name = listed.names[case]
+    if written is None or case in listed.find(written, exact=False):
+        return True
+    if written in listed.rows:
+        return False
+    if _NUMBER.fullmatch(name) and _NUMBER.fullmatch(written):
+        one, other = (float(text.replace(",", ".")) for text in (name, written))
+        if "e" in (name + written).lower() or len(name) > 15:
+            return math.isclose(one, other, rel_tol=0.01)
+    dated = looks_like_date(written) or _SHORT_DATE.fullmatch(fold(written))
+    return bool(dated and _TAKEN_FOR_DATE.fullmatch(name))
