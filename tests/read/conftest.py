@@ -1,6 +1,11 @@
+import io
+import os
+
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
+from scipy.ndimage import gaussian_filter
 
 from annoshift.read.load import load
 
@@ -49,3 +54,69 @@ def same():
 @pytest.fixture
 def clean(a, b):
     return load(a, b, label="grade")
+
+
+def _picture(seed, side=64):
+    """A synthetic picture with detail of its own, which spans the grey levels."""
+    noise = gaussian_filter(np.random.default_rng(seed).normal(size=(side, side)), side / 48)
+    return np.rint(255 * (noise - noise.min()) / np.ptp(noise)).astype(np.uint8)
+
+
+@pytest.fixture(scope="session")
+def picture():
+    return _picture
+
+
+@pytest.fixture
+def write(tmp_path, monkeypatch):
+    """Writes files in the working folder: bytes, pixels, or by default a picture that depends on the name."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("ANNOSHIFT_CACHE", str(tmp_path / "cache"))
+
+    def one(name, content=None, **options):
+        (path := tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        content = _picture(list(os.fsencode(name))) if content is None else content
+        if isinstance(content, bytes):
+            path.write_bytes(content)
+        else:
+            Image.fromarray(content).save(path, **options)
+        return path
+
+    return one
+
+
+@pytest.fixture
+def sites(write):
+    """Writes the folders a and b, each with so many images in the sub-folders 0 and 1."""
+
+    def both(images=6):
+        for site in "ab":
+            for number in range(images):
+                write(f"{site}/{number % 2}/{site}{number}.png")
+        return "a", "b"
+
+    return both
+
+
+@pytest.fixture(scope="session")
+def dicom():
+    """Makes the bytes of a DICOM file. `frame` is the pixels already compressed, in that `syntax`."""
+
+    def make(pixels, bits=None, syntax="1.2.840.10008.1.2.1", frame=None, **elements):
+        from pydicom import Dataset
+        from pydicom.encaps import encapsulate
+
+        data, file = Dataset(), io.BytesIO()
+        data.SOPClassUID, data.SOPInstanceUID = "1.2.840.10008.5.1.4.1.1.7", "1.2.3"
+        colours = "RGB" if pixels.shape[2:] == (3,) else "MONOCHROME2"
+        data.set_pixel_data(pixels, colours, bits or 8 * pixels.itemsize, generate_instance_uid=False)
+        if frame:
+            data.PixelData = encapsulate([frame])
+        if syntax == "1.2.840.10008.1.2.5":
+            data.compress(syntax, generate_instance_uid=False)
+        data.file_meta.TransferSyntaxUID = syntax
+        data.update(elements)
+        data.save_as(file, enforce_file_format=True)
+        return file.getvalue()
+
+    return make

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import json
+import os
+import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,7 +13,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,15 +22,16 @@ from annoshift.errors import InputError, require_extra
 from annoshift.features import weights
 from annoshift.features.images import Images, best_device, placed, to_input, trunk
 from annoshift.read.cache import digest
-from annoshift.read.words import listing, quote
+from annoshift.read.words import brief, listing, quote
 
 if TYPE_CHECKING:
     from torch import Tensor
 
 DEFAULT = "resnet18"
 BATCH = 16
-_EMBEDDING = 2  # raise it when the same weights would give other numbers, so that cached ones aren't used
+_EMBEDDING = 3  # raise it when the same weights would give other numbers, so that cached ones aren't used
 _PICKLES = (".pt", ".pth", ".bin", ".ckpt", ".pkl", ".tar")
+_EARLY_TENSOR = re.compile(r"(layer1\.[01]\.)?(conv|bn)[12]\.\w+")
 _building = threading.Lock()
 
 
@@ -59,15 +62,20 @@ class Encoder:
         return output
 
 
-def choose(text: str | None) -> Encoder:
+def choose(given: object) -> Encoder:
     """From `--encoder`: a name, a weights file, or `NAME=FILE`."""
-    if not text or text == DEFAULT:
+    if not isinstance(given, str | os.PathLike | None):
+        raise InputError(
+            "encoder= takes a name or a file's path. For a network of your own, pass its embeddings."
+        )
+    if not given or given == DEFAULT:
         return Encoder()
-    name, _, file = ("", "", text) if _is_file(text) else text.partition("=")
+    text = str(given)
+    name, _, file = ("", "", text) if _is_file(text) else text.removeprefix("timm/").partition("=")
     if not file:
         return Encoder(name, _sha256(_published(name)))
     path = Path(file).expanduser().absolute()
-    path = path / weights.FILE if path.is_dir() else path
+    path = path / weights.FILE if os.path.isdir(path) else path  # noqa: PTH112
     sha256, tensors = _sha256(path), _tensor_names(path)
     name = name or _architecture(path, tensors)
     if name != DEFAULT:
@@ -80,24 +88,24 @@ def choose(text: str | None) -> Encoder:
 @contextmanager
 def reproducible() -> Iterator[None]:
     """One thread for each batch, and full float32 on a GPU, so that any machine gives the same embedding."""
-    require_extra("images", "torch")
     import torch
 
-    threads, shortened = torch.get_num_threads(), torch.backends.cudnn.allow_tf32
+    convolutions: Any = torch.backends.cudnn.conv  # type: ignore[attr-defined]
+    threads, precision = torch.get_num_threads(), convolutions.fp32_precision
     torch.set_num_threads(1)
-    torch.backends.cudnn.allow_tf32 = False
+    convolutions.fp32_precision = "ieee"
     try:
         yield
     finally:
         torch.set_num_threads(threads)
-        torch.backends.cudnn.allow_tf32 = shortened
+        convolutions.fp32_precision = precision
 
 
 def _is_file(text: str) -> bool:
     path = Path(text).expanduser()
     if "=" in text or text.startswith("timm/"):
-        return path.exists()
-    return path.suffix in (".safetensors", *_PICKLES) or path.name != text or path.is_file()
+        return os.path.exists(path)  # noqa: PTH110 (never raises)
+    return path.suffix in (".safetensors", *_PICKLES) or path.name != text or os.path.isfile(path)  # noqa: PTH113
 
 
 def _sha256(path: Path) -> str:
@@ -124,8 +132,9 @@ def _tensor_names(path: Path) -> set[str]:
 
 
 def _is_resnet18(tensors: set[str]) -> bool:
-    deeper = {"layer1.2.conv1.weight", "layer1.0.conv3.weight", "conv1.0.weight"}
-    return "layer3.1.conv2.weight" in tensors and not deeper & tensors
+    """By its stem and first stage, where its relatives differ."""
+    early = (name for name in tensors if name.startswith(("conv1.", "layer1.")))
+    return "layer3.1.conv2.weight" in tensors and all(map(_EARLY_TENSOR.fullmatch, early))
 
 
 def _architecture(path: Path, tensors: set[str]) -> str:
@@ -146,9 +155,8 @@ def _check_name(name: str) -> None:
     require_extra("images", "timm")
     import timm
 
-    short = name.removeprefix("timm/")
-    if not timm.is_model(short) or ("." in short and short not in timm.list_pretrained()):
-        close = get_close_matches(short, timm.list_pretrained() if "." in short else timm.list_models())
+    if not timm.is_model(name) or ("." in name and name not in timm.list_pretrained()):
+        close = get_close_matches(name, timm.list_pretrained() if "." in name else timm.list_models())
         raise InputError(
             f"--encoder {quote(name)} is neither a timm model nor a file. "
             + (f"The nearest names are {listing(close)}." if close else "Give one, such as resnet50.a1_in1k.")
@@ -159,7 +167,7 @@ def _published(name: str) -> Path:
     _check_name(name)
     import timm
 
-    config = timm.models.get_pretrained_cfg(name.removeprefix("timm/"))
+    config = timm.models.get_pretrained_cfg(name)
     if not (config and config.hf_hub_id):
         raise InputError(f"timm has no published weights for {quote(name)}. Give yours: --encoder NAME=FILE.")
     repository, _, revision = config.hf_hub_id.partition("@")
@@ -175,8 +183,7 @@ def _built(encoder: Encoder) -> Callable[[Images], Tensor]:
     try:
         return _resnet18(path) if encoder.name == DEFAULT else _timm(encoder.name, path)
     except (KeyError, RuntimeError) as error:
-        cause = " ".join(str(error).split())[:200]
-        raise InputError(f"{path} doesn't fit {encoder.name} ({cause}). Check --encoder.") from None
+        raise InputError(f"{path} doesn't fit {encoder.name} ({brief(error)}). Check --encoder.") from None
 
 
 def _resnet18(path: Path) -> Callable[[Images], Tensor]:
@@ -187,7 +194,9 @@ def _resnet18(path: Path) -> Callable[[Images], Tensor]:
         name: tensor.float() if tensor.is_floating_point() else tensor for name, tensor in state.items()
     }
     if (device := best_device()).type == "cpu":
-        return winograd.trunk(floats)
+        embed = winograd.trunk(floats)
+        embed(np.zeros((1, 32, 32), np.uint8))  # tensors of other shapes fail here
+        return embed
     network = placed(trunk(floats), device)
     return lambda pictures: network(to_input(pictures, device))
 
@@ -197,16 +206,20 @@ def _timm(name: str, path: Path) -> Callable[[Images], Tensor]:
     import timm
     import torch
 
-    network = timm.create_model(name.removeprefix("timm/"), num_classes=0)
+    network = timm.create_model(name, num_classes=0)
     if missing := network.load_state_dict(weights.read_state(path), strict=False).missing_keys:
         raise KeyError(f"it lacks {listing(missing, 3, quoted=False)}")
     device, config = best_device(), network.pretrained_cfg
     network = placed(network, device).eval()
     mean, sd = torch.tensor((config["mean"], config["std"]), device=device)[:, :, None, None]
 
+    fixed = config.get("fixed_input_size") or getattr(
+        getattr(network, "patch_embed", None), "strict_img_size", False
+    )
+
     def embed(pictures: Images) -> Tensor:
         grey = torch.from_numpy(pictures).to(device)[:, None] / 255
-        if config.get("fixed_input_size"):
+        if fixed:
             grey = torch.nn.functional.interpolate(
                 grey, config["input_size"][1:], mode="bicubic", antialias=True
             )
@@ -214,7 +227,7 @@ def _timm(name: str, path: Path) -> Callable[[Images], Tensor]:
             return network((grey - mean) / sd)
         except (RuntimeError, AssertionError) as error:
             raise InputError(
-                f"{name} can't embed pictures of {pictures.shape[1]} pixels ({str(error)[:100]}). Try "
+                f"{name} can't embed pictures of {pictures.shape[1]} pixels ({brief(error)}). Try "
                 f"--image-size {config['input_size'][1]}, or a smaller encoder."
             ) from None
 

@@ -29,7 +29,7 @@ def load(
     **keywords: Any,
 ) -> Dataset:
     """`read.load.load`, with any images embedded."""
-    encoder = choose(None if keywords.get("encoder") is None else str(keywords["encoder"]))
+    encoder = choose(keywords.get("encoder"))
     dataset = reading.load(a, b, progress=progress, scheduler=scheduler, **keywords)
     if not isinstance(dataset, reading.ImageDataset):
         return dataset
@@ -106,7 +106,7 @@ class Files:
             for key, vector in zip(missing[start : start + CHUNK], vectors, strict=True):
                 cache.put(kind, key, vector.astype("<f4").tobytes())
                 place(key, vector)
-            if progress and start and start % (8 * CHUNK) == 0:
+            if progress and start and start % (2 * CHUNK) == 0:
                 done = len(places) - len(missing) + start
                 progress(f"Embedding the images of {self.name}: {done:,} of {len(places):,}")
         return pd.DataFrame(

@@ -43,10 +43,10 @@ def read_folder(folder: Path, options: Options) -> tuple[Table, dict[str, pd.Ser
     _check_labels(folder, frame, options)
     strays = [printable(str(file.relative_to(root))) for file, image in found.items() if not image]
     notes = [
-        f"Skipped {count(len(names), noun)} of {folder} {why}: {listing(names, 3)}."
+        f"Skipped {count(len(names), noun)} in {folder}{why}: {listing(names, 3)}."
         for names, noun, why in (
-            (strays, "file", "that can't be images"),
-            (unlabelled, "image", "outside the labels' folders"),
+            (strays, "stray file", ""),
+            (unlabelled, "image", ", outside the labels' folders"),
         )
         if names
     ]

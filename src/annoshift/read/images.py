@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from annoshift.errors import InputError, require_extra
+from annoshift.read.words import brief
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -143,8 +144,7 @@ def opened(path: str | Path | bytes) -> Iterator[BinaryIO]:
         except (Unreadable, InputError, MemoryError):
             raise
         except Exception as error:  # on damaged bytes, decoders raise errors of every kind
-            cause = " ".join(str(error).split())[:100].rstrip(".") or type(error).__name__
-            raise Unreadable(f"is damaged ({cause}). Replace it or remove it.") from None
+            raise Unreadable(f"is damaged ({brief(error)}). Replace it or remove it.") from None
 
 
 def header(file: BinaryIO) -> ImageFile:

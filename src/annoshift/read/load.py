@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -11,17 +12,19 @@ import pandas as pd
 import pyarrow as pa
 
 from annoshift.domain import Dataset, Floats, Sample, Scale
-from annoshift.errors import InputError
+from annoshift.errors import InputError, require_extra
 from annoshift.read.image_rows import with_images
 from annoshift.read.inputs import unify
 from annoshift.read.labels import Labelled, RawLabels, interpret
-from annoshift.read.manifests import absent_images, check_folder_flags, lists_images, measurements, with_paths
+from annoshift.read.manifests import absent_images, check_flags, measurements, path_column, with_paths
 from annoshift.read.options import Options
 from annoshift.read.roles import Reader
 from annoshift.read.screen import names_identifier, names_patient, screen
 from annoshift.read.sources import Source, gather
 from annoshift.read.survey import Survey, survey
 from annoshift.read.words import listing, natural, quote, typed
+
+_IMAGE_MODULES = ("PIL", "platformdirs", "safetensors", "torch")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -54,35 +57,42 @@ def _load(
 ) -> Dataset:
     notes: list[str] = []
     sources = gather(a, b, options, notes)
-    pictured = options.asks_for_images or any(source.is_folder for source in sources)
-    if not pictured:
-        listed = not options.features and all(lists_images(source, options) for source in sources)
-        if dataset := _from_tables(sources, options, list(notes), listed=listed):
-            return dataset
+    if not options.asks_for_images and not any(source.is_folder for source in sources):
+        found = _from_tables(sources, options, list(notes))
+        if isinstance(found, Dataset):
+            return found
+        notes.extend(found)
     return _from_images(sources, options, notes, progress, scheduler)
 
 
-def _from_tables(
-    sources: list[Source], options: Options, notes: list[str], *, listed: bool
-) -> Dataset | None:
-    """None if the tables have `listed` images, and nothing of their own to judge severity from."""
+def _from_tables(sources: list[Source], options: Options, notes: list[str]) -> Dataset | list[str]:
+    """For manifests with nothing of their own to judge severity from, only what to say about that."""
     readers, labelled = _labelled(sources, options, notes)
     before = len(notes)
     frames, case_mix = _inputs(readers, labelled.uncut, options, notes)
-    scored = any(reader.scores is not None for reader in readers)
     columns = [] if frames[0] is None else list(frames[0].columns)
-    if listed:
-        pairs = options.paired and (options.id or "id" in sources[0].given)
-        used = listing(measurements(columns, case_mix), 3) or (
-            "the scores" if scored else pairs and "the pairs"
-        )
-        if not used:
-            return None
+    basis = listing(measurements(sources[0], columns, case_mix), 3)
+    if any(reader.scores is not None for reader in readers):
+        basis = "the scores"
+    elif options.paired and (options.id or "id" in sources[0].given):
+        basis = "the pairs"
+    if not options.features and all(path_column(source, options) for source in sources):
+        if not basis and (not columns or all(map(find_spec, _IMAGE_MODULES))):
+            way_back = f"This is judged from the images. To use {listing(columns, 3)} alone, add --ignore "
+            return [f"{way_back}{typed(str(path_column(sources[0], options)))}."] if columns else []
         notes.append(
-            f"The images that the tables list weren't opened: this is judged from {used}. To use the images, "
-            "add --encoder resnet18."
+            f"The listed images weren't opened: this is judged from {basis or listing(columns, 3)}. To use "
+            "them, add --encoder resnet18, which needs the images extra."
         )
-    elif not (columns or scored or options.paired):
+    elif (
+        not basis
+        and not options.features
+        and (absent := next(filter(None, map(absent_images, sources)), None))
+    ):
+        if not columns:
+            raise InputError(absent)
+        notes.append(f"{absent} As it is, this is judged from {listing(columns, 3)} alone.")
+    elif not (columns or basis or options.paired):
         raise _no_inputs(sources, notes[before:])
     samples = _samples(readers, frames, labelled)
     if options.paired:
@@ -99,12 +109,13 @@ def _from_images(
     progress: Callable[[str], None],
     scheduler: str | None,
 ) -> ImageDataset:
-    check_folder_flags(sources, options)
+    check_flags(sources, options)
     sources = [with_paths(source, options) for source in sources]
     # Once before the slow part, so that a wrong flag stops at once and unlabelled images aren't opened.
     readers, labelled = _labelled(sources, options, notes)
     _check_named(sources, options)
     _samples(readers, [None] * len(readers), labelled)
+    require_extra("images", *_IMAGE_MODULES)
     kept = [reader.source.take(np.flatnonzero(reader.kept)) for reader in readers]
     found = survey(kept, options, notes, progress, scheduler)
     readers, labelled = _labelled(found.sources, options, notes)
@@ -155,8 +166,6 @@ def _inputs(
 
 
 def _no_inputs(sources: Sequence[Source], set_aside: Sequence[str]) -> InputError:
-    if absent := next(filter(None, map(absent_images, sources)), None):
-        return InputError(absent)
     headers = {source.table.has_header for source in sources}
     origins = listing(dict.fromkeys(source.table.origin for source in sources), quoted=False)
     return InputError(

@@ -6,9 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import pandas as pd
-
 from annoshift.errors import InputError
+from annoshift.read import limits
 from annoshift.read.cells import holds_numbers
 from annoshift.read.options import Options
 from annoshift.read.paths import PATH_COLUMNS, SUFFIXES, absolute, is_image, located, path_texts
@@ -25,21 +24,31 @@ _DESCRIPTIONS = {
 }
 
 
-def lists_images(source: Source, options: Options) -> bool:
-    return source.is_folder or _path_column(source, options) is not None
+def path_column(source: Source, options: Options) -> str | None:
+    """The name of the column that lists image files, of which at least some exist."""
+    ignored = {name_key(name) for name in options.ignore}
+    for name, probes in _candidates(source).items():
+        files = (located(source.home, probe) for probe in probes)
+        if name_key(name) not in ignored and any(file and is_image(file) for file in files):
+            return name
+    return None
 
 
 def with_paths(source: Source, options: Options) -> Source:
     """The source with each image's `path` and `name` as roles, and no inputs of its own."""
+    if len(source.table.frame) > limits.MAX_IMAGES:
+        raise InputError(
+            f"{source.table.origin} has more images than the limit of {limits.MAX_IMAGES:,}. Use a sample."
+        )
     if not source.is_folder:
-        column = _path_column(source, options)
+        column = path_column(source, options)
         if column is None:
             raise InputError(
                 absent_images(source)
                 or f"{source.table.origin} has no path column, so it can't be compared as images. Give image "
                 "folders or manifests for every domain, or tables and no flag that is meant for images."
             )
-        names = path_texts(column, source.table.origin)
+        names = path_texts(source.column(column, "the images"), source.table.origin)
         home = absolute(source.home)
         paths = [str(located(home, name) or home / printable(name)) for name in names]
         source = source.having(name=[printable(name) for name in names], path=paths)
@@ -48,8 +57,8 @@ def with_paths(source: Source, options: Options) -> Source:
 
 def absent_images(source: Source) -> str | None:
     """What to say of a table that names image files of which none is found."""
-    for column in _candidates(source):
-        named = [name for name in _probes(column) if Path(name).suffix.lower() in SUFFIXES]
+    for probes in _candidates(source).values():
+        named = [name for name in probes if Path(name).suffix.lower() in SUFFIXES]
         if named and not any(located(source.home, name) for name in named):
             return (
                 f"{source.table.origin} lists images, such as {quote(named[0])}, that aren't in "
@@ -58,13 +67,16 @@ def absent_images(source: Source) -> str | None:
     return None
 
 
-def measurements(columns: Iterable[str], case_mix: Sequence[str]) -> list[str]:
+def measurements(source: Source, columns: Iterable[str], case_mix: Sequence[str]) -> list[str]:
     """The input columns that do more than describe an image or its patient."""
-    return [n for n in columns if n not in case_mix and not set(spoken(n).split()) <= _DESCRIPTIONS]
+    aside = {*case_mix, *_candidates(source)}
+    return [n for n in columns if n not in aside and not set(spoken(n).split()) <= _DESCRIPTIONS]
 
 
-def check_folder_flags(sources: Sequence[Source], options: Options) -> None:
+def check_flags(sources: Sequence[Source], options: Options) -> None:
     folders = [source.table.origin for source in sources if source.is_folder]
+    if options.group and options.patient_pattern and not folders:
+        raise InputError("--group and --patient-pattern both name the patients. Give only one.")
     flags = {"--score": options.score, "--case-mix": options.case_mix, "--features": options.features}
     if len(folders) == len(sources):
         flags |= {"--group": options.group, "--id": options.id}
@@ -75,22 +87,13 @@ def check_folder_flags(sources: Sequence[Source], options: Options) -> None:
         )
 
 
-def _path_column(source: Source, options: Options) -> pd.Series | None:
-    ignored = {name_key(name) for name in options.ignore}
-    for column in _candidates(source):
-        files = (located(source.home, name) for name in _probes(column))
-        if name_key(column.name) not in ignored and any(file and is_image(file) for file in files):
-            return column
-    return None
-
-
-def _candidates(source: Source) -> list[pd.Series]:
-    """The columns that might hold paths: by their names, or a `Domain`'s only one."""
+def _candidates(source: Source) -> dict[str, list[str]]:
+    """Some cells of each column that might hold paths: by its name, or as a `Domain`'s only one."""
     names = PATH_COLUMNS if source.inputs is None else source.inputs if len(source.inputs) == 1 else ()
-    columns = [source.table.frame.iloc[:, at] for at in map(source.find, names) if at is not None]
-    return [column for column in columns if not holds_numbers(column.dtype)]
-
-
-def _probes(column: pd.Series) -> list[str]:
-    texts = column.iloc[:: max(1, len(column) // _PROBES)].map(str)
-    return [name for text in texts if 0 < len(name := str(text).strip().replace("\\", "/")) < 1000]
+    found = {}
+    for at in (at for at in map(source.find, names) if at is not None):
+        column = source.table.frame.iloc[:, at].dropna()
+        if not holds_numbers(column.dtype):
+            cells = column.iloc[:: max(1, len(column) // _PROBES)]
+            found[source.names[at]] = [str(cell)[:4096].strip().replace("\\", "/") for cell in cells]
+    return found

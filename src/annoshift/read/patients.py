@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from annoshift.errors import InputError
 from annoshift.read.cells import as_keys
 from annoshift.read.collection_names import subject_and_side
+from annoshift.read.options import Options
 from annoshift.read.screen import names_patient
 from annoshift.read.sources import Source
 from annoshift.read.words import quote, typed
@@ -46,16 +47,17 @@ def by_pattern(source: Source, pattern: re.Pattern[str]) -> list[str | None]:
     return found
 
 
-def evident(source: Source, in_dicom: Sequence[str], notes: list[str]) -> list[str | None] | None:
+def evident(
+    source: Source, options: Options, in_dicom: Sequence[str], notes: list[str]
+) -> list[str | None] | None:
     """From a manifest's column of patients, from DICOM, or from names such as 9001695L.png."""
+    unused = (options.label, options.label_b, options.domain, options.score, *options.ignore)
     for at, name in enumerate(source.names):
-        if names_patient(name):
-            notes.append(
-                f"Patients are taken from column {quote(name)}. To use another, name it with --group."
-            )
-            return list(
-                as_keys(source.table.frame.iloc[:, at], f"Column {quote(name)} of {source.table.origin}")
-            )
+        if names_patient(name) and at not in {source.find(other) for other in unused if other}:
+            patients = list(as_keys(source.table.frame.iloc[:, at], source.table.origin))
+            if len(set(patients) - {None}) > 2:
+                notes.append(f"Patients are taken from column {quote(name)}. To use another, give --group.")
+                return patients
     patients = [None if _PLACEHOLDER.fullmatch(patient) else patient for patient in in_dicom]
     if len(set(patients) - {None}) > 1:
         return patients
@@ -68,7 +70,7 @@ def evident(source: Source, in_dicom: Sequence[str], notes: list[str]) -> list[s
     named = [(name, patient) for name, patient in zip(names, patients, strict=True) if patient]
     if len(names) < 2 * len(named) <= 2 * _MOST_IMAGES * (len(set(patients) - {None}) - 1):
         notes.append(
-            f"{source.name}'s patients are taken from file names, such as {quote(named[0][1])} from "
+            f"Patients of {source.name} are taken from file names, such as {quote(named[0][1])} from "
             f"{quote(named[0][0].name)}. If that is wrong, give --patient-pattern."
         )
         return patients

@@ -29,6 +29,7 @@ CHUNK = 128  # images in one task
 _READING = 1  # raise it when a file would give another picture, so that cached ones aren't used
 _MOST_THREADS = 8  # each may hold a large image
 _LARGE_FILE = 2**20  # bytes, from which a file that the system says is unchanged isn't hashed again
+_SETTLED = 3  # seconds; a newer file could be written again within one tick of its clock
 _LARGE_IMAGE = 9  # times the standard picture's pixels, from which that picture is kept in the cache
 
 
@@ -114,8 +115,7 @@ def read_header(path: str, cache: Cache) -> Header | Unreadable:
 
 
 def _content(path: str, file: BinaryIO, status: os.stat_result, cache: Cache) -> str:
-    # A file that was written a moment ago could be written again within one tick of its clock.
-    settled = status.st_size >= _LARGE_FILE and time.time() - max(status.st_ctime, status.st_mtime) > 3
+    settled = status.st_size >= _LARGE_FILE and time.time() - max(status.st_ctime, status.st_mtime) > _SETTLED
     state = digest(path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     if settled and (known := cache.get("paths", state)):
         return known.decode()

@@ -11,13 +11,13 @@ from typing import TypeVar
 import numpy as np
 
 from annoshift.domain import Floats, Ints
-from annoshift.errors import InputError, require_extra
+from annoshift.errors import InputError
 from annoshift.read import limits, patients
 from annoshift.read.cache import Cache
 from annoshift.read.dicom import NoImage
 from annoshift.read.images import DEPTHS, TooLarge, Unreadable, bits_for
 from annoshift.read.options import Options
-from annoshift.read.pictures import Header, Picture, Standard, read_header, spread
+from annoshift.read.pictures import CHUNK, Header, Picture, Standard, read_header, spread
 from annoshift.read.sources import Source
 from annoshift.read.words import count, listing, printable
 
@@ -44,7 +44,6 @@ def survey(
     progress: Callable[[str], None],
     scheduler: str | None,
 ) -> Survey:
-    require_extra("images", "PIL")
     cache = Cache.at(options.cache)
     sources = [_by_pattern(source, options) for source in sources]
     domains = [_Domain(source, progress) for source in sources]
@@ -88,11 +87,6 @@ class _Domain:
         self.faults: dict[str, list[str]] = {}  # the names of the unreadable, by cause
         self.lost = 0
         self.documents: list[str] = []
-        if self.total > limits.MAX_IMAGES:
-            raise InputError(
-                f"{source.table.origin} has more images than the limit of {limits.MAX_IMAGES:,}. Use a "
-                "random sample."
-            )
 
     def read(self, bits: dict[int, int], standard: Standard, scheduler: str | None) -> None:
         items = [(self.headers[row], depth) for row, depth in bits.items()]
@@ -104,7 +98,7 @@ class _Domain:
         """The results that are no fault. Stops as soon as there are too many faults."""
         rows, found = list(rows), {}
         for done, (row, result) in enumerate(zip(rows, results, strict=True)):
-            if done % 500 == 0:
+            if done % CHUNK == 0:
                 self.progress(f"{doing} the images of {self.source.name}: {done:,} of {len(rows):,}")
             if not isinstance(result, Unreadable):
                 found[row] = result
@@ -147,7 +141,7 @@ class _Domain:
         source = self.source.take(np.array(list(self.pictures)))
         if "group" in source.given or (options.group and not source.is_folder):
             return source
-        found = patients.evident(source, [self.headers[row].patient for row in self.pictures], notes)
+        found = patients.evident(source, options, [self.headers[row].patient for row in self.pictures], notes)
         return source.having(group=found)
 
     @property

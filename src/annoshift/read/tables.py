@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from annoshift.errors import InputError
 from annoshift.read import limits
 from annoshift.read.delimited import read_delimited
 from annoshift.read.grid import Table
+from annoshift.read.words import brief
 
 _CELLS = 2**21  # of Parquet, read at a time
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -64,7 +66,7 @@ def read_embeddings(path: Path) -> NDArray[Any]:
     with _opening(path):
         try:
             array = np.lib.format.open_memmap(path, mode="r")
-        except (ValueError, EOFError):
+        except (ValueError, EOFError, SyntaxError, TokenError, TypeError, OverflowError):
             raise InputError(
                 f"{path} isn't a whole .npy file of numbers (pickled objects are never loaded). Save it "
                 "again with numpy.save(path, array.astype('float32'))."
@@ -99,9 +101,13 @@ def _read_parquet(path: Path) -> Table:
     try:
         with path.open("rb") as stream, pq.ParquetFile(stream, pre_buffer=False) as file:
             limits.check_shape(str(path), file.metadata.num_rows, file.metadata.num_columns)
-            frame = _by_columns(file).to_pandas(split_blocks=True, self_destruct=True)
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{path} is a damaged Parquet file ({error}). Export it again.") from None
+            columns = _by_columns(file)
+            columns.validate(full=True)
+            frame = columns.to_pandas(split_blocks=True, self_destruct=True)
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # damaged metadata raises errors of every kind
+        raise InputError(f"{path} is a damaged Parquet file ({brief(error)}). Export it again.") from None
     pa.default_memory_pool().release_unused()
     return Table(str(path), frame)
 

@@ -55,6 +55,11 @@ def quote(value: object) -> str:
     return f"'{text if len(text) <= 60 else text[:57] + '...'}'"
 
 
+def brief(error: Exception) -> str:
+    """A library's message, short enough to go in brackets within ours."""
+    return tidy(error)[:150].rstrip(".") or type(error).__name__
+
+
 def typed(value: str) -> str:
     """A flag's value, quoted so that it is safe to paste into a shell."""
     return "'" + tidy(value).replace("'", "'\\''") + "'"
