@@ -108,3 +108,20 @@ def test_a_grade_that_may_be_a_code_for_missing_is_pointed_out():
 def test_one_score_cannot_serve_unordered_classes():
     with pytest.raises(InputError, match="--features"):
         read(list("abc"), list("abc"), label_kind="classes", score="x")
+
+
+@pytest.mark.parametrize(
+    ("names", "warned"),
+    [
+        ([f"c{number}" for number in range(100)], True),
+        (["0_normal", "1_covid", "2_tumour"], True),
+        (["KL0", "KL1", "KL2"], False),
+        (["0Normal", "1Doubtful", "2Mild"], False),
+        (["c0", "c1"], False),
+    ],
+)
+def test_numbered_names_that_may_have_no_order_are_pointed_out(a, names, warned):
+    table = a.assign(grade=np.resize(names, len(a)))
+    assert (
+        any("--label-kind classes" in text for text in load(table, table, label="grade").warnings) == warned
+    )

@@ -1,6 +1,7 @@
 """Files that can't be read, and the limits. Each error names the file and the fix."""
 
 import gzip
+import io
 import pickle
 
 import numpy as np
@@ -86,3 +87,16 @@ def test_too_many_cells_are_refused_before_any_row_is_parsed(tmp_path, monkeypat
     (tmp_path / "a.csv").write_text('x,y\n"never closed,0\n' + "1,0\n" * 200)
     with pytest.raises(InputError, match="more cells than the limit of 100"):
         load(tmp_path / "a.csv", tmp_path / "a.csv", label="y")
+
+
+@pytest.mark.parametrize(("save", "mark"), [("to_parquet", b'{"index_columns'), ("to_excel", b"sheet1.xml")])
+def test_damage_inside_a_file(a, tmp_path, save, mark):
+    getattr(a, save)(file := io.BytesIO())
+    content = bytearray(file.getvalue())
+    if save == "to_parquet":
+        content = content.replace(b"ARROW:schema", b"ARROW:unused")
+    at = content.index(mark) + len(mark)
+    content[at : at + 8] = b"\xff" * 8
+    (tmp_path / "b").write_bytes(content)
+    with pytest.raises(InputError, match="damaged"):
+        load(a, tmp_path / "b", label="grade")

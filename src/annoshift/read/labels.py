@@ -38,6 +38,7 @@ _LADDERS = (
     ("none", "low", "intermediate", "high"),
     ("0", "i", "ii", "iii", "iv", "v"),
 )
+_ORDERED = re.compile(r"^(kl|klg|g)_?$|grad|stage|level|score|rads")
 _NUMBERED = re.compile(
     r"(?P<before>[^\W\d]*)[\s:_\-]*(?P<number>\d{1,2}(\.\d+)?)(?P<after>(?!\d)\W*(\D*|(?P=number)))"
 )
@@ -79,6 +80,8 @@ def interpret(raw: Sequence[RawLabels], options: Options, notes: list[str]) -> L
     if options.label_kind == "classes":
         return _as_classes(raw, options, notes)
     numbers, words = _as_numbers(raw, options)
+    if not (words or options.label_kind):
+        _note_numbered(raw, notes)
     by_name = {labels.name: y for labels, y in zip(raw, numbers, strict=True)}
     if options.cut is not None or options.cut_b is not None:
         y = _cut(by_name, words, options)
@@ -238,6 +241,23 @@ def _evident_numbers(labels: RawLabels) -> Floats | None:
     if len(prefixes) > 1 or len(meanings) > len(dict(meanings)):  # codes such as M17 and I10, or 2a and 2b
         return None
     return cells.translated({word: float(match["number"]) for word, match in matches.items()})
+
+
+def _note_numbered(raw: Sequence[RawLabels], notes: list[str]) -> None:
+    """The numbers in c17 or 2_covid may only tell classes apart, unlike those in KL2 or 2Mild."""
+    words = sorted({word for labels in raw for word in labels.cells.vocabulary}, key=natural)
+    matches = {fold(word): match for word in words if (match := _NUMBERED.fullmatch(fold(word)))}
+    graded = {word for ladder in _LADDERS for word in ladder} | {""}
+    if len(matches) > 2 and not all(
+        _ORDERED.search(match["before"])
+        if match["before"]
+        else match["after"].strip(" :_-()") in graded | {match["number"]}
+        for match in matches.values()
+    ):
+        notes.append(
+            f"The labels {listing(words, 3)} are put in the order of their numbers. If they have no order, "
+            "use --label-kind classes."
+        )
 
 
 def _by_ladder(raw: Sequence[RawLabels]) -> dict[str, str]:

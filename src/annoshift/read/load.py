@@ -183,7 +183,8 @@ def _positions(source: Source, names: Sequence[str | None]) -> set[int]:
 
 
 def _roles(options: Options) -> tuple[str | None, ...]:
-    return options.label, options.label_b, options.domain, options.group, options.id, options.score
+    others = options.domain, options.group, options.id, options.score, options.standard
+    return options.label, options.label_b, *others
 
 
 def _check_named(sources: Sequence[Source], options: Options) -> None:

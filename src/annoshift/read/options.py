@@ -28,6 +28,7 @@ class Options:
     group: str | None = None
     id: str | None = None
     score: str | None = None
+    standard: str | None = None
     features: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     case_mix: tuple[str, ...] = ()

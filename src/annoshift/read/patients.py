@@ -51,7 +51,14 @@ def evident(
     source: Source, options: Options, in_dicom: Sequence[str], notes: list[str]
 ) -> list[str | None] | None:
     """From a manifest's column of patients, from DICOM, or from names such as 9001695L.png."""
-    unused = (options.label, options.label_b, options.domain, options.score, *options.ignore)
+    unused = (
+        options.label,
+        options.label_b,
+        options.domain,
+        options.score,
+        options.standard,
+        *options.ignore,
+    )
     for at, name in enumerate(source.names):
         if names_patient(name) and at not in {source.find(other) for other in unused if other}:
             patients = list(as_keys(source.table.frame.iloc[:, at], source.table.origin))

@@ -6,13 +6,13 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from annoshift.errors import InputError
 from annoshift.read import limits
 from annoshift.read.cells import float_text
 from annoshift.read.grid import HEAD_ROWS, Row, Table, assemble, filled, names_any
-from annoshift.read.words import fold, listing, quote
+from annoshift.read.words import brief, fold, listing, quote
 
 _DIMENSION = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
 
@@ -26,10 +26,14 @@ def read_workbook(
             book = CalamineWorkbook.from_filelike(file)
         chosen = _named_sheet(book, sheet, path) if sheet else _only_table(book, wanted, path)
         return assemble(_rows(chosen), str(path), wanted=wanted, columns=columns)
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (InputError, MemoryError):
+        raise
+    except BaseException as error:  # damage raises errors of every kind, and Rust's panic is no Exception
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise
         raise InputError(
-            f"{path} can't be opened as a workbook ({error}). If it is an archive, unpack it; if it has a "
-            "password or is damaged, save it again."
+            f"{path} can't be opened as a workbook ({brief(error)}). If it is an archive, unpack it; if it "
+            "has a password or is damaged, save it again."
         ) from None
 
 
