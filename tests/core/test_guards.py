@@ -156,3 +156,21 @@ def test_a_chance_difference_in_shares_counts_only_if_it_may_be_large(rows, extr
     y = np.r_[np.arange(rows) < rows // 2, np.arange(rows) < rows // 2 + extra]
     held_out = HeldOut(BINARY, y, np.arange(2 * rows) >= rows, np.arange(2 * rows))
     assert assess(held_out).evidence.labels.differ == differ
+
+
+def separable_classes(rng, classes, flipped=0.0):
+    centres = rng.normal(size=(classes, 10))
+    for share in (0.0, flipped):
+        true = rng.integers(0, classes, 1500)
+        given = np.where(rng.random(1500) < share, rng.integers(0, classes, 1500), true)
+        yield Domain(centres[true] + rng.normal(0, 0.7, (1500, 10)), given)
+
+
+@pytest.mark.parametrize("classes", [2, 10])
+def test_classes_that_hardly_overlap_are_noisier_only_if_they_are(rng, classes):
+    def noisier(flipped):
+        domains = separable_classes(rng, classes, flipped)
+        return diagnose(*domains, label_kind="classes" if classes > 2 else None).evidence.severity.noisier
+
+    assert [noisier(0.0) for _ in range(6)] == [None] * 6
+    assert noisier(0.15) == "b"

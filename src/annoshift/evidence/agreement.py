@@ -1,7 +1,8 @@
 """Do both domains' labels follow the score equally well? This finds shifts that have no direction."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -9,8 +10,10 @@ from annoshift.domain import Bools, Floats
 from annoshift.evidence.calibration import regress, standardised
 from annoshift.evidence.findings import Estimate, Side
 from annoshift.evidence.rows import Rows
-from annoshift.evidence.sampling import Stat, combine
+from annoshift.evidence.sampling import Stat
 from annoshift.rules import Rules, bonferroni, critical
+
+_LEAST_OVERLAP = 5.0
 
 
 @dataclass(frozen=True)
@@ -28,42 +31,59 @@ class _Link:
     slope_a: Stat
     slope_b: Stat
     separation: Stat  # the score's mean among the yeses minus that among the noes; B minus A
+    error: Stat  # the labels' squared error about their fit; B minus A
+    overlap: float  # rows' worth of doubt in the surer domain's fit: 0 if the score parts its labels cleanly
+
+
+class _Pool:
+    """The mean of links, each weighed by its precision. A hundred classes give too many links to keep."""
+
+    def __init__(self) -> None:
+        self.weight = 0.0
+        self.sums: list[Any] = [0.0] * len(fields(_Link))
+
+    def add(self, link: _Link) -> None:
+        weight = 1 / (link.slope_a.variance + link.slope_b.variance + 1e-9)
+        self.weight += weight
+        self.sums = [
+            total + part * weight for total, part in zip(self.sums, vars(link).values(), strict=True)
+        ]
+
+    def mean(self) -> _Link:
+        return _Link(*(total / self.weight for total in self.sums))
 
 
 def compare_agreement(rows: Rows, score: Floats) -> Agreement:
     """Compare logistic slopes, which neither a moved threshold nor a changed case mix alters much."""
+    pool, judged = _Pool(), []
     if rows.ordered:
-        links = [_link(rows, score, cut.positive, ~cut.positive) for cut in rows.common_cuts]
-        return _judge(_pooled(links), rows.rules)
-    common = [(k, cut) for k, cut in enumerate(rows.cuts) if cut in rows.common_cuts]
-    links = [
-        _link(rows, score[:, j] - score[:, k], one.positive, other.positive)
-        for (j, one), (k, other) in combinations(common, 2)
-    ]
-    if not links:
+        for cut in rows.common_cuts:
+            pool.add(_link(rows, score, cut.positive, ~cut.positive))
+    else:
+        pairs = list(combinations([(k, c) for k, c in enumerate(rows.cuts) if c in rows.common_cuts], 2))
+        rules = bonferroni(rows.rules, len(pairs))
+        for (j, one), (k, other) in pairs:
+            link = _link(rows, score[:, j] - score[:, k], one.positive, other.positive)
+            pool.add(link)
+            judged.append(_judge(link, rules))
+    if not pool.weight:
         return Agreement()
-    rules = bonferroni(rows.rules, len(links))
-    judged = [_judge(_pooled(links), rows.rules), *(_judge(link, rules) for link in links)]
-    return max(judged, key=lambda agreement: (agreement.inverted, agreement.noisier is not None))
+    overall = _judge(pool.mean(), rows.rules)
+    return max([overall, *judged], key=lambda agreement: (agreement.inverted, agreement.noisier is not None))
 
 
 def _link(rows: Rows, score: Floats, yes: Bools, no: Bools) -> _Link:
     z = standardised(score)
-    slopes, separations = [], []
+    slopes, separations, errors, overlaps = [], [], [], []
     for side in (rows.in_a, rows.in_b):
-        slopes.append(regress(rows.groups, z[:, None], yes, side & (yes | no)).slope())
-        separations.append(rows.groups.mean(z, side & yes) - rows.groups.mean(z, side & no))
-    return _Link(slopes[0], slopes[1], separations[1] - separations[0])
-
-
-def _pooled(links: list[_Link]) -> _Link:
-    weights = np.array([1 / (link.slope_a.variance + link.slope_b.variance + 1e-9) for link in links])
-    weights /= weights.sum()
-    return _Link(
-        combine([link.slope_a for link in links], weights),
-        combine([link.slope_b for link in links], weights),
-        combine([link.separation for link in links], weights),
-    )
+        chosen = np.flatnonzero(side & (yes | no))
+        groups, x, y = rows.groups.take(chosen), z[chosen], yes[chosen]
+        fit = regress(groups, x[:, None], y, np.ones(len(y), dtype=bool))
+        slopes.append(fit.slope())
+        separations.append(groups.mean(x, y) - groups.mean(x, ~y))
+        errors.append(groups.mean(fit.residuals**2, fit.rows))
+        overlaps.append(float(fit.gradient.sum()))
+    return _Link(slopes[0], slopes[1], separations[1] - separations[0], errors[1] - errors[0], min(overlaps))
 
 
 def _judge(link: _Link, rules: Rules) -> Agreement:
@@ -74,6 +94,9 @@ def _judge(link: _Link, rules: Rules) -> Agreement:
     noisier: Side | None = None
     if abs((b - a).z) > rules.slope_z and min(a.value, b.value) < rules.slope_ratio * max(a.value, b.value):
         noisier = "b" if b.value < a.value else "a"
+    # A slope that hangs on a few cases is large by chance, and looks sure. The errors must then bear it out.
+    if link.overlap < _LEAST_OVERLAP and (link.error.z if noisier == "b" else -link.error.z) < rules.slope_z:
+        noisier = None
     # Noise in the inputs flattens the slope too, but leaves the classes' mean scores as far apart as before.
     closer = -link.separation.z if noisier == "b" else link.separation.z
     blamed = noisier is not None and closer > critical(rules.confidence_level)

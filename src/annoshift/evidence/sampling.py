@@ -84,13 +84,18 @@ class Stat:
 class Groups:
     """The independent units that the rows come from, as codes from 0 with none unused."""
 
-    def __init__(self, codes: Ints) -> None:
+    def __init__(self, codes: Ints, size: int | None = None) -> None:
         self.codes = codes
-        self.size = int(codes.max()) + 1
+        self.size = int(codes.max()) + 1 if size is None else size
+        self._single_rows = size is None and self.size == len(codes)
+
+    def take(self, rows: Ints) -> Groups:
+        """For those rows alone. Their Stats combine with those of the whole."""
+        return Groups(self.codes[rows], self.size)
 
     def count(self, rows: Bools) -> int:
         """How many groups have one of these rows."""
-        if self.size == len(self.codes):
+        if self._single_rows:
             return int(np.count_nonzero(rows))
         return int(np.count_nonzero(np.bincount(self.codes.compress(rows), minlength=1)))
 
