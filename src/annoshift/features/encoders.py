@@ -206,7 +206,7 @@ def _timm(name: str, path: Path) -> Callable[[Images], Tensor]:
     import timm
     import torch
 
-    network = timm.create_model(name, num_classes=0)
+    network: Any = timm.create_model(name, num_classes=0)
     if missing := network.load_state_dict(weights.read_state(path), strict=False).missing_keys:
         raise KeyError(f"it lacks {listing(missing, 3, quoted=False)}")
     device, config = best_device(), network.pretrained_cfg

@@ -52,7 +52,7 @@ def _unpacked(data: Dataset) -> NDArray[Any]:
     if _END not in frame[-512:]:  # a JPEG decoder would fill in the rest
         raise ValueError("its pixels are cut short")
     shape = (data.Rows, data.Columns, *([3] if data.SamplesPerPixel > 1 else []))
-    room = bytearray(2 * int(np.prod(shape)))  # so that a frame can't be larger than its header says
+    room: Any = bytearray(2 * int(np.prod(shape)))  # so that a frame can't be larger than its header says
     luma = data.PhotometricInterpretation.startswith(("YBR_FULL", "YBR_PARTIAL"))
     if syntax in uid.JPEG2000TransferSyntaxes:
         start = frame.index(_JPEG_2000_START)

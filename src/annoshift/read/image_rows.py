@@ -62,8 +62,8 @@ def _ids(source: Source, paired: bool) -> NDArray[Any]:
     seen: Counter[str] = Counter()
     ids = []
     for name in source.given["name"]:
-        key = PurePosixPath(name) if paired else name
-        key = key if not paired else key.stem if key.suffix[1:].isalpha() else key.name
+        file = PurePosixPath(name)
+        key = (file.stem if file.suffix[1:].isalpha() else file.name) if paired else name
         seen[key] += 1
         if paired and seen[key] > 1:
             raise InputError(
@@ -75,29 +75,14 @@ def _ids(source: Source, paired: bool) -> NDArray[Any]:
 
 
 def _copy_notes(rows: pd.DataFrame, paired: bool) -> Iterator[str]:
-    def examples(chosen: pd.DataFrame) -> str:
-        sets = chosen[chosen["original"].isin(chosen["original"].unique()[:3])].groupby(
-            "original", sort=False
-        )
-        return "; ".join(
-            listing(
-                (
-                    f"'{row.name}'" + (f" of {row.domain}" if len(set(own["domain"])) > 1 else "")
-                    for row in own.itertuples()
-                ),
-                3,
-                quoted=False,
-            )
-            for _, own in sets
-        )
-
     for domain, own in rows.groupby("domain", sort=False):
         if repeats := int(own.duplicated("original").sum()):
             copied = own[own.duplicated("original", keep=False)]
             disputed = int((copied.groupby("original")["y"].nunique() > 1).sum())
             yield (
-                f"{domain} has {count(repeats, 'duplicate image')}, such as {examples(copied)}. Duplicates "
-                "share a fold, and count as one case in the intervals."
+                f"{domain} has {count(repeats, 'duplicate image')}, such as "
+                f"{_examples(copied, named=False)}. Duplicates share a fold, and count as one case in the "
+                "intervals."
                 + (f" The copies of {count(disputed, 'picture')} differ in their labels." if disputed else "")
             )
     firsts = rows.drop_duplicates(["domain", "original"])
@@ -106,6 +91,14 @@ def _copy_notes(rows: pd.DataFrame, paired: bool) -> Iterator[str]:
         most = 2 * len(shared) > len(firsts)
         yield (
             f"Found duplicates of {count(shared['original'].nunique(), 'image')} across domains, such as "
-            f"{examples(shared)}. Duplicates share a fold, and count as one case in the intervals."
+            f"{_examples(shared, named=True)}. Duplicates share a fold, and count as one case in the "
+            "intervals."
             + (" If the same images were graded twice, --paired compares them directly." if most else "")
         )
+
+
+def _examples(rows: pd.DataFrame, *, named: bool) -> str:
+    """The first three sets of copies, with their domains if `named`."""
+    shown = "'" + rows["name"] + "'" + (" of " + rows["domain"] if named else "")
+    sets = (shown[rows["original"] == original] for original in rows["original"].unique()[:3])
+    return "; ".join(listing(names, 3, quoted=False) for names in sets)

@@ -11,18 +11,18 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from annoshift.domain import Dataset, Floats, Sample, Scale
+from annoshift.domain import Dataset, Sample, Scale
 from annoshift.errors import InputError, require_extra
+from annoshift.read.choice import check_named, input_frames, no_inputs
 from annoshift.read.image_rows import with_images
-from annoshift.read.inputs import unify
 from annoshift.read.labels import Labelled, RawLabels, interpret
 from annoshift.read.manifests import absent_images, check_flags, measurements, path_column, with_paths
 from annoshift.read.options import Options
 from annoshift.read.roles import Reader
-from annoshift.read.screen import names_identifier, names_patient, screen
+from annoshift.read.screen import names_identifier, names_patient
 from annoshift.read.sources import Source, gather
 from annoshift.read.survey import Survey, survey
-from annoshift.read.words import listing, natural, quote, typed
+from annoshift.read.words import listing, quote, typed
 
 _IMAGE_MODULES = ("PIL", "platformdirs", "safetensors", "torch")
 
@@ -69,7 +69,7 @@ def _from_tables(sources: list[Source], options: Options, notes: list[str]) -> D
     """For manifests with nothing of their own to judge severity from, only what to say about that."""
     readers, labelled = _labelled(sources, options, notes)
     before = len(notes)
-    frames, case_mix = _inputs(readers, labelled.uncut, options, notes)
+    frames, case_mix = input_frames(readers, labelled.uncut, options, notes)
     columns = [] if frames[0] is None else list(frames[0].columns)
     basis = listing(measurements(sources[0], columns, case_mix), 3)
     if any(reader.scores is not None for reader in readers):
@@ -84,16 +84,12 @@ def _from_tables(sources: list[Source], options: Options, notes: list[str]) -> D
             f"The listed images weren't opened: this is judged from {basis or listing(columns, 3)}. To use "
             "them, add --encoder resnet18, which needs the images extra."
         )
-    elif (
-        not basis
-        and not options.features
-        and (absent := next(filter(None, map(absent_images, sources)), None))
-    ):
+    elif not (basis or options.features) and (absent := absent_images(*sources)):
         if not columns:
             raise InputError(absent)
         notes.append(f"{absent} As it is, this is judged from {listing(columns, 3)} alone.")
     elif not (columns or basis or options.paired):
-        raise _no_inputs(sources, notes[before:])
+        raise no_inputs(sources, notes[before:])
     samples = _samples(readers, frames, labelled)
     if options.paired:
         _check_pairs(samples)
@@ -113,13 +109,13 @@ def _from_images(
     sources = [with_paths(source, options) for source in sources]
     # Once before the slow part, so that a wrong flag stops at once and unlabelled images aren't opened.
     readers, labelled = _labelled(sources, options, notes)
-    _check_named(sources, options)
+    check_named(sources, options)
     _samples(readers, [None] * len(readers), labelled)
     require_extra("images", *_IMAGE_MODULES)
     kept = [reader.source.take(np.flatnonzero(reader.kept)) for reader in readers]
     found = survey(kept, options, notes, progress, scheduler)
     readers, labelled = _labelled(found.sources, options, notes)
-    frames, case_mix = _inputs(readers, labelled.uncut, options, notes)
+    frames, case_mix = input_frames(readers, labelled.uncut, options, notes)
     progress("Looking for duplicate images")
     samples = with_images(_samples(readers, frames, labelled), found, options.paired, notes)
     if options.paired:
@@ -143,89 +139,6 @@ def _samples(
     )
     _check_scores(samples, labelled.scale)
     return samples
-
-
-def _inputs(
-    readers: Sequence[Reader], labels: Sequence[Floats], options: Options, notes: list[str]
-) -> tuple[Sequence[pd.DataFrame | None], tuple[str, ...]]:
-    """Each domain's input columns, and the names of those that describe the case mix."""
-    sources = [reader.source for reader in readers]
-    _check_named(sources, options)
-    keys = _shared_keys(sources, options, notes)
-    first = sources[0]
-    names = [first.names[first.keys[key]] for key in keys]
-    kept: list[int] = []
-    if keys:
-        inputs = unify(names, [r.block([r.source.keys[key] for key in keys]) for r in readers], notes)
-        chosen = {first.names[at] for at in _positions(first, (*options.features, *options.case_mix))}
-        kept = screen(inputs, labels, chosen, notes)
-    if not kept:
-        return [None] * len(readers), ()
-    declared = {first.names[at] for at in _positions(first, options.case_mix)}
-    return inputs.frames(kept), tuple(names[index] for index in kept if names[index] in declared)
-
-
-def _no_inputs(sources: Sequence[Source], set_aside: Sequence[str]) -> InputError:
-    headers = {source.table.has_header for source in sources}
-    origins = listing(dict.fromkeys(source.table.origin for source in sources), quoted=False)
-    return InputError(
-        f"{origins}: no input column is left to judge severity from. "
-        + "".join(f"{note} " for note in set_aside[:5])
-        + ("Name the columns of the file without a header with --columns. " if len(headers) > 1 else "")
-        + "Give measurements under the same names in every domain, or a model's output with --score, or use "
-        "--paired if the same cases were graded twice."
-    )
-
-
-def _positions(source: Source, names: Sequence[str | None]) -> set[int]:
-    found = (source.find(name) for name in names if name is not None)
-    return {position for position in found if position is not None}
-
-
-def _roles(options: Options) -> tuple[str | None, ...]:
-    others = options.domain, options.group, options.id, options.score, options.standard
-    return options.label, options.label_b, *others
-
-
-def _check_named(sources: Sequence[Source], options: Options) -> None:
-    """Every column that a flag names exists, so that a typing error can't pass unseen."""
-    for flag, names in (("--features", options.features), ("--case-mix", options.case_mix)):
-        for source in sources:
-            for name in names:
-                if source.find(name) is None:
-                    raise source.lacks(name, flag)
-                if source.find(name) in _positions(source, (options.label, options.label_b, *options.ignore)):
-                    raise InputError(
-                        f"{flag} names {quote(name)}, which is the label or is ignored. Leave it out."
-                    )
-    in_missing = [entry.rpartition("=")[0] for entry in options.missing]
-    for flag, anywhere in (("--ignore", options.ignore), ("--missing", in_missing)):
-        for name in filter(None, anywhere):
-            if all(source.find(name) is None and name not in source.given for source in sources):
-                raise sources[0].lacks(name, flag)
-
-
-def _shared_keys(sources: Sequence[Source], options: Options, notes: list[str]) -> list[str]:
-    """The keys of the input columns that every domain has."""
-    offered = []
-    for source in sources:
-        default = options.features or source.inputs
-        positions = set(source.keys.values()) if default is None else _positions(source, default)
-        positions -= _positions(source, (*_roles(options), *options.ignore))
-        positions |= _positions(source, options.case_mix)
-        offered.append({key: source.names[at] for key, at in source.keys.items() if at in positions})
-    shared = set(offered[0]).intersection(*offered[1:])
-    for source, own in zip(sources, offered, strict=True):
-        if extra := [name for key, name in own.items() if key not in shared]:
-            if source.inputs is not None and not options.features:
-                widths = listing(
-                    (f"{len(o)} in {s.name}" for s, o in zip(sources, offered, strict=True)), quoted=False
-                )
-                raise InputError(
-                    f"The arrays differ in their number of columns: {widths}. Use one encoder for all."
-                )
-            notes.append(f"Set aside {listing(extra)} of {source.name}: not in every domain.")
-    return sorted(shared, key=lambda key: (natural(key), key))
 
 
 def _check_scores(samples: Sequence[Sample], scale: Scale) -> None:
@@ -261,9 +174,7 @@ def _note_patients(readers: Sequence[Reader], options: Options, notes: list[str]
     """Warn of a column that seems to name patients, whose rows would be taken as independent."""
     for reader in readers:
         source = reader.source
-        taken = _positions(
-            source, (options.label, options.label_b, options.domain, options.score, options.id)
-        )
+        taken = source.positions((options.label, options.label_b, options.domain, options.score, options.id))
         for position, name in enumerate(source.names):
             if position in taken or name[-1:].isdigit() or not names_identifier(name):
                 continue

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from annoshift.read import limits
 from annoshift.read.cells import holds_numbers
 from annoshift.read.options import Options
 from annoshift.read.paths import PATH_COLUMNS, SUFFIXES, absolute, is_image, located, path_texts
-from annoshift.read.screen import spoken
+from annoshift.read.screen import names_identifier, spoken
 from annoshift.read.sources import Source
 from annoshift.read.words import listing, name_key, printable, quote
 
@@ -20,7 +20,7 @@ _PROBES = 50  # rows that are looked up to tell whether a column names image fil
 _DESCRIPTIONS = {
     *("side", "laterality", "view", "projection", "position", "split", "set", "subset", "fold", "visit"),
     *("age", "sex", "gender", "modality", "scanner", "manufacturer", "device", "site", "hospital"),
-    *("format", "bits", "reader", "grader", "patient", "subject"),
+    *("format", "bits", "reader", "grader"),
 }
 
 
@@ -55,21 +55,22 @@ def with_paths(source: Source, options: Options) -> Source:
     return replace(source, inputs=())
 
 
-def absent_images(source: Source) -> str | None:
-    """What to say of a table that names image files of which none is found."""
-    for probes in _candidates(source).values():
-        named = [name for name in probes if Path(name).suffix.lower() in SUFFIXES]
-        if named and not any(located(source.home, name) for name in named):
-            return (
-                f"{source.table.origin} lists images, such as {quote(named[0])}, that aren't in "
-                f"{absolute(source.home)}. Give each path from that folder, or in full."
-            )
+def absent_images(*sources: Source) -> str | None:
+    """What to say of the first table that names image files of which none is found."""
+    for source in sources:
+        for probes in _candidates(source).values():
+            named = [name for name in probes if Path(name).suffix.lower() in SUFFIXES]
+            if named and not any(located(source.home, name) for name in named):
+                return (
+                    f"{source.table.origin} lists images, such as {quote(named[0])}, that aren't in "
+                    f"{absolute(source.home)}. Give each path from that folder, or in full."
+                )
     return None
 
 
-def measurements(source: Source, columns: Iterable[str], case_mix: Sequence[str]) -> list[str]:
+def measurements(source: Source, columns: Sequence[str], case_mix: Sequence[str]) -> list[str]:
     """The input columns that do more than describe an image or its patient."""
-    aside = {*case_mix, *_candidates(source)}
+    aside = {*case_mix, *_candidates(source), *filter(names_identifier, columns)}
     return [n for n in columns if n not in aside and not set(spoken(n).split()) <= _DESCRIPTIONS]
 
 

@@ -60,7 +60,7 @@ def evident(
         *options.ignore,
     )
     for at, name in enumerate(source.names):
-        if names_patient(name) and at not in {source.find(other) for other in unused if other}:
+        if names_patient(name) and at not in source.positions(unused):
             patients = list(as_keys(source.table.frame.iloc[:, at], source.table.origin))
             if len(set(patients) - {None}) > 2:
                 notes.append(f"Patients are taken from column {quote(name)}. To use another, give --group.")
@@ -81,5 +81,5 @@ def evident(
             f"{quote(named[0][0].name)}. If that is wrong, give --patient-pattern."
         )
         return patients
-    notes.append(f"Each image of {source.name} counts as a patient of its own. {_NARROW}: {_HOW}.")
+    notes.append(f"Images with no patient named count as one patient each. {_NARROW}: {_HOW}.")
     return None

@@ -120,7 +120,7 @@ def _content(path: str, file: BinaryIO, status: os.stat_result, cache: Cache) ->
     if settled and (known := cache.get("paths", state)):
         return known.decode()
     file.seek(0)
-    content = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+    content = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
     if settled:
         cache.put("paths", state, content.encode())
     return content

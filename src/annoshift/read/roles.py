@@ -88,7 +88,7 @@ class Reader:
         if self.options.mark:
             return self.options.mark
         unread = (*self.options.ignore, self.options.id, self.options.group, self.options.domain)
-        skipped = {self.source.find(name) for name in unread if name}
+        skipped = self.source.positions(unread)
         positions = [int(at) for at in np.flatnonzero(~self._stored_as_numbers) if at not in skipped]
         return decimal_mark(((self.source.names[at], self._text(at)) for at in positions), self.origin)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
@@ -66,6 +66,11 @@ class Source:
 
     def find(self, name: str) -> int | None:
         return self.keys.get(tidy(name), self.keys.get(name_key(name)))
+
+    def positions(self, names: Iterable[str | None]) -> set[int]:
+        """Of those of the named columns that it has."""
+        found = (self.find(name) for name in names if name is not None)
+        return {position for position in found if position is not None}
 
     def column(self, name: str, flag: str) -> pd.Series:
         """The column that a flag names. It may be a level of the index."""

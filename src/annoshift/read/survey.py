@@ -116,6 +116,10 @@ class _Domain:
         else:
             if found or not rows:
                 return found
+            if not self.lost:
+                raise InputError(
+                    f"The DICOM files of {self.source.table.origin} hold no images. Give some that do."
+                )
         raise InputError(
             f"Too many images of {self.source.table.origin} can't be read: at least {self.lost:,} of "
             f"{self.total:,}, and the limit is {limits.MAX_UNREADABLE:.0%}.\n" + "\n".join(self._causes(20))

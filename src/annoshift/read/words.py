@@ -55,7 +55,7 @@ def quote(value: object) -> str:
     return f"'{text if len(text) <= 60 else text[:57] + '...'}'"
 
 
-def brief(error: Exception) -> str:
+def brief(error: BaseException) -> str:
     """A library's message, short enough to go in brackets within ours."""
     return tidy(error)[:150].rstrip(".") or type(error).__name__
 
