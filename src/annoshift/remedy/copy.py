@@ -70,7 +70,8 @@ def copy_of(b: Listed, added: pd.DataFrame, folder: Path | None) -> pd.DataFrame
             table.insert(table.shape[1], name, source.given[role].array, allow_duplicates=True)
     spread = added.set_axis(b.kept)
     if len(b.kept) < len(table):
-        spread = spread.convert_dtypes(convert_floating=False).reindex(range(len(table)))
+        whole = {name: "Int64" for name in spread if spread[name].dtype.kind == "i"}
+        spread = spread.astype(whole).reindex(range(len(table)))
     return pd.concat([table.reset_index(drop=True), spread.reset_index(drop=True)], axis=1).set_axis(
         table.index
     )

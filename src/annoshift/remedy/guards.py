@@ -10,7 +10,7 @@ import numpy as np
 from annoshift.domain import Bools, Ints
 from annoshift.errors import InputError
 from annoshift.read.cells import looks_like_date
-from annoshift.read.words import fold, listing
+from annoshift.read.words import fold, listing, name_key
 from annoshift.remedy.design import luck_of
 from annoshift.remedy.draws import CODE_COLUMN, SUFFIX, draws_in
 from annoshift.remedy.listed import Listed
@@ -59,11 +59,10 @@ def check_random(origin: str, listed: Listed, rows: Ints) -> None:
 
 def check_second(opinions: Opinions, listed: Listed, same: Bools) -> None:
     """A copy of B's rows, with the second opinions in a new column, still holds B's own labels."""
-    known = [listed.source.find(name) for name in opinions.source.names]
-    own = {opinions.source.find(name) for name in (*opinions.label_columns, *opinions.id_columns, "domain")}
-    new = [n for at, n in enumerate(opinions.source.names) if known[at] is None and at not in own]
+    expected = set(map(name_key, (*opinions.id_columns, "domain")))
+    new = [n for n in opinions.source.names if listed.source.find(n) is None and name_key(n) not in expected]
     new = [name for name in new if not name.startswith("Unnamed: ")]
-    if same.all() and new and opinions.column(opinions.label_columns[:2]) is None:
+    if same.all() and new and listed.source.find(str(opinions.answers.name)) is not None:
         raise InputError(
             f"The labels in {opinions.origin} all equal those of {listed.sample.name}, and it also has "
             f"{listing(new)}. Name the column of second opinions 'reread', to say which it is."
@@ -79,7 +78,8 @@ def may_be(written: str | None, case: int, listed: Listed) -> bool:
         return False
     if _NUMBER.fullmatch(name) and _NUMBER.fullmatch(written):
         one, other = (float(text.replace(",", ".")) for text in (name, written))
-        if "e" in (name + written).lower() or len(name) > 15:
-            return math.isclose(one, other, rel_tol=0.01)
+        rounded = "e" in (name + written).lower() or len(name) > 15
+        if math.isclose(one, other, rel_tol=0.01 if rounded else 0):
+            return True
     dated = looks_like_date(written) or _SHORT_DATE.fullmatch(fold(written))
     return bool(dated and _TAKEN_FOR_DATE.fullmatch(name))

@@ -70,6 +70,11 @@ class Meanings:
 
     def _words(self, used: set[str], where: str, standard: bool) -> dict[str, float]:
         """A reference standard is often just 0 or 1, where the labels are grades with a cut."""
+        if standard and len(self.scale.levels) > 2 and used == _BITS.keys():
+            raise InputError(
+                f"{where} has only 0 and 1, and the labels have {len(self.scale.levels)} levels. Say which "
+                "of those are positive, with --cut or --positive."
+            )
         if self.scale != BINARY:
             return self.known
         words = (

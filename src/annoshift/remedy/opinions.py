@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,7 @@ from annoshift.remedy.listed import Listed
 from annoshift.remedy.meanings import Meanings
 
 _ID_COLUMNS = ("id", "path", "file", "filename", "image", "case")
+_TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".parquet")
 _GUARD = re.compile(r"^'(?=[=+\-@])")  # which kept a spreadsheet from running the cell
 
 
@@ -44,12 +46,12 @@ class Opinions:
     label_columns: tuple[str, ...]
 
     @classmethod
-    def open(cls, item: Any, flag: str, domains: Sequence[Listed], own_names: Sequence[str]) -> Opinions:
+    def open(cls, item: Any, flag: str, domains: Sequence[Listed], own_names: tuple[str, str]) -> Opinions:
         """`own_names` are names for the column of opinions that come before the labels' own."""
         options = domains[0].options
         columns = tuple(dict.fromkeys([*own_names, *(own.label_column for own in domains), "label"]))
         if isinstance(item, pd.DataFrame):
-            return cls(Source(flag, Table(f"The table for {flag}", item)), None, options, columns)
+            return cls(Source(flag, Table(f"Table {quote(flag[2:])}", item)), None, options, columns)
         if not isinstance(item, str | PathLike):
             raise InputError(f"{flag} is a {type(item).__name__}. Pass a file's path or a DataFrame.")
         path = Path(item).expanduser()
@@ -87,19 +89,23 @@ class Opinions:
     def id_columns(self) -> Sequence[str]:
         return [self.options.id] if self.options.id else _ID_COLUMNS
 
-    def labels(self, meanings: Meanings, *, standard: bool = False) -> Floats:
-        column, names = self.column(self.label_columns), self.source.names
+    @cached_property
+    def answers(self) -> pd.Series:
+        """The column of opinions: by its name, or the only one beside the ids."""
         keys = {self.source.find(name) for name in (CODE_COLUMN, *self.id_columns)}
-        if column is None and len(others := [n for at, n in enumerate(names) if at not in keys]) == 1 < len(
-            names
-        ):
-            column = self.column(others)
+        others = [name for at, name in enumerate(self.source.names) if at not in keys]
+        column = self.column(
+            [*self.label_columns, *(others if len(others) == 1 < len(self.source.names) else ())]
+        )
         if column is None:
-            raise self.source.lacks(self.label_columns[-2], self.source.name)
-        labels = meanings.read(column.map(_unguarded), self.source.table, standard=standard)
+            raise self.source.lacks(self.label_columns[2], self.source.name)
+        return column
+
+    def labels(self, meanings: Meanings, *, standard: bool = False) -> Floats:
+        labels = meanings.read(self.answers.map(_unguarded), self.source.table, standard=standard)
         if np.isnan(labels).all():
             raise InputError(
-                f"Column {quote(column.name)} of {self.origin} is blank. Fill it in, and save it."
+                f"Column {quote(self.answers.name)} of {self.origin} is blank. Fill it in, and save it."
             )
         return labels
 
@@ -171,10 +177,6 @@ def read_standard(items: Sequence[Any], domains: Sequence[Listed], scale: Scale)
         raise InputError("Sensitivity and specificity need classes or grades. Use --standard with --cut.")
     meanings = Meanings(domains, scale)
     if column := standard_column(items):
-        if all(own.source.find(column) is None for own in domains):
-            raise InputError(
-                f"--standard is {quote(column)}, which is neither a file nor a column. Check it."
-            )
         return {
             own.sample.name: meanings.read(
                 own.source.column(column, "--standard"), own.source.table, standard=True
@@ -197,7 +199,7 @@ def read_standard(items: Sequence[Any], domains: Sequence[Listed], scale: Scale)
 
 def standard_column(items: Sequence[Any]) -> str | None:
     """The column that --standard names, if it names no file."""
-    named = (
-        len(items) == 1 and isinstance(items[0], str) and not os.access(Path(items[0]).expanduser(), os.F_OK)
-    )
-    return items[0] if named else None
+    if len(items) != 1 or not isinstance(items[0], str):
+        return None
+    path = Path(items[0]).expanduser()
+    return None if path.suffix.lower() in _TABLES or os.access(path, os.F_OK) else items[0]

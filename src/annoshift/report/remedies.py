@@ -85,47 +85,41 @@ def of_copy(
 ) -> str:
     """`listed` has the aligned label, the change, the name and the first label of the likeliest changes."""
     terms, weights = Terms(result.harmonised or result), added.iloc[:, -1].to_numpy()
-    low, high, changed = result.annotation.low, result.annotation.high, int((before != after).sum())
-    assert low is not None and high is not None
-    gap = f"{terms.span(low, high)} ({terms.interval})"
-    if result.annotation.status != "detected":
-        lines = [f"No labelling gap was found, so no label of {terms.b} is changed. The gap is {gap}."]
-    else:
-        lines = [
-            f"Put {terms.b} on the scale of {terms.a}: {changed:,} of {count(len(before), 'label')} change."
-        ]
-        if terms.kind != "classes":
-            source = "by the re-reads" if result.annotation.basis == "reread" else "by the model"
-            lines += [
-                f"The gap {source} is {gap}, of which this removes "
-                f"{terms.amount(before.mean() - after.mean())}."
-            ]
+    weighting = "No difference in case mix was found, so every weight is 1."
     if np.ptp(weights):
-        spread = f"{fixed(weights.min(), 2)} to {fixed(weights.max(), 2)}"
-        lines += [
-            f"Weights of {spread} give it the case mix of {terms.a}, and leave it worth "
-            f"{count(round(_effective(weights)), 'case')}."
-        ]
-    else:
-        lines += ["No difference in case mix was found, so every weight is 1."]
-    lines += [f"{path or 'The table'} is a copy of {terms.b}, with {listing(added.columns, 12)} added."]
-    if len(listed) and terms.kind != "continuous":
-        rows: list[tuple[str, ...]] = [
-            (short(name), short(was, 20), short(now, 20), percent(min(chance, 0.99)))
-            for now, chance, name, was in listed.itertuples(index=False)
-        ]
-        note = (
-            f"Sort the copy by {quote(added.columns[-2])} for the rest. The gap sets how many cases change; "
-            "which "
-            "ones is a model's guess." + " Cases that were re-read take that label." * bool(result.reread)
+        weighting = (
+            f"Weights of {fixed(weights.min(), 2)} to {fixed(weights.max(), 2)} give it the case mix of "
+            f"{terms.a}, and leave it worth {count(round(_effective(weights)), 'case')}."
         )
-        lines += [
-            "",
-            table_text(
-                Table("The cases most likely to change", ("case", "label", "aligned", "chance"), rows, note)
-            ),
-        ]
-    return "\n".join(lines)
+    columns = f"{path or 'The table'} is a copy of {terms.b}, with {listing(added.columns, 12)} added."
+    lines = [*_changes(terms, before, after), weighting, columns]
+    if listed.empty or terms.kind == "continuous":
+        return "\n".join(lines)
+    rows: list[tuple[str, ...]] = [
+        (short(name), short(was, 20), short(now, 20), percent(chance) if chance < 0.98 else "over 98%")
+        for now, chance, name, was in listed.itertuples(index=False)
+    ]
+    note = (
+        f"Sort the copy by {quote(added.columns[-2])} for the rest. The gap sets how many cases change, and "
+        "a model guesses which, so train on aligned labels but don't test on them."
+    )
+    note += " Cases that were re-read take that label, and aren't listed." * bool(result.reread)
+    table = Table("The cases most likely to change", ("case", "label", "aligned", "chance"), rows, note)
+    return "\n".join([*lines, "", table_text(table)])
+
+
+def _changes(terms: Terms, before: Floats, after: Floats) -> Iterator[str]:
+    found = terms.result.annotation
+    assert found.low is not None and found.high is not None
+    gap = f"{terms.span(found.low, found.high)} ({terms.interval})"
+    if found.status != "detected":
+        yield f"No labelling gap was found, so no label of {terms.b} is changed. The gap is {gap}."
+        return
+    changed = f"{(before != after).sum():,} of {count(len(before), 'label')}"
+    yield f"Put {terms.b} on the scale of {terms.a}, which changes {changed}."
+    if terms.kind != "classes":
+        source, removed = "re-reads" if found.basis == "reread" else "model", before.mean() - after.mean()
+        yield f"The gap by the {source} is {gap}, of which this removes {terms.amount(removed)}."
 
 
 def cautions(result: Diagnosis, before: Floats, after: Floats, added: pd.DataFrame) -> Iterator[str]:
