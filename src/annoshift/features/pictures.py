@@ -20,24 +20,17 @@ from annoshift.read.cache import digest
 from annoshift.read.pictures import CHUNK, Picture, Standard, threaded
 
 
-def load(
-    a: Any,
-    b: Any = None,
-    *,
-    progress: Callable[[str], None] | None = None,
-    scheduler: str | None = None,
-    **keywords: Any,
-) -> Dataset:
+def load(a: Any, b: Any = None, **keywords: Any) -> Dataset:
     """`read.load.load`, with any images embedded."""
     encoder = choose(keywords.get("encoder"))
-    dataset = reading.load(a, b, progress=progress, scheduler=scheduler, **keywords)
+    dataset = reading.load(a, b, **keywords)
     if not isinstance(dataset, reading.ImageDataset):
         return dataset
     samples = []
     for sample, own in zip(dataset.samples, dataset.found.pictures, strict=True):
         rows = tuple(picture._replace(sketch=b"") for picture in own)
-        pictures = Files(sample.name, rows, dataset.found.standard, encoder, scheduler)
-        X = pictures.embedded(progress=progress)
+        pictures = Files(sample.name, rows, dataset.found.standard, encoder, keywords.get("scheduler"))
+        X = pictures.embedded(progress=keywords.get("progress"))
         X = X if sample.X is None else pd.concat([X, sample.X], axis=1)
         samples.append(replace(sample, X=X, pictures=pictures))
     return Dataset(tuple(samples), dataset.scale, dataset.case_mix, dataset.warnings)
@@ -106,8 +99,8 @@ class Files:
             for key, vector in zip(missing[start : start + CHUNK], vectors, strict=True):
                 cache.put(kind, key, vector.astype("<f4").tobytes())
                 place(key, vector)
-            if progress and start and start % (2 * CHUNK) == 0:
-                done = len(places) - len(missing) + start
+            if progress:
+                done = len(places) - len(missing) + start + len(vectors)
                 progress(f"Embedding the images of {self.name}: {done:,} of {len(places):,}")
         return pd.DataFrame(
             values, columns=[f"embedding {k:04d}" for k in range(values.shape[1])], copy=False
