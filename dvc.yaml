@@ -6,7 +6,7 @@ vars:
 
 stages:
   check:
-    desc: Stop on bad parameters, a bad source or a dead tracking server, before anything is deleted.
+    desc: Before anything is deleted, check the parameters, the source, the tracking store and the cache.
     cmd: ${run} check
     always_changed: true
     outs:
@@ -34,6 +34,7 @@ stages:
     deps:
       - data/ingested/images.npy
       - data/ingested/manifest.csv
+      - ${study}/split.py
       - ${study}/validate.py
     params:
       - reference.cut
@@ -59,6 +60,8 @@ stages:
     cmd: ${run} variant reference
     deps:
       - data/splits.csv
+      - ${study}/degrade.py
+      - ${study}/split.py
       - ${study}/variants.py
     params:
       - reference.cut
@@ -89,7 +92,9 @@ stages:
       - data/ingested/images.npy
       - data/splits.csv
       - data/variants
+      - ${study}/split.py
       - ${study}/validate.py
+      - ${study}/variants.py
     params:
       - conditions
       - reference.cut
@@ -103,8 +108,7 @@ stages:
     deps:
       - data/checks/variants_passed.txt
       - data/ingested/images.npy
-      - ${code}/features/images.py
-      - ${code}/features/weights.py
+      - ${code}/features
       - ${study}/embed.py
     outs:
       - data/features/reference.npy
@@ -116,11 +120,34 @@ stages:
       deps:
         - data/checks/variants_passed.txt
         - data/variants/${key}.npy
-        - ${code}/features/images.py
-        - ${code}/features/weights.py
+        - ${code}/features
         - ${study}/embed.py
       outs:
         - data/features/${key}.npy
+
+  correct:
+    foreach: ${conditions}
+    do:
+      desc: Where a condition asks for it, estimate how the scanners differ, and embed the matched images.
+      cmd: ${run} correct ${key}
+      deps:
+        - data/checks/variants_passed.txt
+        - data/ingested/images.npy
+        - data/variants/reference.csv
+        - data/variants/${key}.csv
+        - data/variants/${key}.npy
+        - ${code}/features
+        - ${code}/harmonise
+        - ${code}/physics.py
+        - ${study}/correct.py
+        - ${study}/embed.py
+        - ${study}/problems.py
+      params:
+        - conditions.${key}
+      outs:
+        - data/features/${key}-corrected-a.npy
+        - data/features/${key}-corrected-b.npy
+        - results/corrections/${key}.json
 
   tune_a:
     cmd: ${run} tune reference
@@ -128,7 +155,12 @@ stages:
       - data/features/reference.npy
       - data/ingested/images.npy
       - data/variants/reference.csv
+      - ${code}/features/images.py
+      - ${code}/features/weights.py
+      - ${code}/harmonise/looks.py
+      - ${code}/models/auroc.py
       - ${code}/models/finetune.py
+      - ${code}/physics.py
       - ${study}/heads.py
       - ${study}/learners.py
       - ${study}/problems.py
@@ -149,7 +181,13 @@ stages:
       - data/ingested/images.npy
       - data/variants/reference.csv
       - results/tuning/reference.json
+      - ${code}/features/images.py
+      - ${code}/features/weights.py
+      - ${code}/harmonise/looks.py
+      - ${code}/models/auroc.py
       - ${code}/models/finetune.py
+      - ${code}/physics.py
+      - ${code}/read/images.py
       - ${study}/heads.py
       - ${study}/learners.py
       - ${study}/problems.py
@@ -171,11 +209,19 @@ stages:
       deps:
         - data/features/reference.npy
         - data/features/${key}.npy
+        - data/features/${key}-corrected-a.npy
+        - data/features/${key}-corrected-b.npy
         - data/ingested/images.npy
         - data/variants/reference.csv
         - data/variants/${key}.csv
         - data/variants/${key}.npy
+        - results/corrections/${key}.json
+        - ${code}/features/images.py
+        - ${code}/features/weights.py
+        - ${code}/harmonise/looks.py
+        - ${code}/models/auroc.py
         - ${code}/models/finetune.py
+        - ${code}/physics.py
         - ${study}/heads.py
         - ${study}/learners.py
         - ${study}/problems.py
@@ -197,13 +243,22 @@ stages:
       deps:
         - data/features/reference.npy
         - data/features/${key}.npy
+        - data/features/${key}-corrected-a.npy
+        - data/features/${key}-corrected-b.npy
         - data/ingested/images.npy
         - data/variants/reference.csv
         - data/variants/${key}.csv
         - data/variants/${key}.npy
         - models/reference-task.safetensors
+        - results/corrections/${key}.json
         - results/tuning/${key}.json
+        - ${code}/features/images.py
+        - ${code}/features/weights.py
+        - ${code}/harmonise/looks.py
+        - ${code}/models/auroc.py
         - ${code}/models/finetune.py
+        - ${code}/physics.py
+        - ${code}/read/images.py
         - ${study}/heads.py
         - ${study}/learners.py
         - ${study}/problems.py
@@ -216,6 +271,7 @@ stages:
         - model
         - seed
       outs:
+        - models/${key}-corrected
         - models/${key}-domain.safetensors
         - models/${key}-task.safetensors
         - results/predictions/${key}.csv
@@ -226,6 +282,7 @@ stages:
     cmd: ${run} synthetic
     deps:
       - data/checks/ready.txt
+      - ${code}/_diagnose.py
       - ${code}/assess.py
       - ${code}/compare.py
       - ${code}/evidence
@@ -233,17 +290,30 @@ stages:
       - ${code}/harmonise
       - ${code}/metrics.py
       - ${code}/models/crossfit.py
+      - ${code}/models/design.py
       - ${code}/models/folds.py
       - ${code}/models/learners.py
       - ${code}/models/newton.py
       - ${code}/models/stack.py
+      - ${code}/physics.py
+      - ${code}/report/advice.py
       - ${code}/report/answer.py
+      - ${code}/report/evidence.py
       - ${code}/report/json.py
+      - ${code}/report/many.py
+      - ${code}/report/plain.py
+      - ${code}/report/repeat.py
+      - ${code}/report/scanner.py
+      - ${code}/report/scanner_words.py
+      - ${code}/report/second.py
+      - ${code}/report/style.py
       - ${code}/report/terms.py
+      - ${code}/result.py
       - ${code}/rules.py
       - ${code}/synthetic.py
       - ${code}/verdict.py
       - ${study}/figures_signature.py
+      - ${study}/figures_style.py
       - ${study}/findings.py
       - ${study}/scenarios.py
     params:
@@ -258,21 +328,26 @@ stages:
     cmd: ${run} sweeps
     deps:
       - data/checks/ready.txt
+      - ${code}/_diagnose.py
       - ${code}/assess.py
       - ${code}/compare.py
       - ${code}/evidence
       - ${code}/features/columns.py
       - ${code}/harmonise
       - ${code}/models/crossfit.py
+      - ${code}/models/design.py
       - ${code}/models/folds.py
       - ${code}/models/learners.py
       - ${code}/models/newton.py
       - ${code}/models/stack.py
+      - ${code}/physics.py
+      - ${code}/report/style.py
+      - ${code}/result.py
       - ${code}/rules.py
       - ${code}/synthetic.py
       - ${code}/verdict.py
+      - ${study}/figures_style.py
       - ${study}/figures_sweeps.py
-      - ${study}/scenarios.py
       - ${study}/sweeps.py
     params:
       - seed
@@ -286,27 +361,45 @@ stages:
     desc: A verdict per condition, with the summary and the figures.
     cmd: ${run} aggregate
     deps:
+      - data/ingested/images.npy
       - data/variants
+      - results/corrections
       - results/predictions
       - results/synthetic/verdicts.json
       - results/training/reference.json
       - ${code}/assess.py
       - ${code}/evidence
+      - ${code}/harmonise
       - ${code}/metrics.py
       - ${code}/models/newton.py
+      - ${code}/physics.py
+      - ${code}/report/advice.py
       - ${code}/report/answer.py
+      - ${code}/report/canvas.py
       - ${code}/report/evidence.py
       - ${code}/report/flowchart.py
       - ${code}/report/json.py
+      - ${code}/report/many.py
+      - ${code}/report/plain.py
       - ${code}/report/questions.py
       - ${code}/report/readings.py
+      - ${code}/report/repeat.py
+      - ${code}/report/scanner.py
+      - ${code}/report/scanner_figures.py
+      - ${code}/report/scanner_words.py
+      - ${code}/report/second.py
+      - ${code}/report/second_tables.py
+      - ${code}/report/style.py
       - ${code}/report/terms.py
       - ${code}/report/text.py
+      - ${code}/result.py
       - ${code}/rules.py
       - ${code}/verdict.py
       - ${study}/aggregate.py
       - ${study}/figures_signature.py
+      - ${study}/figures_style.py
       - ${study}/findings.py
+      - ${study}/problems.py
       - ${study}/summary.py
     params:
       - conditions

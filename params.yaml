@@ -21,7 +21,7 @@ split:
 reference:               # domain A
   cut: 2                 # positive from this grade up
 
-conditions:              # domain B. Each may set cut, drop_grades, drop_share, blur and contrast
+conditions:              # domain B. Each may set cut, drop_grades, drop_share, blur, contrast and harmonise
   no_shift: {}
   annotation:
     cut: 1
@@ -35,6 +35,21 @@ conditions:              # domain B. Each may set cut, drop_grades, drop_share, 
     cut: 1
     drop_grades: [0]
     drop_share: 0.8
+  acquisition_corrected:
+    blur: 1.4
+    contrast: 0.7
+    harmonise: true      # estimate the difference from the images, correct it, and diagnose again
+  acquisition_and_annotation:
+    cut: 1
+    blur: 1.4
+    contrast: 0.7
+    harmonise: true
+  acquisition_and_prevalence:
+    drop_grades: [0]
+    drop_share: 0.8
+    blur: 1.4
+    contrast: 0.7
+    harmonise: true
 
 model: frozen            # or finetune
 domain_model: same       # or frozen, to fine-tune only the task models

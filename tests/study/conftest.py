@@ -22,7 +22,7 @@ TINY = {
     "source.phantom_subjects": "200",
     "split.validation": "0.1",
     "split.test": "0.5",
-    "only": "annotation,acquisition",
+    "only": "annotation,acquisition,acquisition_and_annotation",
     "tune.trials": "2",
     "synthetic.rows": "300",
     "sweeps.rows": "100",
@@ -46,18 +46,24 @@ class Project:
             env |= {f"GIT_{role}_NAME": "test", f"GIT_{role}_EMAIL": "test@example.org"}
         return env | QUIET | {"DVC_SITE_CACHE_DIR": str(self.root.parent / "site")} | variables
 
-    def run(self, *command, fails=False, **variables):
-        done = subprocess.run(
+    def start(self, *command, **variables):
+        """In a process group of its own, which a test may signal."""
+        return subprocess.Popen(
             list(map(str, command)),
             cwd=self.root,
             env=self.environment(**variables),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
+            process_group=0,
         )
-        assert (done.returncode != 0) == fails, done.stdout
-        assert "Traceback" not in done.stdout, done.stdout
-        return done.stdout
+
+    def run(self, *command, fails=False, **variables):
+        process = self.start(*command, **variables)
+        output = process.communicate()[0]
+        assert (process.returncode != 0) == fails, output
+        assert "Traceback" not in output, output
+        return output
 
     def mlflow_run(self, *arguments, **options):
         return self.run("mlflow", "run", ".", "--env-manager", "local", *arguments, **options)

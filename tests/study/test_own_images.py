@@ -101,7 +101,7 @@ def test_a_bad_folder_gets_a_clear_error_and_earlier_results_survive(
     before = study_copy.json("results/verdicts.json")
     assert message in study_copy.run("dvc", "repro", fails=True).split("Error: ", 1)[1]
     assert study_copy.json("results/verdicts.json") == before
-    assert len(list(study_copy.root.glob("models/*"))) == 5
+    assert len(list(study_copy.root.glob("models/*.safetensors"))) == 7
 
 
 def test_a_mistyped_parameter_gets_a_clear_error_and_changes_nothing(study_copy):

@@ -68,7 +68,12 @@ def test_a_broken_file_is_named(tmp_path, content, message):
 
 def test_the_default_conditions_induce_what_they_are_called(make_params):
     defaults = make_params()
-    assert [induced(defaults, name) for name in defaults.conditions] == list(defaults.conditions)
+    found = {name: induced(defaults, name) for name in defaults.conditions}
+    assert {name: causes for name, causes in found.items() if causes != (name,)} == {
+        "acquisition_corrected": ("recoverable_acquisition", "no_shift"),
+        "acquisition_and_annotation": ("recoverable_acquisition", "annotation"),
+        "acquisition_and_prevalence": ("recoverable_acquisition", "prevalence"),
+    }
 
 
 def test_a_run_never_writes_into_a_folder_that_holds_something_else(tmp_path):

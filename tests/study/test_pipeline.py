@@ -22,12 +22,13 @@ def test_mlflow_holds_a_verdict_per_condition_under_one_study(study, runs_of):
     assert {name: run.data.tags["verdict"] for name, run in conditions.items()} == {
         "annotation": "annotation",
         "acquisition": "acquisition",
+        "acquisition_and_annotation": "recoverable_acquisition",
     }
     assert parent.data.tags["mlflow.project.entryPoint"] == "main"
     assert {run.data.tags["mlflow.parentRunId"] for run in conditions.values()} == {parent.info.run_id}
     assert conditions["annotation"].data.tags["net_direction_reverses"] == "yes"
     assert conditions["annotation"].data.params["threshold"] == "0.5"
-    assert parent.data.metrics["right_verdicts"] == 2
+    assert parent.data.metrics["right_verdicts"] == 3
     assert len(runs_of(study.uri, "scenario")) == 7
     files = {file.path for file in MlflowClient(study.uri).list_artifacts(parent.info.run_id)}
     assert files >= {"verdicts.json", "summary.md", "figures"}
@@ -53,12 +54,38 @@ def test_logged_metrics_against_the_predictions_and_the_true_gap(study, runs_of)
     assert metrics["gap_low"] < metrics["true_gap"] < metrics["gap_high"]
 
 
+def test_a_corrected_condition_shows_its_estimates_and_both_diagnoses(study, runs_of):
+    name = "acquisition_and_annotation"
+    (run,) = (run for run in runs_of(study.uri, "condition") if run.data.tags["condition"] == name)
+    metrics, table = run.data.metrics, pd.read_csv(study.root / f"results/predictions/{name}.csv")
+    assert (run.data.tags["scanner"], run.data.tags["harmonised_verdict"]) == ("corrected", "annotation")
+    assert (metrics["scanner_blur"], metrics["scanner_contrast"]) == pytest.approx((1.4, 0.7), rel=0.05)
+    after = roc_auc_score(table.in_b, table.corrected_p_in_b)
+    assert (
+        metrics["domain_auroc"]
+        > 0.99
+        > 0.6
+        > metrics["harmonised_domain_auroc"]
+        == pytest.approx(after, abs=1e-4)
+    )
+    assert 0 < metrics["gap_low"] < metrics["true_gap"] < metrics["gap_high"]
+    assert study.json("results/metrics.json")[name]["harmonised_verdict"] == "annotation"
+    assert re.search(rf"\| {name} +\| 1.\d\d \(1.4\) +\| 0.\d\d \(0.7\) .*\| annotation", study.output)
+    shown = re.findall(r"\]\((figures/.+)\)", (study.root / "results/summary.md").read_text())
+    assert {study.root / "results" / file for file in shown} == set(study.root.glob("results/figures/*"))
+    assert f"scanners_{name}.png" in {
+        file.path for file in MlflowClient(study.uri).list_artifacts(run.info.run_id)
+    }
+
+
 def test_each_trial_is_a_child_run_and_training_takes_the_best(study, runs_of):
     searches, trials = runs_of(study.uri, "tuning"), runs_of(study.uri, "trial")
     fits = {
         (run.data.tags["condition"], run.data.tags["role"]): run for run in runs_of(study.uri, "training")
     }
-    assert len(searches) == len(fits) == 5
+    assert (
+        len(searches) == len(fits) >= 9
+    )  # A's, two for each condition, and two or three on corrected images
     for search in searches:
         own = [trial for trial in trials if trial.data.tags["mlflow.parentRunId"] == search.info.run_id]
         best = min(own, key=lambda trial: trial.data.metrics["best_val_loss"])
@@ -82,16 +109,16 @@ def test_training_logs_its_curve_and_the_hashes_in_dvc_lock(study, runs_of):
     assert curve[-1].value < curve[0].value
 
 
-def test_a_second_repro_trains_nothing_and_logs_nothing_twice(study_copy, runs_of):
+def test_a_second_repro_trains_nothing_and_logs_nothing_twice(study, study_copy, runs_of):
     assert study_copy.stages_run("dvc", "repro") == {"check", "log"}
-    assert len(runs_of(study_copy.uri, "training")) == 5
-    assert len(runs_of(study_copy.uri, "trial")) == 10
-    assert len(MlflowClient(study_copy.uri).search_model_versions()) == 5
+    for kind in ("training", "trial"):
+        assert len(runs_of(study_copy.uri, kind)) == len(runs_of(study.uri, kind))
+    assert len(MlflowClient(study_copy.uri).search_model_versions()) == 7
 
 
 def test_a_new_blur_reruns_only_what_depends_on_it_and_dvc_shows_the_change(study_copy, runs_of):
     ran = study_copy.stages_run("dvc", "exp", "run", "-n", "soft", "-S", "conditions.acquisition.blur=3")
-    own = {f"{stage}@acquisition" for stage in ("variant", "embed", "tune", "train")}
+    own = {f"{stage}@acquisition" for stage in ("variant", "embed", "correct", "tune", "train")}
     assert ran == own | {"check", "validate_variants", "aggregate", "log"}
     assert any(run.info.run_name.endswith("(soft)") for run in runs_of(study_copy.uri, "study"))
 
@@ -163,3 +190,23 @@ def test_the_diagnose_entry_point_logs_into_its_own_run(study_copy, runs_of, tmp
     assert run.data.tags["mlflow.project.entryPoint"] == "diagnose"
     assert run.data.tags["verdict"] == "annotation"
     assert run.data.metrics["gap_low"] < 0.258 < run.data.metrics["gap_high"]
+
+
+def test_the_diagnose_entry_point_takes_images_and_logs_their_correction(study, runs_of, tmp_path):
+    from annoshift.study.degrade import degrade
+    from annoshift.study.phantoms import draw_phantoms
+
+    images, table = draw_phantoms(240, seed=4)
+    images = np.ascontiguousarray(images[:, 48:112, 16:80])
+    images[240:] = degrade(images[240:], blur=1.4, contrast=0.7)
+    for row, image in enumerate(images):
+        (folder := tmp_path / "ab"[row // 240] / str(table.grade[row])).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).save(folder / f"{table.subject[row]}{table.side[row]}.png")
+    given = [f"a={tmp_path / 'a'}", f"b={tmp_path / 'b'}", "cut=2", "cache=off", r"patient_pattern=m(\d+)"]
+    uri = f"sqlite:///{tmp_path / 'mlflow.db'}"
+    study.clone(tmp_path / "clone").mlflow_run(
+        "-e", "diagnose", *(part for one in given for part in ("-P", one)), MLFLOW_TRACKING_URI=uri
+    )
+    (run,) = runs_of(uri, "diagnosis")
+    assert (run.data.tags["verdict"], run.data.tags["scanner"]) == ("recoverable_acquisition", "corrected")
+    assert run.data.metrics["scanner_blur"] == pytest.approx(1.4, rel=0.15)

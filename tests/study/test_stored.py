@@ -35,7 +35,7 @@ def test_the_first_params_file_means_what_it_meant(make_params):
     old, today = params.load(STORED / "params/params.yaml"), make_params()
     assert len(old.conditions) == 5
     assert old.conditions.items() <= today.conditions.items()
-    assert [aggregate.induced(old, name) for name in old.conditions] == list(old.conditions)
+    assert [aggregate.induced(old, name) for name in old.conditions] == [(name,) for name in old.conditions]
 
 
 def test_stored_arrays_and_a_head_give_the_stored_prediction(old_study):

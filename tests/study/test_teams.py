@@ -67,7 +67,7 @@ def test_a_teammate_who_pulls_trains_nothing_yet_gets_the_runs_on_their_server(
     assert (
         len(client.search_model_versions())
         == len(list((tmp_path / "served").rglob("model.safetensors")))
-        == 5
+        == 7
     )
     assert not (mate.root / "mlflow.db").exists()
 
@@ -85,7 +85,7 @@ def test_a_clone_without_a_remote_rebuilds_splits_and_variants_byte_for_byte(stu
     mate = study.clone(tmp_path / "mate")
     assert "ingest" in mate.stages_run("dvc", "repro", "variant_a", "variant", PYTHONHASHSEED="5")
     files = [path.relative_to(study.root) for path in (study.root / "data/variants").iterdir()]
-    assert len(files) == 5
+    assert len(files) == 7
     for file in [*files, "data/splits.csv", "data/ingested/images.npy", "data/ingested/manifest.csv"]:
         assert (mate.root / file).read_bytes() == (study.root / file).read_bytes(), file
 

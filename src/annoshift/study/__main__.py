@@ -16,6 +16,7 @@ _STAGES = {
     "variant": "variants:run",
     "validate_variants": "validate:variants",
     "embed": "embed:run",
+    "correct": "correct:run",
     "tune": "tune:run",
     "train": "train:run",
     "synthetic": "scenarios:run",

@@ -73,8 +73,11 @@ def _rows(diagnoses: Mapping[str, Diagnosis]) -> Iterator[_Row]:
     for name, result in diagnoses.items():
         yield _Row(_words(name), result, repeated=False)
         if result.harmonised:
-            dropped = result.harmonised.correction.dropped if result.harmonised.correction else ()
-            words = f"harmonised: without {', '.join(dropped)}" if dropped else "harmonised"
+            correction, words = result.harmonised.correction, "harmonised"
+            if correction and correction.images:
+                words += ": images matched"
+            elif correction and correction.dropped:
+                words += f": without {', '.join(correction.dropped)}"
             yield _Row(words, result.harmonised, repeated=True)
 
 

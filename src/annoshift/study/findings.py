@@ -10,10 +10,12 @@ if TYPE_CHECKING:
     from annoshift.result import Diagnosis
 
 
-def finding(result: Diagnosis, induced: str, true_gap: float, settings: dict[str, Any]) -> dict[str, Any]:
+def finding(
+    result: Diagnosis, induced: tuple[str, ...], true_gap: float, settings: dict[str, Any]
+) -> dict[str, Any]:
     """The truth joins the result only here, after the verdict is made."""
     return {
-        "induced": induced,
+        **dict(zip(("induced", "harmonised_induced"), induced, strict=False)),
         "net_direction_reverses": "unknown",
         **diagnosis_tags(result),
         "settings": settings,

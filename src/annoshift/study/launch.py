@@ -26,6 +26,7 @@ _STEPS = {  # an entry point, and the DVC stages that it asks for
     "split": ["split"],
     "variants": ["variant_a", "variant"],
     "embed": ["embed_a", "embed"],
+    "correct": ["correct"],
     "tune": ["tune_a", "tune"],
     "train": ["train_a", "train"],
     "synthetic": ["synthetic"],
@@ -79,7 +80,14 @@ def _diagnose(options: dict[str, str]) -> int:
     from annoshift.cli import main
 
     files = [options.pop(side) for side in ("a", "b") if side in options]
-    return main(["diagnose", *files, *(f"--{key}={value}" for key, value in options.items()), "--mlflow"])
+    return main(
+        [
+            "diagnose",
+            *files,
+            *(f"--{key.replace('_', '-')}={value}" for key, value in options.items()),
+            "--mlflow",
+        ]
+    )
 
 
 @contextmanager

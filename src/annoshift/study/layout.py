@@ -8,6 +8,7 @@ MANIFEST = Path("data/ingested/manifest.csv")
 SPLITS = Path("data/splits.csv")
 CHECKS = Path("data/checks")
 CHECKPOINTS = Path(".checkpoints")  # outside DVC, which deletes a stage's outputs before it reruns
+EMBEDDINGS = CHECKPOINTS / ".embeddings"  # the dot keeps it apart from a condition's checkpoints
 CACHE = Path(".dvc/cache")
 SCRATCH = Path(".dvc/tmp")
 MODELS = Path("models")
@@ -36,8 +37,38 @@ def features(variant: str) -> Path:
     return Path(f"data/features/{variant}.npy")
 
 
+def correction(condition: str) -> Path:
+    """The estimated difference between the scanners, and what matches them. Null unless it is asked for."""
+    return RESULTS / "corrections" / f"{condition}.json"
+
+
+def corrected(condition: str, in_b: bool) -> Path:
+    """The embeddings of one side's corrected images, one per case. It holds none if they are left alone."""
+    return Path(f"data/features/{condition}-corrected-{'b' if in_b else 'a'}.npy")
+
+
+def corrected_models(condition: str) -> Path:
+    return MODELS / f"{condition}-corrected"
+
+
 def model(variant: str, role: str) -> Path:
+    if role.startswith("corrected_"):
+        return corrected_models(variant) / f"{role.removeprefix('corrected_')}.safetensors"
     return MODELS / f"{variant}-{role}.safetensors"
+
+
+def figure(kind: str, condition: str) -> Path:
+    return FIGURES / f"{kind}_{condition}.png"
+
+
+def figures(condition: str) -> dict[str, Path]:
+    """Those that were drawn for a condition, by their captions."""
+    kinds = {
+        "Its path": "flowchart",
+        "The scanners": "scanners",
+        "Its path once corrected": "flowchart-corrected",
+    }
+    return {said: figure(kind, condition) for said, kind in kinds.items() if figure(kind, condition).exists()}
 
 
 def tuning(variant: str) -> Path:

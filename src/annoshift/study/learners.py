@@ -18,7 +18,7 @@ from annoshift.files import atomic
 from annoshift.study import layout
 from annoshift.study.heads import Head, Trainer
 from annoshift.study.params import Params
-from annoshift.study.problems import Problem, inputs
+from annoshift.study.problems import Problem
 
 if TYPE_CHECKING:
     from optuna import Trial
@@ -43,7 +43,7 @@ class Frozen:
     kind, objective, maximise, slow = "frozen", "best_val_loss", False, False
 
     def __init__(self, problem: Problem, params: Params) -> None:
-        self._domain = problem.role == "domain"
+        self._domain = problem.domain
         self.start: Settings = params.frozen.model_dump() | ({"balanced": True} if self._domain else {})
         train, val = (problem.data(split, pixels=False) for split in ("train", "val"))
         self._trainer = Trainer(train, val, equal_classes=self._domain)
@@ -66,7 +66,7 @@ class FineTuned:
     def __init__(self, problem: Problem, params: Params) -> None:
         from annoshift.features.weights import resnet18_weights
 
-        self._problem, self._domain, self._seed = problem, problem.role == "domain", params.seed
+        self._problem, self._domain, self._seed = problem, problem.domain, params.seed
         self.start: Settings = params.finetune.model_dump() | ({"balanced": True} if self._domain else {})
         self._weights = resnet18_weights(params.weights)
         self._train, self._val = (problem.data(split, pixels=True) for split in ("train", "val"))
@@ -118,17 +118,18 @@ Learner = Frozen | FineTuned
 
 
 def learner(problem: Problem, params: Params) -> Learner:
-    frozen = params.model == "frozen" or (problem.role == "domain" and params.domain_model == "frozen")
+    frozen = params.model == "frozen" or (problem.domain and params.domain_model == "frozen")
     return (Frozen if frozen else FineTuned)(problem, params)
 
 
-def predict(model: Path, variants: tuple[str, ...], split: str) -> Floats:
-    """A stored model's probabilities for the variants' stacked rows."""
-    if head := read_head(model):
-        return head.predict(inputs(variants, split, pixels=False))
+def predict(model: Problem, cases: Problem) -> Floats:
+    """A stored model's probabilities for another problem's test rows."""
+    path = layout.model(model.variant, model.role)
+    if head := read_head(path):
+        return head.predict(cases.inputs("test", pixels=False))
     from annoshift.study.serving import load_predictor
 
-    return load_predictor(model).predict(inputs(variants, split, pixels=True))
+    return load_predictor(path).predict(cases.inputs("test", pixels=True))
 
 
 def read_head(path: Path) -> Head | None:

@@ -1,6 +1,6 @@
 """Stage: put the study into MLflow, whether its stages ran here, were cached or were pulled.
 
-Only settings, summary numbers, figures and models go there: no image, no subject and no row of predictions.
+Only settings, summary numbers, figures and models go there: no patient's image, subject or predictions.
 """
 
 from __future__ import annotations
@@ -24,8 +24,15 @@ from annoshift.study.storage import dvc_hash, read_json
 from annoshift.tracking import Run, Store, registry, shown_uri
 from annoshift.tracking.views import save_view
 
-_VERDICT_TAGS = ("verdict", "induced", "annotation", "net_direction_reverses")
-_COLUMNS = ["tags.verdict", "metrics.gap_low", "metrics.gap_high", "metrics.true_gap"]
+_VERDICT_TAGS: tuple[str, ...] = ("verdict", "induced", "annotation", "net_direction_reverses")
+_VERDICT_TAGS += ("harmonised_verdict", "harmonised_induced", "scanner")
+_COLUMNS = [
+    "tags.verdict",
+    "tags.harmonised_verdict",
+    "metrics.gap_low",
+    "metrics.gap_high",
+    "metrics.true_gap",
+]
 _COLUMNS += ["tags.net_direction_reverses", "metrics.a_to_b_net_direction", "metrics.domain_accuracy"]
 
 
@@ -77,12 +84,15 @@ def training(params: Params, store: Store) -> dict[Problem, str]:
 
 
 def register(params: Params, store: Store, runs: Mapping[Problem, str], findings: Mapping[str, Any]) -> None:
+    """All but the models of corrected images, which would misread an image as its scanner gives it."""
     for problem, run_id in runs.items():
+        if problem.corrected:
+            continue
         path, name = layout.model(problem.variant, problem.role), problem.variant
         if name == REFERENCE:
             tags = {f"verdict.{condition}": found["verdict"] for condition, found in findings.items()}
         else:
-            tags = {key: findings[name][key] for key in _VERDICT_TAGS if name in findings}
+            tags = _verdict_tags(findings.get(name, {}))
         meaning = f"grade {params.cut(name)} or more" if problem.role == "task" else "domain B"
         model = registry.Model(
             name=f"annoshift-{summary.source_name(params)}-{name}-{problem.role}",
@@ -133,7 +143,7 @@ def _study_run(params: Params, study: Mapping[str, Any], scratch: Path, label: s
         child = _finding_run(
             f"{name} ({summary.title(params)})", found, {"kind": "condition", "condition": name}
         )
-        files = [file, layout.FIGURES / f"flowchart_{name}.png"]
+        files = [file, *layout.figures(name).values()]
         children.append(sealed(replace(child, params={**child.params, **common}, artifacts=files)))
     tags = {f"verdict.{name}": found["verdict"] for name, found in study["conditions"].items()}
     tags |= {
@@ -141,18 +151,22 @@ def _study_run(params: Params, study: Mapping[str, Any], scratch: Path, label: s
     }
     tags |= {"kind": "study", "mlflow.note.content": summary.verdicts(study)}
     files = [layout.VERDICTS, layout.SUMMARY, layout.METRICS, layout.FIGURES]
-    right = [found["verdict"] == found["induced"] for found in study["conditions"].values()]
+    right = [summary.as_induced(found) for found in study["conditions"].values()]
     metrics = {"conditions": len(right), "right_verdicts": sum(right)}
     run = sealed(Run("study", params.model_dump(), metrics, tags, artifacts=files, children=children))
     return replace(run, name=f"study: {title}")  # the same study under another label is not logged again
 
 
 def _finding_run(name: str, found: Mapping[str, Any], tags: Mapping[str, str]) -> Run:
-    said = {key: found[key] for key in _VERDICT_TAGS}
+    said = _verdict_tags(found)
     said["mlflow.note.content"] = " ".join(found["diagnosis"]["answer"])
     # The UI prints every digit, and cuts -1.85e-11 down to what looks like -1.85.
     metrics = {key: round(value, 4) + 0.0 for key, value in found["metrics"].items()}
     return Run(name, found["settings"], metrics, {**tags, **said})
+
+
+def _verdict_tags(found: Mapping[str, Any]) -> dict[str, str]:
+    return {key: found[key] for key in _VERDICT_TAGS if key in found}
 
 
 def _kind(problem: Problem) -> str:

@@ -75,6 +75,7 @@ class Condition(_Section):
     drop_share: Annotated[float, Field(ge=0, le=1)] = 0.0
     blur: Annotated[float, Field(ge=0, le=50)] = 0.0
     contrast: Annotated[float, Field(gt=0)] = 1.0
+    harmonise: bool = False  # estimate the scanners' difference, correct it and diagnose again
 
     @model_validator(mode="after")
     def _drop_is_whole(self) -> Self:

@@ -3,50 +3,89 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from annoshift.harmonise.looks import apply
+from annoshift.physics import Look
 from annoshift.study import layout
 from annoshift.study.params import REFERENCE
+from annoshift.study.records import read_match
 from annoshift.study.storage import dvc_hash, read_array, read_table
 
-Labelled = tuple[NDArray[Any], NDArray[Any]]
+_TITLES = {  # by role
+    "task": "model B",
+    "domain": "domain classifier",
+    "corrected_a": "model A on corrected images",
+    "corrected_b": "model B on corrected images",
+    "corrected_domain": "domain classifier on corrected images",
+}
 
 
 @dataclass(frozen=True)
 class Problem:
     variant: str
-    role: str  # "task" or "domain"
+    role: str
 
     @property
     def title(self) -> str:
-        if self.variant == REFERENCE:
-            return "model A"
-        return f"{'model B' if self.role == 'task' else 'domain classifier'}, {self.variant}"
+        return "model A" if self.variant == REFERENCE else f"{_TITLES[self.role]}, {self.variant}"
+
+    @property
+    def domain(self) -> bool:
+        return self.role.endswith("domain")
+
+    @property
+    def corrected(self) -> bool:
+        return self.role.startswith("corrected")
 
     @property
     def sides(self) -> tuple[str, ...]:
-        return (self.variant,) if self.role == "task" else (REFERENCE, self.variant)
+        if self.domain:
+            return REFERENCE, self.variant
+        return (REFERENCE if self.role == "corrected_a" else self.variant,)
 
-    def data(self, split: str, *, pixels: bool) -> Labelled:
-        table = rows(self.sides, split)
-        return inputs(self.sides, split, pixels=pixels), table[
-            "label" if self.role == "task" else "in_b"
-        ].to_numpy()
+    def data(self, split: str, *, pixels: bool) -> tuple[NDArray[Any], NDArray[Any]]:
+        labels = rows(self.sides, split)["in_b" if self.domain else "label"]
+        return self.inputs(split, pixels=pixels), labels.to_numpy()
+
+    def inputs(self, split: str, *, pixels: bool) -> NDArray[Any]:
+        """The images, or else the features, of `rows(self.sides, split)`."""
+        changed, parts = looks(self.variant) if self.corrected else {}, []
+        for side in self.sides:
+            table = rows((side,), split)
+            if pixels:
+                parts.append(apply(changed.get(side, Look()), stored(side, table, pixels=True)))
+            elif side in changed:
+                parts.append(read_array(layout.corrected(self.variant, side != REFERENCE))[table.index])
+            else:
+                parts.append(stored(side, table, pixels=False))
+        return np.concatenate(parts)
 
     def hashes(self) -> dict[str, str]:
         """Tags that give the DVC hash of each data file behind the model."""
         files = [layout.IMAGES, *map(layout.cases, self.sides)]
-        files += [] if self.variant == REFERENCE else [layout.degraded(self.variant)]
+        files += [layout.degraded(side) for side in self.sides if side != REFERENCE]
+        files += [layout.correction(self.variant)] if self.corrected else []
         return {f"dvc.{path.as_posix()}": dvc_hash(path) for path in files}
 
 
 def problems(variant: str) -> list[Problem]:
-    return [Problem(variant, role) for role in (("task",) if variant == REFERENCE else ("task", "domain"))]
+    """A side that the correction leaves alone keeps its task model."""
+    if variant == REFERENCE:
+        return [Problem(variant, "task")]
+    again = ["corrected_a" if side == REFERENCE else "corrected_b" for side in looks(variant)]
+    return [Problem(variant, role) for role in ["task", "domain", *again, *["corrected_domain"] * any(again)]]
+
+
+def looks(condition: str) -> dict[str, Look]:
+    """What the condition's correction does, for each side that it changes."""
+    match, tried = read_match(layout.correction(condition))
+    both = {REFERENCE: match.a, condition: match.b} if match and tried else {}
+    return {side: look for side, look in both.items() if look != Look()}
 
 
 def rows(variants: tuple[str, ...], split: str) -> pd.DataFrame:
@@ -55,12 +94,10 @@ def rows(variants: tuple[str, ...], split: str) -> pd.DataFrame:
     return pd.concat([table[table["split"] == split] for table in tables])
 
 
-def inputs(variants: tuple[str, ...], split: str, *, pixels: bool) -> NDArray[Any]:
-    """The images, or else the features, of `rows(variants, split)`."""
-    shared: Path = layout.IMAGES if pixels else layout.features(REFERENCE)
-    parts = []
-    for name in variants:
-        table = rows((name,), split)
-        own = () if name == REFERENCE else read_array((layout.degraded if pixels else layout.features)(name))
-        parts.append(np.asarray(own)[table.index] if len(own) else read_array(shared)[table["image"]])
-    return np.concatenate(parts)
+def stored(variant: str, cases: pd.DataFrame, *, pixels: bool) -> NDArray[Any]:
+    """The uncorrected images or features of some of a domain's cases: its own, or else the archive's."""
+    if variant != REFERENCE and len(
+        own := read_array((layout.degraded if pixels else layout.features)(variant))
+    ):
+        return own[cases.index]
+    return read_array(layout.IMAGES if pixels else layout.features(REFERENCE))[cases["image"]]

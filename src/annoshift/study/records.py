@@ -1,4 +1,4 @@
-"""MLflow runs as files that DVC tracks.
+"""MLflow runs, and corrections, as files that DVC tracks.
 
 A stage that DVC skips logs nothing, so a teammate who pulls would have an empty store. Each stage therefore
 writes its runs to a file, without run ids, and the log stage adds those that the store lacks.
@@ -11,6 +11,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from annoshift.physics import Match
 from annoshift.study.storage import fingerprint, read_json, write_json
 from annoshift.tracking import Run, Store
 
@@ -32,6 +33,16 @@ def read_runs(path: Path) -> dict[str, Run]:
         return Run(**{**fields, "children": [restored(child) for child in fields["children"]]})
 
     return {role: restored(fields) for role, fields in read_json(path).items()}
+
+
+def write_match(path: Path, match: Match | None, tried: bool) -> None:
+    write_json(path, {"tried": tried, "match": match and asdict(match)})
+
+
+def read_match(path: Path) -> tuple[Match | None, bool]:
+    """The estimate, and whether it was close enough to train on."""
+    stored = read_json(path)
+    return stored["match"] and Match.from_dict(stored["match"]), stored["tried"]
 
 
 class Live:

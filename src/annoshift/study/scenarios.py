@@ -16,9 +16,9 @@ from annoshift.study.storage import write_figure, write_json
 from annoshift.synthetic import REFERENCE, THESIS_SCENARIOS, draw, true_gap
 
 _INDUCED = {  # the other scenarios are named after what they induce
-    "nuisance": "recoverable_acquisition",
-    "leak": "recoverable_acquisition",
-    "relevant_offset": "nonrecoverable_acquisition",
+    "nuisance": ("recoverable_acquisition", "no_shift"),
+    "leak": ("recoverable_acquisition", "no_shift"),
+    "relevant_offset": ("nonrecoverable_acquisition",),
 }
 
 
@@ -31,7 +31,7 @@ def run(params: Params) -> None:
         assert isinstance(result, Diagnosis)
         results[name] = result
         settings = {**asdict(scenario), "rows": rows, "seed": params.seed}
-        findings[name] = finding(result, _INDUCED.get(name, name), true_gap(scenario), settings)
+        findings[name] = finding(result, _INDUCED.get(name, (name,)), true_gap(scenario), settings)
         print(f"{name}: {result.verdict}")
     write_json(layout.SYNTHETIC / "verdicts.json", {"scenarios": findings})
     title = f"Synthetic scenarios, {rows:,} rows a side"

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from annoshift.study import layout
 from annoshift.study.params import Params
 
 _KEY = """\
@@ -36,35 +37,62 @@ def title(params: Params) -> str:
 
 
 def verdicts(study: Mapping[str, Any]) -> str:
-    """Both tables and their key. It reads as well in a terminal as in Markdown."""
-    tables = _table("condition", study["conditions"]), _table("synthetic scenario", study["synthetic"])
-    return "\n\n".join([*tables, _KEY.format(study["threshold"]) + ("" if study["disjoint"] else _SHARED)])
+    """The tables and their key. It reads as well in a terminal as in Markdown."""
+    conditions = study["conditions"]
+    tables = [_verdicts("condition", conditions), _scanners(conditions)]
+    tables += [_verdicts("synthetic scenario", study["synthetic"])]
+    key = _KEY.format(study["threshold"]) + ("" if study["disjoint"] else _SHARED)
+    return "\n\n".join([*filter(None, tables), key])
+
+
+def as_induced(found: Mapping[str, Any]) -> bool:
+    """The verdict, and after a correction the repeated one too."""
+    repeated = found.get("harmonised_verdict") if "harmonised_induced" in found else None
+    return (found["verdict"], repeated) == (found["induced"], found.get("harmonised_induced"))
 
 
 def document(params: Params, study: Mapping[str, Any], reports: Mapping[str, str]) -> str:
     sections = [f"# Study: {title(params)}", verdicts(study), "![Signatures](figures/signature.png)"]
     for name, report in reports.items():
-        sections += [
-            f"## {name}",
-            f"```text\n{report.strip()}\n```",
-            f"![Its path](figures/flowchart_{name}.png)",
-        ]
+        sections += [f"## {name}", f"```text\n{report.strip()}\n```"]
+        sections += [f"![{caption}](figures/{file.name})" for caption, file in layout.figures(name).items()]
     return "\n\n".join(sections) + "\n"
 
 
-def _table(heading: str, findings: Mapping[str, Any]) -> str:
-    rows = [[heading, "verdict", "as induced?", "labelling gap", "true gap", "reverses"]]
+def _verdicts(heading: str, findings: Mapping[str, Any]) -> str:
+    rows = []
     for name, found in findings.items():
         metrics = found["metrics"]
         gap = "not identifiable"
         if "gap_low" in metrics:
             gap = f"{_points(metrics['gap_low'])} to {_points(metrics['gap_high'])}"
-        match = "yes" if found["verdict"] == found["induced"] else f"no: {found['induced']}"
+        match = "yes" if as_induced(found) else f"no: {found['induced']}"
+        if found["verdict"] == found["induced"] and not as_induced(found):
+            match = "only in part"
         truth = _points(metrics["true_gap"])
         rows.append([name, found["verdict"], match, gap, truth, found["net_direction_reverses"]])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * width for width in widths])
-    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
+    return _table([heading, "verdict", "as induced?", "labelling gap", "true gap", "reverses"], rows)
+
+
+def _scanners(findings: Mapping[str, Any]) -> str:
+    rows = []
+    for name, found in findings.items():
+        if "scanner" not in found:
+            continue
+        metrics, settings = found["metrics"], found["settings"]
+        sizes = [f"{metrics[f'scanner_{key}']:.2f} ({settings[key]:g})" for key in ("blur", "contrast")]
+        areas = [
+            f"{metrics[key]:.2f}" for key in ("domain_auroc", "harmonised_domain_auroc") if key in metrics
+        ]
+        then = found.get("harmonised_verdict", f"not valid: {found['scanner']}")
+        rows.append([name, *sizes, " to ".join(areas), then])
+    return _table(["correction", "blur (true)", "contrast (true)", "domain AUROC", "verdict after it"], rows)
+
+
+def _table(header: list[str], rows: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    lines = [header, ["-" * width for width in widths], *rows] if rows else []
+    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
 
 
 def _points(rate: float) -> str:

@@ -11,9 +11,11 @@ from annoshift.study import layout
 from annoshift.study.learners import learner, predict
 from annoshift.study.params import REFERENCE, Params
 from annoshift.study.problems import Problem, problems, rows
-from annoshift.study.records import Live, read_runs, write_runs
+from annoshift.study.records import Live, read_match, read_runs, write_match, write_runs
 from annoshift.study.storage import dvc_hash, write_table
 from annoshift.tracking import Run
+
+_COLUMNS = ("by_a", "by_b", "p_in_b")
 
 
 def run(params: Params, name: str) -> None:
@@ -21,6 +23,8 @@ def run(params: Params, name: str) -> None:
     write_runs(layout.training(name), {p.role: _train(p, tuning.get(p.role), params) for p in problems(name)})
     if name != REFERENCE:
         write_table(layout.predictions(name), _predictions(name))
+        # The models of corrected images are of use only with their correction.
+        write_match(layout.corrected_models(name) / "correction.json", *read_match(layout.correction(name)))
     shutil.rmtree(layout.CHECKPOINTS / name, ignore_errors=True)
 
 
@@ -42,16 +46,13 @@ def _train(problem: Problem, tuning: Run | None, params: Params) -> Run:
 
 def _predictions(condition: str) -> pd.DataFrame:
     """A's and B's test rows under all three models. A patient's number is the same in both domains."""
-    sides = (REFERENCE, condition)
-    table = rows(sides, "test")
-    return pd.DataFrame(
-        {
-            "image": table["image"].to_numpy(),
-            "patient": pd.factorize(table["subject"])[0],
-            "in_b": table["in_b"].to_numpy(),
-            "label": table["label"].to_numpy(),
-            "by_a": predict(layout.model(REFERENCE, "task"), sides, "test"),
-            "by_b": predict(layout.model(condition, "task"), sides, "test"),
-            "p_in_b": predict(layout.model(condition, "domain"), sides, "test"),
-        }
-    )
+    cases, trained = rows((REFERENCE, condition), "test"), problems(condition)
+    table = cases.assign(patient=pd.factorize(cases["subject"])[0])[["image", "patient", "in_b", "label"]]
+    first = Problem(REFERENCE, "task"), Problem(condition, "task"), Problem(condition, "domain")
+    again = [Problem(condition, f"corrected_{role}") for role in ("a", "b", "domain")]
+    for column, model in zip(_COLUMNS, first, strict=True):
+        table[column] = predict(model, first[-1])
+    if again[-1] in trained:
+        for column, old, new in zip(_COLUMNS, first, again, strict=True):
+            table[f"corrected_{column}"] = predict(new if new in trained else old, again[-1])
+    return table

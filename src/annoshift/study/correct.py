@@ -1,0 +1,33 @@
+"""Stage: estimate how B's scanner differs from A's, and embed the images that are changed to match.
+
+The estimate sees the training split's pixels and nothing else: no label, and no setting of the condition.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from annoshift.harmonise.estimate import estimate
+from annoshift.harmonise.images import worth_trying
+from annoshift.harmonise.looks import apply
+from annoshift.report.scanner_words import describe
+from annoshift.study import layout
+from annoshift.study.embed import embedded
+from annoshift.study.params import REFERENCE, Params
+from annoshift.study.problems import Problem, looks, stored
+from annoshift.study.records import write_match
+from annoshift.study.storage import read_table, write_array
+
+
+def run(params: Params, name: str) -> None:
+    sides, match = (REFERENCE, name), None
+    if params.condition(name).harmonise:
+        match = estimate(*(Problem(side, "task").inputs("train", pixels=True) for side in sides))
+    write_match(layout.correction(name), match, tried=match is not None and worth_trying(match))
+    changed = looks(name)
+    for side in sides:
+        own = np.empty((0, 0, 0), np.uint8)
+        if side in changed:
+            own = apply(changed[side], stored(side, read_table(layout.cases(side)), pixels=True))
+        write_array(layout.corrected(name, side != REFERENCE), embedded(own, params))
+    print(f"{name}: {describe(match.difference) if match else 'no correction is asked for'}")

@@ -1,0 +1,121 @@
+"""The corrected conditions: where the estimate comes from, and what is trained on it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.ndimage import gaussian_filter
+
+from annoshift.study import aggregate, correct, embed, layout, summary, train, tune
+from annoshift.study.degrade import degrade
+from annoshift.study.learners import read_head
+from annoshift.study.phantoms import draw_phantoms
+from annoshift.study.problems import Problem, problems
+from annoshift.study.records import read_match, read_runs
+from annoshift.study.storage import read_array, read_table, write_array, write_table
+
+NAME = "acquisition_corrected"  # whose parameters say blur 1.4 and contrast 0.7
+
+
+@pytest.fixture
+def domains(tmp_path, monkeypatch):
+    """Writes A and B, which share 240 small phantoms, given what each side's scanner does to them."""
+    monkeypatch.chdir(tmp_path)
+    images, table = draw_phantoms(120, seed=2)
+    images = np.ascontiguousarray(images[:, 48:112, 16:80])
+    table = table.assign(image=range(240), label=(table.grade >= 2) * 1)
+    table["split"] = np.repeat(["train", "val", "test"], [120, 20, 100])
+
+    def write(a, b):
+        write_array(layout.IMAGES, a(images))
+        write_array(layout.degraded(NAME), b(images))
+        for side in ("reference", NAME):
+            write_table(layout.cases(side), table)
+        return images
+
+    return write
+
+
+def run_stages(params):
+    correct.run(params, NAME)
+    for stage in (embed, tune, train):
+        for name in ("reference", NAME):
+            stage.run(params, name)
+
+
+def soft(images):
+    return degrade(images, blur=0.9, contrast=0.55)
+
+
+def apart(one, other):
+    """In grey levels, but for each image's mean, which neither blur nor contrast speaks of."""
+    return (one - other.astype(int)).std(axis=(1, 2)).mean()
+
+
+def test_the_estimate_follows_the_training_images_and_nothing_else(domains, make_params):
+    domains(np.copy, lambda images: np.concatenate([soft(images[:120]), 255 - images[120:]]))
+    correct.run(make_params(), NAME)
+    found = read_match(layout.correction(NAME))[0].difference
+    assert (found.blur, found.contrast, found.inverted) == pytest.approx((0.9, 0.55, False), rel=0.05)
+
+
+def test_a_sharper_b_is_the_side_that_is_changed_and_trained_again(domains, make_params):
+    images, params = domains(soft, np.copy), make_params({"tune.trials": "0"})
+    run_stages(params)
+    assert Problem(NAME, "corrected_b") in problems(NAME)
+    seen = Problem(NAME, "corrected_b").inputs("test", pixels=True)
+    assert apart(seen, soft(images[140:])) < 1
+    table, head = read_table(layout.predictions(NAME)), read_head(layout.model(NAME, "corrected_b"))
+    assert table.corrected_by_b[100:].tolist() == pytest.approx(head.predict(embed.embedded(seen, params)))
+    assert len(read_array(layout.corrected(NAME, True))) == 240
+
+
+def test_a_difference_that_no_match_removes_is_not_called_corrected(domains, make_params):
+    def streaked(images):
+        return gaussian_filter(images, (0, 0, 2)) // 2 + np.uint8(60) * (np.arange(64) % 8 == 0)
+
+    domains(np.copy, streaked)
+    params = make_params({"tune.trials": "0"})
+    run_stages(params)
+    result = aggregate._diagnosed(params, NAME)
+    assert (result.verdict, result.annotation.status) == ("nonrecoverable_acquisition", "not_identifiable")
+
+
+def test_fine_tuning_learns_from_the_corrected_pixels(domains, make_params, monkeypatch, tmp_path):
+    from annoshift.models import finetune
+    from annoshift.study.serving import load_predictor
+
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path / 'mlflow.db'}")
+    monkeypatch.delenv("MLFLOW_EXPERIMENT_ID", raising=False)
+    images = domains(np.copy, soft)
+    changes = {"model": "finetune", "domain_model": "frozen", "tune.trials": "0", "finetune.max_epochs": "1"}
+    params, given, fine_tune = make_params(changes), [], finetune.fine_tune
+    monkeypatch.setattr(finetune, "fine_tune", lambda *a, **k: given.append(a[0][0]) or fine_tune(*a, **k))
+    for side in ("reference", NAME):  # few test images, which are predicted at full size
+        write_table(layout.cases(side), read_table(layout.cases(side))[:144])
+    write_array(layout.degraded(NAME), soft(images[:144]))
+    run_stages(params)
+    off = [apart(own, soft(images[:120])) for own in given]  # A, B, and corrected A
+    assert off[0] > 8 > 1 > off[2] > off[1] == 0
+    assert read_runs(layout.training(NAME))["corrected_a"].params["model"] == "finetune"
+    predicted = load_predictor(layout.model(NAME, "corrected_a")).predict(soft(images[140:144]))
+    assert pd.read_csv(layout.predictions(NAME)).corrected_by_a[4:].tolist() == pytest.approx(
+        predicted, abs=1e-3
+    )
+
+
+def test_a_wrong_verdict_after_the_correction_is_not_counted_as_right():
+    found = dict.fromkeys(("verdict", "induced"), "recoverable_acquisition") | {
+        "harmonised_induced": "prevalence"
+    }
+    said = [summary.as_induced(found | {"harmonised_verdict": then}) for then in ("prevalence", "annotation")]
+    assert said == [True, False]
+
+
+def test_an_image_is_embedded_once_and_a_damaged_vector_again(tmp_path, monkeypatch, make_params):
+    monkeypatch.chdir(tmp_path)
+    images, params = draw_phantoms(2, seed=0)[0][:, :32, :32], make_params()
+    first = embed.embedded(images, params)
+    files = [file for file in layout.EMBEDDINGS.rglob("*") if file.is_file()]
+    files[0].write_bytes(files[0].read_bytes()[:-1] + b"x")
+    assert np.array_equal(embed.embedded(images, params), first)
+    assert np.array_equal(embed.embedded(images[::-2], make_params({"weights": "absent"})), first[::-2])
