@@ -152,3 +152,11 @@ def test_a_later_reference_cannot_turn_the_flags_for_b_round(a, b):
         load(a.assign(second=b["grade"]), label="grade", label_b="second", paired=True, reference="second")
     with pytest.raises(InputError, match="--reference"):
         load(a, b, label="grade", cut=2, cut_b=1, reference="B")
+
+
+@pytest.mark.parametrize("mark", [",", ".", " "])
+def test_patients_with_thousands_marks_are_the_same_patients(a, mark):
+    plain = a.assign(patient=9_000_000 + np.arange(len(a)) // 2)
+    marked = plain.assign(patient=[f"{number:,}".replace(",", mark) for number in plain["patient"]])
+    first, second = load(plain, marked, label="grade", group="patient").samples
+    assert list(second.groups) == list(first.groups)

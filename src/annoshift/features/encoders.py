@@ -27,7 +27,7 @@ from annoshift.read.words import brief, listing, quote
 if TYPE_CHECKING:
     from torch import Tensor
 
-DEFAULT = "resnet18"
+_DEFAULT = "resnet18"
 BATCH = 16
 _EMBEDDING = 3  # raise it when the same weights would give other numbers, so that cached ones aren't used
 _PICKLES = (".pt", ".pth", ".bin", ".ckpt", ".pkl", ".tar")
@@ -39,7 +39,7 @@ _building = threading.Lock()
 class Encoder:
     """A network, by name and weights. Each process builds it when it is first needed."""
 
-    name: str = DEFAULT  # ours, or timm's
+    name: str = _DEFAULT  # ours, or timm's
     sha256: str = weights.SHA256
     file: Path | None = None  # None for the weights that are published under the name
 
@@ -68,7 +68,7 @@ def choose(given: object) -> Encoder:
         raise InputError(
             "encoder= takes a name or a file's path. For a network of your own, pass its embeddings."
         )
-    if not given or given == DEFAULT:
+    if not given or given == _DEFAULT:
         return Encoder()
     text = str(given)
     name, _, file = ("", "", text) if _is_file(text) else text.removeprefix("timm/").partition("=")
@@ -78,7 +78,7 @@ def choose(given: object) -> Encoder:
     path = path / weights.FILE if os.path.isdir(path) else path  # noqa: PTH112
     sha256, tensors = _sha256(path), _tensor_names(path)
     name = name or _architecture(path, tensors)
-    if name != DEFAULT:
+    if name != _DEFAULT:
         _check_name(name)
     elif not _is_resnet18(tensors):
         raise InputError(f"{path} doesn't hold a ResNet-18. Name its timm architecture: --encoder NAME=FILE.")
@@ -140,7 +140,7 @@ def _is_resnet18(tensors: set[str]) -> bool:
 def _architecture(path: Path, tensors: set[str]) -> str:
     """ResNet-18 is told by its tensors, and another by the config.json that timm saves beside them."""
     if _is_resnet18(tensors):
-        return DEFAULT
+        return _DEFAULT
     try:
         config = json.loads(path.with_name("config.json").read_bytes())
         return ".".join(filter(None, [config["architecture"], config.get("pretrained_cfg", {}).get("tag")]))
@@ -181,7 +181,7 @@ def _built(encoder: Encoder) -> Callable[[Images], Tensor]:
     elif _sha256(path := encoder.file or _published(encoder.name)) != encoder.sha256:
         raise InputError(f"The weights in {path} aren't those that this run began with. Run again.")
     try:
-        return _resnet18(path) if encoder.name == DEFAULT else _timm(encoder.name, path)
+        return _resnet18(path) if encoder.name == _DEFAULT else _timm(encoder.name, path)
     except (KeyError, RuntimeError) as error:
         raise InputError(f"{path} doesn't fit {encoder.name} ({brief(error)}). Check --encoder.") from None
 

@@ -16,16 +16,16 @@ if TYPE_CHECKING:
     from torch import Tensor
     from torchvision.models import ResNet
 
-REPOSITORY = "timm/resnet18.a1_in1k"
-REVISION = "491b427b45c94c7fb0e78b5474cc919aff584bbf"
+_REPOSITORY = "timm/resnet18.a1_in1k"
+_REVISION = "491b427b45c94c7fb0e78b5474cc919aff584bbf"
 FILE = "model.safetensors"
 SHA256 = "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612"
-_URL = f"https://huggingface.co/{REPOSITORY}/resolve/{REVISION}/{FILE}"
+_URL = f"https://huggingface.co/{_REPOSITORY}/resolve/{_REVISION}/{FILE}"
 
 
 def resnet18_weights(local_file: str | Path | None = None) -> Path:
     """The pinned weights: `local_file` if given, else Hugging Face's cache, else a download into it."""
-    path = Path(local_file).expanduser() if local_file else fetch(REPOSITORY, REVISION)
+    path = Path(local_file).expanduser() if local_file else fetch(_REPOSITORY, _REVISION)
     try:
         with path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
@@ -49,7 +49,7 @@ def fetch(repository: str, revision: str | None = None) -> Path:
 
     constants.HF_HUB_DISABLE_TELEMETRY = True  # in case it was imported before
     token = (
-        False if repository == REPOSITORY else None
+        False if repository == _REPOSITORY else None
     )  # another model may be one that the user has access to
     try:
         with suppress(FileNotFoundError):  # what is cached is used without any request
@@ -57,7 +57,7 @@ def fetch(repository: str, revision: str | None = None) -> Path:
         return Path(hf_hub_download(repository, FILE, revision=revision, token=token))
     except Exception as error:  # its HTTP client's errors share no base class with its own
         raise InputError(
-            f"The {'ImageNet ResNet-18' if repository == REPOSITORY else repository} weights are not cached "
+            f"The {'ImageNet ResNet-18' if repository == _REPOSITORY else repository} weights are not cached "
             f"and could not be downloaded ({type(error).__name__}). Connect to the internet and run again, "
             f"or fetch https://huggingface.co/{repository}/resolve/{revision or 'main'}/{FILE} on another "
             "machine and give it as the weights file."

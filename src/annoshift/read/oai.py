@@ -32,8 +32,8 @@ ID_COLUMNS = ("src_subject_id", "id")
 SIDE_COLUMNS = ("side", "hip")
 _VISIT_PREFIX = re.compile(r"v(\d\d)(.+)")
 
-Joint = tuple[str, str]  # subject, side
-Reading = tuple[str, str]  # reading project, grade
+_Joint = tuple[str, str]  # subject, side
+_Reading = tuple[str, str]  # reading project, grade
 
 
 def is_label_file(table: Table) -> bool:
@@ -63,7 +63,7 @@ def match_images(
         warn_skipped([file.name for file in nameless], "images whose names lack an OAI id or a side")
     chosen, readings = _readings(table, grade_column, visit, {when for _, _, when in named.values()})
     preferred = _projects(table, project, readings)
-    entries: dict[Joint, Entry] = {}
+    entries: dict[_Joint, Entry] = {}
     ungraded, other_visit = [], []
     for file, (subject, side, when) in named.items():
         if not (subject and side):
@@ -92,7 +92,7 @@ def match_images(
 
 def _readings(
     table: Table, grade_column: str | None, visit: str | None, pictured: set[str]
-) -> tuple[str, dict[Joint, list[Reading]]]:
+) -> tuple[str, dict[_Joint, list[_Reading]]]:
     """The visit that is meant ("" if the table names none), and every reading of each joint at it."""
     id_column = find_column(table, ID_COLUMNS)
     if re.search(r"[^\W\d] [^\W\d]", texts(table, id_column)[0]):  # words: the NDA's row of descriptions
@@ -148,7 +148,7 @@ def _choose_visit(table: Table, held: set[str], asked: str, pictured: set[str]) 
     return next(iter(candidates), "")
 
 
-def _projects(table: Table, project: str | None, readings: dict[Joint, list[Reading]]) -> list[str]:
+def _projects(table: Table, project: str | None, readings: dict[_Joint, list[_Reading]]) -> list[str]:
     held = {name for joint in readings.values() for name, _ in joint} - {""}
     asked = [code(name) or name for name in re.findall(r"[^\s,;]+", project or "")]
     if unknown := [name for name in asked if name not in held]:
@@ -157,7 +157,7 @@ def _projects(table: Table, project: str | None, readings: dict[Joint, list[Read
     return asked
 
 
-def _grade(table: Table, joint: Joint, readings: list[Reading], preferred: list[str]) -> int | None:
+def _grade(table: Table, joint: _Joint, readings: list[_Reading], preferred: list[str]) -> int | None:
     """Readings that disagree are never settled silently: differences in grading are what is studied."""
     if preferred:
         first = next((name for name in preferred if any(name == project for project, _ in readings)), None)

@@ -21,6 +21,7 @@ from annoshift.read.sources import Source
 from annoshift.read.words import count, fold, listing, quote
 
 _CELLS = 2**21  # copied at a time
+_GROUPED = re.compile(r"[1-9]\d{0,2}(([, '’]\d{3})+|(\.\d{3}){2,})")
 _LEADING_ZEROS = re.compile(r"^0+(?=\d+$)")
 
 
@@ -117,10 +118,10 @@ class Reader:
         return cells.numbers
 
     def keys(self, column: pd.Series) -> NDArray[Any]:
-        """A column of names, for the kept rows. Spreadsheets drop leading zeros, so 007 is 7."""
+        """A column of names, for the kept rows. As spreadsheets save them, 007 is 7 and 1,234 is 1234."""
         codes, names = pd.factorize(as_keys(column, self._where(column.name))[self.kept])
         missing = self.options.missing_in(str(column.name))
-        short = [_LEADING_ZEROS.sub("", name) for name in names]
+        short = [re.sub(r"\D", "", n) if _GROUPED.fullmatch(n) else _LEADING_ZEROS.sub("", n) for n in names]
         chosen = short if len(set(short)) == len(short) else list(names)
         return np.array([None if missing and fold(n) in missing else n for n in chosen] + [None], object)[
             codes

@@ -28,9 +28,9 @@ _SITE_NAME = re.compile(r"\b(site|hospital|cent(er|re)|clinic|institution|cohort
 _DATE_NAME = re.compile(r"\b(date|datum|datetime|timestamp|dob)\b|date$")
 _ERA_NAME = re.compile(r"\b(year|yr|time|day|month|period)\b")
 
-EMPTY = "no values"
-CONSTANT = "the same value in every row"
-IDENTIFIER = "row numbers, ids or free text"
+_EMPTY = "no values"
+_CONSTANT = "the same value in every row"
+_IDENTIFIER = "row numbers, ids or free text"
 
 
 def spoken(name: str) -> str:
@@ -84,7 +84,7 @@ def screen(inputs: Inputs, labels: Sequence[Floats], chosen: Collection[str], no
         fault = _fault(column, labels, inputs.domains)
         if fault is None:
             notes.extend(_remarks(column, labels, inputs.domains))
-        elif name in chosen and fault != CONSTANT and len(column.sets) > 1:
+        elif name in chosen and fault != _CONSTANT and len(column.sets) > 1:
             notes.append(f"Column {quote(name)} is used because you named it, but it seems to hold {fault}.")
         else:
             aside.setdefault(fault, []).append(name)
@@ -115,15 +115,15 @@ def _may_follow(values: Floats, y: Floats) -> Bools:
 
 def _fault(column: _Column, labels: Sequence[Floats], domains: Sequence[str]) -> str | None:
     if not column.sets:
-        return EMPTY
+        return _EMPTY
     if len(column.sets) == 1:
         return f"values only in {next(n for n, v in zip(domains, column.present, strict=True) if len(v))}"
     if len(column.distinct) == 1:
-        return CONSTANT
+        return _CONSTANT
     if _is_date(column):
         return "dates"
     if _is_identifier(column):
-        return IDENTIFIER
+        return _IDENTIFIER
     if any(_copies(values, y) for values, y in zip(column.values, labels, strict=True)):
         return "a copy of the label"
     if _names_domain(column):
