@@ -12,7 +12,7 @@ from annoshift.evidence.gather import Gathered, gather
 from annoshift.evidence.held_out import HeldOut
 from annoshift.features.columns import Encoded, Table
 from annoshift.harmonise.estimate import estimate, sample_size
-from annoshift.harmonise.images import settle, spread_over, worth_trying
+from annoshift.harmonise.images import settle, spread_over, with_plain_difference, worth_trying
 from annoshift.harmonise.looks import Change
 from annoshift.harmonise.tables import Attempt, search
 from annoshift.harmonise.traits import LEAST_SIZE
@@ -50,7 +50,8 @@ def compare(a: Sample, b: Sample, options: Options) -> Diagnosis:
             cases = count(unpaired, "case")
             warnings.append(f"Left out {cases} that only one of {a.name} and {b.name} labelled.")
     rows = stack(a, b, paired=options.paired)
-    if not options.paired and (copies := distinct(rows.patients) - distinct(rows.groups)):
+    images = a.pictures is not None and b.pictures is not None  # their reader names any copies
+    if not (options.paired or images) and (copies := distinct(rows.patients) - distinct(rows.groups)):
         repeats = count(copies, "row" if a.groups is None else "patient")
         warnings.append(
             f"Found {repeats} with the same inputs as another. Such repeats share a fold, and count as one "
@@ -61,7 +62,6 @@ def compare(a: Sample, b: Sample, options: Options) -> Diagnosis:
     fitter = _Fitter(rows, (a, b), options)
     encoded = None if rows.table is None else rows.table.encode()
     if rows.table is not None and encoded is not None and encoded.values.shape[1]:
-        images = a.pictures is not None and b.pictures is not None
         diagnosis = fitter.from_images(encoded) if images else fitter.from_inputs(rows.table, encoded)
     else:
         diagnosis = fitter.without_inputs()
@@ -102,7 +102,7 @@ class _Fitter:
 
     def from_images(self, encoded: Encoded) -> Diagnosis:
         """Correct the pictures themselves: an embedding's dimensions mean nothing alone."""
-        first = self._gather(encoded)
+        first = with_plain_difference(self._gather(encoded))
         declared = encoded.without(set(encoded.names) - set(self.options.case_mix))
         columns = _differing(Attempt.of(declared, first, self.options.case_mix)) if declared.names else ()
         untried = replace(self._diagnosis(first, "not_tried"), columns=columns)
@@ -122,7 +122,7 @@ class _Fitter:
         if worth_trying(match):
             corrected = self._corrected(self.samples[0], match.a), self._corrected(self.samples[1], match.b)
             table = Table.stack([sample.X for sample in corrected])
-            after = self._gather(replace(table, order=self.rows.order).encode())
+            after = with_plain_difference(self._gather(replace(table, order=self.rows.order).encode()))
         found = settle(first, match, after, self.names, self._grey, show_images=self.options.show_images)
         repeated = found.harmonised
         if repeated is not None and after is not None:

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from annoshift.domain import Floats
 from annoshift.evidence.findings import Gap, Inputs
 
+LEAST_PATIENTS = 20  # in a mean picture: with fewer, one of them may show through
+
 Grey = NDArray[np.uint8]  # one square picture, or a stack of them
 Kernel = Literal["cubic", "linear", "box", "point"]  # "point" interpolates linearly, and lets detail alias
 Outcome = Literal[
@@ -118,8 +120,9 @@ class Scanner:
 
     match: Match
     outcome: Outcome
-    inputs: Inputs | None = None  # after the match; this and the next two are None if it wasn't worth trying
+    before: tuple[View, View] = field(repr=False, compare=False)
+    after: tuple[View, View] = field(repr=False, compare=False)
+    # Of the matched pictures; None if they weren't worth embedding.
+    inputs: Inputs | None = None
     gap: Gap | None = None
     auroc_lost: float | None = None  # by the model that transfers worse
-    before: tuple[View, View] | None = field(default=None, repr=False, compare=False)
-    after: tuple[View, View] | None = field(default=None, repr=False, compare=False)

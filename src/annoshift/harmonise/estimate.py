@@ -21,13 +21,12 @@ from annoshift.physics import Grey, Look, Match, Optics
 _MOST_PICTURES = 1000  # a side
 _MOST_PIXELS = 40_000_000  # a side
 _ROUGH = 150  # pictures a side, until the knobs are nearly right
-_SLOPES = 12  # pictures that show what a turn of a knob does
-_NEAR = 36  # pictures that show what a step does
+_SLOPE_PIXELS = 400_000  # that show what a turn of a knob does; three times as many judge a step
 _STEPS = 5  # from one anchor
 _ANCHORS = 2
+_CLOSE = 0.1  # SDs beyond chance, at which no other order is tried
 _PRICE = 10.0  # the chi-square that a knob must earn
 _SUBSETS = np.array(list(product((False, True), repeat=len(k.LIMITS))))
-_SUBSETS = _SUBSETS[~(_SUBSETS[:, k.NOISE] & _SUBSETS[:, k.LATE_NOISE])]  # or each side could get one
 
 
 def sample_size(size: int) -> int:
@@ -48,13 +47,7 @@ def estimate(a: Grey, b: Grey) -> Match:
     sides = (b, a) if first else (a, b)
     few = sides[0][:_ROUGH], sides[1][:_ROUGH]
     rough, fine = _Problem(few), _Problem(sides)
-    best = min((rough.solve(guess) for guess in guesses(few)), key=rough.rank)
-    if best.knobs.values[k.GAMMA_BEFORE :].any() or best.knobs.inverted:
-        best = min(best, rough.solve(best.knobs.toning_the_other()), key=rough.cost)
-    if any(look.optics.pixels and look.optics.blur > 0.4 for look in best.knobs.looks):
-        other = replace(best.knobs.resampling, blur_last=not best.knobs.resampling.blur_last)
-        best = min(best, rough.solve(replace(best.knobs, resampling=other)), key=rough.rank)
-    best = fine.solve(best.knobs)
+    best = fine.solve(_arranged(rough).knobs)
     untouched = fine.at(replace(best.knobs.at(np.zeros(len(k.LIMITS))), inverted=False, resampling=Optics()))
     looks = best.knobs.looks
     return Match(
@@ -66,6 +59,22 @@ def estimate(a: Grey, b: Grey) -> Match:
         distance_after=fine.distance(best),
         gauges=tuple(map(tuple, fine.gauges(best).tolist())),
     )
+
+
+def _arranged(problem: "_Problem") -> "_Trial":
+    """The best of the guesses, and then of the other orders in which its steps could have come."""
+    best = min((problem.solve(guess) for guess in guesses(problem.sides)), key=problem.rank)
+    if problem.distance(best) < _CLOSE:
+        return best
+    trials = [best]
+    if best.knobs.values[k.GAMMA_BEFORE :].any() or best.knobs.inverted:
+        trials.append(problem.solve(best.knobs.toning_the_other()))
+    trials += [problem.solve(knobs) for trial in trials if (knobs := trial.knobs.noise_first())]
+    best = min(trials, key=problem.cost)
+    if any(look.optics.pixels and look.optics.blur > 0.4 for look in best.knobs.looks):
+        other = replace(best.knobs.resampling, blur_last=not best.knobs.resampling.blur_last)
+        best = min(best, problem.solve(replace(best.knobs, resampling=other)), key=problem.rank)
+    return best
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +94,7 @@ class _Problem:
     def __init__(self, sides: Sides) -> None:
         self.sides = sides
         self.weight = 1 / (1 / len(sides[0]) + 1 / len(sides[1]))  # turns a misfit into a chi-square
+        self.few = int(np.clip(_SLOPE_PIXELS // sides[0][0].size, 6, _ROUGH // 3))
         self._known: dict[tuple[int, Look, int | None], Floats] = {}
 
     def _traits(self, side: int, look: Look, rows: int | None = None) -> Floats:
@@ -119,7 +129,10 @@ class _Problem:
         # Noise on both sides hides any difference, so it must earn more.
         noises = values[..., k.NOISE : k.LATE_NOISE + 1]
         opposed = np.minimum(noises.clip(min=0).sum(axis=-1), -noises.clip(max=0).sum(axis=-1))
-        return np.asarray(fit + _PRICE * (np.count_nonzero(values, axis=-1) + np.log1p(4 * opposed)))
+        softened = np.abs(noises[..., 1:-1]).sum(axis=-1) / 200  # a great deal of it can mimic anatomy
+        return np.asarray(
+            fit + _PRICE * (np.count_nonzero(values, axis=-1) + np.log1p(4 * opposed) + softened)
+        )
 
     def solve(self, knobs: Knobs) -> _Trial:
         """Descend on a few pictures, anchored to all of them; then anchor again."""
@@ -142,7 +155,9 @@ class _Problem:
             now, worst = trial.knobs.values, 3 * trial.misfit + 10
             for share in (1.0, 0.4, 0.1):
                 knobs = trial.knobs.at(now + share * (target - now) if share < 1 else target)
-                trial = _Trial(knobs, anchor.apart + self._moved(anchor.knobs, knobs, _NEAR), anchor.whitener)
+                trial = _Trial(
+                    knobs, anchor.apart + self._moved(anchor.knobs, knobs, 3 * self.few), anchor.whitener
+                )
                 if trial.misfit < worst:
                     break
             best = min(best, trial, key=self.cost)
@@ -160,7 +175,7 @@ class _Problem:
         """What one step of each knob does to the whitened difference of the traits."""
         knobs, steps = trial.knobs, trial.knobs.steps
         turned = (replace(knobs, values=knobs.values + turn) for turn in np.diag(steps))
-        return trial.whitener @ np.column_stack([self._moved(knobs, new, _SLOPES) for new in turned])
+        return trial.whitener @ np.column_stack([self._moved(knobs, new, self.few) for new in turned])
 
     def gauges(self, trial: _Trial) -> Floats:
         return np.asarray(self._slopes(trial).T[trial.knobs.values != 0] @ trial.whitener)

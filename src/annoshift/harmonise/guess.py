@@ -19,7 +19,7 @@ from annoshift.physics import Grey, Optics
 Sides = tuple[Grey, Grey]
 
 _SHARES = (0.2, 0.25, 0.29, 1 / 3, 0.37, 0.4, 0.45, 0.55, 0.6, 2 / 3, 0.75, 0.85)  # of the resolution
-_RETRIED = 10
+_RETRIED = 8
 _SCALES = np.array([0.3, 10, 30, 0.1])
 _BLOCKS = 16  # across a picture; their means feel little of blur or noise
 _SLACK = 0.15  # in log power: the closed forms here are rough
@@ -63,6 +63,7 @@ class _Fit(NamedTuple):
     x: Floats  # blur, white noise, noise that the optics softened, and gain
     optics: Optics
     side: int  # that is resampled
+    colour: int | None  # the softened noise's knob
 
 
 class _Spectra:
@@ -94,64 +95,71 @@ class _Spectra:
         unmarked = self._best(
             [(replace(one, blur_last=True), side, start) for one in smooth for side in (0, 1)]
         )
-        fits = [plain, unmarked] if unmarked.cost < 0.8 * plain.cost else [plain]
+        lower = [unmarked]
         if marked := resamplings(self.sides):
-            fits.append(self._best([(optics, side, start) for optics, side in marked]))
+            lower.append(self._best([(*one, own) for one in marked for own in (start, 0 * start)]))
+        fits = [plain, *(fit for fit in lower if fit.cost < 0.85 * plain.cost)]
         least = min(fit.cost for fit in fits)
         return (self._knobs(fit) for fit in fits if fit.cost < 5 * least + 0.5)
 
     def _best(self, trials: list[tuple[Optics, int, Floats]]) -> _Fit:
         """Softened noise can mimic much, so it must do clearly better than none."""
-        fits = sorted((self._fit(*trial, soft=False) for trial in trials), key=lambda fit: fit.cost)
+        fits = sorted((self._fit(*trial, None) for trial in trials), key=lambda fit: fit.cost)
         again = (
-            self._fit(fit.optics, fit.side, np.add(fit.x, [0, 0, 30 * _given(fit), 0]), soft=True)
-            for fit in fits[:_RETRIED]
+            self._fit(fit.optics, fit.side, np.add(fit.x, [0, 0, 30 * way * _given(fit), 0]), colour)
+            for rank, fit in enumerate(fits[:_RETRIED])
+            for way in ((1,) if rank else (1, -1))  # it may be the sharper side that is the noisier
+            for colour in (k.BLURRED_NOISE, k.RESAMPLED_NOISE, k.SOFT_NOISE)[: 3 if fit.optics.pixels else 1]
         )
-        soft = min(again, key=lambda fit: fit.cost)
+        usable = (fit for fit in again if fit.colour == k.RESAMPLED_NOISE or abs(fit.x[0]) > 0.1)
+        soft = min(usable, key=lambda fit: fit.cost, default=fits[0])
         return soft if 1.3 * soft.cost + 0.1 < fits[0].cost else fits[0]
 
-    def _fit(self, optics: Optics, side: int, start: Floats, *, soft: bool) -> _Fit:
+    def _fit(self, optics: Optics, side: int, start: Floats, colour: int | None) -> _Fit:
         """The blur, noise and gain that fit best, if one side is so resampled."""
         # Aliasing moves power between frequencies.
-        moved = self.sums @ (self.cosines @ matrix(optics, self.size) @ self.cosines.T) ** 2
-        angles = np.pi * np.arange(self.size) / self.size
+        moves = np.square(self.cosines @ matrix(optics, self.size) @ self.cosines.T, dtype=float)
+        moved, angles = self.sums @ moves, np.pi * np.arange(self.size) / self.size
+        mask = [1, 1, colour is not None, 1]
 
         def misfit(x: Floats) -> Floats:
-            blur, noise, soft_noise, gain = x * [1, 1, soft, 1]
+            blur, noise, soft_noise, gain = x * mask
             sampled = 1 / (1 + (blur / 0.45) ** 4)  # a narrow kernel has three taps
             kept = np.exp(-abs(blur) * (sampled * (2 - 2 * np.cos(angles)) + (1 - sampled) * angles**2))
-            softened = paired(np.outer(moved @ kept, moved @ kept))
+            blurred = self.sums * kept
+            both = blurred @ moves if optics.blur_last else moved * kept
+            grain = _white_through(
+                {k.BLURRED_NOISE: blurred, k.RESAMPLED_NOISE: moved}.get(colour or 0, both)
+            )
             logs = []
             for s, sign in enumerate((1, -1)):
-                weights = (moved if s == side else self.sums) * (kept if sign * blur > 0 else 1)
+                weights = ((self.sums, moved), (blurred, both))[int(sign * blur > 0)][s == side]
                 mean = paired(weights @ self.means[s] @ weights.T) * np.exp(sign * np.clip(gain, -3, 3))
-                added = max(sign * noise, 0) + max(sign * soft_noise, 0) * softened + FLOOR
-                added += _ROUNDING * (1 - softened) * (sign * blur > 0 or (s == side and optics != Optics()))
+                added = max(sign * noise, 0) + max(sign * soft_noise, 0) * grain + FLOOR
+                added += _ROUNDING * (1 - _white_through(weights))
                 powers = self.shares[s] * mean.astype(np.float32) + added.astype(np.float32)
                 logs.append(np.log(powers).mean(axis=0, dtype=float))
             opposed = min(abs(noise), abs(soft_noise)) * (noise * soft_noise < 0)  # hides any difference
-            return np.append(
-                self.whitener @ (logs[0] - logs[1]), [0.03 * np.arcsinh(x[2]), 0.3 * opposed, gain]
-            )
+            return np.append(self.whitener @ (logs[0] - logs[1]), [x[2] / 250, 0.3 * opposed, gain])
 
         best = least_squares(
             misfit, start, lambda x: _slopes(misfit, x), x_scale=_SCALES, method="lm", max_nfev=10, ftol=0.05
         )
-        return _Fit(float(best.cost), best.x * [1, 1, soft, 1], optics, side)
+        return _Fit(float(best.cost), best.x * mask, optics, side, colour)
 
     def _knobs(self, fit: _Fit) -> Knobs:
         values, (blur, noise, soft_noise, _) = self.toned.values.copy(), fit.x
         values[[k.BLUR, k.LATE_NOISE]] = blur, noise
-        colours = {
-            (True, False): k.BLURRED_NOISE,
-            (False, True): k.RESAMPLED_NOISE,
-            (True, True): k.SOFT_NOISE,
-        }
-        if colour := colours.get((bool(abs(blur) > 0.1), fit.optics != Optics())):
-            values[colour] = soft_noise * (np.exp(-2 * values[k.CONTRAST]) if soft_noise > 0 else 1)
+        if fit.colour is not None:
+            values[fit.colour] = soft_noise * (np.exp(-2 * values[k.CONTRAST]) if soft_noise > 0 else 1)
         knobs = replace(self.toned.at(values), resampling=fit.optics, resampled=fit.side)
         # The side that is given most loses nothing more by being toned too.
         return knobs if _given(fit) > 0 else knobs.toning_the_other()
+
+
+def _white_through(weights: Floats) -> Floats:
+    passed = weights.sum(axis=1)
+    return paired(passed[:, None] * passed)
 
 
 def _given(fit: _Fit) -> int:

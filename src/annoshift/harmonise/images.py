@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -15,14 +14,28 @@ from annoshift.harmonise.looks import apply
 from annoshift.harmonise.traits import traits
 from annoshift.harmonise.validity import worse_transfer
 from annoshift.harmonise.views import view
-from annoshift.physics import Grey, Look, Match, Outcome, Scanner
+from annoshift.physics import Grey, Look, Match, Outcome, Scanner, View
 from annoshift.result import Correction, Diagnosis
 
 Source = Callable[[Ints], Grey]  # the uncorrected pictures of some rows of one side, numbered as in `HeldOut`
+Views = tuple[View, View]
 
-_HOPELESS = 4.0  # SDs between the matched sides' traits
+_HOPELESS = 3.0  # SDs between the matched sides' traits
+_PLAINLY_APART = 0.95
 _BELOW_CHANCE = 0.45
-_VIEWED = 200  # pictures a side
+_VIEWED = 150  # pictures a side
+_GAUGED = 500
+
+
+def with_plain_difference(gathered: Gathered) -> Gathered:
+    """Images that can always be told apart differ by more than case mix, whatever the score says.
+
+    A scanner can throw the score so far that it parts the sites alone, and seems to explain the classifier.
+    """
+    inputs = gathered.evidence.inputs
+    if inputs is None or inputs.excess is None or inputs.auroc.low < _PLAINLY_APART:
+        return gathered
+    return replace(gathered, evidence=replace(gathered.evidence, inputs=replace(inputs, unexplained=True)))
 
 
 def worth_trying(match: Match) -> bool:
@@ -43,7 +56,7 @@ def settle(
     views = _views(before, match, source, show_images)
     if after is None:
         outcome: Outcome = "no_difference" if match.a == match.b == Look() else "still_differ"
-        return replace(conclude(before, names, "none"), scanner=Scanner(match, outcome, **views))
+        return replace(conclude(before, names, "none"), scanner=Scanner(match, outcome, *views))
     repeated = replace(conclude(after, names, "none"), correction=Correction((), images=match.difference))
     lost = worse_transfer(before.evidence) - worse_transfer(after.evidence)
     inputs = after.evidence.inputs
@@ -55,7 +68,7 @@ def settle(
         outcome = "signal_lost"
     else:
         outcome = "case_mix" if _erases_case_mix(after, match, source) else "corrected"
-    scanner = Scanner(match, outcome, inputs, after.evidence.gap, lost, **views)
+    scanner = Scanner(match, outcome, *views, inputs, after.evidence.gap, lost)
     if outcome != "corrected":
         return replace(conclude(before, names, "none"), scanner=scanner)
     first = conclude(before, names, "found")
@@ -67,14 +80,15 @@ def spread_over(rows: Ints, most: int) -> Ints:
     return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)]
 
 
-def _views(before: Gathered, match: Match, source: Source, show_images: bool) -> dict[str, Any]:
+def _views(before: Gathered, match: Match, source: Source, show_images: bool) -> tuple[Views, Views]:
+    """Before the match and after it, from one picture a patient."""
     found = []
     for side, look in ((before.rows.in_a, match.a), (before.rows.in_b, match.b)):
         rows = np.flatnonzero(side)
         one_each = rows[np.sort(np.unique(before.held_out.groups[rows], return_index=True)[1])]
         pictures = source(spread_over(one_each, _VIEWED))
         found.append([view(own, show_images=show_images) for own in (pictures, apply(look, pictures))])
-    return dict(zip(("before", "after"), zip(*found, strict=True), strict=True))
+    return (found[0][0], found[1][0]), (found[0][1], found[1][1])
 
 
 def _erases_case_mix(after: Gathered, match: Match, source: Source) -> bool:
@@ -86,7 +100,10 @@ def _erases_case_mix(after: Gathered, match: Match, source: Source) -> bool:
     evidence, rows = after.evidence, after.rows
     if not evidence.labels.differ or evidence.gap is None or after.score is None or not match.gauges:
         return False
-    sides = [spread_over(np.flatnonzero(side), sample_size(match.size)) for side in (rows.in_a, rows.in_b)]
+    sides = [
+        spread_over(np.flatnonzero(side), min(sample_size(match.size), _GAUGED))
+        for side in (rows.in_a, rows.in_b)
+    ]
     gauged = [
         traits(source(own), look) @ np.transpose(match.gauges)
         for own, look in zip(sides, (match.a, match.b), strict=True)

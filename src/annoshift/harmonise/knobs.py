@@ -26,6 +26,7 @@ from annoshift.physics import Difference, Grain, Look, Optics
     GAMMA_AFTER,
 ) = range(11)
 LIMITS = np.array([100, 2500, 2500, 2500, 2500, 2500, 1.6, 2.3, 200, 3, 1.6])
+_LEAST = np.array([0.004, 0.04, 0.5, 0.3, 0.5, 0.04, 0, 0, 0, 0, 0])  # less is lost in rounding
 _STEPS = np.array([0.06, 1.0, 20.0, 15.0, 20.0, 1.0, 0.04, 0.03, 2.0, 0.05, 0.04])
 
 
@@ -42,7 +43,7 @@ class Knobs:
     resampled: int = 0  # the side that is given it
 
     def at(self, values: Floats) -> "Knobs":
-        return replace(self, values=values.clip(-LIMITS, LIMITS))
+        return replace(self, values=np.where(np.abs(values) < _LEAST, 0, values).clip(-LIMITS, LIMITS))
 
     def toning_the_other(self) -> "Knobs":
         """Nearly the same match with the tone curve on the other side, which clips and rounds otherwise."""
@@ -54,15 +55,24 @@ class Knobs:
         v[LATE_NOISE] *= exp(2 * v[CONTRAST])
         return replace(self.at(v), toned=1 - self.toned)
 
+    def noise_first(self) -> "Knobs | None":
+        """The same with the white noise before the tone curve, if that would make a difference."""
+        v = self.values.copy()
+        if (1 - 2 * self.toned) * v[LATE_NOISE] < 1:
+            return None
+        v[[NOISE, LATE_NOISE]] = v[LATE_NOISE] * exp(-2 * v[CONTRAST]), 0
+        return self.at(v)
+
     @property
     def steps(self) -> Floats:
         """A small turn of each knob, away from 0, that rounding doesn't drown; 0 if it would do nothing."""
         v = self.values
         steps = _STEPS.copy()
         steps[: LATE_NOISE + 1] += 0.05 * np.abs(v[: LATE_NOISE + 1])
+        steps[LATE_NOISE if v[NOISE] else NOISE] = 0  # or each side could get one of the two
         steps[[BLURRED_NOISE, SOFT_NOISE]] *= abs(v[BLUR]) > 0.1
         steps[[RESAMPLED_NOISE, SOFT_NOISE]] *= self.resampling != Optics()
-        return np.where(v < 0, -steps, steps)
+        return np.asarray(steps * np.where(v == 0, 1 - 2 * self.toned, np.sign(v)))
 
     @property
     def looks(self) -> tuple[Look, Look]:

@@ -39,7 +39,7 @@ def resamplings(sides: Sequence[Grey]) -> list[tuple[Optics, int]]:
     for side, pictures in enumerate(sides):
         amplitudes = np.abs(np.fft.rfft(seen[1 - side], size))
         own = np.abs(np.fft.rfft(seen[side], size))
-        cycles = int(np.argmax(amplitudes - own))
+        cycles = size // 12 + int(np.argmax((amplitudes - own)[size // 12 :]))  # slower ones are anatomy
         if (amplitudes - own)[cycles] < _CLEAR * np.median(amplitudes):
             continue
         rows = pictures[:, :: size // 16].reshape(-1, size).astype(np.float32)
@@ -53,4 +53,4 @@ def resamplings(sides: Sequence[Grey]) -> list[tuple[Optics, int]]:
             alike = ripple @ seen[1 - side] / (np.linalg.norm(ripple) * np.linalg.norm(seen[1 - side]) + 1e-9)
             found.append((float(alike), optics, side))
     found.sort(key=lambda one: -one[0])
-    return [(optics, side) for alike, optics, side in found[:_MOST] if alike > max(0.3, 0.85 * found[0][0])]
+    return [(optics, side) for alike, optics, side in found[:_MOST] if alike > max(0.5, 0.85 * found[0][0])]

@@ -3,9 +3,8 @@
 import numpy as np
 
 from annoshift.harmonise.traits import power
-from annoshift.physics import Grey, View
+from annoshift.physics import LEAST_PATIENTS, Grey, View
 
-LEAST_PATIENTS = 20  # in a mean picture: with fewer, one of them may show through
 _EXAMPLES = 3
 _RINGS = 40
 

@@ -1,0 +1,1 @@
+"""How often real images with a known scanner difference get the right verdict."""

@@ -1,0 +1,179 @@
+"""From pictures to a verdict, with an encoder that is quick: block means of levels and of edges."""
+
+import json
+from dataclasses import dataclass, replace
+
+import jsonschema
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.ndimage import gaussian_filter
+from scipy.stats import norm
+
+import annoshift
+from annoshift.compare import Options, compare
+from annoshift.domain import BINARY, Sample
+from annoshift.evidence.gather import gather
+from annoshift.harmonise.images import settle
+from annoshift.report.answer import answer
+from annoshift.report.json import schema
+from annoshift.rules import Rules
+from annoshift.synthetic import REFERENCE, draw
+
+ROWS = 500
+OPTIONS = Options(BINARY, (), False, True, Rules(), 0, lambda step: None)
+
+
+@dataclass(frozen=True)
+class InMemory:
+    pixels: np.ndarray
+
+    def grey(self, rows):
+        return self.pixels[rows]
+
+    def embedded(self, transform=None, progress=None):
+        x = np.array([transform(one) if transform else one for one in self.pixels], dtype=float)
+        edges = np.abs(x - np.roll(x, 1, axis=2))
+        blocks = [one.reshape(-1, 4, 12, 4, 12).mean(axis=(2, 4)).reshape(-1, 16) for one in (x, edges)]
+        return pd.DataFrame(np.hstack(blocks)).add_prefix("embedding ")
+
+
+def older(x):
+    return 128 + 0.7 * (gaussian_filter(x, (0, 1.4, 1.4)) - 128)
+
+
+def masked(x):
+    return np.where(np.arange(48)[:, None] // 12 == 1, 0, x)
+
+
+@pytest.fixture(scope="module")
+def site(discs):
+    def make(name, scanner=None, mean=0.0, cut=0.0, **drawing):
+        rng = np.random.default_rng([3, ord(name)])
+        severity = rng.normal(mean, 1, ROWS)
+        x = np.rint(discs(severity + rng.normal(0, 0.4, ROWS), rng, **drawing)).clip(0, 255)
+        pictures = InMemory(np.rint(scanner(x) if scanner else x).astype(np.uint8))
+        return Sample(name, pictures.embedded(), (severity > cut) * 1.0, pictures=pictures)
+
+    return make
+
+
+@pytest.fixture(scope="module")
+def graded(site):
+    samples = site("A"), site("B", older, cut=-0.7)
+    return samples, compare(*samples, OPTIONS)
+
+
+def test_grading_is_found_behind_a_scanner(graded):
+    result = graded[1]
+    assert (result.verdict, result.harmonised.verdict) == ("recoverable_acquisition", "annotation")
+    assert result.annotation.low < norm.cdf(0.7) - 0.5 < result.annotation.high
+    assert result.harmonised.evidence.inputs.auroc.value < 0.6 < 0.99 < result.evidence.inputs.auroc.value
+    first, second, *_ = answer(result)
+    assert first.startswith("Consistent with acquisition shift: B is blurrier (σ 1.4 px)")
+    assert "the images look alike" in second and "B calls more cases positive" in second
+    assert "embedding" not in str(result)
+
+
+def test_the_repeated_diagnosis_keeps_the_corrected_cases(graded):
+    (a, b), result = graded
+    fitted = result.harmonised.fitted
+    assert fitted.b is b and result.fitted.a is a
+    assert fitted.a.X["embedding 20"].mean() == pytest.approx(b.X["embedding 20"].mean(), rel=0.03)
+    assert (np.r_[a.y, b.y][fitted.order] == fitted.held_out.y).all()
+
+
+def test_the_json_has_the_difference_and_fits_the_schema(graded):
+    found = graded[1].to_dict()
+    jsonschema.validate(found, json.loads(schema()))
+    assert found["scanner"]["difference"]["blur"] == pytest.approx(1.4, abs=0.05)
+    assert (found["scanner"]["changed"], found["conditional"], found["columns"]) == (["a"], None, [])
+
+
+def test_exchanging_and_shuffling_the_domains_keeps_the_verdict(graded):
+    def backwards(one):
+        return replace(one, X=one.X[::-1], y=one.y[::-1], pictures=InMemory(one.pictures.pixels[::-1]))
+
+    (a, b), result = graded
+    mirrored = compare(backwards(b), backwards(a), OPTIONS)
+    assert mirrored.scanner.match.b == result.scanner.match.a
+    assert (mirrored.harmonised.verdict, mirrored.annotation.kind) == ("annotation", "lower")
+
+
+def test_the_correction_leaves_the_case_mix(site):
+    result = compare(site("A"), site("B", older, mean=0.7), OPTIONS)
+    assert (result.verdict, result.harmonised.verdict) == ("recoverable_acquisition", "prevalence")
+
+
+def test_no_grading_is_claimed_where_the_match_would_erase_the_case_mix(site):
+    """Severity shows only as brightness, so sicker patients look just like a brighter scanner."""
+    drawing = {"glow": 15, "growth": 0}
+    result = compare(site("A", **drawing), site("B", older, mean=0.7, **drawing), OPTIONS)
+    assert result.scanner.gap.found == "higher"  # what the matched pictures would have made us say
+    assert (result.scanner.outcome, result.annotation.status) == ("case_mix", "not_identifiable")
+
+
+def test_what_no_physics_explains_leaves_only_a_conditional_gap(site):
+    result = compare(site("A"), site("B", masked), OPTIONS)
+    found = result.to_dict()
+    jsonschema.validate(found, json.loads(schema()))
+    assert (found["verdict"], found["harmonised"]) == ("nonrecoverable_acquisition", None)
+    assert (found["annotation"]["status"], found["annotation"]["low"]) == ("not_identifiable", None)
+    assert found["conditional"]["low"] == result.evidence.gap.low
+    assert any(line.startswith("Only if the scanners didn't matter") for line in answer(result))
+    assert "Conditional: if the scanners didn't matter" in str(result)
+
+
+def test_tables_have_a_conditional_gap_too():
+    rng = np.random.default_rng(1)
+    a, b = draw(REFERENCE, 2000, rng), draw(REFERENCE, 2000, rng)
+    a["x"], b["x"] = rng.normal(size=2000), rng.normal(3, 1, 2000)  # it differs, and shows nothing
+    result = annoshift.diagnose(a, b, label="label", harmonise=False)
+    found = result.to_dict()
+    assert (found["annotation"]["status"], found["scanner"]) == ("not_identifiable", None)
+    assert found["conditional"]["low"] < 0 < found["conditional"]["high"]
+    assert "if the difference in measuring didn't matter" in str(result)
+
+
+@pytest.mark.parametrize("outcome", ["corrected", "overfitted", "signal_lost"])
+def test_a_correction_must_keep_the_signal_and_leave_the_classifier_at_chance(outcome, graded):
+    (a, b), result = graded
+    fitted, held_out = result.fitted, result.harmonised.fitted.held_out
+    before = gather(replace(held_out, domain=fitted.held_out.domain), Rules())
+    noise = np.random.default_rng(0).uniform(size=len(held_out.y))
+    spoiled = {
+        "corrected": {},
+        "overfitted": {"domain": 0.2 + 0.6 * noise - 0.15 * held_out.in_b},
+        "signal_lost": {"by_a": (held_out.by_a + 2 * noise) / 3},
+    }[outcome]
+    pixels = np.concatenate([a.pictures.pixels, b.pictures.pixels])[fitted.order]
+    after = gather(replace(held_out, **spoiled), Rules())
+    settled = settle(before, result.scanner.match, after, ("A", "B"), pixels.__getitem__)
+    assert settled.scanner.outcome == outcome
+    assert (settled.annotation.status == "detected") == (outcome == "corrected")
+
+
+def test_a_mean_of_few_patients_is_shown_only_on_request(graded):
+    (a, b), result = graded
+    fitted = result.fitted
+    few = gather(replace(fitted.held_out, groups=np.arange(2 * ROWS) % 10), Rules())
+    pixels = np.concatenate([a.pictures.pixels, b.pictures.pixels])[fitted.order]
+    hidden, shown = (
+        settle(few, result.scanner.match, None, ("A", "B"), pixels.__getitem__, show_images=show).scanner
+        for show in (False, True)
+    )
+    assert all(view.mean is None and view.examples is None for view in (*hidden.before, *hidden.after))
+    assert shown.before[0].mean.shape == (48, 48) and len(shown.before[0].examples) == 3
+    assert result.scanner.before[0].mean.mean() == pytest.approx(a.pictures.pixels.mean(), abs=1.5)
+
+
+@pytest.mark.parametrize("why", ["not asked", "a score", "tiny"])
+def test_where_no_correction_is_tried(why, graded):
+    change = {
+        "not asked": lambda one: one,
+        "a score": lambda one: replace(one, scores=one.X["embedding 5"].to_numpy()),
+        "tiny": lambda one: replace(one, pictures=InMemory(one.pictures.pixels[:, :16, :16])),
+    }[why]
+    result = compare(*map(change, graded[0]), replace(OPTIONS, harmonise=why != "not asked"))
+    assert (result.verdict, result.scanner) == ("acquisition", None)
+    assert any("No correction was tried" in text for text in result.warnings) == (why != "not asked")
