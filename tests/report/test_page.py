@@ -4,10 +4,14 @@ import shutil
 from dataclasses import replace
 
 import pytest
+from PIL import Image
 from playwright.sync_api import sync_playwright
 
+import annoshift
 from annoshift.report.answer import answer
 from annoshift.result import Comparisons
+from annoshift.study.degrade import degrade
+from annoshift.study.phantoms import draw_phantoms
 
 A4_TEXT_WIDTH = 673  # pixels, within the page's margins
 SECTIONS = [
@@ -66,7 +70,9 @@ def overflows(page):
 def test_the_page_has_the_answer_first_and_every_section(opened, result_of):
     result = result_of("one_boundary")
     page = opened(result.to_html())
-    assert page.locator(".answer p").all_text_contents()[1:] == answer(result)
+    assert page.locator(".answer p").all_text_contents()[1:] == [
+        line.replace("`", "") for line in answer(result)
+    ]
     assert [title for title in page.locator("h2").all_text_contents() if title in SECTIONS] == SECTIONS
     assert page.locator("ol li").count() == len(result.path)
     assert {"Labels against severity", "1 against 2", "Has severity"} <= set(page.evaluate(FIGURE_TEXT))
@@ -136,3 +142,28 @@ def test_the_forest_plot_draws_each_interval_in_its_domains_row(result_of):
     drawn = {rows[line.get_ydata()[0]]: tuple(line.get_xdata()) for line in axes.lines[1:]}
     known = {name: one.annotation for name, one in result.comparisons.items() if name != "Assen"}
     assert drawn == {name: (100 * gap.low, 100 * gap.high) for name, gap in known.items()}
+
+
+@pytest.fixture(scope="module")
+def image_folders(tmp_path_factory):
+    """Synthetic radiographs by label. The second site's are blurred and faded."""
+    root, (images, table) = tmp_path_factory.mktemp("sites"), draw_phantoms(120, seed=4)
+    small = images[:, 32:128:2, 32:128:2]
+    small[120:] = degrade(small[120:], blur=1.2, contrast=0.7)
+    for row, (picture, grade) in enumerate(zip(small, table["grade"], strict=True)):
+        folder = root / ("Delft", "Leiden")[row // 120] / str(int(grade >= 2))
+        folder.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(picture).save(folder / f"{row}.png")
+    return root / "Delft", root / "Leiden"
+
+
+@pytest.mark.parametrize("show", [False, True])
+def test_the_page_shows_means_and_spectra_and_patients_only_on_request(show, opened, image_folders):
+    page = opened(annoshift.diagnose(*image_folders, show_images=show).to_html())
+    assert "Leiden is blurrier (σ 1.2 px)" in page.inner_text(".headline")
+    shown = set(page.evaluate(FIGURE_TEXT))
+    assert {"Mean of Delft", "Cycles a pixel", "As given", "After the correction"} <= shown
+    assert ("As given: single patients" in shown) == ("single patients" in page.inner_text("footer")) == show
+    assert "embedding" not in page.inner_text("main")
+    page.set_viewport_size({"width": A4_TEXT_WIDTH, "height": 1000})
+    assert not overflows(page)

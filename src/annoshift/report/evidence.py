@@ -34,6 +34,12 @@ class Table:
     page_only: tuple[int, ...] = ()  # columns that a terminal has no room for
 
 
+def from_case_mix(result: Diagnosis) -> tuple[float, float] | None:
+    """What the labelling gap leaves of the label difference."""
+    whole, low, high = result.evidence.labels.difference, result.annotation.low, result.annotation.high
+    return None if whole is None or low is None or high is None else (whole.value - high, whole.value - low)
+
+
 def split(terms: Terms) -> Table | None:
     """The label difference, as grading plus case mix."""
     annotation, evidence = terms.result.annotation, terms.result.evidence
@@ -42,7 +48,7 @@ def split(terms: Terms) -> Table | None:
         return None
     whole = f"{terms.amount(difference.value)} {terms.unit}"
     note = f"{terms.b} minus {terms.a}. "
-    if annotation.low is None or annotation.high is None:
+    if (rest := from_case_mix(terms.result)) is None or annotation.low is None or annotation.high is None:
         grading = mix = "can't be told"
         note += "These data can't divide the difference between its causes."
     elif evidence.paired:
@@ -50,7 +56,7 @@ def split(terms: Terms) -> Table | None:
         note += f"The range is a {terms.interval}."
     else:
         grading = terms.span(annotation.low, annotation.high)
-        mix = terms.span(difference.value - annotation.high, difference.value - annotation.low)
+        mix = terms.span(*rest)
         note += (
             f"The part from grading is the labelling gap: the labels of {terms.b}, minus those that "
             f"{terms.a} would give to the same cases ({terms.interval}). The rest is case mix, or chance."

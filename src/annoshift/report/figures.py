@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,22 +11,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from annoshift.evidence.findings import Estimate, Paired, Severity
-from annoshift.report.style import BLUE, INK, MUTED, ORANGE, PAPER, RULE
-from annoshift.report.terms import Terms, confidence, outcome, short
+from annoshift.report.canvas import blank, dress, legend, literal
+from annoshift.report.evidence import from_case_mix
+from annoshift.report.style import BLUE, INK, MUTED, ORANGE, PAPER
+from annoshift.report.terms import Terms, confidence, outcome
 from annoshift.result import Comparisons, Diagnosis
 
-_WIDTH = 9.6
 _MOST_LEVELS = 12  # with a name, or a count, each
 _NO_GAP = "can't be told"
-
-
-class _Shown(Figure):
-    """A notebook shows it without pyplot, whose global state a library shouldn't touch."""
-
-    def _repr_png_(self) -> bytes:
-        buffer = io.BytesIO()
-        self.savefig(buffer, format="png")
-        return buffer.getvalue()
 
 
 @dataclass(frozen=True)
@@ -42,31 +33,13 @@ def plot(result: Diagnosis | Comparisons) -> Figure:
     return _forest(result) if isinstance(result, Comparisons) else _of_two(Terms(result.harmonised or result))
 
 
-def _figure(height: float) -> Figure:
-    return _Shown(figsize=(_WIDTH, height), layout="constrained", facecolor=PAPER)
-
-
-def _literal(text: str, most: int = 80) -> str:
-    """Matplotlib would set what stands between two dollar signs as a formula."""
-    return short(text, most).replace("$", r"\$")
-
-
-def _dress(axes: Axes, title: str, x: str = "", y: str = "") -> None:
-    axes.set_title(title, loc="left", size=11, color=INK, weight="bold")
-    axes.set_xlabel(x, size=9.5, color=MUTED)
-    axes.set_ylabel(y, size=9.5, color=MUTED)
-    axes.tick_params(labelsize=9.5, color=RULE, labelcolor=INK)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.spines[["left", "bottom"]].set_color(RULE)
-
-
 def _of_two(terms: Terms) -> Figure:
     evidence, split, parts = terms.result.evidence, _split(terms), _parts(terms)
     paired, severity = evidence.paired, evidence.severity
     table = paired if paired and paired.confusion else None
     curves = severity if severity and severity.curve_a and severity.curve_b else None
     sides = [rows for rows in (split, parts) if rows]
-    figure = _figure(max(3.6, sum(1.05 + 0.28 * len(rows) for rows in sides)))
+    figure = blank(max(3.6, sum(1.05 + 0.28 * len(rows) for rows in sides)))
     heights = [len(rows) + 0.5 for rows in sides] or [1]
     columns = 2 if sides or table or curves else 1
     grid = figure.add_gridspec(len(heights), columns, height_ratios=heights, wspace=0.08, hspace=0.08)
@@ -79,27 +52,28 @@ def _of_two(terms: Terms) -> Figure:
         _shares(main, terms)
     if columns == 2 and not sides:
         _shares(figure.add_subplot(grid[0, 1]), terms)
-    difference = f"{_literal(terms.b, 18)} minus {_literal(terms.a, 18)}"
+    difference = f"{literal(terms.b, 18)} minus {literal(terms.a, 18)}"
     if split:
         axes = figure.add_subplot(grid[0, 1])
         _intervals(axes, split)
-        _dress(axes, "Where the difference comes from", f"{difference}, in {terms.unit}")
+        dress(axes, "Where the difference comes from", f"{difference}, in {terms.unit}")
     if parts:
         axes = figure.add_subplot(grid[-1, 1])
         _intervals(axes, parts)
         where = "for each class" if terms.kind == "classes" else "at each boundary"
         if len(parts) < (total := len(terms.result.annotation.parts)):
             where = f"({len(parts)} of {total} shown)"
-        _dress(axes, f"The labelling gap {where}", f"{difference}, in points")
+        dress(axes, f"The labelling gap {where}", f"{difference}, in points")
     return figure
 
 
 def _split(terms: Terms) -> list[_Interval]:
     annotation, evidence, factor = terms.result.annotation, terms.result.evidence, terms.factor
-    if (whole := evidence.labels.difference) is None or annotation.low is None or annotation.high is None:
+    whole, rest = evidence.labels.difference, from_case_mix(terms.result)
+    if whole is None or rest is None or annotation.low is None or annotation.high is None:
         return []
     grading = annotation.low * factor, annotation.high * factor
-    mix = whole.value * factor - grading[1], whole.value * factor - grading[0]
+    mix = rest[0] * factor, rest[1] * factor
     found = annotation.status == "detected" and grading[0] * grading[1] > 0
     rows = [_Interval("In all", (whole.value * factor,) * 2), _Interval("Grading", grading, found)]
     return rows if evidence.paired else [*rows, _Interval("Case mix", mix)]
@@ -132,19 +106,11 @@ def _intervals(axes: Axes, rows: Sequence[_Interval]) -> None:
             axes.plot(
                 row.ends, (at, at), color=colour, linewidth=7 if row.found else 3, solid_capstyle="butt"
             )
-    axes.set_yticks(range(len(rows)), [_literal(row.name, 30) for row in rows])
+    axes.set_yticks(range(len(rows)), [literal(row.name, 30) for row in rows])
     axes.set_ylim(len(rows) - 0.4, -0.6)
     axes.margins(x=0.08)
     if not any(row.ends for row in rows):
         axes.set_xticks([0])
-
-
-def _legend(axes: Axes, terms: Terms) -> None:
-    # A label that starts with an underscore would be left out.
-    handles = axes.get_legend_handles_labels()[0]
-    axes.legend(
-        handles, [f" {_literal(name, 30)}" for name in (terms.a, terms.b)], frameon=False, fontsize=9.5
-    )
 
 
 def _curves(axes: Axes, terms: Terms, severity: Severity) -> None:
@@ -159,9 +125,9 @@ def _curves(axes: Axes, terms: Terms, severity: Severity) -> None:
     if terms.kind == "binary":
         axes.set_ylim(-0.03, 1.03)
         axes.yaxis.set_major_formatter(PercentFormatter(1))
-    y = f"Called {_literal(terms.positive, 30)}" if terms.kind == "binary" else terms.measure[4:].capitalize()
-    _dress(axes, "Labels against severity", "Severity, as a model sees it (percentile)", y)
-    _legend(axes, terms)
+    y = f"Called {literal(terms.positive, 30)}" if terms.kind == "binary" else terms.measure[4:].capitalize()
+    dress(axes, "Labels against severity", "Severity, as a model sees it (percentile)", y)
+    legend(axes, terms)
 
 
 def _shares(axes: Axes, terms: Terms) -> None:
@@ -174,21 +140,21 @@ def _shares(axes: Axes, terms: Terms) -> None:
         rows = np.arange(len(found)) + offset
         axes.hlines(rows, [share.low for share in found], [share.high for share in found], color=colour)
         axes.plot([share.value for share in found], rows, marker, color=colour, label="-")
-    axes.set_yticks(range(len(levels)), [_literal(terms.level(level), 24) for level in levels])
+    axes.set_yticks(range(len(levels)), [literal(terms.level(level), 24) for level in levels])
     axes.set_ylim(max(len(levels), 1) - 0.4, -1.1)
     if levels:
         axes.set_xlim(left=0)
         axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     title = "The commonest labels" if len(levels) < len(labels.a) else "The labels given"
-    _dress(axes, title, "Share of cases" if levels else "Mean label")
-    _legend(axes, terms)
+    dress(axes, title, "Share of cases" if levels else "Mean label")
+    legend(axes, terms)
 
 
 def _confusion(axes: Axes, terms: Terms, paired: Paired) -> None:
     counts, levels = np.array(paired.confusion), terms.result.scale.levels
     axes.imshow(counts, cmap="Blues", vmin=0, aspect="auto", interpolation="none")
     if len(levels) <= _MOST_LEVELS:
-        shown = [_literal(terms.level(level), 16) for level in levels]
+        shown = [literal(terms.level(level), 16) for level in levels]
         axes.set_xticks(range(len(levels)), shown, rotation=90 * (sum(map(len, shown)) > 36))
         axes.set_yticks(range(len(levels)), shown)
         for (row, column), cases in np.ndenumerate(counts):
@@ -196,7 +162,7 @@ def _confusion(axes: Axes, terms: Terms, paired: Paired) -> None:
             axes.text(column, row, f"{cases:,}", ha="center", va="center", size=9, color=ink)
     else:
         axes.set(xticks=[], yticks=[])
-    _dress(axes, "The same cases, labelled by both", _literal(terms.b, 40), _literal(terms.a, 30))
+    dress(axes, "The same cases, labelled by both", literal(terms.b, 40), literal(terms.a, 30))
 
 
 def _forest(result: Comparisons) -> Figure:
@@ -205,15 +171,15 @@ def _forest(result: Comparisons) -> Figure:
         terms, low, high = Terms(one), one.annotation.low, one.annotation.high
         ends = None if low is None or high is None else (low * terms.factor, high * terms.factor)
         rows.append(_Interval(name, ends, one.annotation.status == "detected"))
-    figure = _figure(1.3 + (0.34 if len(rows) < 30 else 0.18) * len(rows))
+    figure = blank(1.3 + (0.34 if len(rows) < 30 else 0.18) * len(rows))
     axes = figure.add_subplot()
     _intervals(axes, rows)
     axes.xaxis.set_major_locator(
         MaxNLocator(7) if any(row.ends for row in rows) else axes.xaxis.get_major_locator()
     )
-    measure = "the clearest class's share" if terms.kind == "classes" else _literal(terms.measure, 40)
+    measure = "the clearest class's share" if terms.kind == "classes" else literal(terms.measure, 40)
     scale = f"Gap in {measure}, in {terms.unit} ({confidence(one.confidence_level)} intervals)"
-    _dress(axes, f"Each domain's grading against {_literal(terms.a, 40)}", scale)
+    dress(axes, f"Each domain's grading against {literal(terms.a, 40)}", scale)
     for at, one in enumerate(result.comparisons.values()):
         ink = INK if rows[at].found else MUTED
         axes.text(

@@ -17,12 +17,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from annoshift.report import evidence, flowchart, repeat
+from annoshift.report import evidence, flowchart, repeat, scanner, scanner_figures, second
 from annoshift.report.advice import steps
 from annoshift.report.answer import answer
 from annoshift.report.figures import plot
 from annoshift.report.questions import route, tree
 from annoshift.report.readings import assumptions, rivals
+from annoshift.report.second_tables import second_tables
 from annoshift.report.terms import Terms, correction, outcome, short
 from annoshift.report.text import all_warnings
 from annoshift.result import Comparisons, Diagnosis
@@ -43,12 +44,14 @@ class _Picture:
 def render(result: Diagnosis | Comparisons, files: Sequence[str] = ()) -> str:
     """The page. With the `files` that a command was given it shows that command, and else the Python call."""
     many = isinstance(result, Comparisons)
+    each = result.comparisons.values() if isinstance(result, Comparisons) else [result]
     again = repeat.command(result.settings, files) if files else repeat.call(result.settings, many=many)
     context = _overview(result) | {
         "again": again if result.settings else "",
         "again_fits": len(again) <= _LONGEST_COMMAND,
         "about": repeat.label_note(result.settings),
         "version": version("annoshift"),
+        "patients": any(map(scanner_figures.shows_patients, each)),
     }
     if isinstance(result, Diagnosis):
         return _fill("two.html", context | {"one": _details(result, pictures=True)})
@@ -112,9 +115,15 @@ def _sections(result: Comparisons, room: int) -> list[Markup]:
 
 
 def _details(result: Diagnosis, *, pictures: bool) -> dict[str, Any]:
-    repeated = result.harmonised
+    repeated, grading = (
+        result.harmonised,
+        [*evidence.grading_tables(result), scanner.conditional_table(result)],
+    )
     return {
-        "grading": evidence.grading_tables(result),
+        "grading": [*filter(None, grading), *second_tables(result)],
+        "scanner": scanner.table(result),
+        "images": _images(result),
+        "reread": second.of_reread(result),
         "diagnostics": evidence.diagnostic_tables(result),
         "columns": evidence.columns(Terms(result)),
         "path": _path(result),
@@ -140,6 +149,12 @@ def _path(result: Diagnosis) -> list[tuple[str, str]]:
 def _flowchart(result: Diagnosis) -> _Picture:
     figure = flowchart.draw(result.path, paired=result.evidence.paired is not None)
     return _Picture(_embedded(figure), "The flowchart. The questions and answers listed above it are marked.")
+
+
+def _images(result: Diagnosis) -> _Picture | None:
+    if result.scanner is None:
+        return None
+    return _Picture(_embedded(scanner_figures.draw(result)), scanner_figures.caption(result))
 
 
 def _main(result: Diagnosis | Comparisons) -> _Picture:
@@ -175,8 +190,8 @@ def _templates() -> Environment:
 
 
 def _with_flags(text: str) -> Markup:
-    """Text whose flags are set as code, so that no line breaks within one."""
-    parts = re.split(r"((?<=[ (])--[a-z][a-z-]{1,20})", text)
+    """Text whose flags and commands are set as code, so that no line breaks within one."""
+    parts = re.split(r"((?<=[ (])--[a-z][a-z-]{1,20}|`annoshift [a-z]+`)", text)
     return Markup().join(
-        Markup("<code>{}</code>").format(part) if at % 2 else part for at, part in enumerate(parts)
+        Markup("<code>{}</code>").format(part.strip("`")) if at % 2 else part for at, part in enumerate(parts)
     )

@@ -50,7 +50,8 @@ def failure(result: Diagnosis) -> str:
 
 def conditional_gap(result: Diagnosis) -> Gap | None:
     """The gap that would hold if the measuring didn't matter, where that is why it is not identifiable."""
-    hidden = result.annotation.status == "not_identifiable" and result.harmonised is None
+    found = result.annotation
+    hidden = found.status == "not_identifiable" and found.basis == "model" and result.harmonised is None
     return result.evidence.gap if hidden and result.reason in ("inputs_differ", "score_offset") else None
 
 
