@@ -72,7 +72,8 @@ class Cache:
         path = _path(self.folder, kind, key)
         scratch = path.with_name(f".partial-{uuid.uuid4().hex[:12]}")
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
+            if not path.parent.is_dir():
+                path.parent.mkdir(parents=True, exist_ok=True)
             scratch.write_bytes(_checksum(key, data) + data)
             scratch.replace(path)
         except OSError as error:

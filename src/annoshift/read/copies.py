@@ -7,6 +7,7 @@ also be far nearer than any other picture is, which a shared frame or caption do
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,12 +28,25 @@ _BLOCK = 1024
 def sketch(grey: NDArray[np.uint8]) -> bytes:
     """A thumbnail's detail, at even contrast throughout."""
     from PIL import Image
-    from scipy.ndimage import gaussian_filter
 
     small = np.asarray(Image.fromarray(grey).convert("F").resize((_SIDE, _SIDE), Image.Resampling.LANCZOS))
-    detail = small - gaussian_filter(small, 1)
-    detail /= np.sqrt(gaussian_filter(detail**2, 1.5) + 0.1)
+    detail = small - _blurred(small, 1)
+    detail /= np.sqrt(_blurred(detail**2, 1.5) + 0.1)
     return np.rint(30 * detail).clip(-127, 127).astype(np.int8).tobytes()
+
+
+def _blurred(small: NDArray[np.float32], sigma: float) -> NDArray[np.float32]:
+    return _blur(sigma) @ small @ _blur(sigma).T
+
+
+@cache
+def _blur(sigma: float) -> NDArray[np.float32]:
+    """A Gaussian filter along one axis, mirrored at the ends."""
+    at = np.arange(_SIDE)
+    mirrored = np.array([at, -1 - at, 2 * _SIDE - 1 - at])
+    weights = np.exp(-0.5 * ((at[:, None, None] - mirrored) / sigma) ** 2).sum(axis=1)
+    weights[weights < 1e-6] = 0  # arithmetic on the tiniest floats is slow
+    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
 def originals(sketches: NDArray[np.int8]) -> Ints:

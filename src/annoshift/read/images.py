@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import logging
 import re
+import stat
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -133,7 +134,7 @@ def from_pixels(pixels: NDArray[Any], size: int = 160) -> NDArray[np.uint8]:
 def opened(path: str | Path | bytes) -> Iterator[BinaryIO]:
     """An image's file. Whatever a decoder raises while it is open becomes `Unreadable`."""
     try:
-        if not isinstance(path, bytes) and Path(path).exists() and not Path(path).is_file():
+        if not isinstance(path, bytes) and not stat.S_ISREG(Path(path).stat().st_mode):
             raise Unreadable("is not a file. Remove it.")  # a pipe would wait for ever
         file = io.BytesIO(path) if isinstance(path, bytes) else Path(path).open("rb")  # noqa: SIM115
     except OSError as error:
@@ -262,7 +263,7 @@ def _grey(image: Image) -> NDArray[np.uint8]:
     if image.mode == "LAB":
         return np.asarray(image.getchannel("L"))
     if not image.has_transparency_data:
-        return np.asarray(image.convert("L"))
+        return np.asarray(image if image.mode == "L" else image.convert("L"))
     colours = image.convert("RGBA")
     black = Image.new("L", image.size)
     return np.asarray(Image.composite(colours.convert("L"), black, colours.getchannel("A")))
