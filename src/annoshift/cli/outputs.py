@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from annoshift._remedies import Aligned, Worksheet
     from annoshift.result import Comparisons, Diagnosis
 
-_DATA_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".npy", ".data")
+_DATA_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".npy", ".data", ".draw.json")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,7 +113,9 @@ def _check_path(flag: str, name: str | None, inputs: Sequence[str]) -> Path:
             raise InputError(f"{flag} names the folder {name or '.'}. Give a file's name.")
         if path.is_file():
             sources = (Path(source).expanduser() for source in inputs)
-            if path.suffix.lower() in _DATA_SUFFIXES or any(s.exists() and s.samefile(path) for s in sources):
+            if path.name.lower().endswith(_DATA_SUFFIXES) or any(
+                s.exists() and s.samefile(path) for s in sources
+            ):
                 raise InputError(f"{flag} would overwrite the data in {name}. Give another name.")
         folder = next(parent for parent in path.parents if parent.exists())
         if not _is_stream(Path(name or "")) and not (folder.is_dir() and os.access(folder, os.W_OK)):

@@ -63,6 +63,7 @@ def _targets(result: Diagnosis, cases: Cases) -> tuple[float, Floats, Bools]:
     found = np.array([any(gap and gap.found for gap in pair) for pair in pairs])
     total, parts, moving = sizes[0], sizes[1:], found[1:]
     if not cases.rows.ordered:
+        moving |= np.isin(cases.scale.levels, np.ravel(result.annotation.exchanged).astype(str))
         one_sided = (parts[moving] > 0).all() or (parts[moving] < 0).all()
         return total, parts, moving | (one_sided & (parts * parts[moving].sum() < 0))
     steps = np.array([cut.step for cut in cases.rows.cuts])

@@ -87,7 +87,7 @@ def without_standard(reading: dict[str, Any], standard: Sequence[Any]) -> dict[s
         return reading
     if name_key(column) in map(name_key, (*options.features, *options.case_mix)):
         raise InputError(f"--standard is {quote(column)}, so that can't be an input too. Leave it out there.")
-    return reading if options.features else {**reading, "ignore": [*options.ignore, column]}
+    return {**reading, "standard": column}
 
 
 def check_rereadable(origin: Origin, what: str) -> None:

@@ -58,13 +58,13 @@ def read_batches(
     """Each domain's batches. The first of `domains` is the one whose graders re-read."""
     reader = _Reader(domains, Meanings(domains, scale), origin.settings["seed"])
     for item in items:
-        opinions = Opinions.open(item, "--reread", domains, ("reread", "second_opinion"))
+        opinions = Opinions(item, "--reread", domains, ("reread", "second_opinion"))
         notes.extend(opinions.source.table.notes)
         reader.add(opinions, [*([opinions.path.parent] if opinions.path else []), *folders_of(origin)])
     found: dict[str, list[Batch]] = {}
     for (listed, _), batch in sorted(reader.batches.items(), key=lambda entry: entry[0][1]):
         found.setdefault(listed.sample.name, []).append(batch)
-        notes.extend(_notes(batch, listed))
+        notes.extend(_notes(batch, listed, domains[0].sample.name))
         if batch.draw is None:
             guards.check_random(batch.origin, listed, np.array([*batch.labels]))
     for batches in found.values():
@@ -153,7 +153,8 @@ class _Reader:
     def _domain_of(self, draw: Draw, origin: str) -> Listed:
         named = [own for own in self.domains if own.sample.name == draw.domain]
         same = named or [own for own in self.domains if whole_check(own) == draw.digest]
-        if not same and (len(self.domains) > 1 or draw.domain == self.reference.sample.name):
+        lost = not same and (len(self.domains) > 1 or draw.domain == self.reference.sample.name)
+        if lost or any(own.sample.name == draw.reference for own in self.domains):
             raise InputError(
                 f"{origin} holds cases of {draw.domain}, for the graders of {draw.reference}. Compare those "
                 f"domains, with {draw.reference} first or as --reference."
@@ -209,7 +210,7 @@ def _case_of(name: str, listed: Listed, origin: str) -> int:
     return found[0]
 
 
-def _notes(batch: Batch, listed: Listed) -> Iterator[str]:
+def _notes(batch: Batch, listed: Listed, reference: str) -> Iterator[str]:
     name = listed.sample.name
     if batch.draw is None:
         yield (
@@ -217,6 +218,11 @@ def _notes(batch: Batch, listed: Listed) -> Iterator[str]:
             f"{name}. If its cases were chosen in any other way, the gap from it is wrong."
         )
         return
+    if batch.draw.reference != reference:
+        yield (
+            f"{batch.origin} was drawn for the graders of {batch.draw.reference}, and is taken as those of "
+            f"{reference}."
+        )
     if blank := len(batch.draw.cases) - len(batch.labels):
         yield (
             f"{blank:,} of the {len(batch.draw.cases):,} cases of {batch.origin} have no label. They are "

@@ -110,5 +110,5 @@ def find_draw(tag: str, sheet: Path | None, folders: Iterable[Path], origin: str
         read_draw(beside(sheet))
     raise InputError(
         f"{origin} was drawn with unequal probabilities, and their record is missing: a file ending in "
-        f"{SUFFIX}, with the tag {tag}. Put it beside the sheet, or {_REMAKE}"
+        f"{SUFFIX}, with the tag {tag}. Put it beside the sheet or in the current folder, or {_REMAKE}"
     )

@@ -72,7 +72,7 @@ def check_second(opinions: Opinions, listed: Listed, same: Bools) -> None:
 def may_be(written: str | None, case: int, listed: Listed) -> bool:
     """Whether this is the case's id, or what a spreadsheet makes of it: a rounded number, or a date."""
     name = listed.names[case]
-    if written is None or case in listed.find(written, exact=False):
+    if written is None or written == name or case in listed.find(written, exact=False):
         return True
     if written in listed.rows:
         return False

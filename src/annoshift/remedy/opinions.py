@@ -5,9 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +17,6 @@ from annoshift.domain import Floats, Ints, Scale
 from annoshift.errors import InputError
 from annoshift.read.cells import as_keys
 from annoshift.read.grid import Table
-from annoshift.read.options import Options
 from annoshift.read.sources import Source
 from annoshift.read.tables import open_table
 from annoshift.read.words import fold, listing, quote
@@ -36,35 +33,31 @@ def _unguarded(cell: Any) -> Any:
     return _GUARD.sub("", cell) if isinstance(cell, str) else cell
 
 
-@dataclass(frozen=True, eq=False)
 class Opinions:
-    """One table of second opinions."""
+    """One table of second opinions. `own_names` for their column come before the labels' own."""
 
-    source: Source
-    path: Path | None
-    options: Options
-    label_columns: tuple[str, ...]
-
-    @classmethod
-    def open(cls, item: Any, flag: str, domains: Sequence[Listed], own_names: tuple[str, str]) -> Opinions:
-        """`own_names` are names for the column of opinions that come before the labels' own."""
-        options = domains[0].options
-        columns = tuple(dict.fromkeys([*own_names, *(own.label_column for own in domains), "label"]))
+    def __init__(self, item: Any, flag: str, domains: Sequence[Listed], own_names: Sequence[str]) -> None:
+        self.domains, self.options = domains, domains[0].options
+        self.path: Path | None = None
+        self.label_columns = [*own_names, *(own.label_column for own in domains), "label"]
+        self.id_columns = [self.options.id] if self.options.id else _ID_COLUMNS
         if isinstance(item, pd.DataFrame):
-            return cls(Source(flag, Table(f"Table {quote(flag[2:])}", item)), None, options, columns)
-        if not isinstance(item, str | PathLike):
+            self.source = Source(flag, Table(f"Table {quote(flag[2:])}", item))
+        elif isinstance(item, str | os.PathLike):
+            self.path = Path(item).expanduser()
+            self.source = Source(flag, self._open(self.path, flag))
+        else:
             raise InputError(f"{flag} is a {type(item).__name__}. Pass a file's path or a DataFrame.")
-        path = Path(item).expanduser()
+
+    def _open(self, path: Path, flag: str) -> Table:
+        """A sheet needn't have the encoding that was given for the data."""
         if path.suffix.lower() == ".html":
             raise InputError(f"{path} is the page to grade in. Give {flag} the CSV file that the page saves.")
-        wanted = [CODE_COLUMN, *columns, *filter(None, [options.id])]
+        wanted = [CODE_COLUMN, *self.label_columns, *filter(None, [self.options.id])]
         try:
-            table = open_table(path, wanted=wanted)
+            return open_table(path, wanted=wanted)
         except InputError:
-            if not options.encoding:
-                raise
-            table = open_table(path, wanted=wanted, encoding=options.encoding)
-        return cls(Source(flag, table), path, options, columns)
+            return open_table(path, wanted=wanted, encoding=self.options.encoding)
 
     @property
     def origin(self) -> str:
@@ -85,20 +78,18 @@ class Opinions:
         column = self.column(names)
         return None if column is None else as_keys(column.map(_unguarded), self.origin)
 
-    @property
-    def id_columns(self) -> Sequence[str]:
-        return [self.options.id] if self.options.id else _ID_COLUMNS
-
     @cached_property
     def answers(self) -> pd.Series:
-        """The column of opinions: by its name, or the only one beside the ids."""
-        keys = {self.source.find(name) for name in (CODE_COLUMN, *self.id_columns)}
-        others = [name for at, name in enumerate(self.source.names) if at not in keys]
-        column = self.column(
-            [*self.label_columns, *(others if len(others) == 1 < len(self.source.names) else ())]
-        )
-        if column is None:
-            raise self.source.lacks(self.label_columns[2], self.source.name)
+        """The column of opinions: by its name, or the only one that the domains' tables don't have."""
+        keys = {self.source.find(name) for name in (CODE_COLUMN, "row", "domain", *self.id_columns)}
+        new = [
+            name
+            for at, name in enumerate(self.source.names)
+            if at not in keys and all(own.source.find(name) is None for own in self.domains)
+        ]
+        only = new if len(new) == 1 < len(self.source.names) else []
+        if (column := self.column([*self.label_columns, *only])) is None:
+            raise self.source.lacks(self.domains[0].label_column, self.source.name)
         return column
 
     def labels(self, meanings: Meanings, *, standard: bool = False) -> Floats:
@@ -186,7 +177,7 @@ def read_standard(items: Sequence[Any], domains: Sequence[Listed], scale: Scale)
     truth = {own.sample.name: np.full(len(own.kept), np.nan) for own in domains}
     in_order = len(items) == len(domains) and not (domains[0].options.reference or domains[0].options.domain)
     for at, item in enumerate(items):
-        opinions = Opinions.open(item, "--standard", domains, ("standard", "truth"))
+        opinions = Opinions(item, "--standard", domains, ("standard", "truth"))
         labels = opinions.labels(meanings, standard=True)
         found = opinions.cases(domains, np.flatnonzero(~np.isnan(labels)), domains[at] if in_order else None)
         for name, cases in found.items():

@@ -141,7 +141,7 @@ def _outcome(before: Diagnosis, after: Diagnosis, reread: Reread) -> Outcome:
     old, new = before.annotation, after.annotation
     telling = new.status == "detected" or reread.narrow or reread.conflict
     if old.status == "not_identifiable":
-        return "resolved" if telling else "open"
+        return "resolved" if telling or after.verdict != before.verdict else "open"
     if before.verdict == "inconclusive":
         return "open" if after.verdict == "inconclusive" else "resolved"
     if after.verdict != before.verdict or {old.kind, new.kind} == {"higher", "lower"}:

@@ -11,6 +11,7 @@ from annoshift.read.words import count, name_key
 from annoshift.report import repeat
 from annoshift.report.terms import Terms, correction, fixed, names, opposed
 from annoshift.result import Comparisons, Diagnosis
+from annoshift.rules import Rules
 
 Step = tuple[str, str]  # what to do, and its command if it has one
 
@@ -75,12 +76,17 @@ def _advise(result: Diagnosis) -> _Advice:
     if final.verdict == "no_shift" and result.standard and result.standard.differs:
         advice = _Advice("find out why one is closer to the reference standard, before pooling")
     settled = reread is not None and (reread.outcome != "open" or not rereads_needed(result))
-    if final.evidence.paired or settled:
+    if final.evidence.paired or settled or (advice.action and result.b.groups < Rules().min_class_rows):
         return _Advice(
-            advice.action or "compare how the two measure, before pooling",
-            advice.aligning and not final.evidence.paired,
+            advice.action or _failing_that(final),
+            advice.aligning,
         )
     return _Advice(advice.action, advice.aligning, "to settle it" if reread else advice.why_reread)
+
+
+def _failing_that(result: Diagnosis) -> str:
+    """Where more re-reads would add nothing."""
+    return "compare how the two measure, before pooling" if "acquisition" in result.verdict else "add cases"
 
 
 def _for_gap(terms: Terms) -> _Advice:
@@ -193,8 +199,7 @@ def _corrected(result: Diagnosis) -> str:
         return ""
     given = Options.of(result.origin.reading)
     if not given.features:
-        ignored = Options.of({"ignore": result.origin.settings.get("ignore")}).ignore
-        return diagnose_command(result, ignore=[*ignored, *done.dropped])
+        return diagnose_command(result, ignore=[*given.ignore, *done.dropped])
     dropped = set(map(name_key, done.dropped))
     return diagnose_command(
         result, features=[name for name in given.features if name_key(name) not in dropped]

@@ -48,7 +48,10 @@ def headline(terms: Terms) -> str:
         return f"Inconclusive: {_why_inconclusive(terms)}."
     match result.verdict:
         case "no_shift":
-            cause, sign = "no", f"{b} and {a} label alike{' on average' if result.evidence.paired else ''}"
+            cause, sign = (
+                "no",
+                f"{b} and {a} label alike{' on average' if result.annotation.basis != 'model' else ''}",
+            )
         case "annotation":
             cause, sign = "annotation", _grading(terms)
         case "prevalence":

@@ -53,6 +53,9 @@ def answer_of_many(result: Comparisons) -> list[str]:
         lines.append(f"The evidence points to {', and to '.join(other)}.")
     level = confidence(next(iter(result.comparisons.values())).confidence_level)
     lines.append(f"Each interval is at {level}, to allow for {total} comparisons.")
+    each = result.comparisons.items()
+    if reread := [f"{called(name, 30)} ({one.reread.outcome})" for name, one in each if one.reread]:
+        lines[-1] += f" There are re-reads for {listing(reread, 4, quoted=False)}."
     return [*lines, f"Next: {next_step_of_many(result)}."]
 
 

@@ -41,7 +41,8 @@ def of_worksheet(
         result.reread
     )
     if files[-2].suffix == ".html":
-        task = f"Give them {files[-2]}, to open in a browser. It saves {filled.name}, which they send back."
+        task = f"Give them {files[-2]}, which holds the images and opens in a browser. "
+        task += f"It saves {filled.name}, which they send back."
     else:
         task = f"Give them {filled}, to fill in the column {quote(column)} with {allowed}."
     assert result.origin is not None

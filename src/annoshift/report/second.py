@@ -2,18 +2,27 @@
 
 from annoshift.evidence.findings import Estimate
 from annoshift.read.words import count, listing
-from annoshift.report.terms import TITLES, Terms, lowered, span
-from annoshift.result import Diagnosis
+from annoshift.report.terms import TITLES, Terms, lowered, percent, span
+from annoshift.result import Diagnosis, Reread
+
+_MANY = 0.25  # of the cases: disagreement that "no gap" shouldn't hide
 
 
 def of_reread(result: Diagnosis) -> str:
     """What the re-reads did to the verdict."""
-    final, reread = result.harmonised or result, result.reread
+    reread = result.reread
     if reread is None or reread.gap is None:
         return ""
+    line = _outcome(result.harmonised or result, reread, reread.gap)
+    if result.annotation.status != "detected" and reread.disagreement and reread.disagreement.value > _MANY:
+        line += f" The graders still differ on {percent(reread.disagreement.value)} of single cases."
+    return line
+
+
+def _outcome(final: Diagnosis, reread: Reread, direct: Estimate) -> str:
     terms, reads = Terms(final), count(reread.cases, "re-read")
     if final.annotation.basis != "reread":
-        gap = terms.span(reread.gap.low, reread.gap.high)
+        gap = terms.span(direct.low, direct.high)
         return f"The {reads} neither confirm nor overturn this: by them alone the gap is {gap}."
     was = f"without them, it was {lowered(TITLES[reread.verdict_before])}"
     if reread.outcome == "overturned":
