@@ -16,7 +16,7 @@ from annoshift.evidence.findings import Gap, Inputs
 LEAST_PATIENTS = 20  # in a mean picture: with fewer, one of them may show through
 
 Grey = NDArray[np.uint8]  # one square picture, or a stack of them
-Kernel = Literal["cubic", "linear", "box", "point"]  # "point" interpolates linearly, and lets detail alias
+Kernel = Literal["lanczos", "cubic", "linear", "box", "point"]  # "point" is linear, and lets detail alias
 Outcome = Literal[
     "corrected",
     "no_difference",  # none of the physical differences was found

@@ -125,6 +125,7 @@ def test_the_sample_is_bounded_in_pictures_and_in_pixels():
     [
         (Optics(1.3), lambda x: blurred(x, 1.3)),
         (Optics(0, 29), lambda x: resampled(x, 29)),
+        (Optics(0, 33, "lanczos"), lambda x: resampled(x, 33, Image.LANCZOS)),
         (Optics(0, 20, "box", "linear"), lambda x: resampled(x, 20, Image.BOX, Image.BILINEAR)),
         (Optics(0, 24, "linear", "box"), lambda x: resampled(x, 24, Image.BILINEAR, Image.NEAREST)),
         (Optics(0.9, 31, blur_last=True), lambda x: blurred(resampled(x, 31), 0.9)),

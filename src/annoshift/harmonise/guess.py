@@ -91,10 +91,14 @@ class _Spectra:
         start = np.array([0.3 * plain.x[0], 0, 0, 0])
         # At half the size, resampling of any kind leaves no ripple.
         smooth = [Optics(0.0, self.size // 2, *kind) for kind in KINDS if not kind[2]]
-        smooth += [Optics(0.0, round(share * self.size), *kind) for share in _SHARES for kind in KINDS[:2]]
+        smooth += [Optics(0.0, round(share * self.size), *kind) for share in _SHARES for kind in KINDS[:3]]
         unmarked = self._best(
             [(replace(one, blur_last=True), side, start) for one in smooth for side in (0, 1)]
         )
+        if unmarked.cost < 0.85 * plain.cost and (pixels := unmarked.optics.pixels or 0) != self.size // 2:
+            reach = self.size // 20
+            near = [replace(unmarked.optics, pixels=n) for n in range(pixels - reach, pixels + reach + 1)]
+            unmarked = self._best([(one, unmarked.side, unmarked.x * [1, 1, 0, 1]) for one in near])
         lower = [unmarked]
         if marked := resamplings(self.sides):
             lower.append(self._best([(*one, own) for one in marked for own in (start, 0 * start)]))

@@ -20,7 +20,7 @@ from annoshift.result import Correction, Diagnosis
 Source = Callable[[Ints], Grey]  # the uncorrected pictures of some rows of one side, numbered as in `HeldOut`
 Views = tuple[View, View]
 
-_HOPELESS = 3.0  # SDs between the matched sides' traits
+_HOPELESS = 5.0  # SDs between the matched sides' traits
 _PLAINLY_APART = 0.95
 _BELOW_CHANCE = 0.45
 _VIEWED = 150  # pictures a side

@@ -26,7 +26,7 @@ from annoshift.physics import Difference, Grain, Look, Optics
     GAMMA_AFTER,
 ) = range(11)
 LIMITS = np.array([100, 2500, 2500, 2500, 2500, 2500, 1.6, 2.3, 200, 3, 1.6])
-_LEAST = np.array([0.004, 0.04, 0.5, 0.3, 0.5, 0.04, 0, 0, 0, 0, 0])  # less is lost in rounding
+_LEAST = np.array([0.004, 0.005, 0.5, 0.1, 0.5, 0.005, 0, 0, 0, 0, 0])  # less is lost in rounding
 _STEPS = np.array([0.06, 1.0, 20.0, 15.0, 20.0, 1.0, 0.04, 0.03, 2.0, 0.05, 0.04])
 
 
@@ -76,7 +76,11 @@ class Knobs:
 
     @property
     def looks(self) -> tuple[Look, Look]:
-        return self._look(0), self._look(1)
+        # Faint noise alone doesn't get past the rounding to whole levels.
+        a, b = (
+            Look() if look == Look(noise=min(look.noise, 0.2)) else look for look in map(self._look, (0, 1))
+        )
+        return a, b
 
     def _look(self, side: int) -> Look:
         v = [float(value) for value in self.values]

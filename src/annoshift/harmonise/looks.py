@@ -80,7 +80,9 @@ def _resize(old: int, new: int, kernel: Kernel, centred: bool) -> Floats:
     reach = 1.0 if kernel == "point" else max(old / new, 1.0)
     offsets = (np.arange(old) + 0.5 - (np.arange(new)[:, None] + 0.5) * old / new) / reach
     d = np.abs(offsets)
-    if kernel == "cubic":  # Keys's, with a = −1/2
+    if kernel == "lanczos":
+        weights = (d < 3) * np.sinc(d) * np.sinc(d / 3)
+    elif kernel == "cubic":  # Keys's, with a = −1/2
         weights = np.where(d < 1, (1.5 * d - 2.5) * d * d + 1, (d < 2) * (((2.5 - 0.5 * d) * d - 4) * d + 2))
     elif kernel == "box":
         weights = ((offsets > -0.5 + 1e-9) & (offsets <= 0.5 + 1e-9)) * 1.0

@@ -16,6 +16,8 @@ from annoshift.physics import Grey, Kernel, Optics
 KINDS: list[tuple[Kernel, Kernel, bool]] = [
     ("cubic", "cubic", False),
     ("linear", "linear", False),
+    ("lanczos", "lanczos", False),
+    ("lanczos", "cubic", False),
     ("linear", "cubic", False),
     ("box", "cubic", False),
     ("point", "cubic", False),
@@ -28,7 +30,7 @@ KINDS: list[tuple[Kernel, Kernel, bool]] = [
     ("cubic", "cubic", True),
 ]
 _CLEAR = 6.0  # times the median amplitude
-_MOST = 8
+_MOST = 10
 
 
 def resamplings(sides: Sequence[Grey]) -> list[tuple[Optics, int]]:

@@ -16,7 +16,7 @@ _PAIRS = np.triu_indices(len(_EDGES) - 1)
 _QUANTILES = np.array([0.003, 0.02, 0.07, 0.17, 0.33, 0.5, 0.67, 0.83, 0.93, 0.98, 0.997])
 FLOOR = 2.0  # added to power, or bands that hold nothing but rounding would outweigh all others
 _BATCH = 6  # pictures, which stay in the processor's cache
-LEAST_SIZE = 32  # pixels across, for each band to hold a frequency
+LEAST_SIZE = 24  # pixels across, for each band to hold a frequency
 
 # How far each trait may be off for no reason, since no model of a scanner is exact. The order is that of
 # `traits`: the bands, the quantiles, where the grain lies, and the exposure.

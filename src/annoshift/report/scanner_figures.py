@@ -59,7 +59,7 @@ def caption(result: Diagnosis) -> str:
     )
     if any(view.mean is None for view in result.scanner.before):
         text += f" A mean of under {LEAST_PATIENTS} patients could show one, so it takes --show-images."
-    return text + (" The single images are of other patients on each side." if shows_patients(result) else "")
+    return text + (" Below them are single patients." if shows_patients(result) else "")
 
 
 def _stages(found: Scanner) -> list[Stage]:
