@@ -1,17 +1,32 @@
-"""The docs' examples, run as they are printed."""
+"""The docs' examples, run as they are printed, on synthetic data under the names that they use."""
 
 import re
 import shlex
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pandas as pd
+import pytest
+from PIL import Image
 
-DOCS = Path(__file__).parents[2] / "docs"
+ROOT = Path(__file__).parents[2]
+PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted((ROOT / "docs").glob("*.md")))]
+# These need the study's results, and tests/study runs their like.
+OF_THE_STUDY = ("mlflow", "results/")
 
 
 def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL)
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+
+
+def commands(page):
+    lines = (line for block in blocks(page, "sh") for line in block.replace("\\\n", "").splitlines())
+    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("annoshift ")]
+
+
+def scripts(page):
+    return [block for block in blocks(page, "python") if not any(word in block for word in OF_THE_STUDY)]
 
 
 def assert_quoted(block, output):
@@ -19,29 +34,100 @@ def assert_quoted(block, output):
         assert " ".join(passage.split()) in " ".join(output.split())
 
 
-def test_the_demos_answer(run):
-    assert_quoted(blocks("verdicts.md", "text")[0], run("demo").out)
+@pytest.fixture
+def tables(run):
+    """Three sites, of which Leiden gives a 2 sooner. `biopsy` and `second` are by Delft's standard."""
+    rng, made = np.random.default_rng(0), {}
+    for name, cut in (("delft", 0.0), ("leiden", -0.6), ("gouda", 0.0)):
+        severity, rows = rng.normal(size=400), np.arange(400)
+        table = pd.DataFrame(
+            {"case": rows, "patient": [f"{name}{k // 2}" for k in rows], "age": 60 + rows % 9}
+        )
+        table = table.assign(x=rng.normal(severity, 0.4), grade=np.searchsorted([-1, cut, 1], severity))
+        made[name] = table.assign(biopsy=pd.Series(severity > 0)[::3] * 1)
+        made[name].to_csv(f"{name}.csv", index=False)
+        if name == "leiden":
+            made["second"] = np.searchsorted([-1, 0, 1], severity)
+    made["leiden"].to_excel("leiden.xlsx", index=False)
+    made["leiden"][["case"]].assign(grade=made["second"])[:100].to_csv("regraded.csv", index=False)
+    made["all"] = pd.concat(made[name].assign(site=name) for name in ("delft", "leiden", "gouda"))
+    made["all"].to_csv("all.csv", index=False)
+    return made
 
 
-def test_regrading_a_sample(run):
-    rng = np.random.default_rng(0)
-    severity = rng.normal(size=1000)
-    table = pd.DataFrame({"case": range(1000), "x": rng.normal(severity), "grade": severity > -0.7})
-    table.to_csv("leiden.csv", index=False)
-    table.assign(grade=severity > 0).sample(100, random_state=0)[["case", "grade"]].to_csv("regraded.csv")
-    ran = run(*shlex.split(blocks("verdicts.md", "sh")[0])[1:])
-    assert ran.out.startswith("Consistent with annotation shift: leiden calls more cases positive")
-    assert "the same 100 cases" in ran.out
+def write_images(tables):
+    """The first cases of two sites as folders of small pictures, and all.csv as their manifest."""
+    rng, table = np.random.default_rng(1), tables["all"].query("case < 30 and site != 'gouda'")
+    paths = [f"{row.site}/{row.grade}/{row.case}.png" for row in table.itertuples()]
+    for path, x in zip(paths, table["x"], strict=True):
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(rng.normal(128 + 30 * x, 20, (32, 32)).clip(0, 255).astype(np.uint8)).save(path)
+    table[["site", "grade", "patient", "age"]].assign(path=paths).to_csv("all.csv", index=False)
+
+
+def fill_in(path, second):
+    if path.endswith(".csv"):
+        sheet = pd.read_csv(path)
+        return sheet.assign(grade=second[sheet["case"]]).to_csv(path, index=False)
+    book = openpyxl.load_workbook(path)
+    for row in book.active.iter_rows(min_row=2):
+        row[-1].value = int(second[int(row[1].value)])
+    return book.save(path)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)])
+def test_a_pages_commands(page, run, tables, request):
+    if page in ("docs/images.md", "docs/scanners.md"):
+        write_images(tables)
+    for command in commands(page):
+        if "--scheduler" in command:
+            command[command.index("--scheduler") + 1] = request.getfixturevalue("cluster").address
+        ran = run(*command)
+        assert (ran.code, bool(ran.out)) == (0, True), ran.err
+        if command[0] == "reread":
+            fill_in(re.search(r"Give them (\S+),", ran.out)[1], tables["second"])
+        if "--reread" in command or "--paired" in command:
+            assert re.search("100 re-reads confirmed|by the re-reads is|the same 100 cases", ran.out)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if scripts(page)])
+def test_a_pages_python(page, tables):
+    a, b = tables["delft"], tables["leiden"]
+    names = {"a": a, "b": b, "c": tables["gouda"], "table": tables["all"], "patients": b["patient"]}
+    names |= {"X_a": a[["x"]], "y_a": a["grade"], "X_b": b[["x"]], "y_b": b["grade"]}
+    names["fill_in"] = lambda path: fill_in(path, tables["second"])
+    for script in scripts(page):
+        exec(re.sub(r"# .* fills in .* of (\S+)", r"fill_in('\1')", script), names)
+    assert names["result"].annotation.kind == "higher"
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/verdicts.md"])
+def test_the_demos_answer(page, run):
+    assert_quoted(blocks(page, "text")[0], run("demo", "--json", "result.json").out)
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(
+        r"\]\((?!\w+:)([^)#]*)(?:#([^)]*))?\)", (ROOT / page).read_text("utf-8")
+    ):
+        file = (ROOT / page).parent / target if target else ROOT / page
+        assert file.exists(), target
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", file.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w\- ]", "", title.lower()).replace(" ", "-") for title in titles]
 
 
 def test_the_four_hospitals(shared, run):
     flags = shlex.split(
-        re.search(r"(--names.*) \"\$@\"", blocks("your-data.md", "sh")[1], re.DOTALL)[1].replace("\\\n", "")
+        re.search(r"(--names.*) \"\$@\"", blocks("docs/your-data.md", "sh")[1], re.DOTALL)[1].replace(
+            "\\\n", ""
+        )
     )
     files = [
         shared / f"heart/processed.{name}.data" for name in ("cleveland", "hungarian", "switzerland", "va")
     ]
-    stopped, answered = blocks("your-data.md", "text")
+    stopped, answered = blocks("docs/your-data.md", "text")
     assert_quoted(stopped, run("diagnose", *files, *flags).err)
     ran = run("diagnose", *files, *flags, "--cut", "1")
     assert_quoted(answered, ran.out + ran.err)
