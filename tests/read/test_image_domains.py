@@ -242,7 +242,7 @@ def test_two_graders_folders_pair_by_name(write, picture):
 
 @pytest.mark.parametrize(
     ("sides", "size"),
-    [((160, 160), 160), ((160, 400), 160), ((80, 160), 160), ((96, 96), 96), ((300, 400), 224), ((8, 8), 64)],
+    [((160, 160), 160), ((160, 400), 160), ((80, 160), 160), ((96, 96), 96), ((300, 400), 224), ((8, 8), 24)],
 )
 def test_the_standard_size(sides, size, write, picture):
     for site, side in zip("ab", sides, strict=True):

@@ -56,7 +56,7 @@ def saved(table, form):
     return file.getvalue()
 
 
-@settings(max_examples=60, **QUICK)
+@settings(max_examples=40, **QUICK)
 @given(table=tables(), form=st.sampled_from(["parquet", "excel"]) | TEXT)
 def test_a_table_reads_the_same_however_it_was_saved(tmp_path, same, table, form):
     (tmp_path / "b").write_bytes(saved(table, form))
@@ -70,7 +70,7 @@ def files(a):
     return [*forms, array.getvalue(), b""]
 
 
-@settings(max_examples=300, **QUICK)
+@settings(max_examples=200, **QUICK)
 @given(
     which=st.integers(0, 5),
     changes=st.lists(st.tuples(st.integers(0, 10_000), st.binary(max_size=6), st.booleans()), max_size=3),

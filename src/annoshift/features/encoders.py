@@ -102,10 +102,12 @@ def reproducible() -> Iterator[None]:
 
 
 def _is_file(text: str) -> bool:
+    """Whether it names weights that exist, or looks like a path and not like a model's name."""
     path = Path(text).expanduser()
-    if "=" in text or text.startswith("timm/"):
-        return os.path.exists(path)  # noqa: PTH110 (never raises)
-    return path.suffix in (".safetensors", *_PICKLES) or path.name != text or os.path.isfile(path)  # noqa: PTH113
+    if any(map(os.path.isfile, (path, path / weights.FILE))):
+        return True
+    named = "=" in text or text.startswith("timm/")
+    return not named and (path.suffix in (".safetensors", *_PICKLES) or path.name != text)
 
 
 def _sha256(path: Path) -> str:

@@ -195,7 +195,8 @@ def _copies(values: Floats, y: Floats) -> bool:
     if distinct <= levels + 1 <= 101 and len(y) >= 5 * levels:
         errors, without = _mispredicted(y, values)
         return without >= 5 and errors <= 0.02 * without
-    return levels > 2 and bool(abs(np.corrcoef(values, y)[0, 1]) > 1 - 1e-7)
+    scaled = [v / np.abs(v).max() for v in (values, y)]  # so that squares can't overflow
+    return levels > 2 and bool(abs(np.corrcoef(scaled)[0, 1]) > 1 - 1e-7)
 
 
 def _names_domain(column: _Column) -> bool:

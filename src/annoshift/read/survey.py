@@ -23,7 +23,7 @@ from annoshift.read.words import count, listing, printable
 
 Found = TypeVar("Found")
 
-_SMALLEST, _STUDY, _LARGEST = 64, 160, 224  # sides of the standard picture, unless the user chooses
+_SMALLEST, _STUDY, _LARGEST = 24, 160, 224  # sides of the standard picture, unless the user chooses
 _FEW = 0.05  # of the images of another depth
 _MOST_NAMED = 100
 
