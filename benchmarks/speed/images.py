@@ -96,9 +96,9 @@ def _two_domains(folder: Path, files: list[Path]) -> Path:
 
 def _run(who: str, folder: Path, cache: Path) -> dict[str, float]:
     code = f"import sys; from benchmarks.speed import images; images._timed(images._{who}, *sys.argv[1:])"
-    done = subprocess.run(
-        [sys.executable, "-c", code, folder, cache], check=True, capture_output=True, text=True
-    )
+    between = ["sh", "-c", '"$@"; exit $?', "sh"]  # a child's peak memory starts at its parent's
+    command = [*between, sys.executable, "-c", code, str(folder), str(cache)]
+    done = subprocess.run(command, check=True, capture_output=True, text=True)
     return json.loads(done.stdout)
 
 
