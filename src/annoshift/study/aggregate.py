@@ -12,7 +12,7 @@ from annoshift.domain import BINARY
 from annoshift.evidence.gather import Gathered, gather
 from annoshift.evidence.held_out import HeldOut
 from annoshift.files import write_text
-from annoshift.harmonise.images import settle
+from annoshift.harmonise.images import settle, with_plain_difference
 from annoshift.report import flowchart, scanner_figures
 from annoshift.result import Diagnosis
 from annoshift.rules import Rules
@@ -91,7 +91,7 @@ def _gathered(table: pd.DataFrame, prefix: str, threshold: float) -> Gathered:
         domain=table[f"{prefix}p_in_b"].to_numpy(float),
         threshold=threshold,
     )
-    return gather(held_out, Rules())
+    return with_plain_difference(gather(held_out, Rules()))
 
 
 def induced(params: Params, name: str) -> tuple[str, ...]:
