@@ -1,12 +1,10 @@
-"""Held-out predictions to a diagnosis. The study and `diagnose` both end here."""
+"""Gathered evidence to a diagnosis. The study and `diagnose` both end here."""
 
 from typing import Literal
 
 from annoshift.domain import LabelKind
-from annoshift.evidence.gather import Gathered, gather
-from annoshift.evidence.held_out import HeldOut
+from annoshift.evidence.gather import Gathered
 from annoshift.result import Annotation, Diagnosis, DomainSize
-from annoshift.rules import Rules
 from annoshift.verdict import Search, decide
 
 _UNITS: dict[LabelKind, Literal["rate", "grades", "label"]] = {
@@ -15,13 +13,6 @@ _UNITS: dict[LabelKind, Literal["rate", "grades", "label"]] = {
     "grades": "grades",
     "continuous": "label",
 }
-
-
-def assess(
-    held_out: HeldOut, *, names: tuple[str, str] = ("A", "B"), rules: Rules | None = None
-) -> Diagnosis:
-    """Diagnose from ready predictions. No correction is tried."""
-    return conclude(gather(held_out, rules or Rules()), names, "not_tried")
 
 
 def conclude(gathered: Gathered, names: tuple[str, str], search: Search) -> Diagnosis:

@@ -32,6 +32,7 @@ class Rules:
     slope_ratio: float = 0.75
     slope_z: float = 3.0
     max_auroc_loss: float = 0.02
+    max_mean_shift: float = 2.0
 
     def __post_init__(self) -> None:
         for field in fields(self):

@@ -38,7 +38,7 @@ Reason = Literal[
     "too_wide",  # no gap found, but a sizeable one isn't ruled out
     "shares_unexplained",  # the shares differ, and neither grading nor case mix is shown to be why
     "gap_without_shares",  # a gap that the label shares don't bear out: grading, or an input offset
-    "gap_with_spread",  # a gap while severity's spread moved, which breaks the gap's assumption
+    "gap_with_spread",  # a gap while severity's spread moved, or its mean very far, which breaks the gap's assumption
 ]
 Path = tuple[tuple[Question, str], ...]
 
@@ -87,7 +87,8 @@ _ACQUISITION: dict[Search, Verdict] = {
 
 
 def _from_table(evidence: Evidence, gap: Gap, severity: Severity, search: Search, path: Path) -> Decision:
-    moved = "spread" if severity.spread_moved else "mean" if severity.mean_moved else "no"
+    other_range = severity.spread_moved or (severity.apart and gap.shares == "agree")
+    moved = "spread" if other_range else "mean" if severity.mean_moved else "no"
     path += (("severity", moved), ("gap", "yes" if gap.found else "no"))
     if not gap.found:
         if moved != "no":

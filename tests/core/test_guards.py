@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from annoshift import Domain, InputError, Rules, diagnose
-from annoshift.assess import assess
 from annoshift.domain import BINARY
+from annoshift.evidence.gather import gather
 from annoshift.evidence.held_out import HeldOut
 from annoshift.synthetic import REFERENCE, Scenario
 from benchmarks.verdicts.simulated import Latent, Site
@@ -155,7 +155,7 @@ def test_a_bad_seed_is_refused(pair, seed):
 def test_a_chance_difference_in_shares_counts_only_if_it_may_be_large(rows, extra, differ):
     y = np.r_[np.arange(rows) < rows // 2, np.arange(rows) < rows // 2 + extra]
     held_out = HeldOut(BINARY, y, np.arange(2 * rows) >= rows, np.arange(2 * rows))
-    assert assess(held_out).evidence.labels.differ == differ
+    assert gather(held_out, Rules()).evidence.labels.differ == differ
 
 
 def separable_classes(rng, classes, flipped=0.0):
@@ -174,3 +174,9 @@ def test_classes_that_hardly_overlap_are_noisier_only_if_they_are(rng, classes):
 
     assert [noisier(0.0) for _ in range(6)] == [None] * 6
     assert noisier(0.15) == "b"
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_an_offset_that_parts_the_domains_is_no_grading_difference(pair, sign):
+    result = diagnose(*pair(Scenario(mean=-0.5 * sign, offset=4.0 * sign)), label="label")
+    assert (result.verdict, result.annotation.status) == ("inconclusive", "not_identifiable")

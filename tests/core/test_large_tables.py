@@ -1,6 +1,5 @@
 """Past some size the models learn from a sample. Here that size is lowered, so the tests are quick."""
 
-import numpy as np
 import pytest
 from pytest import approx
 from scipy import stats

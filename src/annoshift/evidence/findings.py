@@ -115,6 +115,7 @@ class Severity:
     slope_ratio: Estimate | None  # B's label-on-score slope over A's
     mean_moved: bool
     spread_moved: bool
+    apart: bool  # the domains cover such different ranges that comparing like cases is extrapolation
     alike: bool  # shown to be distributed alike, which is more than not shown to differ
     noisier: Side | None  # the domain whose labels follow the score less well
     inverted: bool  # B's labels run against the score

@@ -77,6 +77,7 @@ def compare_severity(
         slope_ratio=agreement.slope_ratio,
         mean_moved=any(move.mean_moved for move in moves),
         spread_moved=any(move.spread_moved for move in moves),
+        apart=any(abs(move.mean.value) > rows.rules.max_mean_shift for move in moves),
         alike=all(move.alike for move in moves) and (agreement.noisier is None or agreement.labels_blamed),
         noisier=agreement.noisier,
         inverted=agreement.inverted,
