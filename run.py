@@ -5,6 +5,7 @@ import argparse
 import hashlib
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -61,6 +62,9 @@ def study(options):
         return 2  # `mlflow run` would meet a dead server or a damaged file first, and end in a traceback
     chosen = os.environ.get("MLFLOW_EXPERIMENT_NAME") or os.environ.get("MLFLOW_EXPERIMENT_ID")
     experiment = [] if chosen else ["--experiment-name", "annoshift"]
+    signal.signal(
+        signal.SIGINT, lambda *_: None
+    )  # Ctrl-C reaches MLflow too, which needs time to end its run
     return python("-m", "mlflow", "run", ".", "--env-manager", "local", *experiment, *parameters)
 
 
