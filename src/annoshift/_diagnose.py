@@ -17,6 +17,9 @@ from annoshift.rules import Rules
 
 Names = str | Sequence[str] | None
 
+_OF_THE_METHOD = ("harmonise", "rules", "seed", "progress", "show_images", "scheduler")
+_NOT_FOR_READING = ("a", "b", "reread", "standard", *_OF_THE_METHOD)
+
 
 def diagnose(
     a: Any,
@@ -81,6 +84,7 @@ def diagnose(
     rules, given = rules or Rules(), {"reread": items_of(reread), "standard": items_of(standard)}
     settings = {name: value for name, value in reading.items() if value is not None and value is not False}
     settings |= {name: list(map(setting_of, items)) for name, items in given.items() if items}
+    settings |= {"cache": "off"} if cache is False else {}
     settings |= {"harmonise": harmonise, "seed": int(seed), "rules": asdict(rules)}
     reading = without_standard(reading, given["standard"])
     dataset = load(a, b, progress=progress, scheduler=scheduler, **reading)
@@ -99,20 +103,6 @@ def diagnose(
     return extra.applied(
         replace(result, warnings=(*warnings, *result.warnings), settings=settings, origin=origin)
     )
-
-
-_NOT_FOR_READING = (
-    "a",
-    "b",
-    "reread",
-    "standard",
-    "harmonise",
-    "rules",
-    "seed",
-    "progress",
-    "show_images",
-    "scheduler",
-)
 
 
 def _silent(step: str) -> None:

@@ -131,6 +131,10 @@ def test_a_second_batch_has_new_cases_and_narrows_the_gap(lenient):
     assert both.low < lenient.gap < both.high
     assert both.high - both.low < 0.75 * (one.high - one.low)
     assert gap_of(lenient, pd.concat([second, first])).value == pytest.approx(both.value)
+    Path("more.draw.json").rename("more.kept")
+    with pytest.raises(InputError, match="not their column"):
+        lenient.diagnose(reread=["reread.csv", second[["case", "label"]]])
+    Path("more.kept").rename("more.draw.json")
     with pytest.raises(InputError, match="Give --reread once for each sheet"):
         lenient.diagnose(reread="more.csv")
     with pytest.raises(InputError, match="repeats the case"):

@@ -93,11 +93,13 @@ def _regraded(cases: Cases, rows: Bools, shed: Floats) -> tuple[Ints, Floats]:
         wanted[:k], wanted[k:] = np.maximum(wanted[:k], wanted[k]), np.minimum(wanted[k:], wanted[k])
     above: list[Floats] = [np.ones(size)]
     for k, count in enumerate(wanted):
-        if count == before[k] or not 0.5 < count < size - 0.5:
-            above.append((level > k) * 1.0 if count == before[k] else np.full(size, float(count > 0.5)))
-            continue
-        cut = brentq(lambda t, n: latent.above(t)[rows].sum() - n, -2 * FAR, 2 * FAR, (count,), xtol=1e-4)
-        above.append(latent.above(cut)[rows])
+        if count == before[k]:
+            above.append((level > k).astype(float))
+        elif 0.5 < count < size - 0.5:
+            cut = brentq(lambda t, n: latent.above(t)[rows].sum() - n, -2 * FAR, 2 * FAR, (count,), xtol=1e-4)
+            above.append(latent.above(cut)[rows])
+        else:
+            above.append(np.full(size, float(count > 0.5)))
     chances = -np.diff(np.minimum.accumulate([*above, np.zeros(size)]), axis=0).T
     from_top = size - np.argsort(np.lexsort((latent.seen[rows], level)))
     return (from_top[:, None] <= np.rint(wanted)).sum(axis=1), chances + 0.0

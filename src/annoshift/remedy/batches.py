@@ -14,7 +14,7 @@ from annoshift.domain import Floats, Ints, Scale
 from annoshift.errors import InputError
 from annoshift.read.words import count, quote
 from annoshift.remedy import guards
-from annoshift.remedy.draws import CODE, CODE_COLUMN, Draw, digest, find_draw
+from annoshift.remedy.draws import CODE, CODE_COLUMN, Draw, find_draw
 from annoshift.remedy.listed import Listed
 from annoshift.remedy.meanings import Meanings
 from annoshift.remedy.opinions import Opinions, repeated
@@ -35,16 +35,7 @@ class Batch:
     after: Sequence[int] = ()
 
 
-def checks(listed: Listed, rows: Ints) -> list[str]:
-    """For each of these cases, what changes if its label does."""
-    return [digest([listed.names[row], listed.spellings[row]]) for row in rows]
-
-
-def whole_check(listed: Listed) -> str:
-    return digest(sorted(listed.names + "\t" + listed.spellings))
-
-
-def folders_of(origin: Origin) -> list[Path]:
+def _folders_of(origin: Origin) -> list[Path]:
     """Where a draw's record may lie, other than beside its sheet."""
     return [
         Path(),
@@ -60,7 +51,7 @@ def read_batches(
     for item in items:
         opinions = Opinions(item, "--reread", domains, ("reread", "second_opinion"))
         notes.extend(opinions.source.table.notes)
-        reader.add(opinions, [*([opinions.path.parent] if opinions.path else []), *folders_of(origin)])
+        reader.add(opinions, [*([opinions.path.parent] if opinions.path else []), *_folders_of(origin)])
     found: dict[str, list[Batch]] = {}
     for (listed, _), batch in sorted(reader.batches.items(), key=lambda entry: entry[0][1]):
         found.setdefault(listed.sample.name, []).append(batch)
@@ -96,8 +87,7 @@ def pooled(batches: Sequence[Batch], patients: Ints) -> tuple[Weighted, Floats]:
         unit = size / len(rows) / (cases.sum() + len(batch.after))
         weights[own] += unit * cases
         strata[own] = stratum + (strata.max() + 1 if start else 0)
-        for row in batch.after:
-            weights[rows == row] += unit / np.sum(rows == row)
+        weights += unit * np.isin(rows, batch.after) / np.bincount(rows)[rows]
         start += size
     labels = np.array([label for batch in batches for label in batch.labels.values()])
     return Weighted(rows, weights, strata, patients), labels
@@ -128,31 +118,21 @@ class _Reader:
                     "the cases that were drawn can count: restore the code, or delete the row."
                 )
             draw, listed = draws[tag]
-            drawn = draw.cases[int(code[2]) - 1]
-            case = _case_of(drawn.case, listed, opinions.origin)
-            if ids is not None and draw.by_id and not guards.may_be(ids[row], case, listed):
-                raise InputError(
-                    f"{opinions.where(row)} has the id {quote(ids[row] or '')}, but its code was drawn for "
-                    f"{quote(drawn.case)}. An unknown or repeated id, or sorting one column alone, does "
-                    "that. Restore the row."
-                )
-            if checks(listed, np.array([case])) != [drawn.check]:
-                raise InputError(
-                    f"The label of the case in {opinions.where(row).replace('Row', 'row', 1)} has changed in "
-                    f"{listed.sample.name} since the draw. Labels that were corrected after the re-read "
-                    "would hide the gap: use the data as it was then, or clear that row."
-                )
             if (listed, tag) not in self.batches:
                 after = [_case_of(name, listed, opinions.origin) for name in draw.after]
                 self.batches[listed, tag] = Batch(opinions.origin, draw, after=after)
-            batch = self.batches[listed, tag]
+            batch, drawn = self.batches[listed, tag], draw.cases[int(code[2]) - 1]
+            case = _case_of(drawn.case, listed, opinions.origin)
+            guards.check_drawn(
+                opinions.where(row), ids[row] if ids is not None and draw.by_id else None, drawn, case, listed
+            )
             if case in batch.labels:
                 raise repeated(opinions, row, f"the case {quote(codes[row])}, id {quote(drawn.case)}")
             batch.labels[case], batch.strata[case] = labels[row], drawn.stratum
 
     def _domain_of(self, draw: Draw, origin: str) -> Listed:
         named = [own for own in self.domains if own.sample.name == draw.domain]
-        same = named or [own for own in self.domains if whole_check(own) == draw.digest]
+        same = named or [own for own in self.domains if own.whole_check == draw.digest]
         lost = not same and (len(self.domains) > 1 or draw.domain == self.reference.sample.name)
         if lost or any(own.sample.name == draw.reference for own in self.domains):
             raise InputError(
@@ -166,13 +146,13 @@ class _Reader:
             )
         rows = len(listed.kept)
         if abs(rows - draw.rows) > _MOST_CHANGE * draw.rows or not (
-            draw.by_id or whole_check(listed) == draw.digest
+            draw.by_id or listed.whole_check == draw.digest
         ):
             how = f"it had {count(draw.rows, 'case')}, and has {rows:,}"
+            how = how if rows != draw.rows else "without --id, its rows must keep their order and labels"
             raise InputError(
                 f"{listed.sample.name} has changed since {origin} was drawn: "
-                f"{how if rows != draw.rows else 'without --id, its rows must keep their order and labels'}. "
-                "Use the data as it was then, or draw again."
+                f"{how}. Use the data as it was then, or draw again."
             )
         return listed
 
@@ -182,7 +162,9 @@ class _Reader:
             if not cases:
                 continue
             rows = np.array([*cases.values()])
-            guards.check_not_ours(opinions, listed, rows, folders, self.seed)
+            done = {row for (own, _), batch in self.batches.items() if own is listed for row in batch.labels}
+            seeds = {seed + more for seed in (0, self.seed) for more in (0, len(done))}
+            guards.check_not_ours(opinions, listed, rows, folders, seeds)
             guards.check_second(opinions, listed, listed.sample.y[rows] == labels[[*cases]])
             batch = self.batches.setdefault((listed, ""), Batch(opinions.origin, None))
             for row, case in cases.items():
@@ -228,7 +210,7 @@ def _notes(batch: Batch, listed: Listed, reference: str) -> Iterator[str]:
             f"{blank:,} of the {len(batch.draw.cases):,} cases of {batch.origin} have no label. They are "
             "taken as blank by chance; if the hard cases were skipped, the gap may be too small."
         )
-    if whole_check(listed) != batch.draw.digest:
+    if listed.whole_check != batch.draw.digest:
         yield (
             f"{name} has changed a little since {batch.origin} was drawn, though not in the cases re-read. "
             "The re-reads speak for it as it was."

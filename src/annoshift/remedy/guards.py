@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +10,9 @@ import numpy as np
 from annoshift.domain import Bools, Ints
 from annoshift.errors import InputError
 from annoshift.read.cells import looks_like_date
-from annoshift.read.words import fold, listing, name_key
+from annoshift.read.words import fold, listing, name_key, quote
 from annoshift.remedy.design import luck_of
-from annoshift.remedy.draws import CODE_COLUMN, SUFFIX, draws_in
+from annoshift.remedy.draws import CODE_COLUMN, SUFFIX, Drawn, draws_in
 from annoshift.remedy.listed import Listed
 from annoshift.remedy.opinions import Opinions
 
@@ -24,7 +24,7 @@ _SHORT_DATE = re.compile(r"\d+[-. ]+[^\W\d]{3,4}|[^\W\d]{3,4}[-. ]+\d+|\d{5}|[\d
 
 
 def check_not_ours(
-    opinions: Opinions, listed: Listed, rows: Ints, folders: Sequence[Path], seed: int
+    opinions: Opinions, listed: Listed, rows: Ints, folders: Sequence[Path], seeds: Collection[int]
 ) -> None:
     """A sheet of ours that has lost its codes shows by its record, or failing that by its cases' luck."""
 
@@ -32,7 +32,7 @@ def check_not_ours(
         chance = len(rows) * len(drawn) / len(listed.kept)
         return (len(drawn.intersection(listed.names[rows])) - chance - 1) / math.sqrt(chance + 1)
 
-    luck = min(luck_of(listed.names[rows], own).mean() for own in {0, seed})
+    luck = min(luck_of(listed.names[rows], own).mean() for own in seeds)
     signs = [(0.5 - luck) * math.sqrt(12 * len(rows))]
     signs += [overlap({case.case for case in draw.cases}) for _, draw in draws_in(folders) if draw.by_id]
     if max(signs) > _NOT_BY_CHANCE:
@@ -69,10 +69,25 @@ def check_second(opinions: Opinions, listed: Listed, same: Bools) -> None:
         )
 
 
-def may_be(written: str | None, case: int, listed: Listed) -> bool:
+def check_drawn(where: str, written: str | None, drawn: Drawn, case: int, listed: Listed) -> None:
+    """A row of our sheet still has its id, and its case still has the label that it was drawn with."""
+    if written is not None and not _may_be(written, case, listed):
+        raise InputError(
+            f"{where} has the id {quote(written)}, but its code was drawn for {quote(drawn.case)}. An "
+            "unknown or repeated id, or sorting one column alone, does that. Restore the row."
+        )
+    if listed.check(case) != drawn.check:
+        raise InputError(
+            f"{where} is a case whose label has changed in {listed.sample.name} since the draw. Labels that "
+            "were corrected after the re-read would hide the gap: use the data as it was then, or clear "
+            "that row."
+        )
+
+
+def _may_be(written: str, case: int, listed: Listed) -> bool:
     """Whether this is the case's id, or what a spreadsheet makes of it: a rounded number, or a date."""
     name = listed.names[case]
-    if written is None or written == name or case in listed.find(written, exact=False):
+    if written == name or case in listed.find(written, exact=False):
         return True
     if written in listed.rows:
         return False

@@ -21,6 +21,7 @@ from annoshift.read.options import Options
 from annoshift.read.roles import Reader
 from annoshift.read.sources import Source, gather
 from annoshift.read.words import fold, number_text
+from annoshift.remedy.draws import digest
 from annoshift.result import Origin
 
 _IDS_CHECKED = 300
@@ -49,6 +50,14 @@ class Listed:
         """Each case's row, as a spreadsheet or an error message numbers it."""
         lines = self.source.table.lines
         return self.kept + 1 if lines is None else lines[self.kept]
+
+    def check(self, row: int) -> str:
+        """Changes if this case's label does."""
+        return digest([self.names[row], self.spellings[row]])
+
+    @cached_property
+    def whole_check(self) -> str:
+        return digest(sorted(self.names + "\t" + self.spellings))
 
     def role(self, role: str, name: str | None) -> pd.Series | None:
         """The id or the patient of every row of the table."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,6 @@ from annoshift.domain import Ints
 from annoshift.errors import InputError
 from annoshift.read.words import count, natural, quote
 from annoshift.remedy import spreadsheets
-from annoshift.remedy.batches import checks, whole_check
 from annoshift.remedy.cases import Cases
 from annoshift.remedy.design import design, luck_of
 from annoshift.remedy.draws import CODE_COLUMN, Draw, Drawn, beside, draws_in
@@ -30,18 +30,14 @@ def draw(result: Diagnosis, cases: Cases, b: Listed, budget: int, seed: int) -> 
     if not free.any():
         raise InputError(f"Every case of {result.b.name} has been re-read, so none is left to draw.")
     plan = design(cases, min(budget, int(free.sum())), free)
+    seed += int((~free).sum())  # the cases that an earlier batch left are the unlucky ones, so start afresh
     rows = plan.pick(luck_of(b.names, seed))
     rows = rows[np.argsort(luck_of(b.names[rows], seed, "deal"))]
-    chances = plan.drawn / plan.sizes
-    drawn = tuple(
-        Drawn(name, stratum, float(chances[stratum]), check)
-        for name, stratum, check in zip(
-            b.names[rows], plan.strata[rows].tolist(), checks(b, rows), strict=True
-        )
-    )
+    chances = (plan.drawn / plan.sizes)[plan.strata]
+    drawn = tuple(Drawn(b.names[r], int(plan.strata[r]), float(chances[r]), b.check(r)) for r in rows)
     sizes, after = tuple(plan.sizes.tolist()), tuple(sorted(b.names[~free]))
     by_id = b.sample.ids is not None
-    return Draw(result.a.name, result.b.name, by_id, len(free), whole_check(b), sizes, after, drawn), rows
+    return Draw(result.a.name, result.b.name, by_id, len(free), b.whole_check, sizes, after, drawn), rows
 
 
 def sheet(
@@ -55,21 +51,15 @@ def sheet(
         raise InputError(
             f"--show names the label, {quote(told[0])}, and a re-read must be blind. Leave it out."
         )
-    columns = {CODE_COLUMN: np.array(record.codes)}
+    columns: dict[Any, Any] = {CODE_COLUMN: record.codes}
     if b.sample.pictures is None:
         if not record.by_id:
             columns["row"] = b.lines[rows]
             shown = shown or [source.column(name, "--features").rename(name) for name in _inputs(result, b)]
-        shown = [
-            own
-            for own in (b.role("id", options.id), b.role("group", options.group), *shown)
-            if own is not None
-        ]
+        roles = b.role("id", options.id), b.role("group", options.group)
+        shown = [*(own for own in roles if own is not None), *shown]
     for column in shown:
-        columns[f"{column.name}{' (as given)' * (column.name == 'row' and not record.by_id)}"] = column.iloc[
-            kept
-        ].array
-    columns.pop(a.label_column, None)
+        columns.setdefault(column.name, column.iloc[kept].array)
     return pd.DataFrame({**columns, a.label_column: None}, index=source.table.frame.index[kept])
 
 

@@ -43,7 +43,7 @@ def steps(result: Diagnosis) -> list[Step]:
         found.append((f"Pool the inputs only after {correction(result.harmonised, 20)}.", _corrected(result)))
     if advice.action and not (result.harmonised and result.harmonised.verdict == "no_shift"):
         found.append(
-            (f"{_raised(advice.action)}.", remedy_command(result, "align") if advice.aligning else "")
+            (f"{_raised(advice.action)}.", _remedy_command(result, "align") if advice.aligning else "")
         )
     if advice.why_reread:
         text = f"{_raised(advice.why_reread)}, {_ask(result)}. This draws them, and writes a blind worksheet."
@@ -75,12 +75,9 @@ def _advise(result: Diagnosis) -> _Advice:
         advice = _Advice(f"pool only after {correction(final)}")
     if final.verdict == "no_shift" and result.standard and result.standard.differs:
         advice = _Advice("find out why one is closer to the reference standard, before pooling")
-    settled = reread is not None and (reread.outcome != "open" or not rereads_needed(result))
+    settled = reread is not None and (reread.outcome != "open" or not _rereads_needed(result))
     if final.evidence.paired or settled or (advice.action and result.b.groups < Rules().min_class_rows):
-        return _Advice(
-            advice.action or _failing_that(final),
-            advice.aligning,
-        )
+        return _Advice(advice.action or _failing_that(final), advice.aligning)
     return _Advice(advice.action, advice.aligning, "to settle it" if reread else advice.why_reread)
 
 
@@ -115,20 +112,18 @@ def _for_no_gap(terms: Terms) -> _Advice:
         return _Advice("find out why the same cases have other measurements, before you pool the inputs")
     if result.evidence.paired:
         return _Advice("have both grade more cases")
-    if result.annotation.basis == "reread":
-        narrow = result.reread is not None and result.reread.narrow
-        return _Advice(
-            "the labels can be pooled, but first compare how the two measure" * narrow, False, "to settle it"
-        )
+    return _Advice(_for_doubt(terms), why_reread="to settle it")
+
+
+def _for_doubt(terms: Terms) -> str:
+    result = terms.result
+    if result.reread and result.annotation.basis == "reread":
+        return "the labels can be pooled, but first compare how the two measure" * result.reread.narrow
     if result.reason == "few_rows" and terms.kind == "grades":
-        return _Advice("add cases, or merge grades with --cut", False, "failing that")
-    if result.reason in ("few_rows", "too_wide", "shares_unexplained"):
-        return _Advice("add cases", False, "failing that")
+        return "add cases, or merge grades with --cut"
     if result.reason == "weak_model":
-        return _Advice(
-            "add inputs that show severity, or a better model's output (--score)", False, "failing that"
-        )
-    return _Advice("", False, "to settle it")
+        return "add inputs that show severity, or a better model's output (--score)"
+    return "add cases" if result.reason in ("few_rows", "too_wide", "shares_unexplained") else ""
 
 
 def _to_agree_on(terms: Terms) -> str:
@@ -151,11 +146,11 @@ def _weights(terms: Terms) -> str:
 
 
 def _ask(result: Diagnosis) -> str:
-    terms, cases = Terms(result), count(rereads_needed(result), "more case" if result.reread else "case")
+    terms, cases = Terms(result), count(_rereads_needed(result), "more case" if result.reread else "case")
     return f"have {terms.a} re-read {cases} of {terms.b}"
 
 
-def rereads_needed(result: Diagnosis) -> int:
+def _rereads_needed(result: Diagnosis) -> int:
     """Enough to find the gap that the data suggests, or failing one, any that matters."""
     final = result.harmonised or result
     gap, labels = final.evidence.gap, final.evidence.labels
@@ -170,10 +165,10 @@ def rereads_needed(result: Diagnosis) -> int:
 
 
 def reread_command(result: Diagnosis) -> str:
-    return remedy_command(result, "reread", cases=rereads_needed(result))
+    return _remedy_command(result, "reread", cases=_rereads_needed(result))
 
 
-def remedy_command(result: Diagnosis, verb: str, **more: Any) -> str:
+def _remedy_command(result: Diagnosis, verb: str, **more: Any) -> str:
     """For the shell where the data came from files, and else for Python."""
     origin = result.origin
     if origin is None or (origin.many and "reference" not in origin.settings):
