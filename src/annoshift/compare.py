@@ -121,7 +121,7 @@ class _Fitter:
         after, corrected = None, self.samples
         if worth_trying(match):
             corrected = self._corrected(self.samples[0], match.a), self._corrected(self.samples[1], match.b)
-            table = Table.stack([sample.X for sample in corrected])
+            table = Table.stack([sample.X for sample in corrected if sample.X is not None])
             after = with_plain_difference(self._gather(replace(table, order=self.rows.order).encode()))
         found = settle(first, match, after, self.names, self._grey, show_images=self.options.show_images)
         repeated = found.harmonised

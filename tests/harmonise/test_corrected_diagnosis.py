@@ -177,3 +177,15 @@ def test_where_no_correction_is_tried(why, graded):
     result = compare(*map(change, graded[0]), replace(OPTIONS, harmonise=why != "not asked"))
     assert (result.verdict, result.scanner) == ("acquisition", None)
     assert any("No correction was tried" in text for text in result.warnings) == (why != "not asked")
+
+
+def test_declared_case_mix_columns_are_kept_through_the_correction_and_listed_alone(graded):
+    rng = np.random.default_rng(5)
+    a, b = (
+        replace(one, X=one.X.assign(age=rng.normal(mean, 10, ROWS)))
+        for one, mean in zip(graded[0], (60, 68), strict=True)
+    )
+    result = compare(a, b, replace(OPTIONS, case_mix=("age",)))
+    assert [column.name for column in result.columns] == ["age"]
+    assert result.harmonised.fitted.a.X["age"].equals(a.X["age"])
+    assert result.annotation.status == "detected"

@@ -148,7 +148,7 @@ def test_the_forest_plot_draws_each_interval_in_its_domains_row(result_of):
 def image_folders(tmp_path_factory):
     """Synthetic radiographs by label. The second site's are blurred and faded."""
     root, (images, table) = tmp_path_factory.mktemp("sites"), draw_phantoms(120, seed=4)
-    small = images[:, 16:144:2, 16:144:2]
+    small = images[:, 32:128:2, 32:128:2]
     small[120:] = degrade(small[120:], blur=1.2, contrast=0.7)
     for row, (picture, grade) in enumerate(zip(small, table["grade"], strict=True)):
         folder = root / ("Delft", "Leiden")[row // 120] / str(int(grade >= 2))

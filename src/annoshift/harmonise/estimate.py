@@ -12,7 +12,7 @@ import numpy as np
 
 from annoshift.domain import Floats, Ints
 from annoshift.harmonise import knobs as k
-from annoshift.harmonise.guess import Sides, guesses
+from annoshift.harmonise.guess import Sides, guesses, noisier_and_sharper
 from annoshift.harmonise.knobs import Knobs
 from annoshift.harmonise.looks import apply
 from annoshift.harmonise.traits import combs, traits, whitener
@@ -25,6 +25,7 @@ _SLOPE_PIXELS = 400_000  # that show what a turn of a knob does; three times as 
 _STEPS = 5  # from one anchor
 _ANCHORS = 2
 _CLOSE = 0.1  # SDs beyond chance, at which no other order is tried
+_POOR = 0.5  # and past which one more guess is
 _PRICE = 10.0  # the chi-square that a knob must earn
 _SUBSETS = np.array(list(product((False, True), repeat=len(k.LIMITS))))
 
@@ -34,7 +35,7 @@ def sample_size(size: int) -> int:
     return int(np.clip(_MOST_PIXELS // size**2, _ROUGH, _MOST_PICTURES))
 
 
-def sample(pictures: Grey) -> Ints:
+def _sample(pictures: Grey) -> Ints:
     """The rows to look at, chosen and ordered by their content."""
     keys = [zlib.crc32(picture.tobytes()) for picture in pictures]
     return np.argsort(keys, kind="stable")[: sample_size(pictures.shape[1])]
@@ -42,12 +43,13 @@ def sample(pictures: Grey) -> Ints:
 
 def estimate(a: Grey, b: Grey) -> Match:
     """Fit two stacks of square pictures. Row order changes nothing, and exchanging them mirrors the match."""
-    a, b = np.asarray(a[sample(a)]), np.asarray(b[sample(b)])
+    a, b = np.asarray(a[_sample(a)]), np.asarray(b[_sample(b)])
     first = int(zlib.crc32(a.tobytes()) > zlib.crc32(b.tobytes()))  # A's place among the sides
     sides = (b, a) if first else (a, b)
-    few = sides[0][:_ROUGH], sides[1][:_ROUGH]
-    rough, fine = _Problem(few), _Problem(sides)
+    rough, fine = _Problem((sides[0][:_ROUGH], sides[1][:_ROUGH])), _Problem(sides)
     best = fine.solve(_arranged(rough).knobs)
+    if fine.distance(best) > _POOR and (noisy := noisier_and_sharper(best.knobs, rough.sides)):
+        best = min(best, fine.solve(rough.solve(noisy).knobs), key=fine.cost)
     untouched = fine.at(replace(best.knobs.at(np.zeros(len(k.LIMITS))), inverted=False, resampling=Optics()))
     looks = best.knobs.looks
     return Match(

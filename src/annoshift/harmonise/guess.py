@@ -32,6 +32,18 @@ def guesses(sides: Sides) -> Iterator[Knobs]:
         yield from _Spectra(sides, _toned(sides, inverted)).guesses()
 
 
+def noisier_and_sharper(knobs: Knobs, sides: Sides) -> Knobs | None:
+    """The guess that the sharper side's finest detail is noise, for which a wider blur has stood in."""
+    v = knobs.values.copy()
+    if abs(v[k.BLUR]) < 0.5 or v[k.BLURRED_NOISE] or knobs.resampling != Optics():
+        return None
+    finest, sharper = bands(knobs.size)[-1], sides[int(v[k.BLUR] < 0)]
+    noise = np.median([finest @ power(picture.astype(np.float32)) @ finest for picture in sharper])
+    v[[k.BLUR, k.BLURRED_NOISE]] = 0.8 * v[k.BLUR], -0.8 * np.sign(v[k.BLUR]) * noise
+    v[[k.NOISE, k.LATE_NOISE]] = 0, v[k.NOISE] + v[k.LATE_NOISE] or np.sign(v[k.BLUR]) * _ROUNDING
+    return knobs.at(v)
+
+
 def _polarities(sides: Sides) -> tuple[bool, ...]:
     """Where the pictures share a layout, as radiographs do, their means show a negative at once."""
     layouts = []

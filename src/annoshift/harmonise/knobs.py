@@ -131,13 +131,7 @@ class Knobs:
 def gaussian_sd(variance: float) -> float:
     """The SD of the Gaussian that has this variance once it is sampled at whole pixels."""
     sds, variances = _sampled_gaussians()
-    return (
-        0.0
-        if not variance
-        else sqrt(variance)
-        if variance > 1
-        else float(np.interp(variance, variances, sds))
-    )
+    return float(np.interp(variance, variances, sds)) if 0 < variance <= 1 else sqrt(variance)
 
 
 @cache

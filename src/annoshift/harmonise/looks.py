@@ -85,7 +85,7 @@ def _resize(old: int, new: int, kernel: Kernel, centred: bool) -> Floats:
     elif kernel == "cubic":  # Keys's, with a = −1/2
         weights = np.where(d < 1, (1.5 * d - 2.5) * d * d + 1, (d < 2) * (((2.5 - 0.5 * d) * d - 4) * d + 2))
     elif kernel == "box":
-        weights = ((offsets > -0.5 + 1e-9) & (offsets <= 0.5 + 1e-9)) * 1.0
+        weights = ((offsets > -0.5 + 1e-9) & (offsets <= 0.5 + 1e-9)).astype(float)
     else:
         weights = np.maximum(1 - d, 0)
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))

@@ -61,7 +61,7 @@ def search(
 
 def _share_gaps(table: Table, names: list[str], in_b: Bools, rng: np.random.Generator) -> Table:
     """Give each row the gaps of a random row of the other domain too, so that both sides have the same."""
-    chosen = np.flatnonzero(np.isin(table.names, names))
+    chosen = [k for k, name in enumerate(table.names) if name in names]
     draws, donors = rng.random(len(in_b)), np.empty(len(in_b), dtype=np.intp)
     for side in (in_b, ~in_b):
         others = np.flatnonzero(~side)

@@ -43,7 +43,7 @@ def _classifier(inputs: Inputs) -> str:
 def failure(result: Diagnosis) -> str:
     """Why images that differ weren't corrected, if that was tried."""
     found, inputs = result.scanner, result.evidence.inputs
-    if found is None or inputs is None or found.outcome == "corrected":
+    if found is None or found.outcome == "corrected" or not (inputs and inputs.unexplained):
         return ""
     return f"The images differ {_classifier(inputs)}, and {_FAILURES[found.outcome]}."
 
