@@ -27,6 +27,7 @@ from annoshift.physics import Difference, Grain, Look, Optics
 ) = range(11)
 LIMITS = np.array([100, 2500, 2500, 2500, 2500, 2500, 1.6, 2.3, 200, 3, 1.6])
 _LEAST = np.array([0.004, 0.005, 0.5, 0.1, 0.5, 0.005, 0, 0, 0, 0, 0])  # less is lost in rounding
+_FAINT = 0.2  # the SD of noise that alone doesn't get past the rounding to whole levels
 _STEPS = np.array([0.06, 1.0, 20.0, 15.0, 20.0, 1.0, 0.04, 0.03, 2.0, 0.05, 0.04])
 
 
@@ -76,9 +77,9 @@ class Knobs:
 
     @property
     def looks(self) -> tuple[Look, Look]:
-        # Faint noise alone doesn't get past the rounding to whole levels.
         a, b = (
-            Look() if look == Look(noise=min(look.noise, 0.2)) else look for look in map(self._look, (0, 1))
+            Look() if look == Look(noise=min(look.noise, _FAINT)) else look
+            for look in map(self._look, (0, 1))
         )
         return a, b
 
@@ -121,7 +122,7 @@ class Knobs:
             contrast=exp(tone * v[CONTRAST]),
             brightness=tone * v[BRIGHTNESS] + 0.0,
             gamma=exp(tone * (v[GAMMA_BEFORE] + v[GAMMA_AFTER])),
-            noise=copysign(sqrt(abs(noise)), noise) + 0.0,
+            noise=copysign(sqrt(abs(noise)), noise) if abs(noise) > _FAINT**2 else 0.0,
             resolution=lower if a == self.resampled else 1 / lower,
             inverted=self.inverted,
             exposure=max(exp(v[CONTRAST]) + v[EXPOSURE], 0.01) ** tone,
