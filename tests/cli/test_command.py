@@ -159,11 +159,10 @@ def test_a_closed_pipe_and_an_ascii_terminal_lose_no_file(pair, tmp_path):
     os.close(read)
     command = [sys.executable, "-m", "annoshift", *pair, "--names", "Zürich,東京", "--json", "out.json"]
     environment = {**os.environ, "PYTHONIOENCODING": "ascii"}
-    done = subprocess.run(
-        command, cwd=tmp_path, env=environment, stdout=write, stderr=subprocess.PIPE, check=False
-    )
+    command += ["--html", "out.html"]
+    done = subprocess.run(command, cwd=tmp_path, env=environment, stdout=write, stderr=write, check=False)
     os.close(write)
-    assert done.returncode == 0, done.stderr
+    assert (done.returncode, (tmp_path / "out.html").exists()) == (0, True)
     assert json.loads((tmp_path / "out.json").read_text())["domains"]["b"]["name"] == "東京"
 
 

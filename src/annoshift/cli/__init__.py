@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from annoshift.cli.flags import parse
-from annoshift.cli.outputs import Outputs, show, tell
+from annoshift.cli.outputs import Outputs, say, show, tell
 from annoshift.cli.progress import reporting
 from annoshift.errors import InputError
 
@@ -35,21 +35,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except SystemExit as done:  # --help and --version
         return int(done.code or 0)
     except InputError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        say(f"Error: {error}")
         return BAD_INPUT
     except MemoryError:
-        print(
-            "Error: The data doesn't fit in memory. Use a random sample, or fewer columns.", file=sys.stderr
-        )
+        say("Error: The data doesn't fit in memory. Use a random sample, or fewer columns.")
         return BAD_INPUT
     except KeyboardInterrupt:
-        print("Interrupted.", file=sys.stderr)
+        say("Interrupted.")
         return INTERRUPTED
     except Exception:
-        traceback.print_exc()
-        print(
-            "This is a fault in annoshift, not in your data. Please report the lines above.", file=sys.stderr
-        )
+        say(traceback.format_exc().rstrip())
+        say("This is a fault in annoshift, not in your data. Please report the lines above.")
         return OUR_FAULT
 
 
@@ -139,7 +135,7 @@ def _demo(folder: str, html: str | None, **outputs: Any) -> int:
     html = html or str(Path(folder, "report.html"))
     flags = [part for name, value in demo.OPTIONS.items() for part in (f"--{name}", value)]
     command = shlex.join(["annoshift", "diagnose", *files, *flags, "--html", html])
-    print(f"{demo.STORY}\n\n$ {command}\n", file=sys.stderr, flush=True)
+    say(f"{demo.STORY}\n\n$ {command}\n")
     return _diagnose(files, html=html, **outputs, **dict[str, Any](demo.OPTIONS))
 
 

@@ -71,7 +71,7 @@ class Outputs:
                 "report.txt": f"{result}\n",
             }
             run = log_diagnosis(result, params={"files": list(files)}, artifacts=artifacts)
-            print(f"Logged run {run} to MLflow", file=sys.stderr)
+            say(f"Logged run {run} to MLflow")
 
     def _fails(self, result: Diagnosis | Comparisons) -> bool:
         from annoshift.result import Comparisons
@@ -92,6 +92,14 @@ def show(text: str) -> None:
             raise InputError(f"The result can't be printed: {error.strerror}. Send it elsewhere.") from None
 
 
+def say(line: str) -> None:
+    """Print to stderr, whether or not anyone still reads it."""
+    try:
+        print(line, file=sys.stderr, flush=True)
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+
+
 def tell(done: Worksheet | Aligned, result: Diagnosis | Comparisons) -> int:
     """Show what a remedy did, with the warnings of the diagnosis behind it."""
     from annoshift.report.text import all_warnings
@@ -103,7 +111,7 @@ def tell(done: Worksheet | Aligned, result: Diagnosis | Comparisons) -> int:
 
 def _warn(warnings: Sequence[str]) -> None:
     for warning in warnings:
-        print(f"Warning: {warning}", file=sys.stderr)
+        say(f"Warning: {warning}")
 
 
 def _check_path(flag: str, name: str | None, inputs: Sequence[str]) -> Path:
@@ -139,4 +147,4 @@ def _write(name: str, text: str) -> None:
             write_text(path.resolve(), text)
     except OSError as error:
         raise InputError(f"{name} can't be written: {error.strerror or error}. Give another place.") from None
-    print(f"Wrote {name}", file=sys.stderr)
+    say(f"Wrote {name}")

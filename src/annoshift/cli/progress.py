@@ -1,10 +1,11 @@
 """Progress on stderr, for work that takes long enough to want it."""
 
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+
+from annoshift.cli.outputs import say
 
 QUIET_SECONDS = 3.0
 _REPEAT_SECONDS = 20.0
@@ -25,8 +26,7 @@ def reporting(first: str) -> Iterator[Callable[[str], None]]:
             now, wait = time.monotonic(), 1.0
             if current != shown or now - shown_at > _REPEAT_SECONDS:
                 shown, shown_at = current, now
-                with suppress(OSError):
-                    print(f"[{now - start:.0f} s] {shown}", file=sys.stderr, flush=True)
+                say(f"[{now - start:.0f} s] {shown}")
 
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()

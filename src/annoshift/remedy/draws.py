@@ -68,7 +68,7 @@ def beside(sheet: Path) -> Path:
     return sheet.with_name(sheet.stem + SUFFIX)
 
 
-def read_draw(path: Path) -> Draw:
+def _read_draw(path: Path) -> Draw:
     try:
         if path.stat().st_size > _MOST_BYTES:
             raise ValueError("too large")
@@ -96,7 +96,7 @@ def draws_in(folders: Iterable[Path]) -> Iterator[tuple[Path, Draw]]:
     for folder in dict.fromkeys(folders):
         for path in sorted(folder.glob(f"*{SUFFIX}")):
             try:
-                yield path, read_draw(path)
+                yield path, _read_draw(path)
             except InputError:
                 continue
 
@@ -107,7 +107,7 @@ def find_draw(tag: str, sheet: Path | None, folders: Iterable[Path], origin: str
         if draw.tag == tag:
             return draw
     if sheet and beside(sheet).exists():
-        read_draw(beside(sheet))
+        _read_draw(beside(sheet))
     raise InputError(
         f"{origin} was drawn with unequal probabilities, and their record is missing: a file ending in "
         f"{SUFFIX}, with the tag {tag}. Put it beside the sheet or in the current folder, or {_REMAKE}"

@@ -14,7 +14,7 @@ FAR = 6.0  # a cut that no case lies beyond
 _MOST_CORRELATION = 0.97
 
 
-def normal_scores(score: Floats | None, rows: int) -> Floats:
+def _normal_scores(score: Floats | None, rows: int) -> Floats:
     return np.zeros(rows) if score is None else np.asarray(ndtri(rankdata(score) / (rows + 1)))
 
 
@@ -32,7 +32,7 @@ class Latent:
         self.cuts = cuts_for(self.shares_above)
         edges = np.r_[-np.inf, self.cuts, np.inf]
         typical = -np.diff(np.exp(-(edges**2) / 2))[level] / shares[level]
-        z = normal_scores(score, len(level))
+        z = _normal_scores(score, len(level))
         spread = float(typical.var())
         slope = float(np.mean((typical - typical.mean()) * z)) / spread if spread > 1e-9 else 0.0
         correlation = np.clip(slope * np.sqrt(2 * np.pi), -_MOST_CORRELATION, _MOST_CORRELATION)

@@ -60,7 +60,7 @@ def write(path: Path, content: pd.DataFrame | str, choices: Sequence[str] = ()) 
         raise InputError(f"{path} can't be written: {error.strerror or error}. Give another place.") from None
 
 
-def guarded(column: pd.Series) -> pd.Series:
+def _guarded(column: pd.Series) -> pd.Series:
     """An apostrophe keeps a spreadsheet from running text that starts as a formula does."""
     if holds_numbers(column.dtype):
         return column
@@ -70,8 +70,8 @@ def guarded(column: pd.Series) -> pd.Series:
 
 
 def _write_text(path: Path, table: pd.DataFrame, separator: str) -> None:
-    safe = pd.DataFrame({at: guarded(table.iloc[:, at]).array for at in range(table.shape[1])})
-    header = list(guarded(pd.Series(table.columns, dtype=object)))
+    safe = pd.DataFrame({at: _guarded(table.iloc[:, at]).array for at in range(table.shape[1])})
+    header = list(_guarded(pd.Series(table.columns, dtype=object)))
     text = safe.to_csv(sep=separator, index=False, header=header, lineterminator="\r\n")
     # Without the mark, Excel reads UTF-8 as the local code page.
     path.write_bytes(text.encode("utf-8" if text.isascii() else "utf-8-sig", errors="replace"))

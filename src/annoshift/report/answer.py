@@ -50,7 +50,7 @@ def headline(terms: Terms) -> str:
         case "no_shift":
             cause, sign = (
                 "no",
-                f"{b} and {a} label alike{' on average' if result.annotation.basis != 'model' else ''}",
+                f"{b} and {a} label alike" + " on average" * (result.annotation.basis != "model"),
             )
         case "annotation":
             cause, sign = "annotation", _grading(terms)

@@ -75,7 +75,7 @@ def _severity() -> Node:
         "Has severity\nmoved?",
         ("no", "no", _either("gap", gap, yes=steady, no=_precise())),
         ("its mean", "mean", _either("gap", gap, yes=moved, no=Leaf("prevalence"))),
-        ("its spread", "spread", _either("gap", gap, yes=Leaf("inconclusive"), no=Leaf("prevalence"))),
+        ("its range", "spread", _either("gap", gap, yes=Leaf("inconclusive"), no=Leaf("prevalence"))),
     )
 
 

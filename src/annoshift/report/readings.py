@@ -10,6 +10,8 @@ from annoshift.result import Diagnosis
 
 def rivals(result: Diagnosis) -> list[str]:
     final = Terms(result.harmonised or result)
+    if opposed(final.result) and result.annotation.status == "detected":
+        return ["The two may grade alike and code the result differently, with labels swapped in one table."]
     if final.result.evidence.paired:
         return _of_pairs(final)
     if result.annotation.basis == "reread":
@@ -37,8 +39,6 @@ def _of_verdict(terms: Terms) -> list[str]:
             f"give the same data with no difference in grading. {erasing(terms)}",
             "Cases picked from the middle of the scale, such as clear cases only, can mimic a gap.",
         ]
-    if opposed(result):
-        return ["The two may grade alike and code the result differently, with labels swapped in one export."]
     if result.annotation.kind == "noisier":
         return [
             "The labels may be as good, and rest on something that the inputs show less well in one domain.",
@@ -101,14 +101,12 @@ def _of_reason(terms: Terms) -> list[str]:
         "gap_with_spread": [
             f"{b} may grade differently.",
             "One domain may have kept mostly clear cases, or mostly borderline ones, which mimics a gap.",
-            "One domain's measurements may be noisier, or on another scale.",
+            "One domain's measurements may be noisier, offset, or on another scale.",
         ],
     }.get(terms.result.reason or "", [])
 
 
 def _of_pairs(terms: Terms) -> list[str]:
-    if opposed(terms.result):
-        return ["The two may grade alike and code the result differently, with labels swapped in one export."]
     if terms.result.annotation.status == "detected":
         return [
             "The two may have seen different things: other images of the case, or the case at another time."
@@ -117,11 +115,6 @@ def _of_pairs(terms: Terms) -> list[str]:
 
 
 def _of_rereads(terms: Terms) -> list[str]:
-    if opposed(terms.result):
-        return [
-            "The two may grade alike, with the labels coded the other way round on the sheet or in one "
-            "export."
-        ]
     if terms.result.annotation.status != "detected":
         return [
             "Grading may differ by any amount within the gap's interval, or on single cases in ways that "
@@ -146,19 +139,20 @@ def assumptions(result: Diagnosis) -> list[str]:
             "An equal id means the same case, and these cases are like those that matter to you.",
             independent,
         ]
+    relative = f"{terms.a} is the reference, not the truth: a gap doesn't say who is right."
     if result.reread and result.annotation.basis == "reread":
         drawn = "with the stored probabilities" if result.reread.weighted else "at random"
         return [
             f"The re-read cases were drawn {drawn}, and graded blind, as {terms.a} grades its own.",
             independent,
-            f"{terms.a} is the reference, not the truth: a gap doesn't say who is right.",
+            relative,
         ]
     found = [
         f"A case of a given severity has the same inputs in {terms.b} as in {terms.a}"
         + (", after the correction." if result.harmonised else "."),
         "Case mix differs along one direction, such as more severe cases, and not by a missing middle grade.",
         independent,
-        f"{terms.a} is the reference, not the truth: a gap doesn't say who is right.",
+        relative,
     ]
     if terms.kind == "classes":
         found[:2] = [f"Each true class has the same inputs in {terms.b} as in {terms.a}."]

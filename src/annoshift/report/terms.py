@@ -61,7 +61,7 @@ def confidence(level: float) -> str:
     return f"{round(100 * level, decimals):g}%"
 
 
-def decimals_for(*values: float) -> int:
+def _decimals_for(*values: float) -> int:
     """Enough decimals for two digits of the largest value."""
     largest = max((abs(value) for value in values if math.isfinite(value)), default=0.0)
     return min(max(1 - math.floor(math.log10(largest)), 0), 12) if largest else 1
@@ -85,7 +85,7 @@ def share_with_interval(estimate: Estimate | None) -> str:
 def span(low: float, high: float, *, factor: float = 1.0, signed: bool = True, most_decimals: int = 1) -> str:
     """An interval, with enough decimals to tell its ends from each other and, within reason, from zero."""
     low, high = low * factor, high * factor
-    decimals = min(decimals_for(low, high), most_decimals)
+    decimals = min(_decimals_for(low, high), most_decimals)
     if 0 in (round(low, decimals), round(high, decimals)) or round(low, decimals) == round(high, decimals):
         decimals += 1
     return f"{fixed(low, decimals, signed=signed)} to {fixed(high, decimals, signed=signed)}"
@@ -157,7 +157,7 @@ class Terms:
 
     def amount(self, value: float, *, signed: bool = True) -> str:
         value *= self.factor
-        return fixed(value, min(decimals_for(value), self._most_decimals), signed=signed)
+        return fixed(value, min(_decimals_for(value), self._most_decimals), signed=signed)
 
     def ends(self, low: float, high: float, *, signed: bool = True) -> str:
         return span(low, high, factor=self.factor, signed=signed, most_decimals=self._most_decimals)
@@ -172,7 +172,7 @@ class Terms:
         if self.kind == "binary":
             return share_with_interval(estimate) if interval else percent(estimate.value)
         decimals = (
-            2 if self.kind == "grades" else decimals_for(estimate.high - estimate.low or estimate.value)
+            2 if self.kind == "grades" else _decimals_for(estimate.high - estimate.low or estimate.value)
         )
         return with_interval(estimate, decimals) if interval else fixed(estimate.value, decimals)
 
