@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
+from dataclasses import asdict
 from importlib.resources import files
 from typing import Any
 
@@ -12,7 +13,7 @@ from annoshift.metrics import DIRECTIONS, MEASURES
 from annoshift.report import scanner
 from annoshift.report.answer import answer
 from annoshift.report.plain import plain
-from annoshift.result import Annotation, Comparisons, Contrast, Diagnosis, Reread, Standard
+from annoshift.result import Annotation, Comparisons, Contrast, Correction, Diagnosis, Reread, Standard
 
 SCHEMA = 1
 
@@ -42,7 +43,7 @@ def _of_many(result: Comparisons) -> dict[str, Any]:
 
 
 def _of_two(result: Diagnosis) -> dict[str, Any]:
-    evidence, correction = result.evidence, result.correction
+    evidence = result.evidence
     transfer = evidence.transfer
     return {
         "schema": SCHEMA,
@@ -68,7 +69,7 @@ def _of_two(result: Diagnosis) -> dict[str, Any]:
         "severity": _severity(evidence),
         "paired": _paired(evidence),
         "columns": [{key: getattr(column, key) for key in _COLUMN_KEYS} for column in result.columns],
-        "correction": correction and {"dropped": correction.dropped, "blanked": correction.blanked},
+        "correction": result.correction and _correction(result.correction),
         "harmonised": result.harmonised and _of_two(result.harmonised),
         **scanner.to_dict(result),
         "reread": result.reread and _reread(result.reread),
@@ -84,6 +85,11 @@ def _annotation(annotation: Annotation) -> dict[str, Any]:
         "parts": [_part(part) for part in annotation.parts],
         "exchanged": [{"a": a, "b": b} for a, b in annotation.exchanged],
     }
+
+
+def _correction(done: Correction) -> dict[str, Any]:
+    images = {"images": asdict(done.images)} if done.images else {}
+    return {"dropped": done.dropped, "blanked": done.blanked, **images}
 
 
 def _reread(reread: Reread) -> dict[str, Any]:
