@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -23,21 +24,25 @@ def started(output):
     return re.findall(r"Running stage '(.+?)'", output)
 
 
-def stopped(process, line, how):
-    """Signal the whole process group, as a terminal does, once it has printed `line`."""
+def read_until(process, line):
     output = ""
     while line not in output:
         more = process.stdout.readline()
         assert more, output
         output += more
+    return output
+
+
+def signalled(process, how):
+    """The rest of its output. The signal goes to the whole process group, as a terminal's does."""
     os.killpg(process.pid, how)
-    return output + process.communicate()[0]
+    return process.communicate()[0]
 
 
 def test_a_run_that_is_stopped_in_every_way_ends_as_an_unbroken_one(study, study_copy, runs_of):
-    project, model = study_copy, layout.model("annotation", "task")
-    lost = [layout.degraded("acquisition"), layout.tuning("annotation"), model]
-    for file in lost:  # from the folder and the cache, so that three stages have work to do
+    project = study_copy
+    lost = [layout.degraded("acquisition"), layout.SYNTHETIC / "verdicts.json"]
+    for file in lost:  # from the folder and the cache, so that two stages have work to do
         name = hashlib.md5((project.root / file).read_bytes()).hexdigest()
         (project.root / layout.CACHE / "files/md5" / name[:2] / name[2:]).unlink()
         (project.root / file).unlink()
@@ -47,16 +52,23 @@ def test_a_run_that_is_stopped_in_every_way_ends_as_an_unbroken_one(study, study
     full = project.run("bash", "-c", 'ulimit -f 2000; exec "$@"', "-", *LAUNCH, fails=True)
     assert "File too large. Free some space, then run the same command to resume." in full
     assert not (project.root / lost[0]).exists()
-    ctrl_c = stopped(project.start(*LAUNCH), "study train annotation", signal.SIGINT)
-    assert "Traceback" not in ctrl_c
-    assert started(ctrl_c) == ["check", "variant@acquisition", "tune@annotation", "train@annotation"]
-    killed = stopped(project.start(*LAUNCH), "model B, annotation: validation", signal.SIGKILL)
-    assert started(killed) == ["check", "train@annotation"]
+
+    second = project.start(*LAUNCH, PYTHONUNBUFFERED="1")
+    output = read_until(second, "no_shift: ") + signalled(second, signal.SIGINT)
+    assert "Stopped. Run the same command to resume." in output
+    assert "Traceback" not in output
+    assert started(output) == ["check", "variant@acquisition", "synthetic"]
+
+    third = project.start(*LAUNCH)
+    assert started(read_until(third, "Logging runs")) == ["check", "synthetic"]
+    while third.poll() is None and not list(project.root.glob("mlruns/*/models/*")):
+        time.sleep(0.05)
+    assert "Verdicts" not in signalled(third, signal.SIGKILL)
 
     both = [project.start(*LAUNCH) for _ in range(2)]
     outputs = [process.communicate()[0] for process in both]
     assert [process.returncode for process in both] == [0, 0], outputs
-    assert sorted(started("".join(outputs))) == ["check", "check", "train@annotation"]
+    assert sorted(started("".join(outputs))) == ["check", "check"]
     assert sum("Another run is at work" in output for output in outputs) == 1
     for file in [*lost, layout.VERDICTS]:
         assert (project.root / file).read_bytes() == (study.root / file).read_bytes()
@@ -82,7 +94,7 @@ def test_damaged_outputs_cache_and_lock_are_made_whole(study, study_copy):
     (partial := root / layout.MODELS / ".partial-0123456789ab.safetensors").write_bytes(b"half")
 
     output = study_copy.run(*LAUNCH)
-    assert started(output) == ["check", "variant@acquisition"]
+    assert started(output) == ["check", "variant@acquisition", "aggregate"]  # whose metrics aren't cached
     assert output.count("was damaged") == 2
     assert not partial.exists()
     for file in (cut, flipped, layout.VERDICTS):

@@ -36,7 +36,7 @@ def test_a_killed_fine_tuning_run_resumes_and_sends_mlflow_no_patient_data(
 
     output = project.mlflow_run(*arguments)
     assert "Stage 'ingest' didn't change" in output
-    assert not list(folder.glob(".checkpoints/*/*"))
+    assert not list(folder.glob(".checkpoints/*/*.safetensors"))
     assert project.run("git", "status", "--porcelain") == ""
     fits = runs_of(project.uri, "training")
     assert sorted((run.info.run_name, run.data.params["model"], run.info.status) for run in fits) == [

@@ -7,9 +7,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from annoshift.harmonise.estimate import estimate
-from annoshift.harmonise.images import worth_trying
+from annoshift.harmonise.estimate import estimate, sample_size
+from annoshift.harmonise.images import spread_over, worth_trying
 from annoshift.harmonise.looks import apply
+from annoshift.physics import Grey
 from annoshift.report.scanner_words import describe
 from annoshift.study import layout
 from annoshift.study.embed import embedded
@@ -22,7 +23,7 @@ from annoshift.study.storage import read_table, write_array
 def run(params: Params, name: str) -> None:
     sides, match = (REFERENCE, name), None
     if params.condition(name).harmonise:
-        match = estimate(*(Problem(side, "task").inputs("train", pixels=True) for side in sides))
+        match = estimate(*map(_sample, sides))
     write_match(layout.correction(name), match, tried=match is not None and worth_trying(match))
     changed = looks(name)
     for side in sides:
@@ -31,3 +32,9 @@ def run(params: Params, name: str) -> None:
             own = apply(changed[side], stored(side, read_table(layout.cases(side)), pixels=True))
         write_array(layout.corrected(name, side != REFERENCE), embedded(own, params))
     print(f"{name}: {describe(match.difference) if match else 'no correction is asked for'}")
+
+
+def _sample(side: str) -> Grey:
+    """Drawn as `diagnose` draws it. Sides that share their images then give the same ones, and no noise."""
+    images = Problem(side, "task").inputs("train", pixels=True)
+    return images[spread_over(np.arange(len(images)), sample_size(images.shape[1]))]
