@@ -180,3 +180,11 @@ def test_classes_that_hardly_overlap_are_noisier_only_if_they_are(rng, classes):
 def test_an_offset_that_parts_the_domains_is_no_grading_difference(pair, sign):
     result = diagnose(*pair(Scenario(mean=-0.5 * sign, offset=4.0 * sign)), label="label")
     assert (result.verdict, result.annotation.status) == ("inconclusive", "not_identifiable")
+
+
+@pytest.mark.parametrize("classes", [2, 10])
+def test_classes_that_hardly_overlap_can_still_be_swapped(rng, classes):
+    a, b = separable_classes(rng, classes)
+    swapped = Domain(b.X, np.where(b.y < 2, 1 - b.y, b.y))
+    result = diagnose(a, swapped, label_kind="classes" if classes > 2 else None)
+    assert (result.verdict, result.annotation.kind) == ("annotation", "different")

@@ -94,10 +94,10 @@ def _judge(link: _Link, rules: Rules) -> Agreement:
     noisier: Side | None = None
     if abs((b - a).z) > rules.slope_z and min(a.value, b.value) < rules.slope_ratio * max(a.value, b.value):
         noisier = "b" if b.value < a.value else "a"
-    # A slope that hangs on a few cases is large by chance, and looks sure. The errors must then bear it out.
-    if link.overlap < _LEAST_OVERLAP and (link.error.z if noisier == "b" else -link.error.z) < rules.slope_z:
-        noisier = None
     # Noise in the inputs flattens the slope too, but leaves the classes' mean scores as far apart as before.
-    closer = -link.separation.z if noisier == "b" else link.separation.z
+    closer, worse = (z if noisier == "b" else -z for z in (-link.separation.z, link.error.z))
+    # A slope that hangs on a few cases is large by chance, and looks sure. More must then bear it out.
+    if link.overlap < _LEAST_OVERLAP and max(closer, worse) < rules.slope_z:
+        noisier = None
     blamed = noisier is not None and closer > critical(rules.confidence_level)
     return Agreement(ratio, noisier, min(a.z, b.z) < -rules.slope_z, blamed)

@@ -95,10 +95,11 @@ class Table:
             block = np.array([self.column(k) for k in chosen]).T
             values[:, start : start + step], bins[:, chosen] = _numbers(block)
         flags: list[tuple[int, Bools]] = []
-        for k in np.flatnonzero(self.categorical):
+        for k in np.flatnonzero(self.categorical).tolist():
             bins[:, k] = _categories(self.column(k))
             flags += [(k, bins[:, k] == code) for code in np.setdiff1d(bins[:, k], [MISSING_BIN])]
-        flags += [(k, bins[:, k] == MISSING_BIN) for k in np.flatnonzero(bins.min(axis=0) == MISSING_BIN)]
+        gappy = np.flatnonzero(bins.min(axis=0) == MISSING_BIN).tolist()
+        flags += [(k, bins[:, k] == MISSING_BIN) for k in gappy]
         if flags:
             values = np.vstack([values.T, *(_indicator(flag) for _, flag in flags)]).T
 
