@@ -9,7 +9,7 @@ from subprocess import CalledProcessError
 
 from annoshift import InputError
 from annoshift.files import write_text
-from benchmarks.speed import peers, tables
+from benchmarks.speed import images, peers, tables
 from benchmarks.speed.measure import Measured, cost
 
 _HELP_SECONDS = 0.3
@@ -26,6 +26,7 @@ PARTS: dict[str, Callable[[argparse.Namespace], list[Measured]]] = {
     "peers": lambda options: peers.measure(options.out.resolve(), options.seed),
     "long": lambda options: tables.long(options.seed),
     "wide": lambda options: tables.wide(options.seed),
+    "images": lambda options: images.lines(options.data and options.data / "knees"),
     "help": lambda options: _help(),
 }
 

@@ -1,6 +1,5 @@
 """Image files to embeddings: annoshift against a plain torchvision loop, and memory by number of images."""
 
-import argparse
 import json
 import resource
 import statistics
@@ -138,11 +137,3 @@ def _plain(folder: str, cache: str) -> object:
     batches = torch.utils.data.DataLoader(datasets.ImageFolder(folder, prepare), batch_size=32)
     with torch.no_grad():
         return torch.cat([network(batch) for batch, _ in batches])
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.speed.images", description=__doc__)
-    parser.add_argument("folder", nargs="?", type=Path, help="of PNG files; without it, they are synthetic")
-    for flag, meaning in (("few", "images to time"), ("many", "images for memory"), ("rounds", "of timing")):
-        parser.add_argument(f"--{flag}", type=int, default=argparse.SUPPRESS, help=meaning)
-    print(*lines(**vars(parser.parse_args())), sep="\n")
