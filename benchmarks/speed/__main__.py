@@ -2,13 +2,10 @@
 
 import argparse
 import statistics
-import sys
 from collections.abc import Callable
-from pathlib import Path
-from subprocess import CalledProcessError
 
-from annoshift import InputError
 from annoshift.files import write_text
+from benchmarks import command
 from benchmarks.speed import images, peers, tables
 from benchmarks.speed.measure import Measured, cost
 
@@ -31,13 +28,7 @@ PARTS: dict[str, Callable[[argparse.Namespace], list[Measured]]] = {
 }
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS), help="default: all")
-    parser.add_argument("--data", type=Path, help="holds knees/; without it, the images are synthetic")
-    parser.add_argument("--out", type=Path, default=Path("benchmarks/out"), help="default: %(default)s")
-    parser.add_argument("--seed", type=int, default=2026, help="default: %(default)s")
-    options = parser.parse_args()
+def main(options: argparse.Namespace) -> int:
     head = "| work | measured | target | |\n|---|---|---|---|"
     print(head)
     found: list[Measured] = []
@@ -50,10 +41,6 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except (InputError, CalledProcessError) as error:
-        print(f"Error: {getattr(error, 'stderr', None) or error}", file=sys.stderr)
-        sys.exit(2)
-    except KeyboardInterrupt:
-        sys.exit(130)
+    parser = command.flags("speed", __doc__)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS), help="default: all")
+    command.run(parser, main)

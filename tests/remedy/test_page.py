@@ -1,7 +1,6 @@
 """Re-reading images, on the page in a real browser."""
 
 import io
-import shutil
 from base64 import b64decode
 from pathlib import Path
 
@@ -9,7 +8,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image, PngImagePlugin
-from playwright.sync_api import sync_playwright
 
 import annoshift
 from annoshift.remedy.page import render
@@ -42,15 +40,6 @@ def folders(tmp_path_factory):
 @pytest.fixture(scope="module")
 def result(folders):
     return annoshift.diagnose(*folders, **OPTIONS)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if program is None:
-        pytest.skip("no Chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture
