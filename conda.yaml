@@ -58,6 +58,7 @@ dependencies:
       - dvc-studio-client==0.24.0
       - dvc-task==0.40.2
       - entrypoints==0.4.2
+      - et-xmlfile==2.0.0
       - fastapi==0.168.4
       - filelock==4.7.0
       - flask==3.1.3
@@ -87,6 +88,8 @@ dependencies:
       - huggingface-hub==2.8.0
       - hydra-core==1.3.8
       - idna==3.22
+      - imagecodecs==2026.3.6 ; python_full_version < '3.12'
+      - imagecodecs==2026.11.11 ; python_full_version >= '3.12'
       - importlib-metadata==10.2.0
       - iterative-telemetry==0.0.10
       - itsdangerous==2.2.0
@@ -128,6 +131,7 @@ dependencies:
       - nvidia-nvshmem-cu13==3.4.5 ; platform_machine != 'aarch64' and sys_platform == 'linux'
       - nvidia-nvtx==13.0.85 ; platform_machine == 'x86_64' and sys_platform == 'linux'
       - omegaconf==2.3.1
+      - openpyxl==3.1.5
       - opentelemetry-api==1.46.2
       - opentelemetry-proto==1.46.2
       - opentelemetry-sdk==1.46.2
@@ -151,6 +155,7 @@ dependencies:
       - pydantic==2.14.4
       - pydantic-core==2.50.5
       - pydantic-settings==2.16.4
+      - pydicom==3.0.2
       - pydot==4.0.1
       - pygit2==1.21.0
       - pygments==2.21.1
@@ -185,6 +190,7 @@ dependencies:
       - sympy==1.14.0
       - tabulate==0.10.0
       - threadpoolctl==3.8.0
+      - timm==1.0.32
       - tomlkit==0.15.3
       - torch==2.9.1 ; platform_machine == 'aarch64'
       - torch==2.14.1 ; platform_machine != 'aarch64'

@@ -13,12 +13,12 @@ from pathlib import Path
 from annoshift import InputError
 from annoshift.files import write_text
 from annoshift.study import degrade
+from benchmarks import command
 from benchmarks.images import summary
 from benchmarks.images.cells import CELLS, trial
 from benchmarks.verdicts.real import Folders
 from benchmarks.verdicts.store import Record, Series, Store
 
-SEED = 2026  # for published figures only: develop on others
 _CODE = [
     Path(__file__).with_name("cells.py"),
     Path(__file__).with_name("scanners.py"),
@@ -26,42 +26,23 @@ _CODE = [
 ]
 
 
-def arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.images", description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="the folder that holds knees/")
-    parser.add_argument("--out", type=Path, default=Path("benchmarks/out"), help="default: %(default)s")
-    parser.add_argument("--only", default="", metavar="REGEX", help="the cells whose names match")
-    parser.add_argument("--runs", type=int, default=10, help="splits a cell; default: %(default)s")
-    parser.add_argument("--images", type=int, default=1000, help="a side, at most; default: %(default)s")
-    parser.add_argument("--seed", type=int, default=SEED, help="default: %(default)s")
-    parser.add_argument("--jobs", type=int, default=-1, help="processes; default: one a core")
-    parser.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler, in place of --jobs")
-    options = parser.parse_args()
-    if min(options.runs, options.images) < 1 or options.seed < 0 or options.jobs == 0:
-        parser.error("--runs, --images and --jobs must be 1 or more, and --seed 0 or more")
-    if not (options.data / "knees").is_dir():
-        parser.error(f"{options.data} lacks knees; docs/benchmarks.md says where to get them")
-    try:
-        options.cells = [cell for cell in CELLS if re.search(options.only, cell.name)]
-    except re.error as error:
-        parser.error(f"--only is not a regular expression: {error}")
-    if not options.cells:
-        parser.error(f"--only matches none of: {'; '.join(cell.name for cell in CELLS)}")
-    return options
-
-
 def _only(run: Callable[[], Record], number: int) -> Record:
     return run()
 
 
 def main(options: argparse.Namespace) -> int:
+    cells = [cell for cell in CELLS if re.search(options.only, cell.name)]
+    if not cells:
+        raise InputError(f"--only matches none of: {'; '.join(cell.name for cell in CELLS)}")
+    if options.data is None or options.images < 1:
+        raise InputError("Give --data, the folder that holds knees/, and 1 or more --images.")
     folders = Folders(options.data.resolve(), options.out.resolve() / "images")
     store = Store(folders.out, options.seed, options.jobs, options.scheduler, _CODE)
     # A run is long, so each is a series of its own, stored as soon as it ends.
     runs = {
         f"{cell.name}, {options.images} a side, split {run}": (cell, run)
         for run in range(options.runs)
-        for cell in options.cells
+        for cell in cells
     }
     done = store.complete(
         Series(name, 1, partial(_only, partial(trial, cell, folders, options.images, options.seed, run)))
@@ -79,10 +60,6 @@ def main(options: argparse.Namespace) -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main(arguments()))
-    except InputError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2)
-    except KeyboardInterrupt:
-        sys.exit(130)
+    parser = command.flags("images", __doc__, runs=10)
+    parser.add_argument("--images", type=int, default=1000, help="a side, at most; default: %(default)s")
+    command.run(parser, main)

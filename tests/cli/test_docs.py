@@ -77,7 +77,7 @@ def fill_in(path, second):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if commands(page)])
 def test_a_pages_commands(page, run, tables, request):
-    if page in ("docs/images.md", "docs/scanners.md"):
+    if page in ("README.md", "docs/images.md", "docs/scanners.md"):
         write_images(tables)
     for command in commands(page):
         if "--scheduler" in command:

@@ -1,11 +1,9 @@
 """The page and the figures. The page is opened in a real browser."""
 
-import shutil
 from dataclasses import replace
 
 import pytest
 from PIL import Image
-from playwright.sync_api import sync_playwright
 
 import annoshift
 from annoshift.report.answer import answer
@@ -28,15 +26,6 @@ FIGURE_TEXT = """async () => (await Promise.all([...document.images].map(async i
     const svg = new DOMParser().parseFromString(new TextDecoder().decode(bytes), "image/svg+xml");
     return [...svg.querySelectorAll("text")].map(text => text.textContent.trim());
 }))).flat()"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if program is None:
-        pytest.skip("no Chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture

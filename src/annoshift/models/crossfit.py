@@ -1,8 +1,9 @@
 """Cross-fitting: every row is predicted by models that never saw its fold."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import numpy as np
 import sklearn
@@ -10,12 +11,14 @@ from sklearn.exceptions import ConvergenceWarning
 
 from annoshift.domain import Bools, Floats, Ints, Scale
 from annoshift.models.design import Design
-from annoshift.models.learners import Learner, Target, challengers, linear
+from annoshift.models.learners import Learner, Model, Target, challengers, linear
 
-MOST_ROWS = 50_000  # a domain's rows that models learn from, once there are over twice as many in all
+MOST_ROWS = 20_000  # a domain's rows that models learn from, once there are over twice as many in all
 _CELLS = 2**18  # predicted at a time
 _LEAST_GAIN = 0.002  # nats a row, and
 _LEAST_Z = 2.0  # standard errors, by which a challenger must win
+
+Without = Callable[[int], Model]  # a learner's model that never saw that fold
 
 
 def task_predictions(design: Design, scale: Scale, y: Floats, side: Bools, folds: Ints) -> Floats | None:
@@ -73,7 +76,7 @@ def _held_out(
         part = Target(target.values[chosen], target.rows[chosen], target.classes)
         learners = [learner for learner, _ in _leaders(design.take(chosen), part, folds[chosen])]
         predictions = {
-            learner: _predict_all(learner, folds[chosen], design, folds, rates)
+            learner: _predict_all(learner, design, folds, rates)
             for learner in dict.fromkeys(learners[k] for k in wanted)
         }
         return [predictions[learners[k]] for k in wanted]
@@ -94,9 +97,8 @@ def _sample(target: Target, folds: Ints, most: int, seed: int) -> tuple[Ints, Fl
     return np.flatnonzero(drawn), rates
 
 
-def _predict_all(learner: Learner, trained_folds: Ints, design: Design, folds: Ints, rates: Floats) -> Floats:
+def _predict_all(without: Without, design: Design, folds: Ints, rates: Floats) -> Floats:
     """Every row by the model that left out its fold, a block at a time, with the sampling's tilt undone."""
-    models = [learner(trained_folds != fold) for fold in range(folds.max() + 1)]
     classes = len(rates) > 1
     predictions = np.empty((len(folds), len(rates)) if classes else len(folds))
     step = max(_CELLS // design.values.shape[1], 4096)
@@ -105,19 +107,23 @@ def _predict_all(learner: Learner, trained_folds: Ints, design: Design, folds: I
         part, output = design.take(block), predictions[block]
         for fold in np.unique(folds[block]):
             rows = folds[block] == fold
-            output[np.flatnonzero(rows)] = models[fold](part, rows)
+            output[np.flatnonzero(rows)] = without(fold)(part, rows)
         if classes:
             output /= (output @ (1 / rates))[:, None] * rates
     return predictions
 
 
-def _leaders(design: Design, target: Target, folds: Ints) -> list[tuple[Learner, Floats]]:
+def _leaders(design: Design, target: Target, folds: Ints) -> list[tuple[Without, Floats]]:
     """The linear learner and each later one that clearly beats the last, with their held-out predictions."""
-    first = linear(design, target, folds)
+
+    def by_fold(learner: Learner) -> Without:
+        return cache(lambda fold: learner(target.rows & (folds != fold)))
+
+    first = by_fold(linear(design, target, folds))
     plain = _predict(first, design, target, folds, None)
     assert plain is not None
     leaders = [(first, plain)]
-    for learner in challengers(design, target, folds, lambda: leaders[-1][1]):
+    for learner in map(by_fold, challengers(design, target, folds, lambda: leaders[-1][1])):
         to_beat = _loss(target, leaders[-1][1])
         challenger = _predict(learner, design, target, folds, to_beat)
         if challenger is not None and _wins((to_beat - _loss(target, challenger))[target.rows]):
@@ -126,14 +132,14 @@ def _leaders(design: Design, target: Target, folds: Ints) -> list[tuple[Learner,
 
 
 def _predict(
-    learner: Learner, design: Design, target: Target, folds: Ints, to_beat: Floats | None
+    without: Without, design: Design, target: Target, folds: Ints, to_beat: Floats | None
 ) -> Floats | None:
     """Predict fold by fold, and give up as soon as the learner is behind."""
     predictions = np.zeros((len(folds), target.classes) if target.classes else len(folds))
     done = np.zeros(len(folds), dtype=bool)
     for fold in np.unique(folds):
         test = folds == fold
-        predictions[np.flatnonzero(test)] = learner(target.rows & ~test)(design, test)
+        predictions[np.flatnonzero(test)] = without(fold)(design, test)
         done |= test & target.rows
         if to_beat is not None and done.any() and np.mean((to_beat - _loss(target, predictions))[done]) <= 0:
             return None
