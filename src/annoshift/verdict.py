@@ -38,7 +38,7 @@ Reason = Literal[
     "too_wide",  # no gap found, but a sizeable one isn't ruled out
     "shares_unexplained",  # the shares differ, and neither grading nor case mix is shown to be why
     "gap_without_shares",  # a gap that the label shares don't bear out: grading, or an input offset
-    "gap_with_spread",  # a gap while severity's spread moved, or its mean very far, which breaks the gap's assumption
+    "gap_with_spread",  # a gap, but severity's spread moved, or its mean very far, so it can't be trusted
 ]
 Path = tuple[tuple[Question, str], ...]
 

@@ -75,7 +75,7 @@ def _ridge_penalty(x: Floats, y: Floats, folds: Ints) -> tuple[float, float]:
         rows = np.flatnonzero(folds == fold)
         block = np.column_stack([np.ones(len(rows)), x[rows], y[rows] - centre])
         products.append(block.T @ block)
-    total, inputs, outputs = sum(products), slice(1, -y.shape[1]), slice(-y.shape[1], None)
+    total, inputs, outputs = np.sum(products, axis=0), slice(1, -y.shape[1]), slice(-y.shape[1], None)
     errors = np.zeros(len(_PENALTIES))
     for held in products:
         size, means = (total - held)[0, 0], (total - held)[0] / (total - held)[0, 0]
