@@ -10,12 +10,14 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import adaptive_avg_pool2d, conv2d, max_pool2d
+from torch.nn.functional import adaptive_avg_pool2d, conv2d
 
 from annoshift.features.images import GRID, Images, to_input
 
 _ROWS = 5
 _POINTS = (0, 1, -1, 0.5, -0.5, 2)  # and infinity
+# The first blocks' tensors are large. For a whole batch, the system would clear their memory anew each time.
+_EARLY, _FEW = 3, 4  # so many blocks take so many pictures at a time
 _CPU = torch.device("cpu")
 
 
@@ -85,16 +87,33 @@ def trunk(state: Mapping[str, Tensor]) -> Callable[[Images], Tensor]:
     black, white = to_input(np.array([[[0]], [[255]]], np.uint8), _CPU)
     for_grey = (kernel * (white - black) / 255).sum(1, keepdim=True).to(memory_format=torch.channels_last)
 
+    def early(greys: Tensor, of_black: Tensor) -> Tensor:
+        stems = [_pooled(conv2d(grey, for_grey, None, 2, 3).add_(of_black)) for grey in greys.split(1)]
+        x = torch.stack(stems, dim=1).relu_()
+        for step in blocks[:_EARLY]:
+            x = step(x)
+        return x
+
     def embed(pictures: Images) -> Tensor:
         of_black = conv2d(to_input(np.zeros_like(pictures[:1]), _CPU), kernel, bias, 2, 3)
-        greys = torch.from_numpy(pictures).float()[..., None].permute(0, 3, 1, 2).split(1)
-        stems = [max_pool2d(conv2d(grey, for_grey, None, 2, 3).add_(of_black), 3, 2, 1) for grey in greys]
-        x = _by_rows(torch.cat(stems).relu_())
-        for step in blocks:
+        greys = torch.from_numpy(pictures).float()[..., None].permute(0, 3, 1, 2)
+        x = torch.cat([early(few, of_black) for few in greys.split(_FEW)], dim=1)
+        for step in blocks[_EARLY:]:
             x = step(x)
         return adaptive_avg_pool2d(_by_images(x), GRID).flatten(1)
 
     return embed
+
+
+def _pooled(x: Tensor) -> Tensor:
+    """One image's `max_pool2d(x, 3, 2, 1)` as (height, width, channels). Quicker, and overwrites `x`."""
+    x = x[0].permute(1, 2, 0)
+    for _ in ("rows", "columns"):
+        x, between = x[::2], x[1::2]
+        x[: len(between)].clamp_(min=between)
+        x[1:].clamp_(min=between[: len(x) - 1])
+        x = x.transpose(0, 1)
+    return x
 
 
 def _by_rows(x: Tensor) -> Tensor:
