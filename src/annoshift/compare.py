@@ -49,7 +49,7 @@ def compare(a: Sample, b: Sample, options: Options) -> Diagnosis:
         if unpaired := given - 2 * len(a.y):
             cases = count(unpaired, "case")
             warnings.append(f"Left out {cases} that only one of {a.name} and {b.name} labelled.")
-    rows = stack(a, b, paired=options.paired)
+    rows = stack(a, b, paired=options.paired, ordered=options.scale.kind != "classes")
     images = a.pictures is not None and b.pictures is not None  # their reader names any copies
     if not (options.paired or images) and (copies := distinct(rows.patients) - distinct(rows.groups)):
         repeats = count(copies, "row" if a.groups is None else "patient")
@@ -75,7 +75,7 @@ class _Fitter:
         self.rows, self.samples, self.options = rows, samples, options
         self.names = samples[0].name, samples[1].name
         self.rng = np.random.default_rng(options.seed)
-        self.folds: Ints = assign_folds(rows.fold_units, rows.y, rows.in_b, self.rng)
+        self.folds: Ints = assign_folds(rows.fold_units, rows.strata, rows.in_b, self.rng)
         self.bare = HeldOut(
             options.scale, rows.y, rows.in_b, rows.groups, scores=rows.scores, pairs=rows.pairs
         )

@@ -1,6 +1,7 @@
 """What must not change the answer."""
 
 from functools import cache
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -124,3 +125,23 @@ def test_renamed_labels_in_any_study(study, names):
     result = diagnose(*renamed, **options)
     assert result.verdict == expected.verdict
     assert interval(result) == approx(interval(expected), abs=1e-3)
+
+
+@pytest.mark.parametrize("decimals", [0, 6], ids=["repeated rows", "distinct rows"])
+@pytest.mark.parametrize("group", [None, "patient"])
+def test_the_names_of_classes_move_no_fold(decimals, group):
+    rng = np.random.default_rng(3)
+    label = rng.permutation(np.arange(900) % 3)
+    table = pd.DataFrame(
+        (np.eye(3)[label] * 1.5 + rng.normal(size=(900, 3))).round(decimals), columns=[*"xyz"]
+    )
+    table["site"] = np.arange(900) // 450
+    if group:
+        table[group] = np.arange(900) // 2
+    options = {"label": "label", "label_kind": "classes", "domain": "site", "group": group}
+    first, *others = (
+        interval(diagnose(table.assign(label=np.array(names)[label]), **options))
+        for names in permutations(["cyst", "polyp", "ulcer"])
+    )
+    assert first[0] < 0 < first[1]
+    assert others == [approx(first, abs=1e-3)] * 5

@@ -18,6 +18,7 @@ from annoshift.models.folds import duplicates_are_copies, joined, with_duplicate
 class Stack:
     order: Ints  # each row's place among A's rows followed by B's
     y: Floats
+    strata: Floats  # `y`, but unordered classes are numbered whatever their names
     in_b: Bools
     table: Table | None
     scores: Floats | None
@@ -27,7 +28,7 @@ class Stack:
     pairs: tuple[Ints, Ints] | None
 
 
-def stack(a: Sample, b: Sample, *, paired: bool) -> Stack:
+def stack(a: Sample, b: Sample, *, paired: bool, ordered: bool) -> Stack:
     y = np.r_[a.y, b.y].astype(float)
     in_b = np.arange(len(y)) >= len(a.y)
     table = None if a.X is None or b.X is None or a.X.shape[1] == 0 else Table.stack([a.X, b.X])
@@ -36,11 +37,13 @@ def stack(a: Sample, b: Sample, *, paired: bool) -> Stack:
     patients = _codes((a.groups, b.groups), (len(a.y), len(b.y)))
     cases = _codes((a.ids, b.ids), (len(a.y), len(b.y))) if paired else None
 
+    strata = y if ordered else _by_content(y, fingerprints)
     order = np.argsort(fingerprints)
     if not np.diff(fingerprints[order]).all():
-        keys = (in_b, cases, patients, scores, y, fingerprints)
+        keys = (in_b, cases, patients, scores, strata, fingerprints)
         order = np.lexsort([key for key in keys if key is not None])
     y, in_b, fingerprints = y[order], in_b[order], fingerprints[order]
+    strata = y if ordered else strata[order]
     patients = np.arange(len(y)) if patients is None else patients[order]
     groups = fold_units = patients
     if a.groups is not None or b.groups is not None or cases is not None:
@@ -57,7 +60,14 @@ def stack(a: Sample, b: Sample, *, paired: bool) -> Stack:
         by_case = np.lexsort((in_b, cases[order]))
         pairs = by_case[::2], by_case[1::2]
     scores = None if scores is None else scores[order]
-    return Stack(order, y, in_b, table, scores, patients, groups, fold_units, pairs)
+    return Stack(order, y, strata, in_b, table, scores, patients, groups, fold_units, pairs)
+
+
+def _by_content(classes: Floats, fingerprints: Floats) -> Floats:
+    """The classes, numbered by their size and then by their rows' inputs."""
+    by_class = pd.Series(fingerprints).groupby(classes)
+    ranked = by_class.agg(["size", "median", "min", "max"]).sort_values(["size", "median", "min", "max"])
+    return ranked.index.get_indexer(pd.Index(classes)).astype(float)
 
 
 def shared_cases(a: Sample, b: Sample) -> tuple[Sample, Sample]:
