@@ -42,6 +42,8 @@ def install(name):
             "Error: Python could not make a virtual environment. On Debian or Ubuntu, install python3-venv."
         )
     pip = ("-m", "pip", "install", "--disable-pip-version-check", "--no-deps")
+    if not sys.dont_write_bytecode:  # most modules are never imported; Python compiles the rest on first use
+        pip += ("--no-compile",)
     if python(*pip, "-r", str(pins)) or python(*pip, "--quiet", "-e", str(ROOT)):
         sys.exit(
             "Error: the install failed, for the reason that pip gives above. Mend that and run this again."

@@ -108,8 +108,10 @@ def study(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("study") / "project")
     for part in [*PARTS, "params.yaml"]:
         (project.root / part).parent.mkdir(parents=True, exist_ok=True)
-        copy = shutil.copytree if (ROOT / part).is_dir() else shutil.copy
-        copy(ROOT / part, project.root / part)
+        if (ROOT / part).is_dir():  # other tests may be writing bytecode
+            shutil.copytree(ROOT / part, project.root / part, ignore=shutil.ignore_patterns("__pycache__"))
+        else:
+            shutil.copy(ROOT / part, project.root / part)
     project.set(TINY)
     project.run("git", "init")
     project.commit()
