@@ -9,6 +9,7 @@ import numpy as np
 
 from benchmarks.environment import environment
 from benchmarks.verdicts.cells import Cell
+from benchmarks.verdicts.simulated import Draw
 from benchmarks.verdicts.store import Record
 from benchmarks.verdicts.trial import draw_of
 
@@ -29,10 +30,13 @@ def install(folder: Path) -> Path:
 
 
 def trial(python: Path, cell: Cell, seed: int, run: int) -> Record:
-    draw = draw_of(cell, seed, run)
+    return answer(python, draw_of(cell, seed, run), run)
+
+
+def answer(python: Path, draw: Draw, seed: int) -> Record:
     with tempfile.TemporaryDirectory() as folder:
         arrays = {"x_a": draw.a.X, "y_a": draw.a.y, "x_b": draw.b.X, "y_b": draw.b.y}
         np.savez(Path(folder, "draw.npz"), **{name: np.asarray(values) for name, values in arrays.items()})
         worker = Path(__file__).with_name("detectshift_worker.py")
-        subprocess.run([python, "-I", worker, str(run)], cwd=folder, check=True)
+        subprocess.run([python, "-I", worker, str(seed)], cwd=folder, check=True)
         return dict(json.loads(Path(folder, "answer.json").read_bytes()))

@@ -19,7 +19,7 @@ def trial(cell: Cell, seed: int, run: int, *, with_rivals: bool = True) -> Recor
     draw = draw_of(cell, seed, run)
     result = diagnose(draw.a, draw.b, seed=run, **draw.options)
     assert isinstance(result, Diagnosis)
-    low, high = result.annotation.low, result.annotation.high
+    low, high = result.bounds or (None, None)
     record: Record = {
         "verdict": result.verdict,
         "reason": result.reason,

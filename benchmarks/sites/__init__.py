@@ -1,0 +1,1 @@
+"""How often the gap's bounds are right between real sites."""
