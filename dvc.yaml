@@ -298,6 +298,7 @@ stages:
       - ${code}/physics.py
       - ${code}/report/advice.py
       - ${code}/report/answer.py
+      - ${code}/report/certainty.py
       - ${code}/report/evidence.py
       - ${code}/report/json.py
       - ${code}/report/many.py
@@ -371,11 +372,13 @@ stages:
       - ${code}/evidence
       - ${code}/harmonise
       - ${code}/metrics.py
+      - ${code}/models/folds.py
       - ${code}/models/newton.py
       - ${code}/physics.py
       - ${code}/report/advice.py
       - ${code}/report/answer.py
       - ${code}/report/canvas.py
+      - ${code}/report/certainty.py
       - ${code}/report/evidence.py
       - ${code}/report/flowchart.py
       - ${code}/report/json.py

@@ -1,8 +1,9 @@
 """The one function that users call."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 from annoshift.compare import Options, compare
@@ -13,11 +14,20 @@ from annoshift.many import compare_many
 from annoshift.parallel import one_thread
 from annoshift.remedy.apply import Extra, items_of, setting_of, without_standard
 from annoshift.result import Comparisons, Diagnosis, Origin
-from annoshift.rules import Rules
+from annoshift.rules import Declared, Rules
 
 Names = str | Sequence[str] | None
 
-_OF_THE_METHOD = ("harmonise", "rules", "seed", "progress", "show_images", "scheduler")
+_OF_THE_METHOD = (
+    "harmonise",
+    "rules",
+    "seed",
+    "progress",
+    "show_images",
+    "scheduler",
+    "same_instruments",
+    "tolerance",
+)
 _NOT_FOR_READING = ("a", "b", "reread", "standard", *_OF_THE_METHOD)
 
 
@@ -58,6 +68,8 @@ def diagnose(
     cache: Any = None,
     show_images: bool = False,
     scheduler: str | None = None,
+    same_instruments: bool = False,
+    tolerance: float | None = None,
     harmonise: bool = True,
     rules: Rules | None = None,
     seed: int = 0,
@@ -80,24 +92,35 @@ def diagnose(
         raise InputError(f"The seed is {seed!r}. Give a whole number from 0 to {2**32 - 1}.")
     if not isinstance(rules, Rules | None):
         raise InputError("`rules` must be an annoshift.Rules, such as Rules(gap_margin=0.1).")
+    if tolerance is not None and (
+        isinstance(tolerance, bool) or not isinstance(tolerance, Real) or not 0 < tolerance < math.inf
+    ):
+        raise InputError(f"--tolerance is {tolerance!r}. Give a number above 0, such as 0.05 for 5 points.")
+    declared = Declared(bool(same_instruments), None if tolerance is None else float(tolerance))
     progress = progress or _silent
     rules, given = rules or Rules(), {"reread": items_of(reread), "standard": items_of(standard)}
     settings = {name: value for name, value in reading.items() if value is not None and value is not False}
     settings |= {name: list(map(setting_of, items)) for name, items in given.items() if items}
     settings |= {"cache": "off"} if cache is False else {}
+    settings |= {name: value for name, value in asdict(declared).items() if value}
     settings |= {"harmonise": harmonise, "seed": int(seed), "rules": asdict(rules)}
     reading = without_standard(reading, given["standard"])
     dataset = load(a, b, progress=progress, scheduler=scheduler, **reading)
+    if dataset.scale.kind in ("binary", "classes") and (declared.tolerance or 0) >= 1:
+        raise InputError(
+            f"--tolerance is {tolerance:g}, but the gap of this label is a share, under 1. For {tolerance:g} "
+            f"points, give {(declared.tolerance or 0) / 100:g}."
+        )
     origin = Origin(a, b, reading, settings, many=len(dataset.samples) > 2)
     extra = Extra.read(origin, dataset, **given)
     options = Options(
-        dataset.scale, dataset.case_mix, paired, harmonise, rules, int(seed), progress, show_images
+        dataset.scale, dataset.case_mix, paired, harmonise, rules, int(seed), progress, show_images, declared
     )
     warnings = (*dataset.warnings, *extra.notes)
     if origin.many:
-        base, each = compare_many(dataset, reference, options, scheduler)
-        comparisons = {name: extra.applied(replace(one, origin=origin)) for name, one in each.items()}
-        return Comparisons(base, comparisons, warnings, settings)
+        many = compare_many(dataset, reference, options, scheduler)
+        each = {name: extra.applied(replace(one, origin=origin)) for name, one in many.comparisons.items()}
+        return replace(many, comparisons=each, warnings=warnings, settings=settings)
     with one_thread():
         result = compare(dataset.samples[0], dataset.samples[1], options)
     return extra.applied(

@@ -1,8 +1,11 @@
 """Gathered evidence to a diagnosis. The study and `diagnose` both end here."""
 
-from typing import Literal
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, Literal
 
-from annoshift.domain import LabelKind
+from annoshift.domain import LabelKind, Scale
+from annoshift.evidence.findings import Evidence
 from annoshift.evidence.gather import Gathered
 from annoshift.result import Annotation, Diagnosis, DomainSize
 from annoshift.verdict import Search, decide
@@ -17,6 +20,32 @@ _UNITS: dict[LabelKind, Literal["rate", "grades", "label"]] = {
 
 def conclude(gathered: Gathered, names: tuple[str, str], search: Search) -> Diagnosis:
     evidence, rows = gathered.evidence, gathered.rows
+    a, b = (
+        DomainSize(name, int(side.sum()), rows.groups.count(side))
+        for name, side in zip(names, (rows.in_a, rows.in_b), strict=True)
+    )
+    return Diagnosis(
+        **_decided(evidence, rows.scale, search),
+        a=a,
+        b=b,
+        scale=rows.scale,
+        confidence_level=rows.rules.confidence_level,
+        rules=rows.rules,
+        declared=rows.declared,
+    )
+
+
+def reconsider(result: Diagnosis, change: Callable[[Evidence], Evidence]) -> Diagnosis:
+    """Decide again, after a change to the evidence that has the last word on grading."""
+    if result.harmonised:
+        repeated = reconsider(result.harmonised, change)
+        return replace(result, harmonised=repeated, annotation=repeated.annotation)
+    search: Search = "not_tried" if result.verdict == "acquisition" else "none"
+    return replace(result, **_decided(change(result.evidence), result.scale, search))
+
+
+def _decided(evidence: Evidence, scale: Scale, search: Search) -> dict[str, Any]:
+    """The fields of a `Diagnosis` that follow from the evidence."""
     decision = decide(evidence, search)
     gap = None if decision.status == "not_identifiable" else evidence.gap
     annotation = Annotation(
@@ -24,23 +53,15 @@ def conclude(gathered: Gathered, names: tuple[str, str], search: Search) -> Diag
         kind=decision.kind,
         low=gap.low if gap else None,
         high=gap.high if gap else None,
-        unit=_UNITS[rows.scale.kind],
+        unit=_UNITS[scale.kind],
         basis="paired" if evidence.paired else "model",
         parts=evidence.parts if gap else (),
         exchanged=evidence.exchanged if decision.status == "detected" else (),
     )
-    a, b = (
-        DomainSize(name, int(side.sum()), rows.groups.count(side))
-        for name, side in zip(names, (rows.in_a, rows.in_b), strict=True)
-    )
-    return Diagnosis(
-        verdict=decision.verdict,
-        annotation=annotation,
-        a=a,
-        b=b,
-        scale=rows.scale,
-        evidence=evidence,
-        path=decision.path,
-        reason=decision.reason,
-        confidence_level=rows.rules.confidence_level,
-    )
+    return {
+        "verdict": decision.verdict,
+        "reason": decision.reason,
+        "path": decision.path,
+        "annotation": annotation,
+        "evidence": evidence,
+    }

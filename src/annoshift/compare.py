@@ -1,7 +1,7 @@
 """Two checked domains to a diagnosis: cross-fit, gather the evidence, look for a correction, decide."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -9,24 +9,25 @@ import pandas as pd
 from annoshift.assess import conclude
 from annoshift.domain import Ints, Sample, Scale
 from annoshift.evidence.gather import Gathered, gather
-from annoshift.evidence.held_out import HeldOut
+from annoshift.evidence.held_out import Features, HeldOut
 from annoshift.features.columns import Encoded, Table
 from annoshift.harmonise.estimate import estimate, sample_size
-from annoshift.harmonise.images import settle, spread_over, with_plain_difference, worth_trying
+from annoshift.harmonise.images import settle, spread_over, worth_trying
 from annoshift.harmonise.looks import Change
-from annoshift.harmonise.tables import Attempt, search
+from annoshift.harmonise.tables import Attempt, Dropped, search
 from annoshift.harmonise.traits import LEAST_SIZE
-from annoshift.models.crossfit import domain_predictions, sampling_note, task_predictions
+from annoshift.models.crossfit import MOST_ROWS, domain_predictions, sampling_note, task_predictions
 from annoshift.models.design import Design
 from annoshift.models.folds import assign_folds, distinct
 from annoshift.models.stack import Stack, shared_cases, stack
 from annoshift.physics import Grey, Look
 from annoshift.read.words import count
 from annoshift.result import Column, Diagnosis, DomainSize, Fitted
-from annoshift.rules import Rules
+from annoshift.rules import Declared, Rules
 from annoshift.verdict import Search
 
 _MOST_COLUMNS = 20
+_MOST_MEASUREMENTS = 50  # more numeric inputs than this are taken for an embedding
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Options:
     seed: int
     progress: Callable[[str], None]
     show_images: bool = False
+    declared: Declared = field(default_factory=Declared)
 
 
 def compare(a: Sample, b: Sample, options: Options) -> Diagnosis:
@@ -77,7 +79,13 @@ class _Fitter:
         self.rng = np.random.default_rng(options.seed)
         self.folds: Ints = assign_folds(rows.fold_units, rows.strata, rows.in_b, self.rng)
         self.bare = HeldOut(
-            options.scale, rows.y, rows.in_b, rows.groups, scores=rows.scores, pairs=rows.pairs
+            options.scale,
+            rows.y,
+            rows.in_b,
+            rows.groups,
+            scores=rows.scores,
+            pairs=rows.pairs,
+            images=samples[0].pictures is not None,
         )
 
     def from_inputs(self, table: Table, encoded: Encoded) -> Diagnosis:
@@ -102,7 +110,7 @@ class _Fitter:
 
     def from_images(self, encoded: Encoded) -> Diagnosis:
         """Correct the pictures themselves: an embedding's dimensions mean nothing alone."""
-        first = with_plain_difference(self._gather(encoded))
+        first = self._gather(encoded)
         declared = encoded.without(set(encoded.names) - set(self.options.case_mix))
         columns = _differing(Attempt.of(declared, first, self.options.case_mix)) if declared.names else ()
         untried = replace(self._diagnosis(first, "not_tried"), columns=columns)
@@ -122,7 +130,7 @@ class _Fitter:
         if worth_trying(match):
             corrected = self._corrected(self.samples[0], match.a), self._corrected(self.samples[1], match.b)
             table = Table.stack([sample.X for sample in corrected if sample.X is not None])
-            after = with_plain_difference(self._gather(replace(table, order=self.rows.order).encode()))
+            after = self._gather(replace(table, order=self.rows.order).encode())
         found = settle(first, match, after, self.names, self._grey, show_images=self.options.show_images)
         repeated = found.harmonised
         if repeated is not None and after is not None:
@@ -150,23 +158,40 @@ class _Fitter:
         if self.rows.scores is not None and np.ptp(self.rows.scores) > 0:
             encoded = Table.stack([pd.DataFrame({"score": self.rows.scores})]).encode()
             held_out = self._with_task_models(Design.of(encoded, self.options.seed))
-        diagnosis = self._diagnosis(gather(held_out, self.options.rules), "not_tried")
+        diagnosis = self._diagnosis(gather(held_out, self.options.rules, self.options.declared), "not_tried")
         note = "Acquisition wasn't checked, because there are scores but no inputs."
         return diagnosis if self.options.paired else replace(diagnosis, warnings=(note,))
 
-    def _attempt(self, encoded: Encoded) -> Attempt:
-        return Attempt.of(encoded, self._gather(encoded), self.options.case_mix)
+    def _attempt(self, encoded: Encoded, dropped: Dropped | None = None) -> Attempt:
+        return Attempt.of(encoded, self._gather(encoded, dropped), self.options.case_mix)
 
-    def _gather(self, encoded: Encoded) -> Gathered:
+    def _gather(self, encoded: Encoded, dropped: Dropped | None = None) -> Gathered:
         design = Design.of(encoded, self.options.seed)
         held_out = self._with_task_models(design)
         self.options.progress("Fitting the domain classifier")
         domain, linear = domain_predictions(design, self.rows.in_b, self.folds) or (None, None)
         held_out = replace(
-            held_out, domain=domain, linear_domain=linear, case_mix=encoded.features_of(self.options.case_mix)
+            held_out,
+            domain=domain,
+            linear_domain=linear,
+            case_mix=encoded.features_of(self.options.case_mix),
+            features=self._features(design, encoded, dropped),
         )
         self.options.progress("Weighing the evidence")
-        return gather(held_out, self.options.rules)
+        return gather(held_out, self.options.rules, self.options.declared)
+
+    def _features(self, design: Design, encoded: Encoded, dropped: Dropped | None) -> Features:
+        sides = (np.flatnonzero(self.rows.in_b == side) for side in (False, True))
+        rows = np.sort(np.concatenate([spread_over(side, MOST_ROWS) for side in sides]))
+        values = (design if len(rows) == len(self.folds) else design.take(rows)).linear
+        names = [encoded.names[k] for k in encoded.source]
+        nuisance = None
+        if dropped is not None:
+            own = [dropped.encoded.names[k] for k in dropped.encoded.source]
+            nuisance = np.array([False] * values.shape[1] + [name in dropped.nuisance for name in own])
+            values, names = np.hstack([values, dropped.encoded.values[rows]]), names + own
+        embedding = self.bare.images or design.wide or encoded.measured.sum() > _MOST_MEASUREMENTS
+        return Features(rows, values, () if embedding else tuple(names), nuisance)
 
     def _with_task_models(self, design: Design) -> HeldOut:
         predictions = []

@@ -1,22 +1,26 @@
 """More than two domains: each against the reference, or against the others pooled."""
 
+from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
+from annoshift.assess import reconsider
 from annoshift.compare import Options, compare
 from annoshift.domain import Dataset, Sample
 from annoshift.errors import InputError
+from annoshift.evidence.bounds import widened
+from annoshift.evidence.findings import Evidence, Scatter, clearest
+from annoshift.evidence.scatter import scatter_of
 from annoshift.models.stack import pooled
 from annoshift.parallel import imap, one_thread
-from annoshift.result import Diagnosis
+from annoshift.result import Comparisons, Diagnosis
 from annoshift.rules import bonferroni
 
 
 def compare_many(
     dataset: Dataset, reference: str | None, options: Options, scheduler: str | None
-) -> tuple[str | None, dict[str, Diagnosis]]:
-    """The reference's name, and each other domain's diagnosis."""
+) -> Comparisons:
     if options.paired and reference is None:
         raise InputError(
             "Paired cases of more than two domains need one to compare with: name it with --reference."
@@ -35,7 +39,41 @@ def compare_many(
         for sample in others:
             progress(f"Comparing {sample.name}")
             comparisons[sample.name] = next(results)
-    return None if base is None else base.name, comparisons
+    return _with_scatter(Comparisons(None if base is None else base.name, comparisons))
+
+
+def _with_scatter(result: Comparisons) -> Comparisons:
+    """Widen each domain's bounds to allow for how much the domains scatter, in all and at each part."""
+    evidence = {name: (one.harmonised or one).evidence for name, one in result.comparisons.items()}
+    usable = {name: own for name, own in evidence.items() if own.allowance and not own.allowance.blind}
+    measure = partial(scatter_of, has_reference=result.reference is not None)
+    total = measure({name: own.gap for name, own in usable.items()})
+    if total is None:
+        return result
+    parts = {
+        part: measure({name: {p.name: p.gap for p in own.parts}.get(part) for name, own in usable.items()})
+        for part in dict.fromkeys(part.name for own in usable.values() for part in own.parts)
+    }
+    if next(iter(usable.values())).labels.difference is None:  # unordered classes have no total
+        classes = (replace(own, part=part) for part, own in parts.items() if own)
+        total = max(classes, key=lambda own: own.sd, default=None)
+    widen = partial(_widened, total, parts)
+    each = {name: reconsider(one, widen) for name, one in result.comparisons.items()}
+    return replace(result, comparisons=each, scatter=total)
+
+
+def _widened(total: Scatter | None, of_parts: Mapping[str, Scatter | None], evidence: Evidence) -> Evidence:
+    if total is None or evidence.gap is None or evidence.allowance is None:
+        return evidence
+    parts = tuple(
+        replace(part, gap=widened(part.gap, own.sd))
+        if part.gap and (own := of_parts.get(part.name))
+        else part
+        for part in evidence.parts
+    )
+    gap = widened(evidence.gap, total.sd) if total.part is None else clearest(parts)
+    allowance = replace(evidence.allowance, scatter=total.sd if gap != evidence.gap else 0.0)
+    return replace(evidence, gap=gap, parts=parts, allowance=allowance)
 
 
 def _compare(options: Options, has_reference: bool, pair: tuple[Sample, Sample]) -> Diagnosis:

@@ -37,6 +37,8 @@ def diagnosis_metrics(result: Diagnosis) -> dict[str, float]:
     values = {
         "gap_low": result.annotation.low,
         "gap_high": result.annotation.high,
+        "bounds_low": result.bounds and result.bounds.low,
+        "bounds_high": result.bounds and result.bounds.high,
         "rows_a": result.a.rows,
         "rows_b": result.b.rows,
         **{name: estimate.value for name, estimate in estimates.items() if estimate},

@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from annoshift.domain import Floats, Ints, Sample, Scale
-from annoshift.evidence.findings import Estimate, Evidence, Gap, Part
+from annoshift.evidence.findings import Estimate, Evidence, Gap, Part, Scatter
 from annoshift.evidence.held_out import HeldOut
 from annoshift.physics import Difference, Scanner
+from annoshift.rules import Declared, Rules
 from annoshift.verdict import Kind, Path, Reason, Status, Verdict
 
 if TYPE_CHECKING:
@@ -61,9 +62,16 @@ class DomainSize:
     groups: int
 
 
+class Bounds(NamedTuple):
+    """The labelling gap, B minus A, lies between these. They allow for the sites' other differences."""
+
+    low: float
+    high: float
+
+
 @dataclass(frozen=True)
 class Annotation:
-    """The last word on grading. `low` and `high` bound the gap, B minus A, unless it is not identifiable."""
+    """The last word on grading. `low` and `high` are the bounds, unless the gap is not identifiable."""
 
     status: Status
     kind: Kind | None
@@ -218,6 +226,36 @@ class Diagnosis(_Views):
     standard: Standard | None = field(default=None, repr=False)
     fitted: Fitted | None = field(default=None, repr=False, compare=False)
     origin: Origin | None = field(default=None, repr=False, compare=False)
+    rules: Rules = field(default_factory=Rules, repr=False)  # stricter than the user's, for one of many
+    declared: Declared = field(default_factory=Declared, repr=False)
+
+    @property
+    def bounds(self) -> Bounds | None:
+        """The interval for the gap, whatever the verdict. None only where no gap can be computed."""
+        low, high, gap = self.annotation.low, self.annotation.high, self._gap
+        if low is not None and high is not None:
+            return Bounds(low, high)
+        return Bounds(gap.low, gap.high) if gap else None
+
+    @property
+    def tolerance(self) -> float | None:
+        """The largest gap that doesn't matter: the user's, or else the one that the rules imply."""
+        return self._gap.tolerance if self._gap else self.declared.tolerance
+
+    @property
+    def undecided(self) -> bool:
+        """No difference in grading is shown, and one that matters isn't ruled out."""
+        narrow = self._gap is not None and self._gap.narrow
+        return self.annotation.status != "detected" and not (
+            self.annotation.status == "not_detected" and narrow
+        )
+
+    @property
+    def _gap(self) -> Gap | None:
+        """The gap that has the last word."""
+        if self.reread and self.annotation.basis == "reread":
+            return self.reread.direct
+        return (self.harmonised or self).evidence.gap
 
 
 @dataclass(frozen=True)
@@ -228,3 +266,4 @@ class Comparisons(_Views):
     comparisons: Mapping[str, Diagnosis]
     warnings: tuple[str, ...] = ()
     settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    scatter: Scatter | None = field(default=None, repr=False)  # None for too few domains, or paired cases

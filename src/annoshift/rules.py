@@ -7,6 +7,7 @@ from statistics import NormalDist
 from annoshift.errors import InputError
 
 _NORMAL = NormalDist()
+_TOTALS_SHARE = 0.8  # of the error rate, where the boundaries between labels are tested too
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +34,8 @@ class Rules:
     slope_z: float = 3.0
     max_auroc_loss: float = 0.02
     max_mean_shift: float = 2.0
+    least_allowance: float = 0.1
+    max_auroc_left: float = 0.1
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -44,12 +47,22 @@ class Rules:
                 raise InputError(f"The rule {name} is {getattr(self, name)}. Keep it between {least} and 1.")
 
 
+@dataclass(frozen=True)
+class Declared:
+    """What only the user can know."""
+
+    same_instruments: bool = (
+        False  # the inputs are measured alike, so any difference in them is the patients'
+    )
+    tolerance: float | None = None  # the largest gap that doesn't matter, in the gap's unit
+
+
 def critical(confidence_level: float, *, sides: int = 2) -> float:
     """The z at which a normal interval, or a one-sided bound, has this confidence."""
     return -_NORMAL.inv_cdf((1 - confidence_level) / sides)
 
 
-def bonferroni(rules: Rules, tests: int) -> Rules:
+def bonferroni(rules: Rules, tests: float) -> Rules:
     """Rules for each of several tests, so that together they err no more often than one."""
 
     def stricter(z: float) -> float:
@@ -64,3 +77,10 @@ def bonferroni(rules: Rules, tests: int) -> Rules:
         shift_z=stricter(rules.shift_z),
         slope_z=stricter(rules.slope_z),
     )
+
+
+def total_and_parts(rules: Rules, parts: int) -> tuple[Rules, Rules]:
+    """Rules for the total gap, and for each boundary's. Any can make a claim, so they share the errors."""
+    if not parts:
+        return rules, rules
+    return bonferroni(rules, 1 / _TOTALS_SHARE), bonferroni(rules, parts / (1 - _TOTALS_SHARE))

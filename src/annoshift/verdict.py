@@ -20,11 +20,11 @@ Kind = Literal["higher", "lower", "noisier", "different"]
 Search = Literal["found", "none", "not_tried"]  # how the search for a correction ended
 Question = Literal[
     "enough",  # enough cases, and a score that ranks them? yes, no
-    "unexplained",  # do the inputs differ beyond severity? yes, no, unchecked
+    "unexplained",  # do the inputs differ beyond severity? yes, no, unchecked, patients (as the user vouches)
     "correction",  # is there a valid correction? found, none, not_tried
     "agreement",  # do one domain's labels follow the score less well, or other classes? yes, no
     "alike",  # is the score distributed alike in both? yes, no
-    "severity",  # did severity move? no, mean, spread
+    "severity",  # did the case mix move? no, mean, spread
     "gap",  # is there a labelling gap? yes, no
     "shares",  # the label shares: agree, same, other
     "precise",  # is the evidence tight enough to say "no shift"? yes, no
@@ -37,7 +37,7 @@ Reason = Literal[
     "labels_or_inputs_noisier",
     "too_wide",  # no gap found, but a sizeable one isn't ruled out
     "shares_unexplained",  # the shares differ, and neither grading nor case mix is shown to be why
-    "gap_without_shares",  # a gap that the label shares don't bear out: grading, or an input offset
+    "gap_without_shares",  # severity moved, and the label shares don't bear the gap out: it may be an offset
     "gap_with_spread",  # a gap, but severity's spread moved, or its mean very far, so it can't be trusted
 ]
 Path = tuple[tuple[Question, str], ...]
@@ -63,20 +63,23 @@ def decide(evidence: Evidence, search: Search = "not_tried") -> Decision:
     if evidence.paired or severity is None:
         return _from_pairs(evidence, gap, path)
 
-    if evidence.inputs and evidence.inputs.unexplained:
-        path += (("unexplained", "yes"), ("correction", search))
-        return Decision(_ACQUISITION[search], "not_identifiable", path, reason="inputs_differ")
-    path += (("unexplained", "no" if evidence.inputs else "unchecked"),)
+    gap = _leading(evidence, gap)
+    if evidence.unexplained:
+        return _from_bounds(evidence, gap, severity, search, (*path, ("unexplained", "yes")))
+    inputs = evidence.inputs
+    path += (("unexplained", "unchecked" if inputs is None else "patients" if inputs.unexplained else "no"),)
 
-    if severity.inverted or (severity.noisier and not (gap.found and gap.shares == "agree")):
+    if severity.inverted or (severity.noisier and not gap.found):
         path += (("agreement", "yes"),)
-        if not severity.alike:
-            return _unknown((*path, ("alike", "no")), "labels_or_inputs_noisier")
         # Noise scatters a class over the others; a swap sends it to one.
-        swapped = 0 < len(evidence.exchanged) == len(dict(evidence.exchanged))
-        kind: Kind = "different" if severity.inverted or swapped else "noisier"
+        swapped = severity.inverted or 0 < len(evidence.exchanged) == len(dict(evidence.exchanged))
+        # Between sites that differ in other ways, an unrecorded cause may flatten a slope, but not turn it.
+        differ = evidence.allowance is not None and evidence.allowance.needed
+        if not gap.found and (not severity.alike or (differ and not swapped)):
+            return _unknown((*path, ("alike", "no")), "labels_or_inputs_noisier")
+        kind: Kind = "different" if swapped else "noisier"
         return Decision("annotation", "detected", (*path, ("alike", "yes")), kind)
-    return _from_table(evidence, _leading(evidence, gap), severity, search, (*path, ("agreement", "no")))
+    return _from_table(evidence, gap, severity, search, (*path, ("agreement", "no")))
 
 
 _ACQUISITION: dict[Search, Verdict] = {
@@ -86,23 +89,40 @@ _ACQUISITION: dict[Search, Verdict] = {
 }
 
 
+def _from_bounds(evidence: Evidence, gap: Gap, severity: Severity, search: Search, path: Path) -> Decision:
+    """The inputs differ beyond severity. The bounds allow for that, and may settle the grading even so."""
+    verdict, path = _ACQUISITION[search], (*path, ("correction", search))
+    if search != "found":
+        path += (("gap", "yes" if gap.found else "no"),)
+    if gap.found:
+        return Decision(verdict, "detected", path, _kind(evidence, gap), "inputs_differ")
+    settled = gap.narrow and not (severity.inverted or (evidence.allowance and evidence.allowance.blind))
+    return Decision(verdict, "not_detected" if settled else "not_identifiable", path, reason="inputs_differ")
+
+
 def _from_table(evidence: Evidence, gap: Gap, severity: Severity, search: Search, path: Path) -> Decision:
     other_range = severity.spread_moved or (severity.apart and gap.shares == "agree")
-    moved = "spread" if other_range else "mean" if severity.mean_moved else "no"
-    path += (("severity", moved), ("gap", "yes" if gap.found else "no"))
-    if not gap.found:
+    other_patients = severity.mean_moved or (evidence.inputs is not None and evidence.inputs.unexplained)
+    moved = "spread" if other_range else "mean" if other_patients else "no"
+    # Where nothing moved, a gap that the label shares don't bear out is most likely chance.
+    seen = gap.found or (gap.withheld and (other_range or severity.mean_moved))
+    path += (("severity", moved), ("gap", "yes" if seen else "no"))
+    if not seen:
         if moved != "no":
             return Decision("prevalence", "not_detected", path)
         return _nothing_found(gap, path, shares_differ=evidence.labels.differ)
+    if moved == "no":
+        return Decision("annotation", "detected", path, _kind(evidence, gap))
     if moved == "spread":
         return _unknown(path, "gap_with_spread")
-    path += (("shares", gap.shares),)
-    if gap.shares == "agree":
-        verdict: Verdict = "annotation" if moved == "no" else "prevalence_and_annotation"
-        return Decision(verdict, "detected", path, _kind(evidence, gap))
-    if moved == "mean" and gap.shares == "same":
-        return Decision(_ACQUISITION[search], "not_identifiable", path, reason="score_offset")
-    return _unknown(path, "gap_without_shares")
+    if gap.found:
+        kind = _kind(evidence, gap)
+        return Decision("prevalence_and_annotation", "detected", (*path, ("shares", "agree")), kind)
+    if gap.shares == "same":
+        return Decision(
+            _ACQUISITION[search], "not_identifiable", (*path, ("shares", "same")), None, "score_offset"
+        )
+    return _unknown((*path, ("shares", "other")), "gap_without_shares")
 
 
 def _from_pairs(evidence: Evidence, total: Gap, path: Path) -> Decision:
@@ -113,7 +133,7 @@ def _from_pairs(evidence: Evidence, total: Gap, path: Path) -> Decision:
     if gap.found:
         return Decision("annotation", "detected", (*path, ("gap", "yes")), _kind(evidence, gap))
     moved = severity is not None and (severity.mean_moved or severity.spread_moved)
-    if moved or (evidence.inputs and evidence.inputs.unexplained):
+    if moved or evidence.unexplained:
         path += (("unexplained", "yes"), ("correction", "not_tried"))
         return Decision("acquisition", "not_detected", path, reason="inputs_differ")
     if severity and severity.noisier and severity.alike:
@@ -131,17 +151,20 @@ def _nothing_found(gap: Gap, path: Path, *, shares_differ: bool) -> Decision:
 def _leading(evidence: Evidence, total: Gap) -> Gap:
     """The gap to go by: the total, unless a single boundary shows what it doesn't."""
     part = clearest(evidence.parts)
-    if part is None or not part.found or (total.found and total.shares == "agree"):
+    if total.found or part is None or not (part.found or part.withheld):
         return total
     # Where the score has moved, an offset must be ruled out, and only the total's shares can do that.
     moved = evidence.severity is not None and evidence.severity.mean_moved
-    return total if total.found and (moved or part.shares != "agree") else part
+    if part.found:
+        return total if total.withheld and moved else part
+    return part if moved and not total.withheld else total
 
 
 def _kind(evidence: Evidence, gap: Gap) -> Kind:
     directions = {part.gap.found for part in evidence.parts if part.gap and part.gap.found}
     unordered = evidence.labels.difference is None
-    return "different" if unordered or len(directions) > 1 or gap.found is None else gap.found
+    inverted = evidence.paired is None and evidence.severity is not None and evidence.severity.inverted
+    return "different" if unordered or inverted or len(directions) > 1 or gap.found is None else gap.found
 
 
 def _unknown(path: Path, reason: Reason) -> Decision:

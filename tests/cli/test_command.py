@@ -87,6 +87,16 @@ def test_fail_on(scenario, annotation, anything, run):
         assert codes == [annotation, anything]
 
 
+def test_a_result_that_cannot_tell_never_passes_in_silence(pair, run):
+    unsure = (*pair, "--features", "nuisance", "--fail-on")
+    passed = run(*unsure, "annotation")
+    assert passed.code == 0 and "can't tell" in passed.err and "--fail-on undecided" in passed.err
+    assert run(*unsure, "undecided").code == run(*pair, "--fail-on", "undecided").code == 1
+    draw(REFERENCE, 600, np.random.default_rng(5)).to_csv("leiden.csv", index=False)
+    assert "--fail-on" not in run(*pair, "--fail-on", "annotation").err
+    assert [run(*pair, "--fail-on=undecided", f"--tolerance={size}").code for size in (0.1, 0.01)] == [0, 1]
+
+
 @pytest.mark.parametrize(
     ("more", "says"),
     [

@@ -33,7 +33,7 @@ def test_a_wide_interval_is_not_called_no_shift(pair):
 
 def test_a_significant_trifle_is_no_shift(pair):
     result = diagnose(*pair(Scenario(threshold=-0.03), 100_000), label="label")
-    assert result.annotation.low > 0
+    assert result.evidence.gap.model.low > 0 == result.bounds.low
     assert result.verdict == "no_shift"
 
 

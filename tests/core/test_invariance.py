@@ -1,5 +1,6 @@
 """What must not change the answer."""
 
+from dataclasses import replace
 from functools import cache
 from itertools import permutations
 
@@ -52,7 +53,8 @@ def test_renamed_labels():
 def test_arrays_equal_frames():
     *tables, expected = example()
     domains = (Domain(t[["nuisance", "relevant"]].to_numpy(), t["label"].to_numpy()) for t in tables)
-    assert diagnose(*domains).evidence == expected.evidence
+    renamed = replace(expected.evidence.robustness, strongest="x1", most_different="x0")
+    assert diagnose(*domains).evidence == replace(expected.evidence, robustness=renamed)
 
 
 def test_the_seed_moves_only_the_folds():

@@ -112,3 +112,21 @@ def test_bonferroni_divides_each_error_rate():
     rules = bonferroni(Rules(), 5)
     assert critical(rules.confidence_level) == approx(stats.norm.isf(0.005))
     assert stats.norm.sf(rules.shift_z) == approx(stats.norm.sf(2.58) / 5)
+
+
+@pytest.mark.parametrize("level", [0.8, 0.95, 0.999])
+def test_few_groups_get_students_t_at_every_level(level):
+    groups, everyone = alone(6)
+    values = np.array([1.0, 3.0] * 3)
+    mean = groups.mean(values, everyone)
+    estimate = mean.estimate(level)
+    assert (estimate.low, estimate.high) == approx(stats.t.interval(level, 5, 2, values.std() / np.sqrt(6)))
+    assert stats.norm.sf(mean.z) == approx(stats.t.sf(mean.value / mean.se, 5))
+
+
+def test_held_out_values_against_refitting(rng):
+    x, folds = rng.normal(size=(1000, 4)), np.arange(1000) % 5
+    y, (groups, everyone) = rng.random(1000) < expit(x[:, 0]), alone(1000)
+    fit = regress(groups, x, y, everyone)
+    refitted = np.choose(folds, [regress(groups, x, y, folds != k).fitted for k in range(5)])
+    assert np.abs(fit.held_out(np.ones(1000)) - refitted).max() < np.abs(fit.fitted - refitted).max() / 10

@@ -103,3 +103,15 @@ def test_bad_input(biopsied, sites):
         biopsied.diagnose(standard="biopsy", features="x,biopsy")
     with pytest.raises(InputError, match="need classes or grades"):
         sites(cuts=()).diagnose(standard="other")
+
+
+def test_copied_rows_count_once(biopsied):
+    def width():
+        found = biopsied.diagnose(standard="biopsy").standard.parts[0].specificity.b
+        return found.high - found.low
+
+    once = width()
+    for side in "ab":
+        table = getattr(biopsied, side)
+        setattr(biopsied, side, pd.concat(table.assign(case=table["case"] + str(k)) for k in "wxyz"))
+    assert width() == pytest.approx(once, rel=0.05)

@@ -101,6 +101,8 @@ CASES = {
     **{name: lambda scenario=scenario: thesis(scenario) for name, scenario in THESIS_SCENARIOS.items()},
     "lower": lambda: thesis(Scenario(threshold=0.7), 500),
     "not_tried": lambda: thesis(THESIS_SCENARIOS["nuisance"], 500, harmonise=False),
+    "real_gap": lambda: thesis(Scenario(threshold=-1, nuisance_mean=0.4), harmonise=False),
+    "vouched": lambda: thesis(Scenario(nuisance_mean=0.5), same_instruments=True),
     "few_rows": lambda: thesis(REFERENCE, 8),
     "weak_model": lambda: thesis(REFERENCE, 300, features="nuisance"),
     "weak_score": lambda: thesis(REFERENCE, 300, score="nuisance"),

@@ -16,6 +16,7 @@ from annoshift.report.style import BLUE
 from annoshift.verdict import Reason, Search, Verdict, decide
 
 EITHER = (False, True)
+SHARES = ("agree", "same", "other")
 
 
 def every_evidence(real):
@@ -24,14 +25,17 @@ def every_evidence(real):
         for m, s, a, n, i in product(EITHER, EITHER, EITHER, (None, "b"), EITHER)
     ]
     gaps = [
-        replace(real.gap, found=found, narrow=narrow, shares=shares)
-        for found, narrow, shares in product((None, "higher"), EITHER, ("agree", "same", "other"))
+        replace(real.gap, found=found, withheld=withheld, tolerance=tolerance, shares=shares)
+        for found, withheld, shares in (("higher", False, "agree"), *product([None], EITHER, SHARES))
+        for tolerance in (0.0, 1.0)
     ]
     inputs = [None, *(replace(real.inputs, unexplained=flag) for flag in EITHER)]
     labels = [replace(real.labels, differ=flag) for flag in EITHER]
     pairs = [None, *(Paired(50, None, ((20, 5), (5, 20)), flag) for flag in EITHER)]
     for severity, gap, seen, shares, paired in product(severities, gaps, inputs, labels, pairs):
-        yield replace(real, severity=severity, gap=gap, inputs=seen, labels=shares, paired=paired)
+        if not (gap.found and severity.spread_moved and paired is None):  # the bounds then reach zero
+            evidence = replace(real, severity=severity, gap=gap, inputs=seen, labels=shares, paired=paired)
+            yield from (replace(evidence, same_instruments=flag and not paired) for flag in EITHER)
     for lacking, paired in product(("few_rows", "weak_model"), pairs):
         yield replace(real, lacking=lacking, paired=paired)
 
@@ -85,8 +89,8 @@ def test_each_decision_has_its_own_words(every_result):
         if result.verdict == "inconclusive":
             inconclusive[result.reason] = lines[0]
         if result.verdict == "prevalence":
-            assert "is not ruled out" in lines[1]
-        if result.verdict == "prevalence_and_annotation":
+            assert ("is not ruled out" if result.undecided else "is small") in lines[1]
+        if result.verdict == "prevalence_and_annotation" and not result.evidence.same_instruments:
             assert any("scanner offset" in line and " SD " in line for line in lines)
     assert len(set(inconclusive.values())) == len(inconclusive)
     assert not any("several causes" in line for line in inconclusive.values())

@@ -78,13 +78,18 @@ _FLAGS: dict[str, list[tuple[str, str | None, str]]] = {
         ("standard", "COL|FILE", "a reference standard, such as a biopsy, on some cases of each domain"),
     ],
     "method": [
+        (
+            "same-instruments",
+            None,
+            "the inputs are measured alike, so any difference in them is the patients'",
+        ),
         ("no-harmonise", None, "don't look for a correction of inputs that differ"),
         ("rules", "RULES", "other thresholds for the verdict, such as gap_margin=0.1"),
         ("scheduler", "ADDRESS", "a Dask scheduler, for embedding images and comparing many domains"),
     ],
 }
 _ACTIONS = {"reread": "append", "standard": "append", "scheduler": "store"}
-_SWITCHES = ("--paired", "--no-harmonise", "--mlflow", "--show-images")
+_SWITCHES = ("--paired", "--no-harmonise", "--mlflow", "--show-images", "--same-instruments")
 _SWITCH_VALUES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -168,6 +173,12 @@ def _add_diagnosis(parser: _Parser) -> None:
                 action: Any = _ACTIONS.get(name, _AddToList if value.endswith("S") else "store")
                 group.add_argument(f"--{name}", action=action, metavar=value, help=about)
     group.add_argument(
+        "--tolerance",
+        type=float,
+        metavar="SIZE",
+        help="the largest gap that you would pool across: a share (0.05 is 5 points), grades or label units",
+    )
+    group.add_argument(
         "--seed", type=int, default=0, metavar="N", help="for the folds and the draw (default: 0)"
     )
 
@@ -201,8 +212,9 @@ def _add_outputs(parser: _Parser, *, html: str) -> None:
     )
     group.add_argument(
         "--fail-on",
-        choices=("annotation", "any"),
-        help="exit with 1 if annotation shift is detected, or on any verdict but no_shift",
+        choices=("annotation", "undecided", "any"),
+        help="exit with 1 if annotation shift is detected; also if the data can't tell; or on any verdict "
+        "but no_shift",
     )
 
 

@@ -74,12 +74,21 @@ class Outputs:
             say(f"Logged run {run} to MLflow")
 
     def _fails(self, result: Diagnosis | Comparisons) -> bool:
+        from annoshift.report.terms import names
         from annoshift.result import Comparisons
 
         each = result.comparisons.values() if isinstance(result, Comparisons) else [result]
-        if self.fail_on == "annotation":
-            return any(one.annotation.status == "detected" for one in each)
-        return self.fail_on == "any" and any(one.verdict != "no_shift" for one in each)
+        if self.fail_on in (None, "any"):
+            return self.fail_on == "any" and any(one.verdict != "no_shift" for one in each)
+        if any(one.annotation.status == "detected" for one in each):
+            return True
+        undecided = [one.b.name for one in each if one.undecided]
+        if undecided and self.fail_on == "annotation":
+            say(
+                f"Warning: --fail-on annotation passes, but these data can't tell whether grading differs in "
+                f"{names(undecided)}. To fail on that too, give --fail-on undecided."
+            )
+        return bool(undecided) and self.fail_on == "undecided"
 
 
 def show(text: str) -> None:

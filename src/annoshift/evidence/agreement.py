@@ -30,7 +30,8 @@ class _Link:
 
     slope_a: Stat
     slope_b: Stat
-    separation: Stat  # the score's mean among the yeses minus that among the noes; B minus A
+    separation_a: Stat  # the score's mean among the yeses minus that among the noes
+    separation_b: Stat
     error: Stat  # the labels' squared error about their fit; B minus A
     overlap: float  # rows' worth of doubt in the surer domain's fit: 0 if the score parts its labels cleanly
 
@@ -83,21 +84,25 @@ def _link(rows: Rows, score: Floats, yes: Bools, no: Bools) -> _Link:
         separations.append(groups.mean(x, y) - groups.mean(x, ~y))
         errors.append(groups.mean(fit.residuals**2, fit.rows))
         overlaps.append(float(fit.gradient.sum()))
-    return _Link(slopes[0], slopes[1], separations[1] - separations[0], errors[1] - errors[0], min(overlaps))
+    return _Link(slopes[0], slopes[1], separations[0], separations[1], errors[1] - errors[0], min(overlaps))
 
 
 def _judge(link: _Link, rules: Rules) -> Agreement:
     a, b = link.slope_a, link.slope_b
-    if a.z < rules.slope_z and b.z < rules.slope_z:
+    # Where the score parts the labels cleanly, a slope hangs on a few cases, and the separation on all.
+    least, most = sorted((link.separation_a.z, link.separation_b.z))
+    if most < rules.slope_z:
         return Agreement()
     ratio = (b / a).estimate(rules.confidence_level) if a.z > 1 else None
     noisier: Side | None = None
     if abs((b - a).z) > rules.slope_z and min(a.value, b.value) < rules.slope_ratio * max(a.value, b.value):
         noisier = "b" if b.value < a.value else "a"
     # Noise in the inputs flattens the slope too, but leaves the classes' mean scores as far apart as before.
-    closer, worse = (z if noisier == "b" else -z for z in (-link.separation.z, link.error.z))
+    closer, worse = (
+        z if noisier == "b" else -z for z in ((link.separation_a - link.separation_b).z, link.error.z)
+    )
     # A slope that hangs on a few cases is large by chance, and looks sure. More must then bear it out.
     if link.overlap < _LEAST_OVERLAP and max(closer, worse) < rules.slope_z:
         noisier = None
     blamed = noisier is not None and closer > critical(rules.confidence_level)
-    return Agreement(ratio, noisier, min(a.z, b.z) < -rules.slope_z, blamed)
+    return Agreement(ratio, noisier, least < -rules.slope_z, blamed)

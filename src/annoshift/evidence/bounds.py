@@ -1,13 +1,13 @@
-"""From a gap's two ends to its interval, and to whether a gap is found."""
+"""From a gap's ends to its bounds, and to whether a gap is found."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from scipy.optimize import brentq
 from scipy.special import ndtr, owens_t
 
-from annoshift.evidence.findings import Direction, Gap
+from annoshift.evidence.findings import Direction, Gap, Modelled
 from annoshift.evidence.sampling import TINY, Stat
 from annoshift.rules import Rules, critical
 
@@ -20,6 +20,7 @@ class Ends:
     reverse: Stat
     difference: Stat  # of the raw labels
     unit: float  # the r of the rules' margins
+    residual_sd: float  # of what the inputs leave of the label: the allowance's unit
     possible: tuple[float, float] = (-math.inf, math.inf)  # what the label's range allows
     unseen_variance: float = 0.0  # what labels too rare to have turned up would have added
 
@@ -27,7 +28,19 @@ class Ends:
         """The same, with A and B exchanged."""
         stats = (stat * -1.0 for stat in (self.forward, self.reverse, self.difference))
         forward, reverse, difference = stats
-        return Ends(forward, reverse, difference, self.unit, (-1.0, 1.0), self.unseen_variance)
+        return replace(self, forward=forward, reverse=reverse, difference=difference, possible=(-1.0, 1.0))
+
+
+@dataclass(frozen=True)
+class Doubts:
+    """What the bounds must allow for, besides sampling error."""
+
+    steady: bool  # the score shows no hint of a change, so the two ends estimate one value
+    allowance: float = 0.0  # for unrecorded causes, in SDs of the label's residual
+    reverse_weight: float = 1.0  # how far the reverse end counts, from 0 to 1
+    offset: bool = True  # B's instruments may read higher or lower than A's
+    other_range: bool = False  # the domains cover other ranges of severity, which can mimic a gap
+    blind: bool = False  # the score can't be relied on, so any part of the labels' difference may be grading
 
 
 def joint_critical(correlation: float, confidence_level: float) -> float:
@@ -47,27 +60,64 @@ def joint_critical(correlation: float, confidence_level: float) -> float:
     return usual if excess(usual) >= 0 else float(brentq(excess, floor, usual))
 
 
-def bound(ends: Ends, rules: Rules, *, steady: bool) -> Gap:
-    """Widen each end by its error. `steady` says that the score shows no change, so the ends meet."""
-    forward, reverse = ends.forward, ends.reverse
-    z = critical(rules.confidence_level)
-    if steady:
-        scale = max(math.sqrt(forward.variance * reverse.variance), TINY**2)
-        z = joint_critical(float(forward.influence @ reverse.influence) / scale, rules.confidence_level)
-    halves = [(end.value, z * math.sqrt(end.se**2 + ends.unseen_variance)) for end in (forward, reverse)]
-    least, most = ends.possible
-    first, second, low, high = (
-        min(max(value, least), most)
-        for value in (
-            forward.value,
-            reverse.value,
-            min(value - half for value, half in halves),
-            max(value + half for value, half in halves),
-        )
+def bound(ends: Ends, rules: Rules, doubts: Doubts, tolerance: float) -> Gap:
+    """The bounds, which are clear of zero exactly when a gap is found.
+
+    They span both ends with their errors, and the forward end with the allowance. Where a rival reading
+    would explain a gap away, they reach out to that reading too.
+    """
+    forward, usual = ends.forward, critical(rules.confidence_level)
+    z = usual
+    if doubts.steady and not doubts.allowance:
+        scale = max(forward.se * ends.reverse.se, TINY**2)
+        z = joint_critical(float(forward.influence @ ends.reverse.influence) / scale, rules.confidence_level)
+
+    def interval(end: Stat, more: float = 0.0) -> tuple[float, float]:
+        half = math.hypot(end.reach(z), z * math.sqrt(ends.unseen_variance), z * more)
+        return end.value - half, end.value + half
+
+    def spanning(*values: float) -> tuple[float, float]:
+        low, high = (min(max(x, ends.possible[0]), ends.possible[1]) for x in (min(values), max(values)))
+        return low, high
+
+    reverse = forward + (ends.reverse - forward) * doubts.reverse_weight
+    first, second = spanning(forward.value)[0], spanning(reverse.value)[0]
+    low, high = spanning(*interval(forward, doubts.allowance * ends.residual_sd), *interval(reverse))
+    way = direction(low, high, min(abs(first), abs(second)), rules.gap_margin * ends.unit)
+    shares, doubted = _shares(ends, rules, doubts.steady), doubts.other_range or doubts.blind
+    if not doubts.offset and not doubts.steady:
+        shares = "agree"
+    found = way if shares == "agree" and not doubted else None
+
+    rivals = [] if found else [0.0]
+    if doubts.blind:
+        rivals += interval(ends.difference)
+    elif way and doubts.offset and not (found and doubts.steady):
+        # With one case mix and an offset in the inputs, the gap is the labels' whole difference.
+        whole, reach = ends.difference.value, ends.difference.reach(z)
+        rivals.append(min(whole - reach, high) if way == "higher" else max(whole + reach, low))
+    low, high = spanning(low, high, *rivals)
+    found = found if low > 0 or high < 0 else None
+    plain = spanning(*interval(forward), *interval(ends.reverse))
+    model = Modelled(*plain, (interval(forward)[1] - forward.value) / z, usual, ends.possible)
+    return Gap(first, second, low, high, found, tolerance, shares, way is not None and not found, model)
+
+
+def widened(gap: Gap, sd: float) -> Gap:
+    """A model's gap, with bounds that allow for at least this much error besides that of sampling."""
+    if gap.model is None or not sd:
+        return gap
+    half, (least, most) = gap.model.z * math.hypot(gap.model.error, sd), gap.model.possible
+    low, high = min(gap.low, max(gap.forward - half, least)), max(gap.high, min(gap.forward + half, most))
+    clear = abs(gap.forward) > half
+    return replace(
+        gap, low=low, high=high, found=gap.found if clear else None, withheld=gap.withheld and clear
     )
-    found = direction(low, high, min(abs(first), abs(second)), rules.gap_margin * ends.unit)
-    narrow = max(-low, high) <= rules.no_shift_margin * ends.unit
-    return Gap(first, second, low, high, found, narrow, _shares(ends, rules, steady))
+
+
+def measured(value: float, low: float, high: float, margin: float, tolerance: float) -> Gap:
+    """The gap where both sides labelled the same cases."""
+    return Gap(value, value, low, high, direction(low, high, abs(value), margin), tolerance)
 
 
 def direction(low: float, high: float, size: float, margin: float) -> Direction | None:
@@ -88,5 +138,5 @@ def _shares(ends: Ends, rules: Rules, steady: bool) -> Literal["agree", "same", 
     margin = rules.shares_margin * ends.unit
     if towards.z > (one_sided if steady else rules.shift_z) and towards.value > margin / (2 if steady else 1):
         return "agree"
-    same = abs(towards.value) + one_sided * towards.se <= rules.same_shares_margin * ends.unit
+    same = abs(towards.value) + towards.reach(one_sided) <= rules.same_shares_margin * ends.unit
     return "same" if same else "other"

@@ -7,6 +7,7 @@ from scipy.special import expit, logit
 
 from annoshift.domain import Bools, Floats
 from annoshift.evidence.sampling import TINY, Groups, Stat
+from annoshift.models.folds import FOLDS
 from annoshift.models.newton import newton, with_intercept
 
 _PENALTY = 0.01  # on standardised columns: keeps a separable fit finite, and moves no other
@@ -60,6 +61,17 @@ class Fit:
         """Each group's influence on `direction @ coefficients`."""
         leverage = (self.design @ (self.inverse_hessian @ direction)).compress(self.rows)
         return self.groups.total(leverage * self.residuals, self.rows)
+
+    def held_out(self, weights: Floats) -> Floats:
+        """For a logistic fit on all rows: each fold's values without that fold, by one Newton step."""
+        eta, hessian = self.design @ self.coefficients, np.linalg.inv(self.inverse_hessian)
+        folds = self.groups.codes % FOLDS
+        for fold in range(FOLDS):
+            own = np.flatnonzero(folds == fold)
+            x = self.design[own]
+            rest = hessian - (x.T * (weights * self.gradient)[own]) @ x
+            eta[own] -= x @ np.linalg.lstsq(rest, self.residuals[own] @ x)[0]
+        return np.asarray(expit(eta))
 
     def slope(self) -> Stat:
         """The first column's coefficient."""

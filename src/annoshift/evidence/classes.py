@@ -3,16 +3,16 @@
 import numpy as np
 
 from annoshift.domain import Bools, Floats
-from annoshift.evidence.bounds import Ends, bound
+from annoshift.evidence.bounds import Doubts, Ends, bound
 from annoshift.evidence.calibration import Fit, regress, standardised
 from annoshift.evidence.findings import Part
-from annoshift.evidence.gap import unseen
+from annoshift.evidence.gap import residual_sd, unseen
 from annoshift.evidence.rows import Cut, Rows
 from annoshift.evidence.sampling import Stat, combine
 from annoshift.rules import bonferroni
 
 
-def class_gaps(rows: Rows, score: Floats, *, steady: bool) -> tuple[Part, ...]:
+def class_gaps(rows: Rows, score: Floats, doubts: Doubts) -> tuple[Part, ...]:
     """A gap per class. The standard is set by A's graders, or by B's where only they use every class."""
     used = [k for k, cut in enumerate(rows.cuts) if rows.enough(max(cut.support_a, cut.support_b))]
     cuts = [rows.cuts[k] for k in used]
@@ -27,8 +27,16 @@ def class_gaps(rows: Rows, score: Floats, *, steady: bool) -> tuple[Part, ...]:
     for cut, fit, shift in zip(cuts, fits, _label_shift(rows, cuts, fits, home), strict=True):
         difference = rows.groups.difference(cut.positive, ~home)
         forward = rows.groups.mean(cut.positive, ~home) - fit.mean(~home)
-        ends = Ends(forward, difference - shift, difference, cut.rarer_share, (-1.0, 1.0), unseen(cut, fit))
-        gaps[cut.name] = bound(ends.mirrored() if mirror else ends, rules, steady=steady)
+        ends = Ends(
+            forward,
+            difference - shift,
+            difference,
+            cut.rarer_share,
+            residual_sd(fit),
+            (-1.0, 1.0),
+            unseen(cut, fit),
+        )
+        gaps[cut.name] = bound(ends.mirrored() if mirror else ends, rules, doubts, rows.tolerance(cut))
     return tuple(Part(cut.name, cut.levels, gaps.get(cut.name)) for cut in rows.cuts)
 
 

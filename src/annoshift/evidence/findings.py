@@ -1,5 +1,6 @@
 """The evidence, as plain records. Every difference is B minus A."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -25,6 +26,7 @@ class Inputs:
     excess: Estimate | None  # nats that X adds to the severity score; None without a usable score
     unexplained: bool  # the inputs differ in a way that severity doesn't explain
     linear_accuracy: Estimate | None = None  # the thesis's classifier, which is blind to a change of spread
+    equivalent: bool = False  # they are shown to differ little beyond severity, which takes enough cases
 
 
 @dataclass(frozen=True)
@@ -64,16 +66,68 @@ class Transfer:
 
 
 @dataclass(frozen=True)
+class Allowance:
+    """How far the sites may differ in what nobody recorded, in SDs of what the inputs leave of the label."""
+
+    tau: float  # the inputs' typical shift apart from severity, in SDs
+    size: float  # what the bounds allow for: tau, and a least amount for sites that differ at all
+    blind: bool = False  # the score can't be relied on, so the bounds span all of the labels' difference
+    scatter: float = 0.0  # among many sites, in the gap's unit, if that widened these bounds
+
+    @property
+    def needed(self) -> bool:
+        """Whether the sites are shown to differ in more than severity."""
+        return self.size > 0 or self.scatter > 0
+
+
+@dataclass(frozen=True)
+class Modelled:
+    """What a model's gap was bounded from."""
+
+    low: float  # allowing for sampling error and severity alone
+    high: float
+    error: float  # the forward end's standard error
+    z: float  # standard errors to a bound
+    possible: tuple[float, float]  # what the label's range allows
+
+
+@dataclass(frozen=True)
 class Gap:
     """B's mean label minus the mean that A's graders would give to B's cases."""
 
     forward: float  # exact if cases were selected on the inputs
     reverse: float  # exact if cases were selected on the label; equal to `forward` for paired cases
-    low: float
+    low: float  # the bounds
     high: float
     found: Direction | None
-    narrow: bool  # the interval is tight enough for "no gap" to mean something
-    shares: Literal["agree", "same", "other"]  # how the raw label difference relates to the gap
+    tolerance: float  # the largest gap that doesn't matter
+    shares: Literal["agree", "same", "other"] = "agree"  # how the raw label difference relates to the gap
+    withheld: bool = False  # the ends are clear of zero, but the bounds reach it to allow for a rival reading
+    model: Modelled | None = None  # None for a gap that was measured directly
+
+    @property
+    def narrow(self) -> bool:
+        """Whether any gap that matters is ruled out."""
+        return max(-self.low, self.high) <= self.tolerance
+
+
+@dataclass(frozen=True)
+class Robustness:
+    """What it would take for an unrecorded cause to erase a gap. A column of None is the severity score."""
+
+    strongest: str | None  # the column most closely tied to the label
+    needed_shift: float  # SDs by which a cause as strong as that would have to differ between the domains
+    most_different: str | None
+    largest_shift: float  # SDs by which that column differs
+
+
+@dataclass(frozen=True)
+class Scatter:
+    """How many sites' gaps scatter beyond chance."""
+
+    sd: float  # of a gap between sites that grade alike, in the gap's unit; 0 if chance explains the scatter
+    points: Mapping[str, tuple[float, float]]  # each site's forward end, and its standard error
+    part: str | None = None  # the class that this is for, if they are unordered
 
 
 @dataclass(frozen=True)
@@ -86,12 +140,12 @@ class Part:
 
 
 def clearest(parts: tuple[Part, ...]) -> Gap | None:
-    """The part's gap that says most: one that the shares bear out, else one found, else the widest."""
+    """The part's gap that says most: one that is found, else one withheld, else the widest."""
 
     def strength(gap: Gap) -> tuple[bool, bool, float]:
         if gap.found is None:
-            return False, False, max(-gap.low, gap.high)
-        return True, gap.shares == "agree", round(min(abs(gap.low), abs(gap.high)), 9)
+            return False, gap.withheld, round(max(-gap.low, gap.high), 9)
+        return True, False, round(min(abs(gap.low), abs(gap.high)), 9)
 
     return max((part.gap for part in parts if part.gap is not None), key=strength, default=None)
 
@@ -147,3 +201,11 @@ class Evidence:
     exchanged: tuple[tuple[str, str], ...] = ()  # (A's class, what B calls those cases)
     paired: Paired | None = None
     lacking: Literal["few_rows", "weak_model"] | None = None
+    allowance: Allowance | None = None  # None unless a model gave the gap
+    robustness: Robustness | None = None
+    same_instruments: bool = False  # the user vouches for the measuring
+
+    @property
+    def unexplained(self) -> bool:
+        """The inputs differ beyond severity, and the instruments may be why."""
+        return self.inputs is not None and self.inputs.unexplained and not self.same_instruments

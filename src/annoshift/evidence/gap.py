@@ -7,34 +7,35 @@ import numpy as np
 from scipy.special import expit
 
 from annoshift.domain import Bools, Floats
-from annoshift.evidence.bounds import Ends, bound
+from annoshift.evidence.bounds import Doubts, Ends, bound
 from annoshift.evidence.calibration import Fit, regress, spline
 from annoshift.evidence.findings import Gap, Part, clearest
 from annoshift.evidence.rows import Cut, Rows
 from annoshift.evidence.sampling import Stat, combine
-from annoshift.rules import bonferroni
+from annoshift.rules import total_and_parts
 
 _LEAST_SLOPE = 1e-3  # a score with no slope says nothing: the reverse end runs to what is possible
 
 
 def ordered_gap(
-    rows: Rows, score: Floats, case_mix: Floats | None, *, steady: bool
+    rows: Rows, score: Floats, case_mix: Floats | None, doubts: Doubts
 ) -> tuple[Gap, tuple[Part, ...]]:
     fits = [_calibrate(rows, score, case_mix, cut.positive, rows.in_a, cut.support_a) for cut in rows.cuts]
     if rows.scale.kind == "binary":
-        return bound(_cut_ends(rows, rows.cuts[0], fits[0]), rows.rules, steady=steady), ()
+        return bound(_cut_ends(rows, rows.cuts[0], fits[0]), rows.rules, doubts, rows.tolerance()), ()
     testable = [cut for cut in rows.cuts if rows.enough(max(cut.support_a, cut.support_b))]
-    rules = bonferroni(rows.rules, len(testable))
+    of_total, of_part = total_and_parts(rows.rules, len(testable))
     parts = []
     for cut, fit in zip(rows.cuts, fits, strict=True):
-        gap = None
+        ends = None
         if rows.enough(cut.support_a):
-            gap = bound(_cut_ends(rows, cut, fit), rules, steady=steady)
+            ends = _cut_ends(rows, cut, fit)
         elif rows.enough(cut.support_b):  # A hardly uses this boundary, so B's graders set the standard
             mirror = _calibrate(rows, score, case_mix, cut.positive, rows.in_b, cut.support_b)
-            gap = bound(_cut_ends(rows, cut, mirror).mirrored(), rules, steady=steady)
+            ends = _cut_ends(rows, cut, mirror).mirrored()
+        gap = bound(ends, of_part, doubts, rows.tolerance(cut)) if ends else None
         parts.append(Part(cut.name, cut.levels, gap))
-    return bound(_mean_ends(rows, score, case_mix, fits), rows.rules, steady=steady), tuple(parts)
+    return bound(_mean_ends(rows, score, case_mix, fits), of_total, doubts, rows.tolerance()), tuple(parts)
 
 
 def erasing_offset(rows: Rows, score: Floats, total: Gap | None, parts: tuple[Part, ...]) -> float | None:
@@ -42,11 +43,11 @@ def erasing_offset(rows: Rows, score: Floats, total: Gap | None, parts: tuple[Pa
 
     That is the total gap if it is found, else the clearest part's. A class has a score of its own.
     """
-    if total is not None and total.found:
+    if total is not None and (total.found or total.withheld):
         steps = [(cut.positive, cut.step) for cut in rows.cuts if cut.step]
         return _offset(rows, score, total, rows.y, steps or [(rows.y, 1.0)])
     gap = clearest(parts)
-    if gap is None or gap.found is None:
+    if gap is None or not (gap.found or gap.withheld):
         return None
     k = [part.gap for part in parts].index(gap)
     positive = rows.cuts[k].positive
@@ -59,7 +60,7 @@ def _offset(
     """`y` is the sum of the targets, each times its step. None if 4 SDs wouldn't do."""
     z = score / math.sqrt((score[rows.in_a].var() + score[rows.in_b].var()) / 2)
     # A's mean label as a function of the score, by which either end moves when B's scores are offset.
-    offsets = np.linspace(0, 4, 201) * (1 if gap.found == "higher" else -1)
+    offsets = np.linspace(0, 4, 201) * math.copysign(1, gap.forward)
     typical = np.quantile(z[rows.in_b], np.linspace(0.0025, 0.9975, 200))
     rise, fitted = np.zeros(len(offsets)), np.zeros(len(z))
     for target, step in targets:
@@ -99,8 +100,13 @@ def _cut_ends(rows: Rows, cut: Cut, fit: Fit) -> Ends:
     shift = groups.difference(fit.fitted, away)
     reverse = difference - shift / _slope(rows, fit.fitted, cut.positive, cut.positive, home)
     forward = share - fit.mean(away)
-    possible = (share.value - 1, share.value)
-    return Ends(forward, reverse, difference, cut.rarer_share, _widened(possible, share), unseen(cut, fit))
+    possible = _widened((share.value - 1, share.value), share)
+    return Ends(forward, reverse, difference, cut.rarer_share, residual_sd(fit), possible, unseen(cut, fit))
+
+
+def residual_sd(fit: Fit) -> float:
+    """Of the labels that the fitted domain would give to the other's cases, so no gap inflates it."""
+    return math.sqrt(fit.gradient[~fit.rows].mean())
 
 
 def unseen(cut: Cut, fit: Fit) -> float:
@@ -122,7 +128,7 @@ def _mean_ends(rows: Rows, score: Floats, case_mix: Floats | None, fits: list[Fi
     mean_b = groups.mean(y, rows.in_b)
     if rows.scale.kind == "continuous":
         fit = _calibrate(rows, score, case_mix, y, rows.in_a, groups.count(rows.in_a) // 2)
-        fitted, expected, possible = fit.fitted, fit.mean(rows.in_b), (-math.inf, math.inf)
+        fitted, expected, possible = fit.fitted, fit.mean(rows.in_b), (-float(np.ptp(y)), float(np.ptp(y)))
     else:
         steps, values = np.array([cut.step for cut in rows.cuts]), rows.scale.values
         fitted = values[0] + steps @ np.array([fit.fitted for fit in fits])
@@ -135,4 +141,7 @@ def _mean_ends(rows: Rows, score: Floats, case_mix: Floats | None, fits: list[Fi
     slope = min((_slope(rows, fitted, y, s, rows.in_a) for s in [*broad, y]), key=lambda s: s.value)
     difference = groups.difference(y, rows.in_b)
     reverse = difference - groups.difference(fitted, rows.in_b) / slope
-    return Ends(mean_b - expected, reverse, difference, rows.unit, possible)
+    # An unrecorded cause moves every boundary one way. For a normal label, their allowances add up to about
+    # this, so a gap is no easier to claim in the mean than at a cut.
+    spread = math.sqrt(math.pi / 2 * (y - fitted)[rows.in_a].std() * y[rows.in_a].std())
+    return Ends(mean_b - expected, reverse, difference, rows.unit, spread, possible)

@@ -5,18 +5,23 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from annoshift.domain import Floats
+from annoshift.evidence.allowance import site_allowance
+from annoshift.evidence.bounds import Doubts
 from annoshift.evidence.classes import class_gaps, exchanged_classes
-from annoshift.evidence.findings import Evidence, clearest
+from annoshift.evidence.findings import Allowance, Evidence, clearest
 from annoshift.evidence.gap import erasing_offset, ordered_gap
 from annoshift.evidence.held_out import HeldOut
 from annoshift.evidence.inputs import compare_inputs, explained_domain
 from annoshift.evidence.labels import compare_labels
 from annoshift.evidence.paired import with_pairs
+from annoshift.evidence.robustness import robustness
 from annoshift.evidence.rows import Rows
 from annoshift.evidence.score import model_score, user_score
-from annoshift.evidence.severity import compare_severity, movements
+from annoshift.evidence.severity import Movement, compare_severity, movements
 from annoshift.evidence.transfer import compare_transfer
-from annoshift.rules import Rules, critical
+from annoshift.rules import Declared, Rules, critical
+
+_PLAINLY_APART = 0.95  # images that are told apart with this AUROC differ by more than case mix
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +35,8 @@ class Gathered:
     score: Floats | None  # the severity score that the gap rests on
 
 
-def gather(held_out: HeldOut, rules: Rules) -> Gathered:
-    rows = Rows(held_out.scale, held_out.y, held_out.in_b, held_out.groups, rules)
+def gather(held_out: HeldOut, rules: Rules, declared: Declared | None = None) -> Gathered:
+    rows = Rows(held_out.scale, held_out.y, held_out.in_b, held_out.groups, rules, declared)
     by_a, by_b, domain = (
         None if values is None else np.asarray(values, dtype=float)
         for values in (held_out.by_a, held_out.by_b, held_out.domain)
@@ -50,35 +55,64 @@ def gather(held_out: HeldOut, rules: Rules) -> Gathered:
             known = [column for column in (ours, theirs, held_out.case_mix) if column is not None]
             explained = explained_domain(rows, np.column_stack(known))
         inputs = compare_inputs(rows, domain, held_out.linear_domain, explained)
+        # A scanner can throw the score so far that it seems to explain the classifier by itself.
+        if held_out.images and explained and inputs.auroc.low >= _PLAINLY_APART:
+            inputs = replace(inputs, unexplained=True)
 
-    evidence = Evidence(compare_labels(rows), inputs, transfer, lacking="few_rows")
-    if score is not None and rows.common_cuts:
-        evidence = _with_score(evidence, rows, score, by_a, held_out.case_mix)
+    vouched = rows.declared.same_instruments
+    evidence = Evidence(compare_labels(rows), inputs, transfer, lacking="few_rows", same_instruments=vouched)
+    if score is not None and _can_calibrate(rows):
+        evidence = _with_score(evidence, rows, score, held_out)
     if held_out.pairs is not None:
         evidence = with_pairs(evidence, rows, *held_out.pairs)
-    return Gathered(evidence, rows, explained, held_out, score)
+    return Gathered(evidence, rows, explained.fitted if explained else None, held_out, score)
 
 
-def _with_score(
-    evidence: Evidence, rows: Rows, score: Floats, by_a: Floats | None, case_mix: Floats | None
-) -> Evidence:
+def _can_calibrate(rows: Rows) -> bool:
+    """A gap needs both kinds of label in A, and enough cases of any label in B."""
+    return any(rows.enough(cut.support_a) for cut in rows.cuts) and rows.enough(rows.groups.count(rows.in_b))
+
+
+def _with_score(evidence: Evidence, rows: Rows, score: Floats, held_out: HeldOut) -> Evidence:
     area, rules = rows.auroc(score, rows.in_a), rows.rules
-    if area is None or area.value < rules.min_auroc or (area - 0.5).z < critical(rules.confidence_level):
-        return replace(evidence, lacking="weak_model")
+    weak = area is None or area.value < rules.min_auroc or (area - 0.5).z < critical(rules.confidence_level)
+    differ = evidence.inputs is not None and evidence.inputs.unexplained
+    allowance = site_allowance(rows, held_out.features, score, unexplained=differ)
+    if rows.common_cuts:
+        evidence = replace(evidence, lacking="weak_model" if weak else None)
     moves = movements(rows, score)
-    steady = all(move.steady for move in moves)
+    doubts = _doubts(evidence, allowance, moves, held_out)
+    total = None
     if rows.ordered:
-        total, parts = ordered_gap(rows, score, case_mix, steady=steady)
-        offset = erasing_offset(rows, score, total, parts)
-        severity = compare_severity(rows, score, area.value, moves, offset)
-        return replace(evidence, severity=severity, gap=total, parts=parts, lacking=None)
-    parts = class_gaps(rows, score, steady=steady)
-    gap = clearest(parts)
+        total, parts = ordered_gap(rows, score, held_out.case_mix, doubts)
+    else:
+        parts = class_gaps(rows, score, doubts)
+    allowance = replace(allowance, blind=doubts.blind)
+    evidence = replace(evidence, gap=total or clearest(parts), parts=parts, allowance=allowance)
+    if evidence.lacking or area is None:
+        return evidence
+    by_a = None if rows.ordered else held_out.by_a
     return replace(
         evidence,
-        severity=compare_severity(rows, score, area.value, moves, erasing_offset(rows, score, None, parts)),
-        gap=gap,
-        parts=parts,
-        exchanged=() if by_a is None else exchanged_classes(rows, by_a),
-        lacking="few_rows" if gap is None else None,
+        severity=compare_severity(rows, score, area.value, moves, erasing_offset(rows, score, total, parts)),
+        exchanged=() if by_a is None else exchanged_classes(rows, np.asarray(by_a, dtype=float)),
+        lacking=None if evidence.gap else "few_rows",
+        robustness=robustness(rows, held_out.features, score, total, parts),
+    )
+
+
+def _doubts(evidence: Evidence, allowance: Allowance, moves: list[Movement], held_out: HeldOut) -> Doubts:
+    # One scanner moves all of an embedding's dimensions at once, so their typical shift understates it.
+    embedding = held_out.features is None or not held_out.features.names
+    blind = evidence.lacking is not None or (evidence.unexplained and embedding)
+    # A score that moved less than the inputs do in any direction is no sign of selection on the label.
+    moved = max(abs(move.mean.value) for move in moves)
+    weight = 1.0 if blind or not allowance.tau else min(max(2 * moved / allowance.tau - 1, 0.0), 1.0)
+    return Doubts(
+        steady=all(move.steady for move in moves),
+        allowance=allowance.size,
+        reverse_weight=weight,
+        offset=not evidence.same_instruments,
+        other_range=any(move.spread_moved or move.apart for move in moves),
+        blind=blind,
     )

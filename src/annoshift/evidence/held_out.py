@@ -6,6 +6,17 @@ from annoshift.domain import Bools, Floats, Ints, Scale
 
 
 @dataclass(frozen=True, eq=False)
+class Features:
+    """The inputs as numbers, by which to judge how much the sites differ."""
+
+    rows: Ints  # those of `HeldOut` that `values` holds: all, or a sample of very many
+    values: Floats
+    names: tuple[str, ...] = ()  # each feature's column; none for an embedding, whose dimensions mean nothing
+    # Only after a correction: which features are of dropped columns that don't predict both domains' labels.
+    nuisance: Bools | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class HeldOut:
     """Rows of A and B, stacked, with predictions by models that never saw the row's group.
 
@@ -25,3 +36,5 @@ class HeldOut:
     threshold: float = 0.5  # a binary prediction is positive from this probability up
     pairs: tuple[Ints, Ints] | None = None  # where both sides labelled the same cases: their rows in A and B
     linear_domain: Floats | None = None  # P(B) by the thesis's linear classifier, if `domain` may be another
+    features: Features | None = None
+    images: bool = False  # the inputs are pictures

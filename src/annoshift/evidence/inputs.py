@@ -1,37 +1,50 @@
 """The input diagnostic: do the inputs differ, and by more than severity explains?"""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from annoshift.domain import Floats
-from annoshift.evidence.calibration import log_odds, regress, spline, standardised
+from annoshift.evidence.calibration import Fit, log_odds, regress, spline, standardised
 from annoshift.evidence.findings import Estimate, Inputs
 from annoshift.evidence.rows import Rows
 from annoshift.evidence.sampling import Stat, average
+from annoshift.rules import critical
 
 
-def explained_domain(rows: Rows, explanations: Floats) -> Floats:
-    """P(B) from the severity scores and case-mix columns alone, the sides weighed equally."""
+@dataclass(frozen=True, eq=False)
+class Explained:
+    """Each row's P(B) from the severity scores and case-mix columns alone, the sides weighed equally."""
+
+    fitted: Floats
+    held_out: Floats  # as the domain classifier's are, so that neither is flattered
+
+
+def explained_domain(rows: Rows, explanations: Floats) -> Explained:
+    """Like the domain classifier, it is the best held-out of several fits: a curve, a line or a coin."""
     smaller = min(rows.groups.count(rows.in_a), rows.groups.count(rows.in_b))
     knots = 5 if smaller >= 100 * explanations.shape[1] else 3
-    return _chance_of_b(rows, np.column_stack([spline(column, knots) for column in explanations.T]))
+    curved = _fit(rows, np.column_stack([spline(column, knots) for column in explanations.T]))
+    return Explained(curved.fitted, _best(rows, [curved, _fit(rows, standardised(explanations))]))
 
 
-def compare_inputs(rows: Rows, domain: Floats, linear: Floats | None, explained: Floats | None) -> Inputs:
+def compare_inputs(rows: Rows, domain: Floats, linear: Floats | None, explained: Explained | None) -> Inputs:
     """Judge the held-out domain classifier, against the `explained_domain` where there is a score."""
     groups, rules, level = rows.groups, rows.rules, rows.rules.confidence_level
     everyone = np.ones(len(domain), dtype=bool)
     accuracy, linear_accuracy = _accuracy(rows, domain), None if linear is None else _accuracy(rows, linear)
-    auroc = groups.proportion(groups.auroc(domain, rows.in_b, rows.in_a), everyone, level)
+    area = groups.auroc(domain, rows.in_b, rows.in_a)
+    auroc = groups.proportion(area, everyone, level)
     if explained is None:
         return Inputs(accuracy, auroc, None, False, linear_accuracy)
     # Log-loss should judge what the classifier knows, not how it was calibrated. One that does no better
     # than chance is worth a coin: held-out predictions below chance are an artefact of the folds.
-    informed = np.full(len(domain), 0.5)
-    if auroc.value > 0.5:
-        informed = _chance_of_b(rows, standardised(log_odds(domain))[:, None])
-    excess = _balanced_mean(rows, _log_loss(rows, explained) - _log_loss(rows, informed))
+    informed = _best(rows, [_fit(rows, standardised(log_odds(domain))[:, None])] if auroc.value > 0.5 else [])
+    excess = _balanced_mean(rows, _log_loss(rows, explained.held_out) - _log_loss(rows, informed))
     unexplained = excess.value > rules.excess_nats and excess.z > rules.shift_z
-    return Inputs(accuracy, auroc, excess.estimate(level), unexplained, linear_accuracy)
+    left = area - groups.auroc(explained.held_out, rows.in_b, rows.in_a)
+    equivalent = max(left.value, 0) + left.reach(critical(level)) <= rules.max_auroc_left
+    return Inputs(accuracy, auroc, excess.estimate(level), unexplained, linear_accuracy, equivalent)
 
 
 def _accuracy(rows: Rows, chance_of_b: Floats) -> Estimate:
@@ -40,9 +53,14 @@ def _accuracy(rows: Rows, chance_of_b: Floats) -> Estimate:
     return rows.groups.proportion(_balanced_mean(rows, right), everyone, rows.rules.confidence_level)
 
 
-def _chance_of_b(rows: Rows, columns: Floats) -> Floats:
-    everyone = np.ones(len(columns), dtype=bool)
-    return regress(rows.groups, columns, rows.in_b, everyone, weights=rows.balance).fitted
+def _fit(rows: Rows, columns: Floats) -> Fit:
+    return regress(rows.groups, columns, rows.in_b, np.ones(len(columns), dtype=bool), weights=rows.balance)
+
+
+def _best(rows: Rows, fits: list[Fit]) -> Floats:
+    """The held-out P(B) with the least loss, which may be a coin's."""
+    each = [np.full(len(rows.y), 0.5), *(fit.held_out(rows.balance) for fit in fits)]
+    return min(each, key=lambda chance_of_b: float(rows.balance @ _log_loss(rows, chance_of_b)))
 
 
 def _log_loss(rows: Rows, chance_of_b: Floats) -> Floats:

@@ -1,18 +1,17 @@
 """The gap where both sides labelled the same cases. It needs no model and no assumption."""
 
-import math
 from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 
 from annoshift.domain import Floats, Ints
-from annoshift.evidence.bounds import direction
+from annoshift.evidence.bounds import measured
 from annoshift.evidence.findings import Evidence, Gap, Paired, Part, clearest
 from annoshift.evidence.rows import Rows
 from annoshift.evidence.sampling import Groups, Stat, combine
 from annoshift.evidence.transfer import concordance, signed
-from annoshift.rules import Rules, bonferroni, critical
+from annoshift.rules import Rules, bonferroni, critical, total_and_parts
 
 
 def with_pairs(evidence: Evidence, rows: Rows, a: Ints, b: Ints) -> Evidence:
@@ -20,17 +19,21 @@ def with_pairs(evidence: Evidence, rows: Rows, a: Ints, b: Ints) -> Evidence:
     groups = Groups(np.unique(rows.groups.codes[a], return_inverse=True)[1])
     y_a, y_b = rows.y[a], rows.y[b]
     parts: tuple[Part, ...] = ()
+    of_total, of_part = direct_rules(rows)
     if rows.scale.kind != "binary":
-        rules = bonferroni(rows.rules, len(rows.cuts))
         changes = (cut.positive[b].astype(float) - cut.positive[a] for cut in rows.cuts)
         parts = tuple(
-            Part(cut.name, cut.levels, paired_gap(groups, change, 1.0, cut.rarer_share, rules))
+            Part(
+                cut.name,
+                cut.levels,
+                paired_gap(groups, change, 1.0, cut.rarer_share, of_part, rows.tolerance(cut)),
+            )
             for cut, change in zip(rows.cuts, changes, strict=True)
         )
     gap = clearest(parts)
     if rows.ordered:
         step = min((cut.step for cut in rows.cuts), default=0.0)
-        gap = paired_gap(groups, y_b - y_a, step, rows.unit, rows.rules)
+        gap = paired_gap(groups, y_b - y_a, step, rows.unit, of_total, rows.tolerance())
     confusion = _confusion(rows, y_a, y_b)
     kappa = None
     if np.ptp(np.r_[y_a, y_b]) > 0:
@@ -46,10 +49,22 @@ def with_pairs(evidence: Evidence, rows: Rows, a: Ints, b: Ints) -> Evidence:
         exchanged=() if rows.ordered else tuple(dict.fromkeys(swapped + _moved(rows, groups, y_a, y_b))),
         paired=Paired(len(a), kappa, confusion, opposed),
         lacking=None if rows.enough(groups.size) else "few_rows",
+        allowance=None,
+        robustness=None,
+        same_instruments=False,  # the same cases with other inputs were measured differently
     )
 
 
-def paired_gap(groups: Groups, change: Floats, step: float, unit: float, rules: Rules) -> Gap:
+def direct_rules(rows: Rows) -> tuple[Rules, Rules]:
+    """For the total gap and for each part's, where both sides labelled the same cases."""
+    if not rows.ordered:
+        return rows.rules, bonferroni(rows.rules, len(rows.cuts))
+    return total_and_parts(rows.rules, 0 if rows.scale.kind == "binary" else len(rows.cuts))
+
+
+def paired_gap(
+    groups: Groups, change: Floats, step: float, unit: float, rules: Rules, tolerance: float = 0.0
+) -> Gap:
     """The mean change, with Bonett and Price's interval: one imagined case a step up, and one a step down.
 
     Those two keep the interval honest when the sides seldom disagree. A continuous label has no step.
@@ -58,11 +73,11 @@ def paired_gap(groups: Groups, change: Floats, step: float, unit: float, rules: 
     padded = Groups(np.r_[groups.codes, groups.size + np.arange(len(imagined))])
     mean = padded.mean(np.r_[change, imagined], np.ones(len(padded.codes), dtype=bool))
     plain = step > 0 and groups.size == len(change)
-    half = critical(rules.confidence_level) * (math.sqrt(mean.variance) if plain else mean.se)
+    z = critical(rules.confidence_level)
+    half = z * mean.se if plain else mean.reach(z)
     value = float(change.mean())
     low, high = min(mean.value - half, value), max(mean.value + half, value)
-    found = direction(low, high, abs(value), rules.gap_margin * unit)
-    return Gap(value, value, low, high, found, max(-low, high) <= rules.no_shift_margin * unit, "agree")
+    return measured(value, low, high, rules.gap_margin * unit, tolerance)
 
 
 def _confusion(rows: Rows, y_a: Floats, y_b: Floats) -> tuple[tuple[int, ...], ...]:

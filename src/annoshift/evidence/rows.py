@@ -8,7 +8,7 @@ import numpy as np
 
 from annoshift.domain import Bools, Floats, Ints, Scale
 from annoshift.evidence.sampling import Groups, Stat, average
-from annoshift.rules import Rules
+from annoshift.rules import Declared, Rules
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,15 @@ class Cut:
 class Rows:
     """Labels, domains and groups of A and B stacked, with the rules to judge them by."""
 
-    def __init__(self, scale: Scale, y: Floats, in_b: Bools, groups: Ints, rules: Rules) -> None:
+    def __init__(
+        self,
+        scale: Scale,
+        y: Floats,
+        in_b: Bools,
+        groups: Ints,
+        rules: Rules,
+        declared: Declared | None = None,
+    ) -> None:
         self.scale = scale
         self.y = np.asarray(y, dtype=float)
         self.in_b = np.asarray(in_b, dtype=bool)
@@ -39,7 +47,7 @@ class Rows:
         self.groups = Groups(
             groups if np.bincount(groups).all() else np.unique(groups, return_inverse=True)[1]
         )
-        self.rules = rules
+        self.rules, self.declared = rules, declared or Declared()
         self.ordered = scale.kind != "classes"
 
     @cached_property
@@ -77,6 +85,15 @@ class Rows:
     def unit(self) -> float:
         """The r that margins on the mean label are multiples of."""
         return self.cuts[0].rarer_share if self.scale.kind == "binary" else float(self.y.std())
+
+    def tolerance(self, cut: Cut | None = None) -> float:
+        """The largest gap that doesn't matter: in all, or at one cut.
+
+        The user's tolerance is in the label's unit, so it holds for a class but not for a boundary's rate.
+        """
+        if self.declared.tolerance is not None and (cut is None or not self.ordered):
+            return self.declared.tolerance
+        return self.rules.no_shift_margin * (self.unit if cut is None else cut.rarer_share)
 
     @cached_property
     def balance(self) -> Floats:

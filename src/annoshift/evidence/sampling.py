@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from annoshift.domain import Bools, Floats, Ints
 from annoshift.evidence.findings import Estimate
@@ -56,28 +56,34 @@ class Stat:
         value = max(self.value, TINY)
         return Stat(math.log(value), self.influence / value)
 
-    @property
+    @cached_property
     def variance(self) -> float:
         return float(self.influence @ self.influence)
 
-    @cached_property
+    @property
     def se(self) -> float:
-        """The standard error, widened as Student's t would be where few groups carry it (Satterthwaite)."""
-        variance = self.variance
-        if variance < TINY**2:
-            return 0.0
-        share = self.influence**2 / variance
-        freedom = 2 / max(float(share @ share) - 1 / len(share), 1e-9)
-        freedom = min(freedom, max(len(share) - 1, 1))
-        return math.sqrt(variance) * float(stdtrit(freedom, 0.975)) / critical(0.95)
+        return math.sqrt(self.variance) if self.variance >= TINY**2 else 0.0
+
+    @cached_property
+    def freedom(self) -> float:
+        """Satterthwaite's degrees of freedom, which are few where few groups carry the variance."""
+        if not self.se:
+            return math.inf
+        share = self.influence**2 / self.variance
+        return min(2 / max(float(share @ share) - 1 / len(share), 1e-9), max(len(share) - 1, 1))
+
+    def reach(self, z: float) -> float:
+        """The error that is exceeded as rarely as a normal exceeds `z`, by Student's t."""
+        return self.se and -self.se * float(stdtrit(self.freedom, ndtr(-z)))
 
     @property
     def z(self) -> float:
-        """Standard errors from zero; rounding error counts as zero."""
-        return self.value / max(self.se, TINY) if abs(self.value) > TINY else 0.0
+        """The normal z with the same p-value against zero; rounding error counts as zero."""
+        t = self.value / max(self.se, TINY) if abs(self.value) > TINY else 0.0
+        return math.copysign(min(-float(ndtri(stdtr(self.freedom, -abs(t)))), abs(t)), t)
 
     def estimate(self, confidence_level: float) -> Estimate:
-        half = critical(confidence_level) * self.se
+        half = self.reach(critical(confidence_level))
         return Estimate(self.value, self.value - half, self.value + half)
 
 

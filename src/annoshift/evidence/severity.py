@@ -40,9 +40,13 @@ class Movement:
         return self._past(self.log_spread, self.rules.log_spread_shift)
 
     @property
+    def apart(self) -> bool:
+        return abs(self.mean.value) > self.rules.max_mean_shift
+
+    @property
     def alike(self) -> bool:
         rules = self.rules
-        bound = abs(self.log_spread.value) + critical(rules.confidence_level, sides=1) * self.log_spread.se
+        bound = abs(self.log_spread.value) + self.log_spread.reach(critical(rules.confidence_level, sides=1))
         differs = self.mean_moved or self._past(self.log_spread, rules.alike_log_spread)
         return not differs and bound < rules.log_spread_shift
 
@@ -77,7 +81,7 @@ def compare_severity(
         slope_ratio=agreement.slope_ratio,
         mean_moved=any(move.mean_moved for move in moves),
         spread_moved=any(move.spread_moved for move in moves),
-        apart=any(abs(move.mean.value) > rows.rules.max_mean_shift for move in moves),
+        apart=any(move.apart for move in moves),
         alike=all(move.alike for move in moves) and (agreement.noisier is None or agreement.labels_blamed),
         noisier=agreement.noisier,
         inverted=agreement.inverted,

@@ -21,21 +21,9 @@ Source = Callable[[Ints], Grey]  # the uncorrected pictures of some rows of one 
 Views = tuple[View, View]
 
 _HOPELESS = 5.0  # SDs between the matched sides' traits
-_PLAINLY_APART = 0.95
 _BELOW_CHANCE = 0.45
 _VIEWED = 150  # pictures a side
 _GAUGED = 500
-
-
-def with_plain_difference(gathered: Gathered) -> Gathered:
-    """Images that can always be told apart differ by more than case mix, whatever the score says.
-
-    A scanner can throw the score so far that it parts the sites alone, and seems to explain the classifier.
-    """
-    inputs = gathered.evidence.inputs
-    if inputs is None or inputs.excess is None or inputs.auroc.low < _PLAINLY_APART:
-        return gathered
-    return replace(gathered, evidence=replace(gathered.evidence, inputs=replace(inputs, unexplained=True)))
 
 
 def worth_trying(match: Match) -> bool:
@@ -66,6 +54,8 @@ def settle(
         outcome = "overfitted"
     elif after.evidence.lacking or lost >= before.rows.rules.max_auroc_loss:
         outcome = "signal_lost"
+    elif not inputs.equivalent:
+        outcome = "still_differ"
     else:
         outcome = "case_mix" if _erases_case_mix(after, match, source) else "corrected"
     scanner = Scanner(match, outcome, *views, inputs, after.evidence.gap, lost)
@@ -110,13 +100,14 @@ def _erases_case_mix(after: Gathered, match: Match, source: Source) -> bool:
     ]
     part = clearest(evidence.parts)
     checks = [(evidence.gap, rows.y, after.score)] if rows.ordered else []
-    if part is not None and (part.found or not rows.ordered):
+    if part is not None and (part.found or part.withheld or not rows.ordered):
         k = [one.gap for one in evidence.parts].index(part)
         checks.append((part, rows.cuts[k].positive * 1.0, after.score if rows.ordered else after.score[:, k]))
     for gap, y, score in checks:
         columns = [np.column_stack([y[own], score[own], u]) for own, u in zip(sides, gauged, strict=True)]
         doubt = _shown_by_gauges(columns) * abs(y[rows.in_b].mean() - y[rows.in_a].mean())
-        if doubt > (gap.high - gap.low) / 2 or (gap.found and doubt >= min(abs(gap.low), abs(gap.high))):
+        plain = gap.model or gap
+        if doubt > (plain.high - plain.low) / 2 or (gap.found and doubt >= min(abs(gap.low), abs(gap.high))):
             return True
     return False
 

@@ -36,13 +36,31 @@ class Attempt:
         return inputs is not None and inputs.unexplained
 
 
+@dataclass(frozen=True, eq=False)
+class Dropped:
+    """The columns that a correction took out, and those of them that don't predict both domains' labels."""
+
+    encoded: Encoded
+    nuisance: set[str]
+
+
 def search(
-    table: Table, original: Attempt, refit: Callable[[Encoded], Attempt], rng: np.random.Generator
+    table: Table, original: Attempt, refit: Callable[[Encoded, Dropped], Attempt], rng: np.random.Generator
 ) -> tuple[Correction, Attempt] | None:
-    """A correction that removes the unexplained signal and keeps the task signal that transfers."""
-    rows = original.gathered.rows
+    """A correction that removes the unexplained signal and keeps the task signal that transfers.
+
+    `refit` takes the inputs that are left, and those that were dropped. A column that differs stands for
+    whatever else does, so dropping it from the models must not take it out of the allowance.
+    """
+    rows, names = original.gathered.rows, set(original.encoded.names)
+    nuisance = {s.column.name for s in original.suspects if not s.column.predicts_label}
     blanked = unevenly_missing(original.encoded, rows)
-    start = refit(_share_gaps(table, blanked, rows.in_b, rng).encode()) if blanked else original
+    start = original
+    if blanked:
+        start = refit(
+            _share_gaps(table, blanked, rows.in_b, rng).encode(),
+            Dropped(original.encoded.without(names), set()),
+        )
     attempt, dropped = start, set[str]()
     for _ in range(_MOST_ROUNDS):
         if not attempt.unexplained:
@@ -52,9 +70,14 @@ def search(
         if not culprits or not _leaves_enough(dropped, original.suspects):
             return None
         del attempt  # its arrays would be held through the refit
-        attempt = refit(start.encoded.without(dropped))
-    lost = worse_transfer(start.gathered.evidence) - worse_transfer(attempt.gathered.evidence)
-    if attempt.unexplained or attempt.gathered.evidence.lacking or lost >= rows.rules.max_auroc_loss:
+        attempt = refit(
+            start.encoded.without(dropped),
+            Dropped(start.encoded.without(names - dropped), dropped & nuisance),
+        )
+    after = attempt.gathered.evidence
+    lost = worse_transfer(start.gathered.evidence) - worse_transfer(after)
+    removed = not attempt.unexplained and after.inputs is not None and after.inputs.equivalent
+    if not removed or after.lacking or lost >= rows.rules.max_auroc_loss:
         return None
     return Correction(tuple(sorted(dropped)), tuple(name for name in blanked if name not in dropped)), attempt
 

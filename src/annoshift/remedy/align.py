@@ -75,7 +75,8 @@ def _targets(result: Diagnosis, cases: Cases) -> tuple[float, Floats, Bools]:
 def _size(model: Gap | None, direct: Gap | None) -> float:
     """The re-reads' estimate, within what the model allows; else the middle of the model's two ends.
 
-    That is held to twice the nearer end, so that no gap between the ends is made worse.
+    That is held to twice the nearer end, so that no gap between the ends is made worse. It lies within the
+    bounds, as the ends do.
     """
     if direct is not None:
         return direct.forward if model is None else min(max(direct.forward, model.low), model.high)

@@ -6,15 +6,16 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from annoshift.domain import Dataset, Floats, Sample
 from annoshift.errors import InputError
 from annoshift.evidence.rows import Rows
+from annoshift.models.stack import pooled as pooled_samples
+from annoshift.models.stack import stack
 from annoshift.read.options import Options
 from annoshift.read.words import count, name_key, quote
 from annoshift.remedy.batches import Batch, pooled, read_batches
-from annoshift.remedy.cases import Cases, rules_of
+from annoshift.remedy.cases import Cases
 from annoshift.remedy.listed import reopen
 from annoshift.remedy.opinions import read_standard, standard_column
 from annoshift.remedy.settle import settle
@@ -59,15 +60,12 @@ class Extra:
     def _stacked(self, result: Diagnosis) -> tuple[Rows, Floats]:
         others = [sample for sample in self.samples if sample.name != result.b.name]
         pooled_rest = result.origin and result.origin.many and "reference" not in result.origin.settings
-        samples = [*(others if pooled_rest else others[:1]), *(s for s in self.samples if s not in others)]
-        y = np.concatenate([sample.y for sample in samples])
-        groups = np.arange(len(y))
-        if all(sample.groups is not None for sample in samples):
-            groups = pd.factorize(np.concatenate([sample.groups for sample in samples]))[0]
-        rows = Rows(
-            result.scale, y, np.arange(len(y)) >= len(y) - len(samples[-1].y), groups, rules_of(result)
-        )
-        return rows, np.concatenate([self.truth[sample.name] for sample in samples])
+        of_a, (b,) = others if pooled_rest else others[:1], (s for s in self.samples if s not in others)
+        # The diagnosis's own units, in which a patient's rows and copies of a row count once.
+        both = stack(pooled_samples(of_a, result.a.name), b, paired=False, ordered=True)
+        place = np.argsort(both.order)
+        rows = Rows(result.scale, both.y[place], both.in_b[place], both.groups[place], result.rules)
+        return rows, np.concatenate([self.truth[sample.name] for sample in (*of_a, b)])
 
 
 def items_of(given: Any) -> list[Any]:

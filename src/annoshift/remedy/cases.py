@@ -11,16 +11,8 @@ from annoshift.domain import Bools, Floats, Ints
 from annoshift.evidence.rows import Cut, Rows
 from annoshift.remedy.latent import Latent
 from annoshift.result import Diagnosis
-from annoshift.rules import Rules, bonferroni
 
 _CONTINUOUS_LEVELS = 4
-
-
-def rules_of(result: Diagnosis) -> Rules:
-    """The user's, made stricter as they were for one comparison of many."""
-    assert result.origin is not None
-    given = Rules(**result.origin.settings["rules"])
-    return bonferroni(given, round((1 - given.confidence_level) / (1 - result.confidence_level)))
 
 
 class Cases:
@@ -35,8 +27,10 @@ class Cases:
             return None if values is None else np.asarray(values)[place]
 
         held, self.scale = fitted.held_out, result.scale
-        self.rules = rules_of(result)
-        self.rows = Rows(self.scale, held.y[place], held.in_b[place], held.groups[place], self.rules)
+        self.rules = result.rules
+        self.rows = Rows(
+            self.scale, held.y[place], held.in_b[place], held.groups[place], self.rules, result.declared
+        )
         self.score, self.case_mix = ordered(fitted.score), ordered(held.case_mix)
         self.y: Floats = fitted.b.y
         self.patients: Ints = np.unique(self.rows.groups.codes[self.rows.in_b], return_inverse=True)[1]

@@ -7,8 +7,10 @@ from itertools import permutations
 import numpy as np
 
 from annoshift.domain import Bools, Floats
-from annoshift.evidence.bounds import direction
+from annoshift.evidence.bounds import measured
 from annoshift.evidence.findings import Estimate, Gap, Part
+from annoshift.evidence.paired import direct_rules
+from annoshift.evidence.rows import Cut
 from annoshift.evidence.sampling import Stat
 from annoshift.remedy.cases import Cases
 from annoshift.remedy.sample import Weighted
@@ -20,11 +22,13 @@ def measure(
 ) -> tuple[Gap | None, tuple[Part, ...]]:
     """The gap in all, which unordered classes don't have, and at each boundary or class."""
     found: list[Part] = []
+    of_total, of_part = direct_rules(cases.rows)
     if parts and cases.scale.kind != "binary":
-        rules = bonferroni(cases.rules, len(cases.rows.cuts))
         for cut, first, second in cases.sides(labels):
-            change = reads.mean(first[reads.rows] * 1.0 - second, 1.0, first, ~first, rules.confidence_level)
-            found.append(Part(cut.name, cut.levels, _gap(change, cut.rarer_share, rules)))
+            change = reads.mean(
+                first[reads.rows] * 1.0 - second, 1.0, first, ~first, of_part.confidence_level
+            )
+            found.append(Part(cut.name, cut.levels, _gap(cases, change, cut)))
     if not cases.rows.ordered:
         return None, tuple(found)
     changes, y = cases.y[reads.rows] - labels, cases.y
@@ -32,14 +36,13 @@ def measure(
     step = min((cut.step for cut in cases.rows.cuts), default=0.0)
     if not step and np.mean(changes == 0) > 0.5:  # a continuous label that is seldom changed
         step = math.sqrt(np.mean(changes[changes != 0] ** 2)) if changes.any() else cases.rows.unit
-    total = reads.mean(changes, step, y > ends[0], y < ends[-1], cases.rules.confidence_level)
-    return _gap(total, cases.rows.unit, cases.rules), tuple(found)
+    total = reads.mean(changes, step, y > ends[0], y < ends[-1], of_total.confidence_level)
+    return _gap(cases, total), tuple(found)
 
 
-def _gap(change: Estimate, unit: float, rules: Rules) -> Gap:
-    found = direction(change.low, change.high, abs(change.value), rules.gap_margin * unit)
-    narrow = max(-change.low, change.high) <= rules.no_shift_margin * unit
-    return Gap(change.value, change.value, change.low, change.high, found, narrow, "agree")
+def _gap(cases: Cases, change: Estimate, cut: Cut | None = None) -> Gap:
+    margin = cases.rules.gap_margin * (cases.rows.unit if cut is None else cut.rarer_share)
+    return measured(change.value, change.low, change.high, margin, cases.rows.tolerance(cut))
 
 
 def disagreement(cases: Cases, reads: Weighted, labels: Floats) -> Estimate | None:
@@ -60,7 +63,7 @@ def case_mix(cases: Cases, total: Gap | None, parts: tuple[Part, ...]) -> tuple[
     def left(labels: Floats | Bools, gap: Gap, unit: float, own: Rules) -> tuple[Estimate, bool]:
         whole = rows.groups.difference(labels, rows.in_b)
         z, value = critical(own.confidence_level), whole.value - gap.forward
-        down, up = (math.hypot(z * whole.se, end - gap.forward) for end in (gap.high, gap.low))
+        down, up = (math.hypot(whole.reach(z), end - gap.forward) for end in (gap.high, gap.low))
         needed = max((down if value > 0 else up) * own.shift_z / z, own.shares_margin * unit)
         return Estimate(value, value - down, value + up), abs(value) > needed
 

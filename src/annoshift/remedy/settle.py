@@ -78,14 +78,18 @@ def _annotation(before: Annotation, reread: Reread, exchanged: tuple[tuple[str, 
 def _conflict(result: Diagnosis, total: Gap | None, parts: tuple[Part, ...]) -> bool:
     """Whether the gap that the verdict went by and the re-reads' differ by more than both their errors."""
     model, direct, leading = result.evidence.gap, total, clearest(result.evidence.parts)
-    if leading and model and (total is None or (leading.found and not model.found)):
+    if (
+        leading
+        and model
+        and (total is None or ((leading.found or leading.withheld) and not (model.found or model.withheld)))
+    ):
         model, direct = leading, parts[[part.gap for part in result.evidence.parts].index(leading)].gap
     if model is None or direct is None:
         return False
     (least, most), value = sorted((model.forward, model.reverse)), direct.forward
-    return least - value > math.hypot(direct.high - value, least - model.low) or value - most > math.hypot(
-        value - direct.low, model.high - most
-    )
+    plain = model.model or model  # the allowance is a guess at just such a difference, so it is left out
+    above = least - value > math.hypot(direct.high - value, least - plain.low)
+    return above or value - most > math.hypot(value - direct.low, plain.high - most)
 
 
 def _agree(reread: Reread) -> bool:
@@ -103,8 +107,7 @@ def _by_inputs(result: Diagnosis) -> tuple[Verdict, Reason] | None:
     """Inputs that differ beyond severity still do so, whatever the graders say."""
     if result.reason == "inputs_differ":
         return result.verdict, "inputs_differ"
-    inputs = result.evidence.inputs
-    return ("acquisition", "inputs_differ") if inputs and inputs.unexplained else None
+    return ("acquisition", "inputs_differ") if result.evidence.unexplained else None
 
 
 def _with_gap(result: Diagnosis, reread: Reread) -> tuple[Verdict, Reason | None]:
@@ -128,8 +131,10 @@ def _without_gap(result: Diagnosis, reread: Reread) -> tuple[Verdict, Reason | N
         return "prevalence", None
     moved = severity is not None and (severity.mean_moved or severity.spread_moved)
     if result.reason == "labels_or_inputs_noisier":
-        return ("acquisition", "inputs_differ") if _agree(reread) else (result.verdict, result.reason)
-    if severity and severity.mean_moved and reread.conflict and not evidence.labels.differ:
+        blamed = _agree(reread) and not evidence.same_instruments
+        return ("acquisition", "inputs_differ") if blamed else (result.verdict, result.reason)
+    offset = severity is not None and severity.mean_moved and reread.conflict and not evidence.labels.differ
+    if offset and not evidence.same_instruments:
         return "acquisition", "score_offset"
     alike = not moved and (evidence.inputs is None or evidence.inputs.accuracy.low <= _INPUTS_ALIKE)
     if alike and reread.narrow and not evidence.labels.differ:

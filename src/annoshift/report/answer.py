@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from annoshift.evidence.findings import Estimate
 from annoshift.read.words import count, listing, quote
-from annoshift.report import scanner, second
+from annoshift.report import certainty, scanner, second
 from annoshift.report.advice import next_step
 from annoshift.report.many import answer_of_many
 from annoshift.report.terms import (
     Terms,
+    claimed_beside_inputs,
     correction,
     fixed,
     in_places,
@@ -19,7 +20,6 @@ from annoshift.report.terms import (
     with_interval,
 )
 from annoshift.result import Comparisons, Diagnosis
-from annoshift.rules import Rules
 
 _MOST_LINES = 6
 _ALIKE_SDS = 0.25  # the case mix "looks alike" if the interval of severity's shift stays within this
@@ -30,15 +30,16 @@ def answer(result: Diagnosis | Comparisons) -> list[str]:
     if isinstance(result, Comparisons):
         return answer_of_many(result)
     first, final = Terms(result), Terms(result.harmonised or result)
-    caveat = second.of_reread(result) or _caveat(final) or _maybe_case_mix(result)
+    doubt = second.of_reread(result) or caveat(final)
     if result.harmonised:
         opening = [headline(first), f"{scanner.after(result)} {lowered(headline(final))}", _size(final)]
-        details = [_where(final)]
+        details = [_where(final) or _two_readings(first)]
     else:
         opening = [headline(final), _size(final)]
         supposing = "" if result.annotation.basis == "reread" else scanner.conditional(result)
-        details = [_where(final), scanner.failure(result) or _inputs(final), supposing]
-    closing = [*filter(None, [caveat, second.of_standard(result)]), f"Next: {next_step(result)}."]
+        inputs = " ".join(filter(None, [scanner.failure(result) or _inputs(final), _two_readings(first)]))
+        details = [_where(final), inputs, supposing]
+    closing = [*filter(None, [doubt, second.of_standard(result)]), f"Next: {next_step(result)}."]
     return [*opening, *filter(None, details)][: _MOST_LINES - len(closing)] + closing
 
 
@@ -58,14 +59,19 @@ def headline(terms: Terms) -> str:
             cause, sign = "prevalence", f"{b} has {_case_mix(terms)} than {a}"
         case "prevalence_and_annotation":
             cause, sign = "prevalence and annotation", f"the case mix differs, and {_grading(terms)}"
+        case _ if claimed_beside_inputs(result):
+            return f"Consistent with annotation shift, although the inputs differ too: {_grading(terms)}."
+        case _ if result.evidence.paired:
+            cause, sign = "acquisition", f"the same cases have other measurements in {b} than in {a}"
+        case _ if words := scanner.difference(result):
+            cause, sign = "acquisition", words
         case _:
-            cause, sign = "acquisition", f"{b} measures differently from {a}"
-            if words := scanner.difference(result):
-                sign = words
-            elif result.harmonised:
-                sign += f", and {correction(result.harmonised)} corrects it"
+            sign = f"the inputs of {b} and {a} differ"
+            if result.harmonised:
+                sign += f", and {correction(result.harmonised)} removes that"
             elif result.verdict == "nonrecoverable_acquisition":
                 sign += ", and no correction was found"
+            return f"Consistent with acquisition shift, or with other patients: {sign}."
     return f"Consistent with {cause} shift: {sign}."
 
 
@@ -93,7 +99,7 @@ def _case_mix(terms: Terms) -> str:
         return "more cases of some classes, and fewer of others,"
     spread = f"a {'wider' if severity.log_spread.value > 0 else 'narrower'} range of severity"
     if not severity.mean_moved:
-        return spread
+        return spread if severity.spread_moved else "other kinds of patient"
     mean = _more_cases(terms, up=severity.mean_shift.value > 0)
     return f"{mean}, and {spread}," if severity.spread_moved else mean
 
@@ -110,7 +116,7 @@ _INCONCLUSIVE = {
     "labels_or_inputs_noisier": "labels and inputs agree less well in {worse}, and either could be at fault",
     "too_wide": "no difference in grading between {b} and {a} is shown, but one that matters isn't ruled out",
     "shares_unexplained": "the labels of {b} and {a} differ, but whether by grading or case mix is unclear",
-    "gap_without_shares": "like cases get other labels in {b} than in {a}, but grading needn't be the cause",
+    "gap_without_shares": "severity seems to differ between {b} and {a} by more than their labels bear out",
     "gap_with_spread": "the range of severity differs too much between {b} and {a} to compare their grading",
 }
 
@@ -141,23 +147,28 @@ def _weak_auroc(result: Diagnosis) -> Estimate | None:
     """That of our own model on A, unless it is good: then the user's score is what failed."""
     transfer = result.evidence.transfer
     auroc = transfer.a_to_a.auroc if result.evidence.inputs and transfer and transfer.a_to_a else None
-    return auroc if auroc and auroc.low < Rules().min_auroc else None
+    return auroc if auroc and auroc.low < result.rules.min_auroc else None
 
 
 def _size(terms: Terms) -> str:
     annotation, labels = terms.result.annotation, terms.result.evidence.labels
-    low, high = annotation.low, annotation.high
-    if low is None or high is None:
+    if (bounds := terms.result.bounds) is None:
         if labels.difference is None:
             return "Whether they label alike can't be told from these data."
         means = f"{terms.mean(labels.mean_b)} in {terms.b} and {terms.mean(labels.mean_a)} in {terms.a}"
         measure = "the share of positives" if terms.measure == "positives" else terms.measure
         return f"Whether they grade alike can't be told from these data; {measure} is {means}."
-    gap, interval = terms.span(low, high), f"({terms.interval})"
-    if annotation.status == "not_detected":
-        if terms.result.verdict == "no_shift" or (terms.result.reread and terms.result.reread.narrow):
-            return f"Any labelling gap in {terms.measure} is small: {gap} {interval}."
-        return f"No labelling gap is shown, but one of {gap} in {terms.measure} is not ruled out {interval}."
+    (low, high), gap, interval = bounds, terms.span(*bounds), f"({terms.interval})"
+    if annotation.status != "detected":
+        if annotation.status == "not_identifiable":
+            line = (
+                f"Whether they grade alike can't be told: the labelling gap in {terms.measure} may be {gap}"
+            )
+        elif terms.result.undecided:
+            line = f"No labelling gap is shown, but one of {gap} in {terms.measure} is not ruled out"
+        else:
+            line = f"Any labelling gap in {terms.measure} is small: {gap}"
+        return f"{line} {interval}. {certainty.ruled_out(terms)}".rstrip()
     difference = labels.difference.value if labels.difference else 0.0
     if low <= 0 <= high:
         return f"The net gap in {terms.measure}, {terms.b} minus {terms.a}, is {gap} {interval}."
@@ -224,7 +235,8 @@ def _inputs(terms: Terms) -> str:
     if inputs.unexplained:
         culprits = [column.name for column in result.columns if column.unexplained]
         where = f", most in {listing(culprits[:3])}" if culprits else ""
-        return f"The inputs differ by more than case mix explains {classifier}{where}."
+        vouched = " You vouch for the instruments, so the patients do." * result.evidence.same_instruments
+        return f"The inputs differ by more than severity explains {classifier}{where}.{vouched}"
     if severity is None:
         return ""
     if result.reread and result.reread.conflict and result.reason != "score_offset":
@@ -241,25 +253,26 @@ def _inputs(terms: Terms) -> str:
         return f"The inputs differ no more than a different case mix explains {classifier}."
     if max(-severity.mean_shift.low, severity.mean_shift.high) > _ALIKE_SDS:
         return f"The inputs differ little {classifier}, but a change of case mix isn't ruled out."
-    if inputs.accuracy.low > 0.55:
+    if inputs.accuracy.low > 0.55 or (result.evidence.allowance and result.evidence.allowance.size):
         return f"The inputs differ somewhat {classifier}, but the case mix looks alike."
     if inputs.accuracy.high > 0.6:
         return f"No difference is shown in the inputs {classifier}, or in the case mix."
     return f"The inputs look alike {classifier}, and so does the case mix."
 
 
-def _caveat(terms: Terms) -> str:
+def caveat(terms: Terms) -> str:
+    """What would overturn a claim, or why there is too little to go on."""
     result = terms.result
-    if result.verdict == "prevalence_and_annotation":
-        return erasing(terms)
+    if result.verdict == "prevalence_and_annotation" and not result.evidence.same_instruments:
+        return f"{erasing(terms)} {certainty.unrecorded_cause(terms)}".rstrip()
+    if result.annotation.status == "detected":
+        return certainty.unrecorded_cause(terms)
     if result.reason == "weak_model" and (auroc := _weak_auroc(result)):
         return f"The model of {terms.a} has an AUROC of {with_interval(auroc)}, where chance is 0.50."
     if result.reason == "few_rows":
-        given = result.settings.get("rules")  # a nested result has no settings of its own
-        least, usually = (given["min_class_rows"], "") if given else (Rules().min_class_rows, "by default ")
-        unit = "patient" if terms.grouped else "case"
+        least, unit = result.rules.min_class_rows, "patient" if terms.grouped else "case"
         if result.evidence.paired:
-            return f"That is {count(result.a.groups, unit)}, and {usually}it takes {least}."
+            return f"That is {count(result.a.groups, unit)}, and it takes {least}."
         low, high = (
             ("with one class", "without")
             if terms.kind == "classes"
@@ -268,7 +281,7 @@ def _caveat(terms: Terms) -> str:
         if terms.kind == "binary":
             low, high = f"called {terms.positive}", "not"
         sizes = f"{terms.a} has {count(result.a.groups, unit)} and {terms.b} has {result.b.groups:,}"
-        return f"{sizes}; {usually}each needs {least} {low}, and as many {high}."
+        return f"{sizes}; each needs {least} {low}, and as many {high}."
     return ""
 
 
@@ -277,13 +290,19 @@ def may_describe_patients(result: Diagnosis) -> list[str]:
     return [column.name for column in result.columns if column.unexplained and column.predicts_label]
 
 
-def _maybe_case_mix(result: Diagnosis) -> str:
-    columns = may_describe_patients(result)
-    only_those = 0 < len(columns) == sum(column.unexplained for column in result.columns) <= 3
-    if result.reason != "inputs_differ" or result.evidence.paired or not only_those:
+def _two_readings(terms: Terms) -> str:
+    """From the inputs alone, other patients and other instruments look the same."""
+    result = terms.result
+    if "acquisition" not in result.verdict or result.evidence.paired or scanner.difference(result):
         return ""
-    subject = f"{listing(columns)} {'describes' if len(columns) == 1 else 'describe'}"
-    return f"If {subject} the patients, as age does, and not the measuring, say so with --case-mix."
+    line = "Either the patients differ or the instruments do. "
+    line += "If both measure alike, say so with --same-instruments"
+    columns = may_describe_patients(result)
+    if 0 < len(columns) == sum(column.unexplained for column in result.columns) <= 3:
+        line += (
+            f"; if only {listing(columns)} describe{'s' * (len(columns) == 1)} the patients, with --case-mix"
+        )
+    return f"{line}."
 
 
 def erasing(terms: Terms) -> str:

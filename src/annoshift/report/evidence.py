@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from annoshift.domain import BINARY
 from annoshift.evidence.findings import Estimate, Gap
+from annoshift.report.certainty import allowed_for
 from annoshift.report.terms import (
     Terms,
     correction,
@@ -36,31 +37,32 @@ class Table:
 
 def from_case_mix(result: Diagnosis) -> tuple[float, float] | None:
     """What the labelling gap leaves of the label difference."""
-    whole, low, high = result.evidence.labels.difference, result.annotation.low, result.annotation.high
-    return None if whole is None or low is None or high is None else (whole.value - high, whole.value - low)
+    whole, bounds = result.evidence.labels.difference, result.bounds
+    return None if whole is None or bounds is None else (whole.value - bounds.high, whole.value - bounds.low)
 
 
 def split(terms: Terms) -> Table | None:
     """The label difference, as grading plus case mix."""
-    annotation, evidence = terms.result.annotation, terms.result.evidence
+    bounds, evidence = terms.result.bounds, terms.result.evidence
     difference = evidence.labels.difference
     if difference is None:
         return None
     whole = f"{terms.amount(difference.value)} {terms.unit}"
     note = f"{terms.b} minus {terms.a}. "
-    if (rest := from_case_mix(terms.result)) is None or annotation.low is None or annotation.high is None:
+    if (rest := from_case_mix(terms.result)) is None or bounds is None:
         grading = mix = "can't be told"
         note += "These data can't divide the difference between its causes."
     elif evidence.paired:
-        grading, mix = terms.span(annotation.low, annotation.high), "none: the cases are the same"
+        grading, mix = terms.span(*bounds), "none: the cases are the same"
         note += f"The range is a {terms.interval}."
     else:
-        grading = terms.span(annotation.low, annotation.high)
+        grading = terms.span(*bounds)
         mix = terms.span(*rest)
         note += (
             f"The part from grading is the labelling gap: the labels of {terms.b}, minus those that "
-            f"{terms.a} would give to the same cases ({terms.interval}). The rest is case mix, or chance."
-        )
+            f"{terms.a} would give to the same cases ({terms.interval}). The rest is case mix, or chance. "
+            f"{allowed_for(terms)}"
+        ).rstrip()
     rows: list[tuple[str, ...]] = [("In all", whole), ("From grading", grading), ("From case mix", mix)]
     return Table(f"The difference in {terms.measure}", (), rows, note)
 
@@ -80,11 +82,14 @@ def parts(terms: Terms) -> Table | None:
     what = "in that class" if classes else "above that boundary"
     note = (
         f"The share of its cases that {terms.b} puts {what}, minus the share that {terms.a} would. "
-        "The intervals are widened for their number."
+        f"The intervals are widened for their number. {allowed_for(terms) * classes}"
     )
     unit = "class" if classes else "boundary"
     return Table(
-        f"The gap {'for' if classes else 'at'} each {unit}", (unit, "gap, in points", "reading"), rows, note
+        f"The gap {'for' if classes else 'at'} each {unit}",
+        (unit, "gap, in points", "reading"),
+        rows,
+        note.rstrip(),
     )
 
 
@@ -132,7 +137,7 @@ def inputs(terms: Terms) -> Table:
     if found and found.linear_accuracy:
         rows += [("A linear one: accuracy", share_with_interval(found.linear_accuracy))]
     if found and found.excess:
-        rows += [("More than case mix explains?", "yes" if found.unexplained else "no")]
+        rows += [("More than severity explains?", "yes" if found.unexplained else "no")]
     if severity:
         log = severity.log_spread
         ratio = Estimate(*(math.exp(min(x, 20)) for x in (log.value, log.low, log.high)))
@@ -221,7 +226,7 @@ def _remarks(terms: Terms, column: Column) -> str:
     )
     remarks = {
         "declared as case mix": column.case_mix,
-        "differs beyond case mix": column.unexplained,
+        "differs beyond severity": column.unexplained,
         "predicts the label": column.predicts_label,
         missing: abs(column.missing_a - column.missing_b) >= 0.05,
     }
@@ -244,9 +249,9 @@ def overview(result: Comparisons) -> Table:
     """A row for each of many domains."""
     rows: list[tuple[str, ...]] = []
     for name, one in result.comparisons.items():
-        terms, low, high = Terms(one), one.annotation.low, one.annotation.high
-        gap = "can't be told" if low is None or high is None else terms.ends(low, high)
-        if terms.kind == "classes" and low is not None:
+        terms = Terms(one)
+        gap = terms.ends(*one.bounds) if one.bounds else "can't be told"
+        if terms.kind == "classes" and one.bounds:
             gap += f" in {terms.measure}"
         rows.append(
             (short(name, 40), f"{one.b.rows:,}", terms.mean(one.evidence.labels.mean_b), gap, outcome(one))
@@ -287,4 +292,4 @@ def caption(result: Diagnosis | Comparisons) -> str:
     else:
         left = "Each domain's labels, with their intervals."
     after = f" This is after {correction(result.harmonised)}." if result.harmonised else ""
-    return f"{left} {bars}{after}" if terms.result.annotation.low is not None else left + after
+    return f"{left} {bars}{after}" if terms.result.bounds else left + after

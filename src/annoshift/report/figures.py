@@ -70,9 +70,9 @@ def _of_two(terms: Terms) -> Figure:
 def _split(terms: Terms) -> list[_Interval]:
     annotation, evidence, factor = terms.result.annotation, terms.result.evidence, terms.factor
     whole, rest = evidence.labels.difference, from_case_mix(terms.result)
-    if whole is None or rest is None or annotation.low is None or annotation.high is None:
+    if whole is None or rest is None or (bounds := terms.result.bounds) is None:
         return []
-    grading = annotation.low * factor, annotation.high * factor
+    grading = bounds.low * factor, bounds.high * factor
     mix = rest[0] * factor, rest[1] * factor
     found = annotation.status == "detected" and grading[0] * grading[1] > 0
     rows = [_Interval("In all", (whole.value * factor,) * 2), _Interval("Grading", grading, found)]
@@ -168,8 +168,8 @@ def _confusion(axes: Axes, terms: Terms, paired: Paired) -> None:
 def _forest(result: Comparisons) -> Figure:
     rows = []
     for name, one in result.comparisons.items():
-        terms, low, high = Terms(one), one.annotation.low, one.annotation.high
-        ends = None if low is None or high is None else (low * terms.factor, high * terms.factor)
+        terms, bounds = Terms(one), one.bounds
+        ends = bounds and (bounds.low * terms.factor, bounds.high * terms.factor)
         rows.append(_Interval(name, ends, one.annotation.status == "detected"))
     figure = blank(1.3 + (0.34 if len(rows) < 30 else 0.18) * len(rows))
     axes = figure.add_subplot()

@@ -17,7 +17,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from annoshift.report import evidence, flowchart, repeat, scanner, scanner_figures, second
+from annoshift.report import evidence, flowchart, funnel, repeat, scanner, scanner_figures, second
 from annoshift.report.advice import steps
 from annoshift.report.answer import answer
 from annoshift.report.figures import plot
@@ -56,6 +56,7 @@ def render(result: Diagnosis | Comparisons, files: Sequence[str] = ()) -> str:
     if isinstance(result, Diagnosis):
         return _fill("two.html", context | {"one": _details(result, pictures=True)})
     context |= {"overview": evidence.overview(result), "sections": [], "left_out": len(result.comparisons)}
+    context["funnel"] = result.scatter and _Picture(_embedded(funnel.draw(result)), funnel.caption(result))
     room = _MOST_BYTES - len(_fill("many.html", context).encode())
     sections = _sections(result, room)
     return _fill(

@@ -8,9 +8,10 @@ from dataclasses import asdict
 from importlib.resources import files
 from typing import Any
 
-from annoshift.evidence.findings import Estimate, Evidence, Labels, Part
+from annoshift.evidence.findings import Allowance, Estimate, Evidence, Labels, Part
 from annoshift.metrics import DIRECTIONS, MEASURES
 from annoshift.report import scanner
+from annoshift.report.advice import rereads_to_settle
 from annoshift.report.answer import answer
 from annoshift.report.plain import plain
 from annoshift.result import Annotation, Comparisons, Contrast, Correction, Diagnosis, Reread, Standard
@@ -36,6 +37,7 @@ def _of_many(result: Comparisons) -> dict[str, Any]:
         "schema": SCHEMA,
         "reference": result.reference,
         "answer": answer(result),
+        "scatter": result.scatter and result.scatter.sd,
         "comparisons": {name: _of_two(one) for name, one in result.comparisons.items()},
         "warnings": result.warnings,
         "settings": result.settings,
@@ -44,7 +46,9 @@ def _of_many(result: Comparisons) -> dict[str, Any]:
 
 def _of_two(result: Diagnosis) -> dict[str, Any]:
     evidence = result.evidence
-    transfer = evidence.transfer
+    transfer, final = evidence.transfer, (result.harmonised or result).evidence
+    by_model = result.annotation.basis == "model"
+    claimed = by_model and result.annotation.status == "detected"
     return {
         "schema": SCHEMA,
         "domains": {
@@ -55,6 +59,12 @@ def _of_two(result: Diagnosis) -> dict[str, Any]:
         "reason": result.reason,
         "answer": answer(result),
         "annotation": _annotation(result.annotation),
+        "bounds": result.bounds and result.bounds._asdict(),
+        "allowance": _allowance(final.allowance) if by_model and final.allowance else None,
+        "robustness": asdict(final.robustness) if claimed and final.robustness else None,
+        "tolerance": result.tolerance,
+        "undecided": result.undecided,
+        "rereads_needed": rereads_to_settle(result),
         "confidence_level": result.confidence_level,
         "path": [{"question": question, "answer": given} for question, given in result.path],
         "inputs": {
@@ -85,6 +95,10 @@ def _annotation(annotation: Annotation) -> dict[str, Any]:
         "parts": [_part(part) for part in annotation.parts],
         "exchanged": [{"a": a, "b": b} for a, b in annotation.exchanged],
     }
+
+
+def _allowance(allowance: Allowance) -> dict[str, float]:
+    return {"tau": allowance.tau, "size": allowance.size, "scatter": allowance.scatter}
 
 
 def _correction(done: Correction) -> dict[str, Any]:

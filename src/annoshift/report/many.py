@@ -17,13 +17,8 @@ def answer_of_many(result: Comparisons) -> list[str]:
     against = called(result.reference) if result.reference is not None else "the others pooled"
     by_status: dict[str, list[str]] = defaultdict(list)
     for name, one in result.comparisons.items():
-        final = one.harmonised or one
-        status = one.annotation.status
-        by_status[
-            "unsure" if status == "not_detected" and final.verdict == "inconclusive" else status
-        ].append(name)
-    found, total = by_status["detected"], len(result.comparisons)
-    unknown = by_status["not_identifiable"] + by_status["unsure"]
+        by_status["undecided" if one.undecided else one.annotation.status].append(name)
+    found, unknown, total = by_status["detected"], by_status["undecided"], len(result.comparisons)
     if found:
         ways = (f"{called(name, 30)} ({_way(result.comparisons[name])})" for name in found)
         lines = [f"Consistent with annotation shift in {len(found)} of {total} domains, against {against}: "]
@@ -36,23 +31,25 @@ def answer_of_many(result: Comparisons) -> list[str]:
         doubt = f", but it stays open for {len(unknown)}" if unknown else ""
         lines = [f"No annotation shift is shown in the {total} domains against {against}{doubt}."]
     if alike := by_status["not_detected"]:
-        lines.append(
-            f"No labelling gap is shown for {names(map(called, alike))}; see the table for its bounds."
-        )
+        lines.append(f"Any labelling gap is small for {names(map(called, alike))}; the table has its bounds.")
     if unknown and len(unknown) < total:
         lines.append(f"These data can't tell for {names(map(called, unknown))}.")
     causes = {
         "a different case mix": [
             n for n, one in result.comparisons.items() if "prevalence" in _verdicts(one)
         ],
-        "different measuring": [
+        "other patients or other instruments": [
             n for n, one in result.comparisons.items() if "acquisition" in _verdicts(one)
         ],
     }
     if other := [f"{cause} in {names(map(called, own), 3)}" for cause, own in causes.items() if own]:
         lines.append(f"The evidence points to {', and to '.join(other)}.")
+        if causes["other patients or other instruments"]:
+            lines[-1] += " If all measure alike, say so with --same-instruments."
     level = confidence(next(iter(result.comparisons.values())).confidence_level)
     lines.append(f"Each interval is at {level}, to allow for {total} comparisons.")
+    if result.scatter and result.scatter.sd:
+        lines[-1] += " The gaps scatter more than chance explains, and the bounds allow for that."
     each = result.comparisons.items()
     if reread := [f"{called(name, 30)} ({one.reread.outcome})" for name, one in each if one.reread]:
         lines[-1] += f" There are re-reads for {listing(reread, 4, quoted=False)}."

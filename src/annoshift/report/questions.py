@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from annoshift.report.terms import TITLES
 from annoshift.verdict import Path, Question, Verdict
 
+# The answers with which a path passes the question about the inputs.
+_PASSED = {"no": "no", "unchecked": "not checked", "patients": "yes, but measured alike"}
+
 
 @dataclass(frozen=True, eq=False)
 class Leaf:
@@ -60,43 +63,44 @@ def _precise() -> Node:
 
 def _severity() -> Node:
     gap, shares = "Is there a\nlabelling gap?", "Do the label shares\nbear it out?"
-    steady = _ask(
-        "shares", shares, ("yes", "agree", Leaf("annotation")), ("no", "same other", Leaf("inconclusive"))
-    )
     moved = _ask(
         "shares",
         shares,
         ("yes", "agree", Leaf("prevalence_and_annotation")),
-        ("they are equal", "same", Leaf("nonrecoverable_acquisition", "Acquisition shift: an offset")),
+        ("they are equal", "same", Leaf("nonrecoverable_acquisition", "Inputs differ: an offset")),
         ("no", "other", Leaf("inconclusive")),
     )
     return _ask(
         "severity",
-        "Has severity\nmoved?",
-        ("no", "no", _either("gap", gap, yes=steady, no=_precise())),
-        ("its mean", "mean", _either("gap", gap, yes=moved, no=Leaf("prevalence"))),
+        "Has the case mix\nmoved?",
+        ("no", "no", _either("gap", gap, yes=Leaf("annotation"), no=_precise())),
+        ("yes", "mean", _either("gap", gap, yes=moved, no=Leaf("prevalence"))),
         ("its range", "spread", _either("gap", gap, yes=Leaf("inconclusive"), no=Leaf("prevalence"))),
     )
 
 
-def _unpaired(*, checked: bool) -> Node:
+def _unpaired(passed: str) -> Node:
+    def then_gap(verdict: Verdict) -> Node:
+        claimed = Leaf(verdict, "Annotation shift; inputs differ too")
+        return _either("gap", "Is there a labelling\ngap even so?", yes=claimed, no=Leaf(verdict))
+
     correction = _ask(
         "correction",
         "Does a correction\nremove that?",
         ("yes: diagnose again", "found", Leaf("recoverable_acquisition")),
-        ("no", "none", Leaf("nonrecoverable_acquisition")),
-        ("not tried", "not_tried", Leaf("acquisition")),
+        ("no", "none", then_gap("nonrecoverable_acquisition")),
+        ("not tried", "not_tried", then_gap("acquisition")),
     )
     noisier = Leaf("annotation", "Annotation shift: noisier or swapped")
-    alike = _either("alike", "Is severity spread\nalike in both?", yes=noisier, no=Leaf("inconclusive"))
+    alike = _either("alike", "Are the inputs\notherwise alike?", yes=noisier, no=Leaf("inconclusive"))
     agreement = _either(
         "agreement", "Do one side's labels fit\nthe inputs less well?", yes=alike, no=_severity()
     )
     inputs = _ask(
         "unexplained",
-        "Do inputs differ more\nthan case mix explains?",
+        "Do inputs differ more\nthan severity explains?",
         ("yes", "yes", correction),
-        ("no", "no", agreement) if checked else ("not checked", "unchecked", agreement),
+        (_PASSED[passed], passed, agreement),
     )
     enough = "Enough cases, and inputs\nthat predict the label?"
     return _ask("enough", enough, ("no", "no", Leaf("inconclusive")), ("yes", "yes", inputs))
@@ -124,7 +128,8 @@ def _paired() -> Node:
 
 def tree(path: Path, *, paired: bool) -> Node:
     """The questions among which a path runs."""
-    return _paired() if paired else _unpaired(checked=("unexplained", "unchecked") not in path)
+    passed = next((code for code in _PASSED if ("unexplained", code) in path), "no")
+    return _paired() if paired else _unpaired(passed)
 
 
 def route(node: Node | Leaf, path: Path) -> list[tuple[Node, Branch]] | None:

@@ -7,6 +7,8 @@ from annoshift.report.answer import erasing, may_describe_patients
 from annoshift.report.terms import Terms, correction, opposed
 from annoshift.result import Diagnosis
 
+_UNRECORDED = "The cases of {b} may really differ in something that graders see and the inputs don't show."
+
 
 def rivals(result: Diagnosis) -> list[str]:
     final = Terms(result.harmonised or result)
@@ -19,6 +21,8 @@ def rivals(result: Diagnosis) -> list[str]:
     found = _of_inputs(Terms(result)) if result.reason == "inputs_differ" else []
     if final.result.reason != "inputs_differ":
         found += _of_reason(final) or _of_verdict(final)
+    if final.result.evidence.same_instruments:  # the user has ruled these out
+        found = [rival for rival in found if "offset" not in rival] or [_UNRECORDED.format(b=final.b)]
     if result.evidence.inputs is None and final.result.evidence.severity:
         found.append(f"The model behind the score may work differently on the unseen inputs of {final.b}.")
     return found
@@ -45,7 +49,7 @@ def _of_verdict(terms: Terms) -> list[str]:
             "Some labels may have been joined to the wrong rows.",
         ]
     return [
-        f"The cases of {b} may really differ in something that graders see and the inputs don't show.",
+        _UNRECORDED.format(b=b),
         f"Another case mix in {b}, exactly hidden by an offset in its measurements, gives the same data.",
     ]
 
@@ -68,8 +72,14 @@ def _of_inputs(terms: Terms) -> list[str]:
             f"The columns that remain after {correction(result.harmonised)} may hide a smaller offset."
         )
     else:
-        found.append(f"{terms.b} may have other kinds of case than {terms.a}, measured in the same way.")
-        found.append("Grading or case mix may differ as well. Inputs that differ hide both.")
+        found.append(
+            f"{terms.b} may have other kinds of patient than {terms.a}, measured in the same way, or like "
+            "patients, measured in another way. The inputs can't tell these apart."
+        )
+        claimed = result.annotation.status == "detected"
+        found.append(
+            _UNRECORDED.format(b=terms.b) if claimed else "Grading may differ too, within the bounds."
+        )
     return found
 
 
@@ -156,8 +166,17 @@ def assumptions(result: Diagnosis) -> list[str]:
     ]
     if terms.kind == "classes":
         found[:2] = [f"Each true class has the same inputs in {terms.b} as in {terms.a}."]
+    if (allowance := (result.harmonised or result).evidence.allowance) and allowance.size:
+        found[0] = found[0].replace("the same inputs", "roughly the same inputs")
     if result.annotation.status == "not_identifiable":
         found = [independent, "Where several readings fit, the verdict is the one with the fewest causes."]
+    if result.annotation.status != "not_identifiable":
+        found.insert(-2, "What wasn't recorded differs between the two about as much as the inputs do.")
+    settings = result.origin.settings if result.origin else {}
+    if settings.get("ignore") or settings.get("features"):
+        found.append("The columns that you left out don't differ either: the bounds can't allow for them.")
+    if result.evidence.same_instruments:
+        found.append("As you vouched, both measure alike.")
     if declared := [column.name for column in result.columns if column.case_mix]:
         found.append(
             f"As you declared, case mix includes {listing(declared)}, measured alike in both domains."

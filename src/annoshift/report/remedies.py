@@ -9,7 +9,7 @@ import pandas as pd
 from annoshift.domain import Floats
 from annoshift.read.words import count, listing, quote
 from annoshift.report.advice import can_align, diagnose_command, next_step, reread_command
-from annoshift.report.answer import erasing, headline
+from annoshift.report.answer import caveat, headline
 from annoshift.report.evidence import Table
 from annoshift.report.terms import Terms, fixed, percent, short
 from annoshift.report.text import table_text
@@ -64,9 +64,11 @@ def refusal(result: Diagnosis) -> str:
     """Why the labels can't be aligned, if they can't."""
     terms = Terms(result)
     if result.annotation.status == "not_identifiable":
+        bounds = f" It may be {terms.span(*result.bounds)}." if result.bounds else ""
         return (
-            f"The labelling gap of {terms.b} isn't identified, so no label can be aligned. {headline(terms)} "
-            f"Measure the gap first, and give the filled sheet as --reread:\n  {reread_command(result)}"
+            f"The labelling gap of {terms.b} isn't identified, so no label can be aligned.{bounds} "
+            f"{headline(terms)} Measure the gap first, and give the filled sheet as --reread:\n"
+            f"  {reread_command(result)}"
         )
     if not can_align(result):
         return (
@@ -127,14 +129,17 @@ def cautions(result: Diagnosis, before: Floats, after: Floats, added: pd.DataFra
     terms, (chances, weights) = Terms(result.harmonised or result), added.iloc[:, -2:].to_numpy().T
     low, high, removed = result.annotation.low, result.annotation.high, float(before.mean() - after.mean())
     assert low is not None and high is not None
-    if terms.result.verdict == "prevalence_and_annotation" and result.annotation.basis == "model":
+    allowance = terms.result.evidence.allowance
+    both = terms.result.verdict == "prevalence_and_annotation"
+    uncertain = both or (allowance is not None and allowance.needed)
+    if uncertain and result.annotation.status == "detected" and result.annotation.basis == "model":
         left = (
             ""
             if terms.kind == "classes"
             else f": a gap of {terms.span(low - removed, high - removed)} may remain"
         )
         yield (
-            f"Case mix and grading both differ, so the data only bound the gap{left}. {erasing(terms)} "
+            f"More than grading differs, so the data only bound the gap{left}. {caveat(terms)} "
             f"Before you rely on these labels, measure the gap: {reread_command(result)}"
         )
     if (
@@ -147,7 +152,7 @@ def cautions(result: Diagnosis, before: Floats, after: Floats, added: pd.DataFra
             "labels are the right ones. The shares are right, but for single cases use the probabilities."
         )
     if "acquisition" in result.verdict:
-        yield f"{terms.b} also measures differently from {terms.a}, and the copy's inputs are as they were."
+        yield f"The inputs of {terms.b} and {terms.a} differ too, and those of the copy are as they were."
     if _effective(weights) < _FEW_EFFECTIVE * len(weights):
         yield f"The case mixes overlap little, so a few cases of {terms.b} carry most of the weight."
 

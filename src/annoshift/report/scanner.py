@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict
 from typing import Any
 
-from annoshift.evidence.findings import Gap, Inputs
+from annoshift.evidence.findings import Inputs, Modelled
 from annoshift.physics import Look, Scanner
 from annoshift.report.evidence import Table
 from annoshift.report.scanner_words import describe, findings
@@ -14,7 +14,7 @@ from annoshift.result import Diagnosis
 
 _FAILURES = {
     "no_difference": "no difference in blur, noise, resolution or grey levels explains that",
-    "still_differ": "matching blur, noise, resolution and grey levels doesn't remove that",
+    "still_differ": "matching blur, noise, resolution and grey levels isn't shown to remove that",
     "overfitted": "the closest match fits these very images, and not their scanners",
     "signal_lost": "matching them loses too much of what shows severity",
     "case_mix": "what differs also shows severity, so matching it could erase a difference in case mix",
@@ -48,52 +48,48 @@ def failure(result: Diagnosis) -> str:
     return f"The images differ {_classifier(inputs)}, and {_FAILURES[found.outcome]}."
 
 
-def conditional_gap(result: Diagnosis) -> Gap | None:
+def conditional_gap(result: Diagnosis) -> Modelled | None:
     """The gap that would hold if the measuring didn't matter, where that is why it is not identifiable."""
     found = result.annotation
     hidden = found.status == "not_identifiable" and found.basis == "model" and result.harmonised is None
-    return result.evidence.gap if hidden and result.reason in ("inputs_differ", "score_offset") else None
+    gap = result.evidence.gap
+    return gap.model if gap and hidden and result.reason in ("inputs_differ", "score_offset") else None
 
 
 def conditional(result: Diagnosis) -> str:
-    if (gap := conditional_gap(result)) is None:
+    if (gap := conditional_gap(result)) is None or not _of_images(result):
         return ""
     terms = Terms(result)
     return (
-        f"Only if {_means(result)} didn't matter, which isn't shown, would the labelling gap in "
-        f"{_measure(result, gap)} be {terms.span(gap.low, gap.high)}."
+        "Only if the scanners didn't matter, which isn't shown, would the labelling gap in "
+        f"{terms.measure} be {terms.span(gap.low, gap.high)}."
     )
 
 
-def _means(result: Diagnosis) -> str:
-    images = result.scanner or (result.fitted and result.fitted.a.pictures is not None)
-    return "the scanners" if images else "the difference in measuring"
+def _of_images(result: Diagnosis) -> bool:
+    """Between real sites' tables, the conditional interval misses too often to be worth showing."""
+    return bool(result.scanner or (result.fitted and result.fitted.a.pictures is not None))
 
 
-def _measure(result: Diagnosis, gap: Gap) -> str:
-    terms = Terms(result)
-    own = [part for part in result.evidence.parts if part.gap == gap and terms.kind == "classes"]
-    return f"the share of {terms.part(own[0])}" if own else terms.measure
-
-
-def _matched_gap(result: Diagnosis) -> Gap | None:
+def _matched_gap(result: Diagnosis) -> Modelled | None:
     """The same after the closest match. Of unordered classes, it may be another class's."""
-    return result.scanner.gap if result.scanner and result.scale.kind != "classes" else None
+    gap = result.scanner and result.scanner.gap
+    return gap.model if gap and result.scale.kind != "classes" else None
 
 
 def conditional_table(result: Diagnosis) -> Table | None:
-    if (gap := conditional_gap(result)) is None:
+    if (gap := conditional_gap(result)) is None or not _of_images(result):
         return None
     terms = Terms(result)
-    rows: list[tuple[str, ...]] = [(f"Gap in {_measure(result, gap)}", terms.span(gap.low, gap.high))]
+    rows: list[tuple[str, ...]] = [(f"Gap in {terms.measure}", terms.span(gap.low, gap.high))]
     if matched := _matched_gap(result):
         rows.append(("The same, after the closest match", terms.span(matched.low, matched.high)))
     note = (
         f"This is no finding. It holds only if a case would look as severe measured at {terms.b} as at "
-        f"{terms.a}, and the true gap may lie anywhere. To settle it, have the graders of {terms.a} label a "
+        f"{terms.a}, and the bounds don't assume that. To settle it, have the graders of {terms.a} label a "
         f"random sample of the cases of {terms.b}, or measure some cases at both."
     )
-    return Table(f"Conditional: if {_means(result)} didn't matter", (), rows, note)
+    return Table("Conditional: if the scanners didn't matter", (), rows, note)
 
 
 def table(result: Diagnosis) -> Table | None:

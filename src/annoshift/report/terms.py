@@ -18,9 +18,9 @@ TITLES: dict[Verdict, str] = {
     "annotation": "Annotation shift",
     "prevalence": "Prevalence shift",
     "prevalence_and_annotation": "Prevalence and annotation shift",
-    "recoverable_acquisition": "Acquisition shift, corrected",
-    "nonrecoverable_acquisition": "Acquisition shift, not correctable",
-    "acquisition": "Acquisition shift, no correction tried",
+    "recoverable_acquisition": "Inputs differ, corrected",
+    "nonrecoverable_acquisition": "Inputs differ, not correctable",
+    "acquisition": "Inputs differ, no correction tried",
     "inconclusive": "Inconclusive",
 }
 _LONGEST_NAME = 60
@@ -136,10 +136,9 @@ class Terms:
         if self.kind == "binary":
             return "positives" if self.positive == "positive" else f"the share of {self.positive}"
         if self.kind == "classes":
-            annotation = self.result.annotation
-            ends = (annotation.low, annotation.high)
+            parts = self.result.annotation.parts or (self.result.harmonised or self.result).evidence.parts
             leading = [
-                part for part in annotation.parts if part.gap and (part.gap.low, part.gap.high) == ends
+                part for part in parts if part.gap and (part.gap.low, part.gap.high) == self.result.bounds
             ]
             return f"the share of {quote(leading[0].name)}" if leading else "a class's share"
         return "the mean grade" if self.kind == "grades" else "the mean label"
@@ -205,7 +204,16 @@ def lowered(line: str) -> str:
 def outcome(result: Diagnosis) -> str:
     """A verdict in a few words, with what followed a correction."""
     title = TITLES[result.verdict]
+    if claimed_beside_inputs(result):
+        return f"Annotation shift; {lowered(title)}"
     return f"{title}; then {lowered(TITLES[result.harmonised.verdict])}" if result.harmonised else title
+
+
+def claimed_beside_inputs(result: Diagnosis) -> bool:
+    """Grading is shown to differ, although the verdict is about inputs that weren't corrected."""
+    return (
+        "acquisition" in result.verdict and not result.harmonised and result.annotation.status == "detected"
+    )
 
 
 def opposed(result: Diagnosis) -> bool:

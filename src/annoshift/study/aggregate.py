@@ -12,7 +12,7 @@ from annoshift.domain import BINARY
 from annoshift.evidence.gather import Gathered, gather
 from annoshift.evidence.held_out import HeldOut
 from annoshift.files import write_text
-from annoshift.harmonise.images import settle, with_plain_difference
+from annoshift.harmonise.images import settle
 from annoshift.report import flowchart, scanner_figures
 from annoshift.result import Diagnosis
 from annoshift.rules import Rules
@@ -90,8 +90,9 @@ def _gathered(table: pd.DataFrame, prefix: str, threshold: float) -> Gathered:
         by_b=table[f"{prefix}by_b"].to_numpy(float),
         domain=table[f"{prefix}p_in_b"].to_numpy(float),
         threshold=threshold,
+        images=True,
     )
-    return with_plain_difference(gather(held_out, Rules()))
+    return gather(held_out, Rules())
 
 
 def induced(params: Params, name: str) -> tuple[str, ...]:
