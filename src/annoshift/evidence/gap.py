@@ -100,7 +100,8 @@ def _cut_ends(rows: Rows, cut: Cut, fit: Fit) -> Ends:
     shift = groups.difference(fit.fitted, away)
     reverse = difference - shift / _slope(rows, fit.fitted, cut.positive, cut.positive, home)
     forward = share - fit.mean(away)
-    possible = _widened((share.value - 1, share.value), share)
+    least, most = _widened((share.value - 1, share.value), share)
+    possible = max(least, -1.0), min(most, 1.0)
     return Ends(forward, reverse, difference, cut.rarer_share, residual_sd(fit), possible, unseen(cut, fit))
 
 

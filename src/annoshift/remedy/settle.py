@@ -84,7 +84,7 @@ def _conflict(result: Diagnosis, total: Gap | None, parts: tuple[Part, ...]) -> 
         and (total is None or ((leading.found or leading.withheld) and not (model.found or model.withheld)))
     ):
         model, direct = leading, parts[[part.gap for part in result.evidence.parts].index(leading)].gap
-    if model is None or direct is None:
+    if model is None or direct is None or result.evidence.lacking:
         return False
     (least, most), value = sorted((model.forward, model.reverse)), direct.forward
     plain = model.model or model  # the allowance is a guess at just such a difference, so it is left out
