@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from annoshift.assess import conclude
+from annoshift.assess import conclude, reconsider
 from annoshift.domain import Ints, Sample, Scale
+from annoshift.evidence.bounds import spanning_both
 from annoshift.evidence.gather import Gathered, gather
 from annoshift.evidence.held_out import Features, HeldOut
 from annoshift.features.columns import Encoded, Table
@@ -103,6 +105,10 @@ class _Fitter:
         if found is not None:
             repeated = replace(self._conclude(found[1], "none"), correction=found[0])
             if repeated.verdict != "nonrecoverable_acquisition":
+                allowance, before = repeated.evidence.allowance, first.gathered.evidence
+                # The dropped columns may describe the patients, and then the first diagnosis was the better.
+                if found[0].dropped and allowance and allowance.tau:
+                    repeated = reconsider(repeated, partial(spanning_both, other=before))
                 return replace(
                     self._conclude(first, "found"), annotation=repeated.annotation, harmonised=repeated
                 )

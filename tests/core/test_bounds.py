@@ -112,6 +112,7 @@ def test_dropping_a_column_that_predicts_the_label_buys_no_certainty(rng):
     assert result.harmonised.correction.dropped == ("proxy",)
     assert result.harmonised.evidence.gap.model.low > 0
     assert result.bounds.low < 0 and result.annotation.status == "not_detected"
+    assert result.bounds.low <= result.evidence.gap.low < result.evidence.gap.high <= result.bounds.high
     assert "--ignore" not in str(result) and "ignore=" not in str(result)
 
 

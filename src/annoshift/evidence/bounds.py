@@ -7,7 +7,7 @@ from typing import Literal
 from scipy.optimize import brentq
 from scipy.special import ndtr, owens_t
 
-from annoshift.evidence.findings import Direction, Gap, Modelled
+from annoshift.evidence.findings import Direction, Evidence, Gap, Modelled, clearest
 from annoshift.evidence.sampling import TINY, Stat
 from annoshift.rules import Rules, critical
 
@@ -108,11 +108,26 @@ def widened(gap: Gap, sd: float) -> Gap:
     if gap.model is None or not sd:
         return gap
     half, (least, most) = gap.model.z * math.hypot(gap.model.error, sd), gap.model.possible
-    low, high = min(gap.low, max(gap.forward - half, least)), max(gap.high, min(gap.forward + half, most))
-    clear = abs(gap.forward) > half
-    return replace(
-        gap, low=low, high=high, found=gap.found if clear else None, withheld=gap.withheld and clear
-    )
+    return reaching(gap, max(gap.forward - half, least), min(gap.forward + half, most))
+
+
+def reaching(gap: Gap, low: float, high: float) -> Gap:
+    """The gap, with bounds that span these too. If these span zero, nothing is found or withheld."""
+    clear = low * gap.forward > 0 and high * gap.forward > 0
+    wider = replace(gap, low=min(gap.low, low), high=max(gap.high, high))
+    return wider if clear else replace(wider, found=None, withheld=False)
+
+
+def spanning_both(evidence: Evidence, other: Evidence) -> Evidence:
+    """The evidence, with each gap's bounds stretched over those of another reading of the same labels."""
+
+    def both(gap: Gap | None, second: Gap | None) -> Gap | None:
+        return reaching(gap, second.low, second.high) if gap and second else gap
+
+    pairs = zip(evidence.parts, other.parts, strict=True)
+    parts = tuple(replace(part, gap=both(part.gap, second.gap)) for part, second in pairs)
+    unordered = evidence.labels.difference is None
+    return replace(evidence, parts=parts, gap=clearest(parts) if unordered else both(evidence.gap, other.gap))
 
 
 def measured(value: float, low: float, high: float, margin: float, tolerance: float) -> Gap:
