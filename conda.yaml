@@ -58,7 +58,6 @@ dependencies:
       - dvc-studio-client==0.24.0
       - dvc-task==0.40.2
       - entrypoints==0.4.2
-      - et-xmlfile==2.0.0
       - fastapi==0.168.4
       - filelock==4.7.0
       - flask==3.1.3
@@ -131,7 +130,6 @@ dependencies:
       - nvidia-nvshmem-cu13==3.4.5 ; platform_machine != 'aarch64' and sys_platform == 'linux'
       - nvidia-nvtx==13.0.85 ; platform_machine == 'x86_64' and sys_platform == 'linux'
       - omegaconf==2.3.1
-      - openpyxl==3.1.5
       - opentelemetry-api==1.46.2
       - opentelemetry-proto==1.46.2
       - opentelemetry-sdk==1.46.2
@@ -161,6 +159,7 @@ dependencies:
       - pygments==2.21.1
       - pygtrie==2.6.2
       - pyparsing==3.3.4
+      - pyreadstat==1.3.9
       - python-calamine==0.11.0
       - python-dateutil==2.9.0.post0
       - python-dotenv==1.2.4
@@ -210,6 +209,7 @@ dependencies:
       - waitress==3.0.2 ; sys_platform == 'win32'
       - wcwidth==0.9.6
       - werkzeug==3.1.9
+      - xlsxwriter==3.3.7
       - yarl==1.25.1
       - zc-lockfile==4.1
       - zipp==4.1.2

@@ -120,11 +120,17 @@ def diagnose(
     if origin.many:
         many = compare_many(dataset, reference, options, scheduler)
         each = {name: extra.applied(replace(one, origin=origin)) for name, one in many.comparisons.items()}
-        return replace(many, comparisons=each, warnings=warnings, settings=settings)
+        return replace(many, comparisons=each, warnings=warnings, settings=settings, guesses=dataset.guesses)
     with one_thread():
         result = compare(dataset.samples[0], dataset.samples[1], options)
     return extra.applied(
-        replace(result, warnings=(*warnings, *result.warnings), settings=settings, origin=origin)
+        replace(
+            result,
+            warnings=(*warnings, *result.warnings),
+            settings=settings,
+            origin=origin,
+            guesses=dataset.guesses,
+        )
     )
 
 

@@ -109,6 +109,18 @@ class Sample:
     copies: NDArray[Any] | None = None
 
 
+@dataclass(frozen=True)
+class Guess:
+    """Something that reading assumed, because the file didn't say."""
+
+    assumed: str
+    column: str | None = None  # None if it is about a whole file
+    flag: str | None = None  # what overrides it; None if only editing the file does
+
+
+Notes = list[str | Guess]  # what reading has to tell: warnings, and guesses
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """Everything that reading produced: two or more domains on one label scale."""
@@ -116,4 +128,12 @@ class Dataset:
     samples: tuple[Sample, ...]
     scale: Scale
     case_mix: tuple[str, ...] = ()
-    warnings: tuple[str, ...] = ()
+    notes: tuple[str | Guess, ...] = ()
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(note for note in self.notes if isinstance(note, str))
+
+    @property
+    def guesses(self) -> tuple[Guess, ...]:
+        return tuple(note for note in self.notes if isinstance(note, Guess))

@@ -8,14 +8,19 @@ from pathlib import Path
 
 
 @contextmanager
-def atomic(path: Path) -> Iterator[Path]:
-    """Yield a scratch path with `path`'s suffix, which replaces `path` if the block succeeds."""
+def atomic(path: Path, *, overwrite: bool = True) -> Iterator[Path]:
+    """Yield a scratch path with `path`'s suffix, which replaces `path` if the block succeeds.
+
+    Without `overwrite`, only one of several writers gets the name, and the rest get `FileExistsError`.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".partial-{uuid.uuid4().hex[:12]}{path.suffix}")
     try:
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
+        if not overwrite:
+            path.touch(exist_ok=False)
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from annoshift.domain import Floats, Ints, Sample, Scale
+from annoshift.domain import Floats, Guess, Ints, Sample, Scale
 from annoshift.evidence.findings import Estimate, Evidence, Gap, Part, Scatter
 from annoshift.evidence.held_out import HeldOut
 from annoshift.physics import Difference, Scanner
@@ -228,6 +228,7 @@ class Diagnosis(_Views):
     origin: Origin | None = field(default=None, repr=False, compare=False)
     rules: Rules = field(default_factory=Rules, repr=False)  # stricter than the user's, for one of many
     declared: Declared = field(default_factory=Declared, repr=False)
+    guesses: tuple[Guess, ...] = field(default=(), repr=False, compare=False)
 
     @property
     def bounds(self) -> Bounds | None:
@@ -267,3 +268,4 @@ class Comparisons(_Views):
     warnings: tuple[str, ...] = ()
     settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
     scatter: Scatter | None = field(default=None, repr=False)  # None for too few domains, or paired cases
+    guesses: tuple[Guess, ...] = field(default=(), repr=False, compare=False)

@@ -64,7 +64,7 @@ def test_limits(write, dicom):
     np.lib.format.open_memmap("cells.npy", "w+", np.uint8, (limits.MAX_CELLS // 1000 + 1, 1000))
     hollow("bytes.csv", b"x,y\n", limits.MAX_BYTES + 1)
     with zipfile.ZipFile("sheet.xlsx", "w") as book:
-        book.writestr("xl/worksheets/sheet1.xml", '<dimension ref="A1:XFD1048576"/>')
+        book.writestr("xl/worksheets/sheet1.xml", '<c r="XFD1048576"><v>1</v></c>')
     pd.DataFrame({"y": np.arange(1005) % 101, "site": np.arange(1005) // 5}).to_csv("classes.csv")
     Path("domains.csv").hardlink_to("classes.csv")
     for folder in ("at", "png", "dicom", "file"):

@@ -69,10 +69,10 @@ def _reread(
     with reporting("Reading the data") as step:
         from annoshift._remedies import reread, sheet_path
 
-        path = sheet_path(out, cases)
+        sheet_path(out, cases)
         result = _diagnosed(files, step, **keywords)
         step("Drawing the cases")
-        sheet = reread(_chosen(result, target), path, cases=cases, show=show)
+        sheet = reread(_chosen(result, target), out, cases=cases, show=show)
     return tell(sheet, result)
 
 
@@ -80,10 +80,12 @@ def _align(files: list[str], out: str | None, target: str | None, **keywords: An
     with reporting("Reading the data") as step:
         from annoshift._remedies import align, copy_path
 
-        path = copy_path(out)
+        copy_path(out)
         result = _diagnosed(files, step, **keywords)
         step("Aligning the labels")
-        copy = align(_chosen(result, target), path)
+        copy = align(
+            _chosen(result, target), copy_path(out)
+        )  # another command may have taken a name meanwhile
     return tell(copy, result)
 
 

@@ -110,6 +110,15 @@ class _AddToList(argparse.Action):
         setattr(namespace, self.dest, ",".join(filter(None, [getattr(namespace, self.dest), values])))
 
 
+class _Once(argparse.Action):
+    """Of two values for one flag only one could be used, and dropping the other would go unseen."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: Any = None) -> None:
+        if (earlier := getattr(namespace, self.dest)) and earlier != values:
+            parser.error(f"the flag {option_string} is given twice, as {earlier!r} and {values!r}. Keep one")
+        setattr(namespace, self.dest, values)
+
+
 class _Version(argparse.Action):
     def __call__(self, parser: Any, namespace: Any, values: Any, option_string: Any = None) -> None:
         from importlib.metadata import version
@@ -158,7 +167,8 @@ def _data_parser(command: str, description: str, examples: str) -> _Parser:
         description=description,
         epilog=examples,
     )
-    about = "CSV, TSV, Excel, Parquet, .npy, or a folder or manifest of images; A comes first"
+    about = "a table (CSV, Excel, Parquet, JSON Lines, Stata, SPSS, SAS), .npy, "
+    about += "or a folder or manifest of images; A comes first"
     parser.add_argument("files", nargs="+", metavar="FILE", help=about)
     return parser
 
@@ -170,7 +180,7 @@ def _add_diagnosis(parser: _Parser) -> None:
             if value is None:
                 group.add_argument(f"--{name}", action="store_true", help=about)
             else:
-                action: Any = _ACTIONS.get(name, _AddToList if value.endswith("S") else "store")
+                action: Any = _ACTIONS.get(name, _AddToList if value.endswith("S") else _Once)
                 group.add_argument(f"--{name}", action=action, metavar=value, help=about)
     group.add_argument(
         "--tolerance",
@@ -195,7 +205,7 @@ def _demo_parser() -> _Parser:
         prog="annoshift demo", description="Write a small synthetic pair of tables, and diagnose them."
     )
     parser.add_argument(
-        "folder", nargs="?", default="annoshift-demo", help="for the files (default: %(default)s)"
+        "folder", nargs="?", default="annoshift-demo", help="for the files (default: annoshift-demo)"
     )
     _add_outputs(parser, html="where the report goes (default: report.html in the folder)")
     return parser

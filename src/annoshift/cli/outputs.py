@@ -16,7 +16,18 @@ if TYPE_CHECKING:
     from annoshift._remedies import Aligned, Worksheet
     from annoshift.result import Comparisons, Diagnosis
 
-_DATA_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".npy", ".data", ".draw.json")
+_DATA_SUFFIXES = (
+    ".csv",
+    ".tsv",
+    ".xlsx",
+    ".xls",
+    ".ods",
+    ".parquet",
+    ".npy",
+    ".data",
+    ".draw.json",
+    ".jsonl",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,8 +141,12 @@ def _check_path(flag: str, name: str | None, inputs: Sequence[str]) -> Path:
             raise InputError(f"{flag} names the folder {name or '.'}. Give a file's name.")
         if path.is_file():
             sources = (Path(source).expanduser() for source in inputs)
-            if path.name.lower().endswith(_DATA_SUFFIXES) or any(
-                s.exists() and s.samefile(path) for s in sources
+            with path.open("rb") as file:
+                binary = b"\0" in file.read(1000)  # as images are, and no report is
+            if (
+                binary
+                or path.name.lower().endswith(_DATA_SUFFIXES)
+                or any(s.exists() and s.samefile(path) for s in sources)
             ):
                 raise InputError(f"{flag} would overwrite the data in {name}. Give another name.")
         folder = next(parent for parent in path.parents if parent.exists())

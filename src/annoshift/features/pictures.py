@@ -33,7 +33,7 @@ def load(a: Any, b: Any = None, **keywords: Any) -> Dataset:
         X = pictures.embedded(progress=keywords.get("progress"))
         X = X if sample.X is None else pd.concat([X, sample.X], axis=1)
         samples.append(replace(sample, X=X, pictures=pictures))
-    return Dataset(tuple(samples), dataset.scale, dataset.case_mix, dataset.warnings)
+    return Dataset(tuple(samples), dataset.scale, dataset.case_mix, dataset.notes)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from annoshift.domain import Bools, Floats
 from annoshift.errors import InputError
 from annoshift.read import limits
-from annoshift.read.words import fold, quote, tidy
+from annoshift.read.words import fold, listing, quote, tidy
 
 Mark = Literal[".", ","]
 
@@ -32,6 +32,7 @@ _NUMBER = {
     ".": r"^[-+]?(\d+\.?\d*|\.\d+|[1-9]\d{0,2}([, '’]\d{3})+(\.\d*)?)([eE][-+]?\d+)?$",
     ",": r"^[-+]?(\d+,?\d*|,\d+|[1-9]\d{0,2}([. '’]\d{3})+(,\d*)?)([eE][-+]?\d+)?$",
 }
+_FEW_VALUES = 20
 _GROUPING = {".": "[, '’]", ",": "[. '’]"}
 _UNIT = r"^[-+]?[\d.,]*\d(?P<unit> ?(?:%|°?\pL{2,}[\pL/\d]*)| \pL[\pL/\d]*)$"
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -48,6 +49,7 @@ class Cells:
 
     numbers: Floats
     words: pd.Categorical | None = None
+    unit: str = ""  # the unit or currency sign that was written with the numbers
 
     @property
     def worded(self) -> Bools:
@@ -62,7 +64,7 @@ class Cells:
         return [] if self.words is None else list(self.words.categories)
 
     def take(self, rows: Bools) -> Cells:
-        return _cells(self.numbers[rows], None if self.words is None else self.words[rows])
+        return _cells(self.numbers[rows], None if self.words is None else self.words[rows], self.unit)
 
     def without(self, missing: Collection[str]) -> Cells:
         """With more cells missing: those that fold to one of `missing`."""
@@ -70,10 +72,14 @@ class Cells:
             return self
         codes = [float(value) for value in missing if re.match(_NUMBER["."], value)]
         numbers = np.where(np.isin(self.numbers, codes), np.nan, self.numbers)
-        if self.words is None:
-            return Cells(numbers)
-        return _cells(
-            numbers, self.words.remove_categories([w for w in self.vocabulary if fold(w) in missing])
+        return replace(self, numbers=numbers).without_words(missing)
+
+    def without_words(self, folded: Collection[str]) -> Cells:
+        gone = [word for word in self.vocabulary if fold(word) in folded]
+        return (
+            self
+            if self.words is None
+            else _cells(self.numbers, self.words.remove_categories(gone), self.unit)
         )
 
     def translated(self, meanings: dict[str, float]) -> Floats:
@@ -84,10 +90,24 @@ class Cells:
         return np.where(self.worded, table[self.words.codes], self.numbers)
 
 
-def _cells(numbers: Floats, words: pd.Categorical | None) -> Cells:
+def _cells(numbers: Floats, words: pd.Categorical | None, unit: str) -> Cells:
     if words is None or not (words.codes >= 0).any():
-        return Cells(numbers)
-    return Cells(numbers, words.remove_unused_categories())
+        return Cells(numbers, unit=unit)
+    return Cells(numbers, words.remove_unused_categories(), unit)
+
+
+def says_yes_or_no(words: Collection[str]) -> bool:
+    """Whether folded words are answers. Two letters for one answer, such as N and F, are other things."""
+    letters = [YES_NO.get(word) for word in words if len(word) == 1]
+    return bool(words) and all(word in YES_NO for word in words) and len(set(letters)) == len(letters)
+
+
+def check_units(what: str, units: Mapping[str, str]) -> None:
+    """Stop where domains write one column in different units. A domain that writes none has ''."""
+    written = {fold(unit).removesuffix("s"): (unit, name) for name, unit in units.items() if unit}
+    if len(written) > 1:
+        each = listing((f"in {quote(unit)} in {name}" for unit, name in written.values()), quoted=False)
+        raise InputError(f"{what} is {each}. Convert it to one unit, or leave it out with --ignore.")
 
 
 def holds_numbers(dtype: Any) -> bool:
@@ -95,8 +115,8 @@ def holds_numbers(dtype: Any) -> bool:
     return getattr(dtype, "kind", "O") in "biuf"
 
 
-def as_text(column: pd.Series, where: str) -> pa.Array:
-    """Trimmed text, null where the cell is missing."""
+def as_text(column: pd.Series, where: str, declared: Collection[str] = ()) -> pa.Array:
+    """Trimmed text, null where the cell is missing. A value that the user `declared`, such as NA, isn't."""
     if not isinstance(column.dtype, pd.StringDtype):
         column = column.astype(object).map(_cell_text, na_action="ignore").astype(object)
     text = pa.array(column, type=pa.large_string(), from_pandas=True)
@@ -105,7 +125,10 @@ def as_text(column: pd.Series, where: str) -> pa.Array:
     if (pc.max(pc.utf8_length(text)).as_py() or 0) > limits.MAX_CELL_CHARACTERS:
         raise limits.long_cell(where)
     text = pc.utf8_trim(text, " \t\r\n\0\u00a0\u3000\ufeff")
-    return pc.if_else(pc.match_substring_regex(text, MISSING), None, text)
+    missing = pc.match_substring_regex(text, MISSING)
+    if kept := [value.lower() for value in declared if value]:
+        missing = pc.and_not(missing, pc.is_in(pc.utf8_lower(text), pa.array(kept, pa.large_string())))
+    return pc.if_else(missing, None, text)
 
 
 def _cell_text(value: object) -> str:
@@ -132,7 +155,7 @@ def decimal_mark(columns: Iterable[tuple[str, pa.Array]], origin: str) -> Mark:
     votes: set[Mark] = set()
     doubt = None
     for name, text in texts.items():
-        text = _plain(text)
+        text = _plain(text)[0]
         point, comma = _reads(text, "."), _reads(text, ",")
         if (point | comma).sum() * 2 <= len(text) - text.null_count:
             continue
@@ -148,14 +171,14 @@ def decimal_mark(columns: Iterable[tuple[str, pa.Array]], origin: str) -> Mark:
     return "," if votes == {","} else "."
 
 
-def parse(text: pa.Array, mark: Mark = ".") -> Cells:
+def parse(text: pa.Array, mark: Mark = ".", declared: Collection[str] = ()) -> Cells:
     """Numbers where the text spells one, and words elsewhere."""
     if mark == ".":
         try:
             return Cells(_floats(text))
         except pa.ArrowInvalid:
             pass
-    plain = _plain(text)
+    plain, unit = _plain(text)
     numbers = np.full(len(text), np.nan)
     point, comma = _reads(plain, "."), _reads(plain, ",")
     comma = _with_decimal_comma(plain, point, comma, mark)
@@ -168,9 +191,10 @@ def parse(text: pa.Array, mark: Mark = ".") -> Cells:
     words = pc.if_else(pa.array(np.isnan(numbers)), text, None).dictionary_encode()
     codes, vocabulary = pd.factorize(np.array([tidy(w) for w in words.dictionary.to_pylist()], dtype=object))
     rows = np.append(codes, -1)[words.indices.fill_null(-1).to_numpy()]
-    cells = _cells(numbers, pd.Categorical.from_codes(rows, pd.Index(vocabulary, dtype=object)))
-    if len(vocabulary) < 10 and all(fold(word) in MISSING_AMONG_NUMBERS for word in vocabulary):
-        return cells if np.isnan(numbers).all() else Cells(numbers)
+    cells = _cells(numbers, pd.Categorical.from_codes(rows, pd.Index(vocabulary, dtype=object)), unit)
+    gaps = MISSING_AMONG_NUMBERS.difference(map(fold, declared))
+    if len(vocabulary) < 10 and all(fold(word) in gaps for word in vocabulary):
+        return cells if np.isnan(numbers).all() else Cells(numbers, unit=unit)
     return cells
 
 
@@ -182,18 +206,23 @@ def _with_decimal_comma(text: pa.Array, point: Bools, comma: Bools, mark: Mark) 
     return comma if shows_comma or (mark == "," and not shows_point) else comma & ~point
 
 
-def _plain(text: pa.Array) -> pa.Array:
-    """Without the typography, currency sign or one unit that may surround a column's numbers."""
+def _plain(text: pa.Array) -> tuple[pa.Array, str]:
+    """Without the typography, currency sign or one unit that may surround the numbers; and that unit."""
     if not pc.all(pc.string_is_ascii(text)).as_py():
         text = pc.replace_substring(pc.utf8_normalize(text, "NFKC"), "−", "-")
-    text = pc.replace_substring_regex(text, r"^[$€£] ?| ?[$€£]$", "")
-    text = pc.replace_substring_regex(
-        text, r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2"
-    )  # as accountants negate
+    signs = [sign for sign in "$€£" if pc.any(pc.match_substring(text, sign)).as_py()]
+    if len(signs) == 1:
+        text = pc.replace_substring_regex(text, r"^[$€£] ?| ?[$€£]$", "")
+    # Accountants write (4) or 4- for minus 4, but on a short scale 4- is a grade.
+    negated = pc.replace_substring_regex(text, r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2")
+    if not negated.equals(text) and (
+        len(pc.unique(text)) > _FEW_VALUES or _matches(negated, r"^-\d*[.,]|^-\d{3}").any()
+    ):
+        text = negated
     units = pc.struct_field(pc.extract_regex(text, _UNIT), "unit").drop_null()
     if len(units) * 2 > len(text) - text.null_count and len(pc.unique(units)) == 1:
-        return pc.replace_substring_regex(text, rf"\Q{units[0].as_py()}\E$", "")
-    return text
+        return pc.replace_substring_regex(text, rf"\Q{units[0].as_py()}\E$", ""), units[0].as_py().strip()
+    return text, signs[0] if len(signs) == 1 else ""
 
 
 def _matches(text: pa.Array, pattern: str) -> Bools:
@@ -216,10 +245,10 @@ def looks_like_date(word: str) -> bool:
     return _DATE.fullmatch(word) is not None
 
 
-def as_keys(column: pd.Series, where: str) -> NDArray[Any]:
+def as_keys(column: pd.Series, where: str, declared: Collection[str] = ()) -> NDArray[Any]:
     """Names of patients, cases or domains as strings, None if missing. `7` and `7.0` are one name."""
     codes, values = pd.factorize(column.map(str) if _unhashable(column) else column)
-    text = as_text(pd.Series(values), where)
+    text = as_text(pd.Series(values), where, declared)
     names = pc.replace_substring_regex(text, r"^(-?\d+)[.,]0+$", r"\1").to_pylist()
     return np.array([name and tidy(name) for name in names] + [None], dtype=object)[codes]
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from annoshift.domain import Floats
+from annoshift.domain import Floats, Notes
 from annoshift.errors import InputError
 from annoshift.read.inputs import unify
 from annoshift.read.options import Options
@@ -17,7 +17,7 @@ from annoshift.read.words import listing, natural, quote
 
 
 def input_frames(
-    readers: Sequence[Reader], labels: Sequence[Floats], options: Options, notes: list[str]
+    readers: Sequence[Reader], labels: Sequence[Floats], options: Options, notes: Notes
 ) -> tuple[Sequence[pd.DataFrame | None], tuple[str, ...]]:
     """Each domain's input columns, and the names of those that describe the case mix."""
     sources = [reader.source for reader in readers]
@@ -36,12 +36,12 @@ def input_frames(
     return inputs.frames(kept), tuple(names[index] for index in kept if names[index] in declared)
 
 
-def no_inputs(sources: Sequence[Source], set_aside: Sequence[str]) -> InputError:
+def no_inputs(sources: Sequence[Source], set_aside: Notes) -> InputError:
     headers = {source.table.has_header for source in sources}
     origins = listing(dict.fromkeys(source.table.origin for source in sources), quoted=False)
     return InputError(
         f"{origins}: no input column is left to judge severity from. "
-        + "".join(f"{note} " for note in set_aside[:5])
+        + "".join(f"{note} " for note in [note for note in set_aside if isinstance(note, str)][:5])
         + ("Name the columns of the file without a header with --columns. " if len(headers) > 1 else "")
         + "Give measurements under the same names in every domain, or a model's output with --score, or use "
         "--paired if the same cases were graded twice."
@@ -58,7 +58,7 @@ def check_named(sources: Sequence[Source], options: Options) -> None:
     for flag, names in (("--features", options.features), ("--case-mix", options.case_mix)):
         for source in sources:
             for name in names:
-                if source.find(name) is None:
+                if not source.positions([name]):
                     raise source.lacks(name, flag)
                 if source.find(name) in source.positions((options.label, options.label_b, *options.ignore)):
                     raise InputError(
@@ -67,11 +67,11 @@ def check_named(sources: Sequence[Source], options: Options) -> None:
     in_missing = [entry.rpartition("=")[0] for entry in options.missing]
     for flag, anywhere in (("--ignore", options.ignore), ("--missing", in_missing)):
         for name in filter(None, anywhere):
-            if all(source.find(name) is None and name not in source.given for source in sources):
+            if all(not source.positions([name]) and name not in source.given for source in sources):
                 raise sources[0].lacks(name, flag)
 
 
-def _shared_keys(sources: Sequence[Source], options: Options, notes: list[str]) -> list[str]:
+def _shared_keys(sources: Sequence[Source], options: Options, notes: Notes) -> list[str]:
     """The keys of the input columns that every domain has."""
     offered = []
     for source in sources:

@@ -61,7 +61,7 @@ def _labelled(
     root: Path, labels: Path, grade_column: str | None, visit: str | None, project: str | None
 ) -> list[Entry]:
     table = open_table(labels, wanted=(*PATH_COLUMNS, *oai.ID_COLUMNS, *oai.SIDE_COLUMNS))
-    for note in table.notes:
+    for note in (note for note in table.notes if isinstance(note, str)):
         log.warning("%s", note)
     if find_column(table, PATH_COLUMNS):
         _refuse_unused(f"{labels} is a manifest, not an OAI label file", visit=visit, project=project)

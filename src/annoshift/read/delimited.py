@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
+from annoshift.domain import Guess
 from annoshift.errors import InputError
 from annoshift.read import limits
 from annoshift.read.grid import HEAD_ROWS, Row, Table, assemble
@@ -20,9 +21,8 @@ _DECLARED = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 
 
 def read_delimited(
-    path: Path, *, wanted: Collection[str], columns: Sequence[str] | None, encoding: str | None
+    path: Path, data: bytes, *, wanted: Collection[str], columns: Sequence[str] | None, encoding: str | None
 ) -> Table:
-    data = path.read_bytes()
     if data.count(b"\n") > limits.MAX_ROWS + HEAD_ROWS:
         limits.check_shape(str(path), limits.MAX_ROWS + 1, 1)
     codec = encoding or _encoding(data, path)
@@ -49,6 +49,7 @@ def read_delimited(
         table.notes.append(
             f"{path} isn't UTF-8, and was read as {codec}. If names look wrong, use --encoding."
         )
+        table.notes.append(Guess(f"{path} is in the encoding {codec}.", flag="--encoding"))
     return table
 
 

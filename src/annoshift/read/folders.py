@@ -51,7 +51,9 @@ def read_folder(folder: Path, options: Options) -> tuple[Table, dict[str, pd.Ser
         if names
     ]
     columns = frame[["domain"]].set_axis([options.domain], axis=1) if options.domain else frame[[]]
-    return Table(str(folder), columns, notes=notes), {role: frame[role] for role in ("label", "path", "name")}
+    return Table(str(folder), columns, notes=[*notes]), {
+        role: frame[role] for role in ("label", "path", "name")
+    }
 
 
 def _domains(root: Path, files: list[Path], several: bool) -> dict[str, tuple[Path, list[Path]]]:

@@ -6,13 +6,13 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from annoshift.domain import Ints
+from annoshift.domain import Guess, Ints, Notes
 from annoshift.errors import InputError
 from annoshift.read import limits
 from annoshift.read.cells import MISSING, looks_like_number
@@ -33,7 +33,7 @@ class Table:
     origin: str
     frame: pd.DataFrame
     lines: Ints | None = None  # each row's line in the file; None where rows are counted from 1
-    notes: list[str] = field(default_factory=list)
+    notes: Notes = field(default_factory=list)
     has_header: bool = True
 
     def where(self, row: int) -> str:
@@ -64,14 +64,15 @@ def assemble(
 ) -> Table:
     """The table in these rows, with every cell as text.
 
-    `wanted` names help to find the header, and `columns` stands in for one that is absent. With `row_names`,
-    a header that is one name short leaves the first column unnamed, as R writes it.
+    `wanted` names help to find the header, and `columns` stands in for one that is absent. A header that is
+    one name short leaves the first column unnamed, as R writes it. `row_names` says that nothing else, such
+    as a decimal comma, could make it short.
     """
     rest = filled(rows)
     head = _head(rest, origin)
     numeric = _numeric_columns(head)
     header = _find_header(head, numeric, wanted, bool(columns))
-    notes: list[str] = []
+    notes: Notes = []
     if header is None:
         body = head[_first_data(head, numeric) or 0 :]
         names = _given_names(body, columns, origin)
@@ -80,6 +81,11 @@ def assemble(
         names = _header_names(head[header][1], body, row_names)
         if len(body) > 1 and _describes_columns(body[0][1], numeric):
             notes.append(f"Row {body.pop(0)[0]} of {origin} holds units or descriptions, and was skipped.")
+            notes.append(Guess(str(notes[-1])))
+        if head[header] is not head[0]:
+            notes.append(
+                Guess(f"The header of {origin} is row {head[header][0]}, and what is above it is skipped.")
+            )
     repeat = None if header is None else head[header][1]
     data = (row for row in chain(body, rest) if row[1] != repeat)
     lines, arrays = _collect(_fitted(_without_total(data, origin, notes), len(names), origin, notes), origin)
@@ -166,9 +172,17 @@ def _given_names(body: list[Row], columns: Sequence[str] | None, origin: str) ->
 def _header_names(cells: list[str], body: list[Row], row_names: bool) -> list[str]:
     names = [tidy(cell) for cell in cells]
     names[0] = names[0].removeprefix("# ")
-    if row_names and body and all(len(row) == len(names) + 1 for _, row in body):
+    if body and all(len(row) == len(names) + 1 for _, row in body) and (row_names or _no_split_number(body)):
         return ["", *names] if any(row[-1].strip() for _, row in body) else names
     return names
+
+
+def _no_split_number(body: list[Row]) -> bool:
+    """Whether the extra cell between commas is a row's name, and no number split at its decimal comma."""
+    rows = [[cell.strip() for cell in cells] for _, cells in body]
+    has_points = any("." in cell and looks_like_number(cell) for row in rows for cell in row)
+    could_split = all(any(a.lstrip("-").isdigit() and b.isdigit() for a, b in pairwise(row)) for row in rows)
+    return len({row[0] for row in rows}) == len(rows) > 1 and (has_points or not could_split)
 
 
 def _describes_columns(cells: list[str], numeric: list[int]) -> bool:
@@ -177,7 +191,7 @@ def _describes_columns(cells: list[str], numeric: list[int]) -> bool:
     return (words > 1 or only_there) and not any(looks_like_number(cell.strip()) for cell in cells)
 
 
-def _without_total(rows: Iterator[Row], origin: str, notes: list[str]) -> Iterator[Row]:
+def _without_total(rows: Iterator[Row], origin: str, notes: Notes) -> Iterator[Row]:
     """All rows, except those at the very end that sum up the others."""
     held: list[Row] = []
     for row in rows:
@@ -187,10 +201,12 @@ def _without_total(rows: Iterator[Row], origin: str, notes: list[str]) -> Iterat
         yield from held
         held.clear()
         yield row
-    notes.extend(f"Row {line} of {origin} sums up the others, and was skipped." for line, _ in held)
+    for line, _ in held:
+        assumed = f"Row {line} of {origin} sums up the others, and was skipped."
+        notes += [assumed, Guess(assumed)]
 
 
-def _fitted(rows: Iterator[Row], width: int, origin: str, notes: list[str]) -> Iterator[Row]:
+def _fitted(rows: Iterator[Row], width: int, origin: str, notes: Notes) -> Iterator[Row]:
     """Rows of exactly `width` cells."""
     short, remarks = [], []
     for line, cells in rows:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from annoshift.domain import Sample
+from annoshift.domain import Notes, Sample
 from annoshift.errors import InputError
 from annoshift.read import copies
 from annoshift.read.cache import Cache, digest
@@ -22,9 +22,7 @@ from annoshift.read.survey import Survey
 from annoshift.read.words import count, listing, quote
 
 
-def with_images(
-    samples: Sequence[Sample], found: Survey, paired: bool, notes: list[str]
-) -> tuple[Sample, ...]:
+def with_images(samples: Sequence[Sample], found: Survey, paired: bool, notes: Notes) -> tuple[Sample, ...]:
     pictures = [picture for own in found.pictures for picture in own]
     rows = pd.DataFrame(
         {

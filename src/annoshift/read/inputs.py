@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
-from annoshift.domain import Floats
-from annoshift.read.cells import YES_NO, Cells, looks_like_date
+from annoshift.domain import Floats, Guess, Notes
+from annoshift.read.cells import YES_NO, Cells, check_units, looks_like_date, says_yes_or_no
 from annoshift.read.words import count, fold, listing, number_text, quote
 
 _FEW_NUMBERS = 10  # a column with no more distinct numbers than this, and words too, may be codes
+_FEW_OTHERS = 3  # words besides yes and no
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,7 @@ class Block:
     numbers: Floats
     words: dict[int, pd.Categorical]
     where: Callable[[int], str]  # a row's place in its file
+    units: dict[int, str]
 
     def cells(self, column: int) -> Cells:
         return Cells(self.numbers[:, column].astype(float, copy=False), self.words.get(column))
@@ -53,7 +55,7 @@ class Inputs:
         return frames
 
 
-def unify(names: list[str], blocks: Sequence[Block], notes: list[str]) -> Inputs:
+def unify(names: list[str], blocks: Sequence[Block], notes: Notes) -> Inputs:
     """Decide for each column, from all domains together, whether it holds numbers or categories."""
     inputs = Inputs(names, [block.name for block in blocks], [block.numbers for block in blocks])
     for block in blocks:
@@ -61,13 +63,21 @@ def unify(names: list[str], blocks: Sequence[Block], notes: list[str]) -> Inputs
             block.numbers[infinite] = np.nan
             which = listing(names[index] for index in np.flatnonzero(infinite.any(axis=0)))
             notes.append(f"{block.name} has infinite values in {which}, which count as missing.")
+    for index in sorted({index for block in blocks for index, unit in block.units.items() if unit}):
+        units = {block.name: block.units.get(index, "") for block in blocks}
+        check_units(f"Column {quote(names[index])}", units)
+        notes.append(Guess(f"Its numbers are all in {quote(max(units.values()))}.", names[index], "--ignore"))
     for index in sorted({index for block in blocks for index in block.words}):
-        columns = [_yes_no_as_numbers(block.cells(index)) for block in blocks]
+        columns = _yes_no_as_numbers([block.cells(index) for block in blocks])
         if _holds_numbers(columns):
             values = [cells.numbers for cells in columns]
             notes.extend(
                 _stray_note(names[index], b, c) for b, c in zip(blocks, columns, strict=True) if c.vocabulary
             )
+            if any(cells.vocabulary for cells in columns):
+                notes.append(
+                    Guess("It holds numbers, and its text counts as missing.", names[index], "--ignore")
+                )
         else:
             values, inputs.categories[index] = _as_categories(columns)
             if _holds_dates(columns):
@@ -77,12 +87,20 @@ def unify(names: list[str], blocks: Sequence[Block], notes: list[str]) -> Inputs
     return inputs
 
 
-def _yes_no_as_numbers(cells: Cells) -> Cells:
-    words = set(map(fold, cells.vocabulary[:50]))
-    # A lone F is as likely to mean female.
-    if words and words <= YES_NO.keys() and words not in ({"f"}, {"t"}, {"n"}):
-        return Cells(cells.translated(YES_NO))
-    return cells
+def _yes_no_as_numbers(columns: list[Cells]) -> list[Cells]:
+    """Yes and no as 1 and 0 in every domain, or in none. A few other words, such as `unknown`, stay."""
+    each = [set(map(fold, cells.vocabulary[:50])) for cells in columns]
+    words = set().union(*each)
+    answers, others = words & YES_NO.keys(), words - YES_NO.keys()
+    # A lone F is as likely to mean female, and so is one beside M.
+    sure = len({YES_NO[word] for word in answers}) == 2 if others else answers not in ({"f"}, {"t"}, {"n"})
+    if (
+        not sure
+        or len(others) > _FEW_OTHERS
+        or not all(says_yes_or_no(own & answers) for own in each if own & answers)
+    ):
+        return columns
+    return [replace(cells, numbers=cells.translated(YES_NO)).without_words(answers) for cells in columns]
 
 
 def _holds_numbers(columns: Sequence[Cells]) -> bool:

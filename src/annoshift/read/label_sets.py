@@ -4,17 +4,20 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from annoshift.domain import Floats
+from annoshift.domain import Floats, Notes
 from annoshift.errors import InputError
-from annoshift.read.words import listing, number_text
+from annoshift.read.words import listing, short_numbers
 
 _NOT_BY_CHANCE = 10  # a domain that should have had this many rows of a label doesn't lack it by chance
-_CODES_FOR_MISSING = (-999, -99, -9, -1, 8, 9, 88, 99, 888, 999, 9999)
 _MOST_LEVELS = 100
 
 
 def _spelled(values: Floats, words: Mapping[float, str]) -> str:
-    return listing((words.get(value, number_text(value)) for value in values), 12, quoted=bool(words))
+    return listing(
+        (words.get(value, name) for value, name in zip(values, short_numbers(values), strict=True)),
+        12,
+        quoted=bool(words),
+    )
 
 
 def _lacking(own: Floats, others: Floats) -> Floats:
@@ -58,12 +61,11 @@ def check_sets(
 def note_sets(
     labels: Mapping[str, Floats],
     words: Mapping[float, str],
-    notes: list[str],
+    notes: Notes,
     *,
     after_cut: bool = False,
-    ordered: bool = True,
 ) -> None:
-    """Point out a domain that never gives labels that the others do, and codes that may mean "missing"."""
+    """Point out a domain that never gives labels that the others do."""
     sets = {name: np.unique(y) for name, y in labels.items()}
     levels = np.unique(np.concatenate(list(sets.values())))
     if len(levels) > _MOST_LEVELS:
@@ -75,13 +77,3 @@ def note_sets(
                 f"{name} has a different label set: only {_spelled(own, words)}, never "
                 f"{_spelled(lacking, words).replace(' and ', ' or ')}. Check that {check} the same there."
             )
-    if ordered and not words and 2 < len(levels) <= 20:
-        step = np.median(np.diff(levels)) if len(levels) > 3 else 1
-        for end, neighbour in ((levels[0], levels[1]), (levels[-1], levels[-2])):
-            if end in _CODES_FOR_MISSING and (
-                abs(end - neighbour) > 2 * step or (end < 0 and neighbour == 0)
-            ):
-                notes.append(
-                    f"The label {number_text(end)} is read as a grade. If it means that there is no label, "
-                    f"declare it with --missing={number_text(end)}."
-                )

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from annoshift.domain import BINARY, Floats, Scale
+from annoshift.domain import BINARY, Floats, Guess, Notes, Scale
 from annoshift.errors import InputError
 from annoshift.read import limits
-from annoshift.read.cells import YES_NO, Cells, looks_like_number
+from annoshift.read.cells import YES_NO, Cells, check_units, looks_like_number, says_yes_or_no
 from annoshift.read.label_sets import check_sets, note_sets
+from annoshift.read.missing_codes import check_codes
 from annoshift.read.options import Options
-from annoshift.read.words import fold, listing, natural, number_text, quote
+from annoshift.read.positive import check_negatives, findings
+from annoshift.read.screen import spoken
+from annoshift.read.words import fold, listing, natural, number_text, quote, short_numbers
 
 MOST_GRADES = 20  # more distinct numbers than this are a continuous label
 
@@ -39,6 +43,7 @@ _LADDERS = (
     ("0", "i", "ii", "iii", "iv", "v"),
 )
 _ORDERED = re.compile(r"^(kl|klg|g)_?$|grad|stage|level|score|rads")
+_CLASS_IDS = re.compile(r"\b(class|category|label|type|species|diagnosis) ?(id|idx|index|code)$")
 _NUMBERED = re.compile(
     r"(?P<before>[^\W\d]*)[\s:_\-]*(?P<number>\d{1,2}(\.\d+)?)(?P<after>(?!\d)\W*(\D*|(?P=number)))"
 )
@@ -50,11 +55,21 @@ class RawLabels:
 
     name: str
     cells: Cells
+    column: str
 
     def spellings(self) -> set[str]:
         """Each distinct label, folded."""
         numbers = np.unique(self.cells.numbers[~self.cells.worded])
         return {*map(number_text, numbers), *map(fold, self.cells.vocabulary)}
+
+    def counts(self, key: Callable[[str], str]) -> Counter[str]:
+        """The rows with each label, by `key` of its folded spelling."""
+        numbers, rows = np.unique(self.cells.numbers[~self.cells.worded], return_counts=True)
+        words = () if self.cells.words is None else self.cells.words.value_counts().items()
+        found: Counter[str] = Counter()
+        for label, size in (*zip(map(number_text, numbers), rows, strict=True), *words):
+            found[key(fold(label))] += int(size)
+        return found
 
     def mapped(self, meanings: Mapping[str, float]) -> Floats:
         """Numbers as well as words, replaced by what `meanings` gives them."""
@@ -74,28 +89,39 @@ class Labelled:
     uncut: list[Floats]
 
 
-def interpret(raw: Sequence[RawLabels], options: Options, notes: list[str]) -> Labelled:
+def interpret(raw: Sequence[RawLabels], options: Options, notes: Notes) -> Labelled:
     if options.positive:
-        return _by_positive(raw, options)
+        return _by_positive(raw, options, notes)
     if options.label_kind == "classes":
         return _as_classes(raw, options, notes)
     numbers, words = _as_numbers(raw, options)
     if not (words or options.label_kind):
         _note_numbered(raw, notes)
     by_name = {labels.name: y for labels, y in zip(raw, numbers, strict=True)}
-    if options.cut is not None or options.cut_b is not None:
+    column, cut = raw[0].column, options.cut is not None or options.cut_b is not None
+    if options.cut_b is None and all(len(np.unique(y)) > 1 for y in numbers):
+        check_units("The label", {labels.name: labels.cells.unit for labels in raw})
+    if not words:
+        check_codes(by_name, column, notes, cut=cut, declared=bool(options.label_kind))
+    if cut:
         y = _cut(by_name, words, options)
         note_sets(by_name, words, notes, after_cut=True)
         return Labelled(BINARY, y, numbers)
     levels = np.unique(np.concatenate(numbers))
     kind = options.label_kind or _evident_kind(levels, sum(map(len, numbers)))
+    names = (
+        tuple(words.get(*both) for both in zip(levels, short_numbers(levels), strict=True))
+        if kind != "continuous"
+        else ()
+    )
+    if not options.label_kind and not options.order:
+        _note_kind(column, names, len(levels), notes)
     if kind == "continuous":
         return Labelled(Scale("continuous"), numbers, numbers)
     _check_classes(len(levels))
     if not options.label_kind and not options.order:
         check_sets(by_name, words, [labels.name for labels in raw if _says_yes_or_no(labels)])
     note_sets(by_name, words, notes)
-    names = tuple(words.get(level, number_text(level)) for level in levels)
     if len(levels) <= 2:
         return _as_binary(numbers, levels, names)
     if kind == "binary":
@@ -103,6 +129,22 @@ def interpret(raw: Sequence[RawLabels], options: Options, notes: list[str]) -> L
             f"The labels are {listing(names)}, not two. Say which are positive with --cut or --positive."
         )
     return Labelled(Scale("grades", names, tuple(levels.tolist())), numbers, numbers)
+
+
+def _note_kind(column: str, names: Sequence[str], levels: int, notes: Notes) -> None:
+    """Record how the labels were read. `names` is empty for a continuous label."""
+    if levels > 2 and _CLASS_IDS.search(spoken(column)):
+        raise InputError(
+            f"The label {quote(column)} seems to hold ids, which have no order. If so, give --label-kind "
+            f"classes; if they do have one, --label-kind {'grades' if names else 'continuous'}."
+        )
+    if levels == 2:
+        notes.append(
+            Guess(f"{quote(names[1])} is positive, and {quote(names[0])} negative.", column, "--positive")
+        )
+    elif levels > 2:
+        kind = f"grades, from {quote(names[0])} up to {quote(names[-1])}" if names else "continuous"
+        notes.append(Guess(f"The labels are {kind}.", column, "--label-kind"))
 
 
 def _evident_kind(levels: Floats, rows: int) -> str:
@@ -151,11 +193,20 @@ def _canonical(key: str) -> str:
     return number_text(_BINARY_WORDS[key]) if key in _BINARY_WORDS else key
 
 
-def _by_positive(raw: Sequence[RawLabels], options: Options) -> Labelled:
+def _by_positive(raw: Sequence[RawLabels], options: Options, notes: Notes) -> Labelled:
+    wanted = set(map(fold, options.positive))
+    spellings = set().union(*(labels.spellings() for labels in raw))
+    if any("|" in key for key in spellings) and wanted <= set().union(*map(findings, spellings)):
+        notes.append(
+            Guess("A list such as a|b is positive if any of its items is.", raw[0].column, "--order")
+        )
+        y = [labels.mapped({key: float(bool(findings(key) & wanted)) for key in spellings}) for labels in raw]
+        return Labelled(BINARY, y, y)
     shown = _display(raw)
     _check_classes(len(shown))
     # "Yes", "TRUE" and 1 are one answer, unless the letters stand among other classes, as N and T may.
-    same = _canonical if all(_canonical(key) in BINARY.levels for key in shown) else str
+    answers = all(_says_yes_or_no(labels) or not labels.cells.vocabulary for labels in raw)
+    same = _canonical if answers and all(_canonical(key) in BINARY.levels for key in shown) else str
     wanted = {same(fold(name)) for name in options.positive}
     if absent := [name for name in options.positive if same(fold(name)) not in map(same, shown)]:
         raise InputError(
@@ -170,6 +221,8 @@ def _by_positive(raw: Sequence[RawLabels], options: Options) -> Labelled:
                 f"None of {labels.name}'s labels ({theirs}) is among --positive. List every domain's word "
                 "for it, separated by commas."
             )
+    if any(labels.cells.vocabulary for labels in raw):  # a number that one domain lacks means what it says
+        check_negatives({labels.name: labels.counts(same) for labels in raw}, wanted, shown)
     y = [labels.mapped({key: float(same(key) in wanted) for key in shown}) for labels in raw]
     uncut = [labels.mapped({key: float(code) for code, key in enumerate(shown)}) for labels in raw]
     names = tuple(shown[key] for key in sorted(shown, key=lambda key: same(key) in wanted))
@@ -177,7 +230,7 @@ def _by_positive(raw: Sequence[RawLabels], options: Options) -> Labelled:
     return Labelled(Scale("binary", names, BINARY.values) if two_words else BINARY, y, uncut)
 
 
-def _as_classes(raw: Sequence[RawLabels], options: Options, notes: list[str]) -> Labelled:
+def _as_classes(raw: Sequence[RawLabels], options: Options, notes: Notes) -> Labelled:
     shown = _listed(raw, options.order) if options.order else _display(raw)
     _check_classes(len(shown))
     if len(shown) == 1:
@@ -186,7 +239,7 @@ def _as_classes(raw: Sequence[RawLabels], options: Options, notes: list[str]) ->
     words = {codes[key]: name for key, name in shown.items()}
     y = {labels.name: labels.mapped(codes) for labels in raw}
     check_sets(y, words, [], ordered=False)
-    note_sets(y, words, notes, ordered=False)
+    note_sets(y, words, notes)
     kind = "binary" if len(shown) == 2 else "classes"
     return Labelled(Scale(kind, tuple(words.values()), tuple(words)), [*y.values()], [*y.values()])  # type: ignore[arg-type]
 
@@ -210,7 +263,7 @@ def _as_numbers(raw: Sequence[RawLabels], options: Options) -> tuple[list[Floats
         ranked = _listed(raw, options.order)
     else:
         evident = [_evident_numbers(labels) for labels in raw]
-        if all(numbers is not None for numbers in evident):
+        if all(numbers is not None for numbers in evident) and not _has_half_steps(raw):
             return [numbers for numbers in evident if numbers is not None], {}
         ranked = _by_ladder(raw)
     ranks = {key: float(rank) for rank, key in enumerate(ranked)}
@@ -218,9 +271,21 @@ def _as_numbers(raw: Sequence[RawLabels], options: Options) -> tuple[list[Floats
 
 
 def _says_yes_or_no(labels: RawLabels) -> bool:
-    return bool(labels.cells.vocabulary) and all(
-        fold(word) in _BINARY_WORDS for word in labels.cells.vocabulary
-    )
+    words = set(map(fold, labels.cells.vocabulary))
+    answers = words & YES_NO.keys()
+    return bool(words) and words <= _BINARY_WORDS.keys() and (not answers or says_yes_or_no(answers))
+
+
+def _has_half_steps(raw: Sequence[RawLabels]) -> bool:
+    """Whether a number stands with a sign or a letter after it, and otherwise too: 4- or 4a beside 4."""
+    if not any(labels.cells.vocabulary for labels in raw):
+        return False
+    matches = filter(None, (_NUMBERED.fullmatch(key) for labels in raw for key in labels.spellings()))
+    marked = {
+        (float(m["number"]), re.sub(r"^(?![-+−a-z]$|[-+]{2}$|\+/-$).*", "", m["after"].strip()))
+        for m in matches
+    }
+    return len(marked) > len(dict(marked))
 
 
 def _evident_numbers(labels: RawLabels) -> Floats | None:
@@ -243,7 +308,7 @@ def _evident_numbers(labels: RawLabels) -> Floats | None:
     return cells.translated({word: float(match["number"]) for word, match in matches.items()})
 
 
-def _note_numbered(raw: Sequence[RawLabels], notes: list[str]) -> None:
+def _note_numbered(raw: Sequence[RawLabels], notes: Notes) -> None:
     """The numbers in c17 or 2_covid may only tell classes apart, unlike those in KL2 or 2Mild."""
     words = sorted({word for labels in raw for word in labels.cells.vocabulary}, key=natural)
     matches = {fold(word): match for word in words if (match := _NUMBERED.fullmatch(fold(word)))}

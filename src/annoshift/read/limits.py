@@ -29,6 +29,11 @@ def check_shape(origin: str, rows: int, columns: int) -> None:
         raise many_cells(origin)
 
 
+def check_bytes(origin: str, size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"{origin} is past the limit of {MAX_BYTES >> 30} GiB. Use a random sample.")
+
+
 def many_cells(origin: str) -> InputError:
     return InputError(f"{origin} has more cells than the limit of {MAX_CELLS:,}. Use a random sample.")
 

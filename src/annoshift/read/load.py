@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from annoshift.domain import Dataset, Sample, Scale
+from annoshift.domain import Dataset, Guess, Notes, Sample, Scale
 from annoshift.errors import InputError, require_extra
 from annoshift.read.choice import check_named, input_frames, no_inputs
 from annoshift.read.image_rows import with_images
@@ -55,7 +55,7 @@ def load(
 def _load(
     a: Any, b: Any, options: Options, progress: Callable[[str], None], scheduler: str | None
 ) -> Dataset:
-    notes: list[str] = []
+    notes: Notes = []
     sources = gather(a, b, options, notes)
     if not options.asks_for_images and not any(source.is_folder for source in sources):
         found = _from_tables(sources, options, list(notes))
@@ -65,7 +65,7 @@ def _load(
     return _from_images(sources, options, notes, progress, scheduler)
 
 
-def _from_tables(sources: list[Source], options: Options, notes: list[str]) -> Dataset | list[str]:
+def _from_tables(sources: list[Source], options: Options, notes: Notes) -> Dataset | Notes:
     """For manifests with nothing of their own to judge severity from, only what to say about that."""
     readers, labelled = _labelled(sources, options, notes)
     before = len(notes)
@@ -91,6 +91,7 @@ def _from_tables(sources: list[Source], options: Options, notes: list[str]) -> D
     elif not (columns or basis or options.paired):
         raise no_inputs(sources, notes[before:])
     samples = _samples(readers, frames, labelled)
+    _note_direction(samples[0], options, notes)
     if options.paired:
         _check_pairs(samples)
     if samples[0].groups is None:
@@ -101,7 +102,7 @@ def _from_tables(sources: list[Source], options: Options, notes: list[str]) -> D
 def _from_images(
     sources: list[Source],
     options: Options,
-    notes: list[str],
+    notes: Notes,
     progress: Callable[[str], None],
     scheduler: str | None,
 ) -> ImageDataset:
@@ -118,16 +119,19 @@ def _from_images(
     frames, case_mix = input_frames(readers, labelled.uncut, options, notes)
     progress("Looking for duplicate images")
     samples = with_images(_samples(readers, frames, labelled), found, options.paired, notes)
+    _note_direction(samples[0], options, notes)
     if options.paired:
         _check_pairs(samples)
     return ImageDataset(samples, labelled.scale, case_mix, tuple(dict.fromkeys(notes)), found=found)
 
 
-def _labelled(sources: list[Source], options: Options, notes: list[str]) -> tuple[list[Reader], Labelled]:
+def _labelled(sources: list[Source], options: Options, notes: Notes) -> tuple[list[Reader], Labelled]:
     readers = [Reader(source, options, first=index == 0, notes=notes) for index, source in enumerate(sources)]
     if not options.order and not options.positive and len({reader.order for reader in readers}) == 1:
         options = replace(options, order=readers[0].order)
-    return readers, interpret([RawLabels(reader.name, reader.labels) for reader in readers], options, notes)
+    return readers, interpret(
+        [RawLabels(reader.name, reader.labels, reader.label_column) for reader in readers], options, notes
+    )
 
 
 def _samples(
@@ -152,6 +156,16 @@ def _check_scores(samples: Sequence[Sample], scale: Scale) -> None:
         )
 
 
+def _note_direction(reference: Sample, options: Options, notes: Notes) -> None:
+    scores, y = reference.scores, reference.y
+    if scores is not None and (pd.Series(scores).rank() - (len(y) + 1) / 2) @ (y - y.mean()) < 0:
+        assumed = f"The score falls as the labels of {reference.name} rise, so it is turned round."
+        notes.append(
+            f"{assumed} Check that it is for the positive class, and that the labels are coded as you think."
+        )
+        notes.append(Guess(assumed, options.score, "--score"))
+
+
 def _check_pairs(samples: Sequence[Sample]) -> None:
     if any(sample.ids is None for sample in samples):
         raise InputError(
@@ -170,7 +184,7 @@ def _check_pairs(samples: Sequence[Sample]) -> None:
             )
 
 
-def _note_patients(readers: Sequence[Reader], options: Options, notes: list[str]) -> None:
+def _note_patients(readers: Sequence[Reader], options: Options, notes: Notes) -> None:
     """Warn of a column that seems to name patients, whose rows would be taken as independent."""
     for reader in readers:
         source = reader.source

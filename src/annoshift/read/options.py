@@ -98,6 +98,11 @@ class Options:
     def mark(self) -> Mark | None:
         return _MARKS.get(self.decimal or "")
 
+    @property
+    def declared_labels(self) -> tuple[str, ...]:
+        """Those that a flag names, which are labels even if they look like a gap, as NA does."""
+        return (*self.order, *self.positive)
+
     def missing_in(self, column: str) -> frozenset[str]:
         """The extra spellings of "missing" in one column: `VALUE` holds for all, `COLUMN=VALUE` for one."""
         entries = (entry.rpartition("=") for entry in self.missing)

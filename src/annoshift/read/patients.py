@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
+from annoshift.domain import Guess, Notes
 from annoshift.errors import InputError
 from annoshift.read.cells import as_keys
 from annoshift.read.collection_names import subject_and_side
@@ -48,7 +49,7 @@ def by_pattern(source: Source, pattern: re.Pattern[str]) -> list[str | None]:
 
 
 def evident(
-    source: Source, options: Options, in_dicom: Sequence[str], notes: list[str]
+    source: Source, options: Options, in_dicom: Sequence[str], notes: Notes
 ) -> list[str | None] | None:
     """From a manifest's column of patients, from DICOM, or from names such as 9001695L.png."""
     unused = (
@@ -64,6 +65,7 @@ def evident(
             patients = list(as_keys(source.table.frame.iloc[:, at], source.table.origin))
             if len(set(patients) - {None}) > 2:
                 notes.append(f"Patients are taken from column {quote(name)}. To use another, give --group.")
+                notes.append(Guess("It names the patients.", name, "--group"))
                 return patients
     patients = [None if _PLACEHOLDER.fullmatch(patient) else patient for patient in in_dicom]
     if len(set(patients) - {None}) > 1:

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from annoshift.domain import Bools, Floats
+from annoshift.domain import Bools, Floats, Guess, Notes
 from annoshift.errors import InputError
 from annoshift.read.cells import Cells, Mark, as_keys, as_text, decimal_mark, holds_numbers, parse
 from annoshift.read.inputs import Block
@@ -36,7 +36,7 @@ def _declared_order(column: pd.Series) -> tuple[str, ...]:
 class Reader:
     """Reads one domain's columns by their roles. Rows without a label or a score are left out of all."""
 
-    def __init__(self, source: Source, options: Options, *, first: bool, notes: list[str]) -> None:
+    def __init__(self, source: Source, options: Options, *, first: bool, notes: Notes) -> None:
         self.source, self.options, self.notes = source, options, notes
         self.name, self.origin = source.name, source.table.origin
         self._texts: dict[int, pa.Array] = {}
@@ -49,9 +49,12 @@ class Reader:
                 f"Name the column of {self.origin} that holds the labels, with --label. Its columns are "
                 f"{listing(source.names, 20)}."
             )
-        labels, self.order = self._cells(column), _declared_order(column)
+        self.order, self.label_column = _declared_order(column), str(column.name)
+        labels = self._cells(column, (*options.declared_labels, *self.order))
         self.kept: Bools = labels.present & ~np.isinf(labels.numbers)
         self._note_lost(self.kept, "label", column)
+        if labels.vocabulary and (column[~self.kept].astype("string").str.strip().str.upper() == "NA").any():
+            notes.append(Guess("NA means that there is no label.", self.label_column, "--order"))
         scores = self._scores()
         self.labels = labels.take(self.kept)
         self.scores = None if scores is None else scores[self.kept]
@@ -91,13 +94,16 @@ class Reader:
         unread = (*self.options.ignore, self.options.id, self.options.group, self.options.domain)
         skipped = self.source.positions(unread)
         positions = [int(at) for at in np.flatnonzero(~self._stored_as_numbers) if at not in skipped]
-        return decimal_mark(((self.source.names[at], self._text(at)) for at in positions), self.origin)
+        mark = decimal_mark(((self.source.names[at], self._text(at)) for at in positions), self.origin)
+        if mark == ",":
+            self.notes.append(Guess(f"In {self.origin}, a comma is the decimal mark.", flag="--decimal"))
+        return mark
 
-    def _cells(self, column: pd.Series) -> Cells:
+    def _cells(self, column: pd.Series, declared: Sequence[str] = ()) -> Cells:
         if holds_numbers(column.dtype):
             cells = Cells(column.to_numpy(dtype=float, na_value=np.nan))
         else:
-            cells = parse(as_text(column, self._where(column.name)), self._mark)
+            cells = parse(as_text(column, self._where(column.name), declared), self._mark, declared)
         return cells.without(self.options.missing_in(str(column.name)))
 
     def _scores(self) -> Floats | None:
@@ -166,7 +172,7 @@ class Reader:
         stored, step = np.flatnonzero(plain), max(1, _CELLS // len(frame))
         for some in np.split(stored, range(step, len(stored), step)):
             numbers[:, some] = frame.take(at[some], axis=1).to_numpy(dtype=float, na_value=np.nan)[rows]
-        words = {}
+        words, units = {}, {}
         for index in range(len(at)) if self.options.missing else np.flatnonzero(~plain).tolist():
             position = positions[index]
             cells = (
@@ -175,7 +181,7 @@ class Reader:
                 else parse(self._text(position), self._mark).take(self.kept)
             )
             cells = cells.without(self.options.missing_in(self.source.names[position]))
-            numbers[:, index] = cells.numbers
+            numbers[:, index], units[index] = cells.numbers, cells.unit
             if cells.words is not None:
                 words[index] = cells.words
-        return Block(self.name, numbers, words, self._place)
+        return Block(self.name, numbers, words, self._place, units)

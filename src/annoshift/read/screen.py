@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from annoshift.domain import Bools, Floats
+from annoshift.domain import Bools, Floats, Guess, Notes
 from annoshift.read.inputs import Inputs
 from annoshift.read.words import listing, number_text, quote, typed
 
@@ -74,7 +74,7 @@ class _Column:
         return bool((self.distinct % 1 == 0).all())
 
 
-def screen(inputs: Inputs, labels: Sequence[Floats], chosen: Collection[str], notes: list[str]) -> list[int]:
+def screen(inputs: Inputs, labels: Sequence[Floats], chosen: Collection[str], notes: Notes) -> list[int]:
     """The positions of the columns to keep. One that the user has `chosen` by name stays, with a warning."""
     aside: dict[str, list[str]] = {}
     dropped = set()
@@ -90,6 +90,8 @@ def screen(inputs: Inputs, labels: Sequence[Floats], chosen: Collection[str], no
             aside.setdefault(fault, []).append(name)
             dropped.add(index)
     notes.extend(f"Set aside {listing(names)}: {fault}." for fault, names in aside.items())
+    for fault, names in aside.items():
+        notes.extend(Guess(f"It is no input: it holds {fault}.", name, "--features") for name in names)
     return [index for index in range(len(inputs.names)) if index not in dropped]
 
 

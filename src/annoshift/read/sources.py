@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,17 +15,30 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from annoshift.domain import Domain, Ints
+from annoshift.domain import Domain, Guess, Ints, Notes
 from annoshift.errors import InputError
 from annoshift.read import limits
 from annoshift.read.cells import as_keys
 from annoshift.read.folders import read_folder
+from annoshift.read.formats import as_frame, is_parquet_folder, read_parquet_folder, typed_table
 from annoshift.read.grid import Table
 from annoshift.read.options import Options
 from annoshift.read.paths import absolute
 from annoshift.read.tables import open_table, read_embeddings
-from annoshift.read.words import count, fold, listing, name_key, name_keys, natural, printable, quote, tidy
+from annoshift.read.words import (
+    count,
+    fold,
+    listing,
+    name_key,
+    name_keys,
+    natural,
+    printable,
+    quote,
+    tidy,
+    typed,
+)
 
 _BESIDE_EMBEDDINGS = (".csv", ".tsv", ".xlsx", ".parquet")
 
@@ -68,9 +82,18 @@ class Source:
         return self.keys.get(tidy(name), self.keys.get(name_key(name)))
 
     def positions(self, names: Iterable[str | None]) -> set[int]:
-        """Of those of the named columns that it has."""
-        found = (self.find(name) for name in names if name is not None)
-        return {position for position in found if position is not None}
+        """Of those of the named columns that it has. A column of lists stands for all its items."""
+        given = [name for name in names if name is not None]
+        items = {at for name in given for at in self._lists.get(name_key(name), ())}
+        return items | {position for position in map(self.find, given) if position is not None}
+
+    @cached_property
+    def _lists(self) -> dict[str, list[int]]:
+        found: dict[str, list[int]] = {}
+        for position, name in enumerate(self.names):
+            if item := re.fullmatch(r"(.+)\[\d+\]", name):
+                found.setdefault(name_key(item[1]), []).append(position)
+        return found
 
     def column(self, name: str, flag: str) -> pd.Series:
         """The column that a flag names. It may be a level of the index."""
@@ -97,7 +120,7 @@ class Source:
         return InputError(f"{start} {hint}Its columns are {listing(self.names, 20)}.")
 
 
-def gather(a: Any, b: Any, options: Options, notes: list[str]) -> list[Source]:
+def gather(a: Any, b: Any, options: Options, notes: Notes) -> list[Source]:
     """Two or more domains, the reference first."""
     items, names = _items(a, b)
     if len(items) > 1 and options.domain:
@@ -146,18 +169,19 @@ def _open(item: Any, index: int, options: Options, name: Any) -> Source:
     name = name or _letter(index)
     if isinstance(item, Domain):
         return _from_arrays(item, name)
-    if isinstance(item, pd.DataFrame):
-        limits.check_shape(f"Table {name}", *item.shape)
-        return Source(name, Table(f"Table {name}", item))
+    if isinstance(item := as_frame(item), pd.DataFrame):
+        return Source(name, typed_table(f"Table {name}", item))
     if not isinstance(item, str | PathLike):
         raise InputError(
-            f"Domain {name} is a {type(item).__name__}. Pass a pandas DataFrame, a file's path, or "
+            f"Domain {name} is a {type(item).__name__}. Pass a DataFrame, an Arrow table, a file's path, or "
             "annoshift.Domain(X, y)."
         )
     path = Path(item).expanduser()
     if os.path.isdir(path):  # noqa: PTH112 (never raises)
         if options.labels_b if index else options.labels:
             raise InputError(f"{path} is a folder, whose sub-folders name the labels. Leave --labels out.")
+        if is_parquet_folder(path):
+            return Source(name, read_parquet_folder(path), home=path.parent)
         return Source(name, *read_folder(path, options), is_folder=True)
     if path.suffix.lower() == ".npy":
         return _from_embeddings(path, index, options, name)
@@ -206,14 +230,15 @@ def _from_arrays(domain: Domain, name: str) -> Source:
     given = {role: _vector(values, role, origin) for role, values in arrays.items() if values is not None}
     if "label" not in given:
         raise InputError(f"{origin} has no labels. Pass them as y.")
-    frame = pd.DataFrame(index=range(len(given["label"]))) if domain.X is None else _matrix(domain.X, origin)
+    X = as_frame(domain.X)
+    frame = pd.DataFrame(index=range(len(given["label"]))) if X is None else _matrix(X, origin)
     for role, values in given.items():
         if len(values) != len(frame):
             raise InputError(
                 f"{origin} has {count(len(frame), 'row')} but {count(len(values), role)}. Give one a row."
             )
     source = Source(name, Table(origin, frame), given)
-    return source if isinstance(domain.X, pd.DataFrame) else replace(source, inputs=tuple(source.names))
+    return source if isinstance(X, pd.DataFrame) else replace(source, inputs=tuple(source.names))
 
 
 def _vector(values: Any, role: str, origin: str) -> pd.Series:
@@ -229,8 +254,7 @@ def _vector(values: Any, role: str, origin: str) -> pd.Series:
 
 def _matrix(X: Any, origin: str) -> pd.DataFrame:
     if isinstance(X, pd.DataFrame):
-        limits.check_shape(origin, *X.shape)
-        return X
+        return typed_table(origin, X).frame
     try:
         array = np.ma.filled(X.astype(float), np.nan) if np.ma.isMaskedArray(X) else np.asarray(X)
     except ValueError:
@@ -261,7 +285,9 @@ def _default_names(items: list[Any], options: Options) -> list[str]:
 
 
 def _stem(path: Path) -> str:
-    return printable(absolute(path).name if path.expanduser().is_dir() else path.stem)
+    if path.expanduser().is_dir():
+        return printable(absolute(path).name.removesuffix(".parquet"))
+    return printable((path.with_suffix("") if path.suffix.lower() in (".gz", ".bz2", ".xz") else path).stem)
 
 
 def _renamed(sources: list[Source], names: list[str]) -> list[Source]:
@@ -272,7 +298,7 @@ def _renamed(sources: list[Source], names: list[str]) -> list[Source]:
     return [replace(source, name=tidy(name)) for source, name in zip(sources, names, strict=True)]
 
 
-def _divide(source: Source, options: Options, notes: list[str]) -> list[Source]:
+def _divide(source: Source, options: Options, notes: Notes) -> list[Source]:
     """One table's domains: the values of a column, or two graders' columns side by side."""
     if options.domain:
         return _split(source, options.domain, options, notes)
@@ -291,10 +317,10 @@ def _divide(source: Source, options: Options, notes: list[str]) -> list[Source]:
     )
 
 
-def _split(source: Source, column: str, options: Options, notes: list[str]) -> list[Source]:
+def _split(source: Source, column: str, options: Options, notes: Notes) -> list[Source]:
     where = f"Column {quote(column)} of {source.table.origin}"
-    codes, spellings = pd.factorize(as_keys(source.column(column, "--domain"), where))
     missing = options.missing_in(column)
+    codes, spellings = pd.factorize(_domain_names(source.column(column, "--domain"), where, options, notes))
     variants: dict[str, list[int]] = {}
     for code, spelling in enumerate(spellings):
         if fold(spelling) not in missing:
@@ -313,6 +339,20 @@ def _split(source: Source, column: str, options: Options, notes: list[str]) -> l
     if lost := len(codes) - sum(len(part.table.frame) for part in parts):
         notes.append(f"Left out {count(lost, 'row')} with no value in {quote(column)}.")
     return sorted(parts, key=lambda part: natural(part.name))
+
+
+def _domain_names(column: pd.Series, where: str, options: Options, notes: Notes) -> NDArray[Any]:
+    """NA is a domain (North America) if the user says so, or if the others are such codes, or only one."""
+    declared = [options.reference] if options.reference else []
+    keys, with_na = (as_keys(column, where, own) for own in (declared, [*declared, "NA"]))
+    if not (pd.isna(keys) & (with_na == "NA")).any() or "na" in options.missing_in(str(column.name)):
+        return keys
+    others = set(keys) - {None}
+    if len(others) > 1 and not all(re.fullmatch("[A-Z]{2,5}", name) for name in others):
+        notes.append(Guess("NA means that the domain is missing.", str(column.name), "--reference NA"))
+        return keys
+    notes.append(Guess("NA names a domain.", str(column.name), f"--missing {typed(f'{column.name}=NA')}"))
+    return with_na
 
 
 def _reference_first(sources: list[Source], reference: str | None) -> list[Source]:

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from annoshift.domain import Floats, Ints
+from annoshift.domain import Floats, Ints, Notes
 from annoshift.errors import InputError
 from annoshift.read import limits, patients
 from annoshift.read.cache import Cache
@@ -40,7 +40,7 @@ class Survey:
 def survey(
     sources: Sequence[Source],
     options: Options,
-    notes: list[str],
+    notes: Notes,
     progress: Callable[[str], None],
     scheduler: str | None,
 ) -> Survey:
@@ -140,7 +140,7 @@ class _Domain:
             causes = " ".join(self._causes(_MOST_NAMED))
             yield f"Left out {count(self.lost, 'unreadable image')} of {self.source.name}. {causes}"
 
-    def readable(self, options: Options, notes: list[str]) -> Source:
+    def readable(self, options: Options, notes: Notes) -> Source:
         """The rows that were read, with their patients."""
         source = self.source.take(np.array(list(self.pictures)))
         if "group" in source.given or (options.group and not source.is_folder):

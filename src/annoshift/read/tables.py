@@ -1,5 +1,10 @@
 """A file to a table, in whichever format it was saved."""
 
+import bz2
+import gzip
+import lzma
+import re
+import zlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,25 +12,27 @@ from tokenize import TokenError
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from annoshift.errors import InputError
-from annoshift.read import limits
+from annoshift.read import formats, limits
 from annoshift.read.delimited import read_delimited
-from annoshift.read.grid import Table
+from annoshift.read.grid import HEAD_ROWS, Table
 from annoshift.read.words import brief
 
-_CELLS = 2**21  # of Parquet, read at a time
+_COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh9": bz2, b"\xfd7zXZ": lzma}
+_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"')
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _NOT_TABLES = {
-    b"\x1f\x8b": "a compressed file. Unpack it first",
+    **dict.fromkeys((*_WORKBOOKS, b"PAR1\x15"), "a compressed workbook or Parquet file. Unpack it first"),
+    **dict.fromkeys(
+        (b"<stata_d", b"$FL2", b"$FL3"), "from Stata or SPSS. Unpack it, and end its name in .dta or .sav"
+    ),
     b"\x80\x04\x95": "a pickle, which is never loaded. Save the table as CSV or Parquet",
     b"\x80\x05\x95": "a pickle, which is never loaded. Save the table as CSV or Parquet",
     b"\x89PNG": "an image. Give a table, or a folder of images",
     b"\xff\xd8\xff": "an image. Give a table, or a folder of images",
     b"%PDF": "a PDF. Export the table as CSV or Excel",
-    **dict.fromkeys((b'{"', b"[{"), "JSON. Save the table as CSV or Parquet"),
     **dict.fromkeys(
         (b"<table", b"<html", b"<!DOCTYP", b"<?xml"), "a web page or XML. Save it as CSV or .xlsx"
     ),
@@ -43,22 +50,27 @@ def open_table(
 ) -> Table:
     """The table in a file. Its first bytes tell the format, since names often don't.
 
-    Cells are the file's own text, except in Parquet, which has types. `wanted` column names help to find the
+    Cells are the file's own text, unless the format has types. `wanted` column names help to find the
     header, and the sheet. Without a header, columns are 1, 2, 3, ...
     """
     with _opening(path):
         with path.open("rb") as file:
             start = file.read(8)
         if start.startswith(b"PAR1") and not start[4:5].isalnum():
-            return _read_parquet(path)
+            return formats.read_parquet(path)
+        if path.suffix.lower() in formats.STATISTICAL:
+            return formats.read_statistical(path)
         if start.startswith(_WORKBOOKS):
             from annoshift.read.workbook import read_workbook
 
             return read_workbook(path, wanted=wanted, columns=columns, sheet=sheet)
+        data = _unpacked(path, start)
         for magic, what in _NOT_TABLES.items():
-            if start.startswith(magic):
+            if data.startswith(magic):
                 raise InputError(f"{path} is {what}.")
-        return read_delimited(path, wanted=wanted, columns=columns, encoding=encoding)
+        if _JSON.match(data):
+            return formats.read_json(path, data)
+        return read_delimited(path, data, wanted=wanted, columns=columns, encoding=encoding)
 
 
 def read_embeddings(path: Path) -> NDArray[Any]:
@@ -84,10 +96,7 @@ def _opening(path: Path) -> Iterator[None]:
             raise InputError(f"{path} is a folder. Give a table: CSV, TSV, Excel or Parquet.")
         if path.exists() and not path.is_file():
             raise InputError(f"{path} is a pipe or a device. Save the table to a file first.")
-        if path.stat().st_size > limits.MAX_BYTES:
-            raise InputError(
-                f"{path} is past the limit of {limits.MAX_BYTES >> 30} GiB. Use a random sample."
-            )
+        limits.check_bytes(str(path), path.stat().st_size)
         yield
     except FileNotFoundError:
         raise InputError(f"{path} doesn't exist. Check its name and folder.") from None
@@ -95,30 +104,19 @@ def _opening(path: Path) -> Iterator[None]:
         raise InputError(f"{path} can't be read: {error.strerror or error}. Check the file.") from None
 
 
-def _read_parquet(path: Path) -> Table:
-    import pyarrow.parquet as pq
-
+def _unpacked(path: Path, start: bytes) -> bytes:
+    """A text file's bytes. A compressed one is measured first, since a small one can unpack to a lot."""
+    unpack = next((module.open for magic, module in _COMPRESSED.items() if start.startswith(magic)), None)
+    if unpack is None:
+        return path.read_bytes()
     try:
-        with path.open("rb") as stream, pq.ParquetFile(stream, pre_buffer=False) as file:
-            limits.check_shape(str(path), file.metadata.num_rows, file.metadata.num_columns)
-            columns = _by_columns(file)
-            columns.validate(full=True)
-            frame = columns.to_pandas(split_blocks=True, self_destruct=True)
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # damaged metadata raises errors of every kind
-        raise InputError(f"{path} is a damaged Parquet file ({brief(error)}). Export it again.") from None
-    pa.default_memory_pool().release_unused()
-    return Table(str(path), frame)
-
-
-def _by_columns(file: Any) -> pa.Table:
-    """Read all at once, a Parquet file takes up to four times the memory of its data."""
-    names = file.schema_arrow.names
-    if not 0 < len(set(names)) == file.metadata.num_columns:  # names alone don't pick its columns
-        return file.read()
-    step = max(1, _CELLS // max(1, file.metadata.num_rows))
-    parts = (file.read(names[at : at + step], use_threads=False) for at in range(0, len(names), step))
-    return pa.Table.from_arrays(
-        [column for part in parts for column in part.columns], schema=file.schema_arrow
-    )
+        with unpack(path) as file:
+            size = lines = 0
+            while block := file.read(2**24):
+                size, lines = size + len(block), lines + block.count(b"\n")
+                limits.check_bytes(f"Unpacked, {path}", size)
+                limits.check_shape(str(path), lines - HEAD_ROWS, 1)
+            file.seek(0)
+            return bytes(file.read())
+    except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+        raise InputError(f"{path} is a damaged compressed file ({brief(error)}). Pack it again.") from None

@@ -33,6 +33,13 @@ def number_text(value: float) -> str:
     return f"{value + 0.0:.15g}"
 
 
+def short_numbers(values: Iterable[float]) -> list[str]:
+    """Means such as 4/3 as 1.3333, unless it takes more digits to tell the values apart."""
+    full = list(map(number_text, values))
+    short = [number_text(round(float(text), 4)) if len(text) > 12 else text for text in full]
+    return short if len(set(short)) == len(set(full)) and ("0" in full or "0" not in short) else full
+
+
 def name_key(name: object) -> str:
     """What two spellings of one column name share: `patient_id`, `Patient ID` and `patient.id`."""
     return _JOINER.sub("", unicodedata.normalize("NFKC", tidy(name)).casefold())

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from annoshift.domain import Dataset, Floats, Sample
+from annoshift.domain import Dataset, Floats, Notes, Sample
 from annoshift.errors import InputError
 from annoshift.evidence.rows import Rows
 from annoshift.models.stack import pooled as pooled_samples
@@ -36,11 +36,11 @@ class Extra:
     ) -> "Extra":
         if reread:
             check_rereadable(origin, "--reread")
-        notes: list[str] = []
+        notes: Notes = []
         domains = reopen(origin, dataset.samples) if reread or standard else []
         batches = read_batches(origin, reread, domains, dataset.scale, notes) if reread else {}
         truth = read_standard(standard, domains, dataset.scale) if standard else {}
-        return cls(dataset.samples, batches, truth, tuple(notes))
+        return cls(dataset.samples, batches, truth, tuple(n for n in notes if isinstance(n, str)))
 
     def applied(self, result: Diagnosis) -> Diagnosis:
         notes = []

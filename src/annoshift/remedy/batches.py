@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from annoshift.domain import Floats, Ints, Scale
+from annoshift.domain import Floats, Ints, Notes, Scale
 from annoshift.errors import InputError
 from annoshift.read.words import count, quote
 from annoshift.remedy import guards
@@ -44,7 +44,7 @@ def _folders_of(origin: Origin) -> list[Path]:
 
 
 def read_batches(
-    origin: Origin, items: Sequence[Any], domains: Sequence[Listed], scale: Scale, notes: list[str]
+    origin: Origin, items: Sequence[Any], domains: Sequence[Listed], scale: Scale, notes: Notes
 ) -> dict[str, list[Batch]]:
     """Each domain's batches. The first of `domains` is the one whose graders re-read."""
     reader = _Reader(domains, Meanings(domains, scale), origin.settings["seed"])

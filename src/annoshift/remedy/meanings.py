@@ -51,9 +51,10 @@ class Meanings:
     def read(self, column: pd.Series, table: Table, *, standard: bool = False) -> Floats:
         """NaN where the cell is blank."""
         where = f"Column {quote(column.name)} of {table.origin}"
-        text = as_text(column, where)
+        declared = (*self.options.declared_labels, *self.scale.levels)
+        text = as_text(column, where, declared)
         mark = self.options.mark or decimal_mark([(str(column.name), text)], table.origin)
-        cells = parse(text, mark).without(self.options.missing_in(str(column.name)))
+        cells = parse(text, mark, declared).without(self.options.missing_in(str(column.name)))
         labels = np.where(np.isfinite(cells.numbers), cells.numbers, np.nan)
         if self.scale.kind != "continuous":
             written, (least, most) = pd.Series(spelled(cells)), self._range

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from annoshift.domain import Floats, Ints, Scale
 from annoshift.errors import InputError
 from annoshift.read.cells import as_keys
+from annoshift.read.formats import STATISTICAL, as_frame
 from annoshift.read.grid import Table
 from annoshift.read.sources import Source
 from annoshift.read.tables import open_table
@@ -23,14 +24,10 @@ from annoshift.read.words import fold, listing, quote
 from annoshift.remedy.draws import CODE_COLUMN
 from annoshift.remedy.listed import Listed
 from annoshift.remedy.meanings import Meanings
+from annoshift.remedy.spreadsheets import unguarded
 
 _ID_COLUMNS = ("id", "path", "file", "filename", "image", "case")
-_TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".parquet")
-_GUARD = re.compile(r"^'(?=[=+\-@])")  # which kept a spreadsheet from running the cell
-
-
-def _unguarded(cell: Any) -> Any:
-    return _GUARD.sub("", cell) if isinstance(cell, str) else cell
+_TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".parquet", ".gz", ".jsonl", *STATISTICAL)
 
 
 class Opinions:
@@ -41,13 +38,14 @@ class Opinions:
         self.path: Path | None = None
         self.label_columns = [*own_names, *(own.label_column for own in domains), "label"]
         self.id_columns = [self.options.id] if self.options.id else _ID_COLUMNS
-        if isinstance(item, pd.DataFrame):
-            self.source = Source(flag, Table(f"Table {quote(flag[2:])}", item))
+        if isinstance(item := as_frame(item), pd.DataFrame):
+            table = Table(f"Table {quote(flag[2:])}", item)
         elif isinstance(item, str | os.PathLike):
             self.path = Path(item).expanduser()
-            self.source = Source(flag, self._open(self.path, flag))
+            table = self._open(self.path, flag)
         else:
             raise InputError(f"{flag} is a {type(item).__name__}. Pass a file's path or a DataFrame.")
+        self.source = Source(flag, replace(table, frame=table.frame.rename(columns=unguarded)))
 
     def _open(self, path: Path, flag: str) -> Table:
         """A sheet needn't have the encoding that was given for the data."""
@@ -76,7 +74,7 @@ class Opinions:
 
     def keys(self, names: Sequence[str | None]) -> NDArray[Any] | None:
         column = self.column(names)
-        return None if column is None else as_keys(column.map(_unguarded), self.origin)
+        return None if column is None else as_keys(column.map(unguarded), self.origin)
 
     @cached_property
     def answers(self) -> pd.Series:
@@ -93,7 +91,7 @@ class Opinions:
         return column
 
     def labels(self, meanings: Meanings, *, standard: bool = False) -> Floats:
-        labels = meanings.read(self.answers.map(_unguarded), self.source.table, standard=standard)
+        labels = meanings.read(self.answers.map(unguarded), self.source.table, standard=standard)
         if np.isnan(labels).all():
             raise InputError(
                 f"Column {quote(self.answers.name)} of {self.origin} is blank. Fill it in, and save it."

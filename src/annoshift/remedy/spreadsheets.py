@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import re
 from collections.abc import Sequence
@@ -17,7 +18,10 @@ from annoshift.read.cells import holds_numbers, looks_like_number
 
 SHEETS = (".csv", ".tsv", ".xlsx")
 
-_FORMULA = r"\s*[=+\-@]\s*\S"
+# Where a formula could start: at a cell's start, or where a spreadsheet set to another separator splits it.
+_START, _FORMULA = r"(^|[;,\t\r\n])", r"""(?=[\s"]*[=+\-@]\s*\S)"""
+_GUARD = re.compile(rf"{_START}(?!\s*[-+][\d.]+\s*($|[;,\t\r\n])){_FORMULA}")
+_GUARDED = re.compile(rf"{_START}'{_FORMULA}")
 _PLAIN = r"-?(0|[1-9]\d{0,10})(\.\d+)?"  # a number that a workbook shows as it was written
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _EXCEL_ROWS, _EXCEL_COLUMNS, _LONGEST_LIST = 1_048_575, 16_384, 250
@@ -39,24 +43,34 @@ def free_name(stem: str) -> Path:
 
 def check_free(path: Path) -> None:
     if os.path.lexists(path):
-        raise InputError(f"{path} exists, and is never overwritten. Give --out another name, or delete it.")
+        raise _taken(path)
+
+
+def _taken(path: Path) -> InputError:
+    return InputError(f"{path} exists, and is never overwritten. Give --out another name, or delete it.")
 
 
 def write(path: Path, content: pd.DataFrame | str, choices: Sequence[str] = ()) -> None:
-    """In the format that the name ends in. A workbook offers `choices` in its last column."""
+    """In the format that the name ends in. A workbook offers `choices` in its last column.
+
+    The file is made in memory, so that the user's rows lie in a scratch file only for the moment of writing.
+    """
     suffix = path.suffix.lower()
+    if isinstance(content, str):
+        data = content.encode(errors="replace")
+    elif suffix == ".parquet":
+        mixed = [name for name in content.columns if content[name].dtype == object]
+        data = content.astype(dict.fromkeys(mixed, "string")).to_parquet(index=False)
+    elif suffix == ".xlsx":
+        data = _workbook(content, choices, path)
+    else:
+        data = _text(content, "\t" if suffix == ".tsv" else ",")
     try:
-        with atomic(path) as scratch:
-            if isinstance(content, str):
-                scratch.write_bytes(content.encode(errors="replace"))
-            elif suffix == ".parquet":
-                mixed = [name for name in content.columns if content[name].dtype == object]
-                content.astype(dict.fromkeys(mixed, "string")).to_parquet(scratch, index=False)
-            elif suffix == ".xlsx":
-                _write_workbook(scratch, content, choices, path)
-            else:
-                _write_text(scratch, content, "\t" if suffix == ".tsv" else ",")
+        with atomic(path, overwrite=False) as scratch:
+            scratch.write_bytes(data)
     except OSError as error:
+        if isinstance(error, FileExistsError) and os.path.lexists(path):
+            raise _taken(path) from None
         raise InputError(f"{path} can't be written: {error.strerror or error}. Give another place.") from None
 
 
@@ -65,52 +79,50 @@ def _guarded(column: pd.Series) -> pd.Series:
     if holds_numbers(column.dtype):
         return column
     text = column.astype("string")
-    risky = text[text.str.match(_FORMULA).fillna(False).to_numpy(bool)].unique()
-    return text.mask(text.isin([cell for cell in risky if not looks_like_number(cell.strip())]), "'" + text)
+    risky = text[text.str.contains(r"[=+\-@]").fillna(False).to_numpy(bool)].unique()
+    safe = {cell: _GUARD.sub(r"\1'", cell) for cell in risky if not looks_like_number(cell.strip())}
+    return text.mask(text.isin(list(safe)), text.map(safe))
 
 
-def _write_text(path: Path, table: pd.DataFrame, separator: str) -> None:
+def unguarded(cell: Any) -> Any:
+    """A cell of a sheet that we wrote, without the apostrophes that kept it from running."""
+    return _GUARDED.sub(r"\1", cell) if isinstance(cell, str) else cell
+
+
+def _text(table: pd.DataFrame, separator: str) -> bytes:
     safe = pd.DataFrame({at: _guarded(table.iloc[:, at]).array for at in range(table.shape[1])})
     header = list(_guarded(pd.Series(table.columns, dtype=object)))
     text = safe.to_csv(sep=separator, index=False, header=header, lineterminator="\r\n")
     # Without the mark, Excel reads UTF-8 as the local code page.
-    path.write_bytes(text.encode("utf-8" if text.isascii() else "utf-8-sig", errors="replace"))
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig", errors="replace")
 
 
-def _write_workbook(scratch: Path, table: pd.DataFrame, choices: Sequence[str], path: Path) -> None:
-    from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
-    from openpyxl.utils import get_column_letter
-    from openpyxl.worksheet.datavalidation import DataValidation
+def _workbook(table: pd.DataFrame, choices: Sequence[str], path: Path) -> bytes:
+    from xlsxwriter import Workbook
 
     if len(table) > _EXCEL_ROWS or table.shape[1] > _EXCEL_COLUMNS:
         raise InputError(f"The table is too large for a workbook such as {path}. End --out in .csv.")
-    book = Workbook(write_only=True)
-    sheet = book.create_sheet("cases")
-    sheet.freeze_panes = "A2"
-    for at, name in enumerate(table.columns, 1):
-        sheet.column_dimensions[get_column_letter(at)].width = min(max(len(str(name)) + 2, 16), 40)
-    listed = ",".join(choices)
-    if choices and len(listed) <= _LONGEST_LIST and not re.search(r'[,"\x00-\x1f]', "".join(choices)):
-        last = get_column_letter(table.shape[1])
-        rule = DataValidation(
-            "list", f'"{listed}"', allow_blank=True, sqref=f"{last}2:{last}{len(table) + 1}"
-        )
-        sheet.data_validations.append(rule)
-
-    def cell(value: Any) -> Any:
-        if isinstance(value, bool | int | float):
-            return None if pd.isna(value) else value if abs(value) < 1e15 else str(value)
-        if pd.isna(value) is True or value == "":
-            return None
-        text = WriteOnlyCell(sheet, _UNWRITABLE.sub("", str(value)))
-        text.data_type, text.number_format = "s", "@"
-        return text
-
-    sheet.append([cell(str(name)) for name in table.columns])
-    for row in zip(*(_typed(table.iloc[:, at]).tolist() for at in range(table.shape[1])), strict=True):
-        sheet.append([cell(value) for value in row])
-    book.save(scratch)
+    with Workbook(file := io.BytesIO(), {"in_memory": True}) as book:
+        sheet, as_text = book.add_worksheet("cases"), book.add_format({"num_format": "@"})
+        sheet.freeze_panes(1, 0)
+        for at, name in enumerate(table.columns):
+            sheet.set_column(at, at, min(max(len(str(name)) + 2, 16), 40))
+            for row, value in enumerate([str(name), *_typed(table.iloc[:, at]).tolist()]):
+                if pd.isna(value) is True or value == "":
+                    continue
+                if isinstance(value, bool | int | float) and abs(value) < 1e15:
+                    sheet.write(row, at, value)
+                elif sheet.write_string(row, at, _UNWRITABLE.sub("", str(value)), as_text):
+                    raise InputError(f"A cell is too long for a workbook such as {path}. End --out in .csv.")
+        if (
+            choices
+            and len(",".join(choices)) <= _LONGEST_LIST
+            and not re.search(r'[,"\x00-\x1f]', "".join(choices))
+        ):
+            last = table.shape[1] - 1
+            offer = {"validate": "list", "source": list(choices), "show_error": False}
+            sheet.data_validation(1, last, len(table), last, offer)
+    return file.getvalue()
 
 
 def _typed(column: pd.Series) -> pd.Series:

@@ -101,13 +101,14 @@ def store(
     contents: dict[Path, pd.DataFrame | str] = {} if path == page else {path: table}
     for taken in [*contents, *[page] * bool(images)]:
         spreadsheets.check_free(taken)
-    if (beside(path), record) not in draws_in([path.parent]):
-        spreadsheets.check_free(beside(path))
+    records = {} if (beside(path), record) in draws_in([path.parent]) else {beside(path): record.text()}
+    for taken in records:
+        spreadsheets.check_free(taken)
     if images:
         from annoshift.remedy.page import render
 
         contents[page] = render(record.codes, images, choices, table.columns[-1], graded_name(path))
-    for name, content in {beside(path): record.text(), **contents}.items():
+    for name, content in {**records, **contents}.items():
         spreadsheets.write(name, content, choices)
     return [*contents, beside(path)]
 

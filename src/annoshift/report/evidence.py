@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from annoshift.domain import BINARY
 from annoshift.evidence.findings import Estimate, Gap
+from annoshift.read.words import quote
 from annoshift.report.certainty import allowed_for
 from annoshift.report.terms import (
     Terms,
@@ -22,6 +23,7 @@ from annoshift.report.terms import (
 from annoshift.result import Column, Comparisons, Diagnosis
 
 _MOST_IN_CONFUSION = 12
+_MOST_GUESSES, _LONGEST_GUESS = 12, 300
 
 
 @dataclass(frozen=True)
@@ -243,6 +245,18 @@ def diagnostic_tables(result: Diagnosis) -> list[Table]:
     """The three diagnostics."""
     terms = Terms(result)
     return [table for table in (inputs(terms), labels(terms), transfer(terms)) if table]
+
+
+def guesses(result: Diagnosis | Comparisons) -> list[str]:
+    """What reading the files assumed, each with the flag that overrides it."""
+    lines = [
+        (f"Column {quote(guess.column)}: " if guess.column else "")
+        + short(guess.assumed, _LONGEST_GUESS)
+        + (f" To change that, use {short(guess.flag, _LONGEST_GUESS)}." if guess.flag else "")
+        for guess in result.guesses[:_MOST_GUESSES]
+    ]
+    more = len(result.guesses) - len(lines)
+    return lines + [f"And {more:,} more, which the JSON lists."] * (more > 0)
 
 
 def overview(result: Comparisons) -> Table:

@@ -50,6 +50,7 @@ def render(result: Diagnosis | Comparisons, files: Sequence[str] = ()) -> str:
         "again": again if result.settings else "",
         "again_fits": len(again) <= _LONGEST_COMMAND,
         "about": repeat.label_note(result.settings),
+        "guesses": evidence.guesses(result),
         "version": version("annoshift"),
         "patients": any(map(scanner_figures.shows_patients, each)),
     }

@@ -40,6 +40,7 @@ def _of_many(result: Comparisons) -> dict[str, Any]:
         "scatter": result.scatter and result.scatter.sd,
         "comparisons": {name: _of_two(one) for name, one in result.comparisons.items()},
         "warnings": result.warnings,
+        "guesses": [asdict(guess) for guess in result.guesses],
         "settings": result.settings,
     }
 
@@ -85,6 +86,7 @@ def _of_two(result: Diagnosis) -> dict[str, Any]:
         "reread": result.reread and _reread(result.reread),
         "standard": result.standard and _standard(result.standard),
         "warnings": result.warnings,
+        "guesses": [asdict(guess) for guess in result.guesses],
         "settings": result.settings,
     }
 

@@ -25,6 +25,7 @@ _MOST_ANSWERS = 12
 def render(result: Diagnosis | Comparisons, *, warnings: bool = True) -> str:
     blocks = ["\n".join(answer(result))]
     blocks += _of_many(result) if isinstance(result, Comparisons) else _of_two(result)
+    blocks.append(_bullets("Guessed while reading", evidence.guesses(result)))
     if warnings:
         blocks.append(_bullets("Warnings", all_warnings(result)))
     return "\n\n".join(filter(None, blocks))
