@@ -135,4 +135,4 @@ def test_the_four_hospitals(shared, run):
         "diagnose", *files, *flags, "--cut=1", "--ignore=ca,thal,slope,chol", "--case-mix=age,sex"
     ).out
     assert re.search(r"Long Beach .* corrected; then prevalence shift", fewer)
-    assert re.search(r"Hungary .* Acquisition shift, not correctable", fewer)
+    assert re.search(r"Hungary .* Inputs differ, not correctable", fewer)

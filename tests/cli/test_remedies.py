@@ -36,7 +36,7 @@ def saved(tmp_path):
         ("annotation", ["align", "reread"]),
         ("prevalence", ["align", "reread"]),
         ("prevalence_and_annotation", ["align", "reread"]),
-        ("nuisance", ["diagnose"]),
+        ("nuisance", []),
         ("relevant_offset", ["reread"]),
     ],
 )
@@ -48,7 +48,6 @@ def test_each_verdicts_commands_run(run, saved, scenario, steps):
     for command in printed:
         ran = run(*command)
         assert ran.code == 0, ran.err
-        assert ran.out.startswith("Consistent with no shift") == (command[0] == "diagnose")
     assert Path("aligned.csv").exists() == ("align" in steps)
     assert Path("reread.draw.json").exists() == ("reread" in steps)
 

@@ -64,7 +64,7 @@ def test_the_page_has_the_answer_first_and_every_section(opened, result_of):
     ]
     assert [title for title in page.locator("h2").all_text_contents() if title in SECTIONS] == SECTIONS
     assert page.locator("ol li").count() == len(result.path)
-    assert {"Labels against severity", "1 against 2", "Has severity"} <= set(page.evaluate(FIGURE_TEXT))
+    assert {"Labels against severity", "1 against 2", "Has the case mix"} <= set(page.evaluate(FIGURE_TEXT))
     assert (
         page.inner_text("#repeat") == "annoshift.diagnose(a, b, label='y', names=['Delft', 'Leiden'], seed=0)"
     )
@@ -129,18 +129,21 @@ def test_the_forest_plot_draws_each_interval_in_its_domains_row(result_of):
     (axes,) = result.plot().axes
     rows = [label.get_text() for label in axes.get_yticklabels()]
     drawn = {rows[line.get_ydata()[0]]: tuple(line.get_xdata()) for line in axes.lines[1:]}
-    known = {name: one.annotation for name, one in result.comparisons.items() if name != "Assen"}
+    known = {name: one.bounds for name, one in result.comparisons.items()}
     assert drawn == {name: (100 * gap.low, 100 * gap.high) for name, gap in known.items()}
 
 
 @pytest.fixture(scope="module")
 def image_folders(tmp_path_factory):
-    """Synthetic radiographs by label. The second site's are blurred and faded."""
-    root, (images, table) = tmp_path_factory.mktemp("sites"), draw_phantoms(120, seed=4)
+    """Synthetic radiographs by label. The second site's are blurred and faded.
+
+    It takes a few hundred a side to show that a correction worked.
+    """
+    root, (images, table) = tmp_path_factory.mktemp("sites"), draw_phantoms(400, seed=4)
     small = images[:, 32:128:2, 32:128:2]
-    small[120:] = degrade(small[120:], blur=1.2, contrast=0.7)
+    small[400:] = degrade(small[400:], blur=1.2, contrast=0.7)
     for row, (picture, grade) in enumerate(zip(small, table["grade"], strict=True)):
-        folder = root / ("Delft", "Leiden")[row // 120] / str(int(grade >= 2))
+        folder = root / ("Delft", "Leiden")[row // 400] / str(int(grade >= 2))
         folder.mkdir(parents=True, exist_ok=True)
         Image.fromarray(picture).save(folder / f"{row}.png")
     return root / "Delft", root / "Leiden"
