@@ -41,11 +41,13 @@ def main(options: argparse.Namespace) -> int:
     code = [here / "pairs.py", here / "trial.py", here.parents[1] / "src/annoshift/remedy"]
     store = Store(out, seed, options.jobs, options.scheduler, code)
 
-    def on_pairs(kind: str, designs: tuple[Design, ...], run: Callable[..., Record]) -> summary.Runs:
+    def on_pairs(
+        kind: str, designs: tuple[Design, ...], run: Callable[..., Record], chosen: Tables = tables
+    ) -> summary.Runs:
         series = {
             Series(f"{kind}, {design}, {name}", len(pairs), partial(run, pairs, design, seed)): name
             for design in designs
-            for name, pairs in tables.items()
+            for name, pairs in chosen.items()
         }
         return _by_table(store, series)
 
@@ -54,12 +56,12 @@ def main(options: argparse.Namespace) -> int:
         runs = on_pairs("main", _MAIN, partial(trial.trial, in_full=True))
         by_group = {name: {table: runs[table] for table in group} for name, group in groups.items()}
         missed = list(summary.missed(by_group))
+        first = next(iter(groups))  # DetectShift is slow, so the rivals get one group
+        rivals = by_group[first]
         if "detectshift" in options.parts:
-            python = detectshift.install(out / "detectshift-env")
-            runs = summary.joined(
-                runs, on_pairs("DetectShift", _MAIN, partial(trial.detectshift_trial, python))
-            )
-        text += summary.main_table(by_group) + summary.rivals_table(runs) + summary.tau_table(runs)
+            run = partial(trial.detectshift_trial, detectshift.install(out / "detectshift-env"))
+            rivals = summary.joined(rivals, on_pairs("DetectShift", _MAIN, run, groups[first]))
+        text += summary.main_table(by_group) + summary.rivals_table(rivals, first) + summary.tau_table(runs)
     rows = {}
     if "variants" in options.parts:
         rows = {name: on_pairs("variant", designs, trial.trial) for name, designs in _VARIANTS.items()}

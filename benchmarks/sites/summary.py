@@ -95,13 +95,13 @@ def rows_table(
     return table(title, (first, *(MEASURES[key] for key in keys)), shown)
 
 
-def rivals_table(runs: Runs) -> str:
+def rivals_table(runs: Runs, group: str) -> str:
     """A test gives no interval, and counts as finding a gap whichever way that lies."""
     rows = {
         name: {table: [run[key] for run in own if run.get(key)] for table, own in runs.items()}
         for key, name in _RIVALS.items()
     }
-    return rows_table("Rivals, on all tables", "", {**rows, "annoshift": runs}, list(MEASURES)[1:])
+    return rows_table(f"Rivals, on the {group}", "", {**rows, "annoshift": runs}, list(MEASURES)[1:])
 
 
 def tau_table(runs: Runs) -> str:

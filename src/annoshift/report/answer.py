@@ -33,7 +33,7 @@ def answer(result: Diagnosis | Comparisons) -> list[str]:
     doubt = second.of_reread(result) or caveat(final)
     if result.harmonised:
         opening = [headline(first), f"{scanner.after(result)} {lowered(headline(final))}", _size(final)]
-        details = [_where(final) or _two_readings(first)]
+        details = [" ".join(filter(None, [_where(final), _two_readings(first)]))]
     else:
         opening = [headline(final), _size(final)]
         supposing = "" if result.annotation.basis == "reread" else scanner.conditional(result)
@@ -172,7 +172,10 @@ def _size(terms: Terms) -> str:
     difference = labels.difference.value if labels.difference else 0.0
     if low <= 0 <= high:
         return f"The net gap in {terms.measure}, {terms.b} minus {terms.a}, is {gap} {interval}."
-    if terms.result.evidence.paired or low * difference <= 0 or min(abs(low), abs(high)) > abs(difference):
+    # Bounds with an allowance reach well past the labels' difference, and don't read as a part of it.
+    allowance = terms.result.evidence.allowance
+    reach = (max if allowance and allowance.needed else min)(abs(low), abs(high))
+    if terms.result.evidence.paired or low * difference <= 0 or reach > abs(difference):
         return f"The labelling gap in {terms.measure}, {terms.b} minus {terms.a}, is {gap} {interval}."
     size = terms.amount(abs(difference), signed=False)
     share = terms.ends(*sorted((abs(low), abs(high))), signed=False)
