@@ -52,6 +52,14 @@ def test_other_labels_that_both_give_are_negative():
     assert labels_of(a, a, positive="fracture")[0] == (a["y"] == "fracture").tolist()
 
 
+def test_a_rare_diagnosis_at_one_site_is_only_pointed_out():
+    a, b = site(["clear", "fracture"]), site(["clear", "fracture"], 1)
+    b.loc[:10, "y"] = "sprain"
+    assert any("'sprain'" in text for text in load(a, b, label="y", positive="fracture").warnings)
+    with pytest.raises(InputError, match="'old fracture'"):
+        load(a, b.replace("sprain", "old fracture"), label="y", positive="fracture")
+
+
 def test_a_list_of_findings_is_positive_if_one_is():
     a, b = (
         site(["No Finding", "Mass", "Nodule"]),

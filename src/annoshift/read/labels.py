@@ -222,7 +222,7 @@ def _by_positive(raw: Sequence[RawLabels], options: Options, notes: Notes) -> La
                 "for it, separated by commas."
             )
     if any(labels.cells.vocabulary for labels in raw):  # a number that one domain lacks means what it says
-        check_negatives({labels.name: labels.counts(same) for labels in raw}, wanted, shown)
+        check_negatives({labels.name: labels.counts(same) for labels in raw}, wanted, shown, notes)
     y = [labels.mapped({key: float(same(key) in wanted) for key in shown}) for labels in raw]
     uncut = [labels.mapped({key: float(code) for code, key in enumerate(shown)}) for labels in raw]
     names = tuple(shown[key] for key in sorted(shown, key=lambda key: same(key) in wanted))

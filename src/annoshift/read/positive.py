@@ -3,11 +3,12 @@
 import re
 from collections.abc import Collection, Mapping
 
+from annoshift.domain import Notes
 from annoshift.errors import InputError
-from annoshift.read.words import listing, quote
+from annoshift.read.words import listing
 
 _NOT_BY_CHANCE = 10  # rows of a label that a domain should have had
-_MATTERS = 0.01  # of a domain's rows
+_MATTERS = 0.03  # of a domain's rows: a rarer label is hardly enough for a gap
 _LIST = re.compile(r"\s*[,;+/&]\s*")
 
 
@@ -17,7 +18,7 @@ def findings(label: str) -> set[str]:
 
 
 def check_negatives(
-    counts: Mapping[str, Mapping[str, int]], wanted: Collection[str], shown: Mapping[str, str]
+    counts: Mapping[str, Mapping[str, int]], wanted: Collection[str], shown: Mapping[str, str], notes: Notes
 ) -> None:
     """Stop on labels that aren't named positive, but may be. `counts` has each domain's rows by label."""
     fix = (
@@ -35,9 +36,14 @@ def check_negatives(
                 continue
             alone = [label for label in rest if label not in theirs]
             share = sum(own[label] for label in alone) / sum(own.values())
-            if share > _MATTERS and share * sum(theirs.values()) >= _NOT_BY_CHANCE:
+            if share * sum(theirs.values()) < _NOT_BY_CHANCE:
+                continue
+            found = (
+                f"{share:.0%} of {name} has the label {listing(shown.get(k, k) for k in alone)}, which "
+                f"{other} never gives"
+            )
+            if share > _MATTERS or any(word in label for word in wanted for label in alone):
                 raise InputError(
-                    f"{share:.0%} of {name} has the label {listing(shown.get(k, k) for k in alone)}, which "
-                    f"{quote(other)} never gives, and counting it as negative could pass for a difference in "
-                    f"grading. {fix}"
+                    f"{found}, and counting it as negative could pass for a labelling gap. {fix}"
                 )
+            notes.append(f"{found}. It counts as negative; if it is positive, add it to --positive.")
