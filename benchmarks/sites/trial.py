@@ -15,6 +15,7 @@ from benchmarks.verdicts.simulated import Draw
 from benchmarks.verdicts.store import Record
 
 REREADS = (100, 50)
+_LEAST_IN_CLASS = 10
 
 
 def trial(pairs: list[Pair], design: Design, seed: int, number: int, *, in_full: bool = False) -> Record:
@@ -40,7 +41,10 @@ def trial(pairs: list[Pair], design: Design, seed: int, number: int, *, in_full:
 
 
 def detectshift_trial(python: Path, pairs: list[Pair], design: Design, seed: int, number: int) -> Record:
+    """Empty where a class is so rare that one of DetectShift's halves may lack it, which it can't handle."""
     if (drawn := pairs[number].draw(design, seed)) is None:
+        return {}
+    if min(np.bincount(np.asarray(side.y, int)).min() for side in (drawn[0].a, drawn[0].b)) < _LEAST_IN_CLASS:
         return {}
     answers = detectshift.answer(python, as_numbers(drawn[0]), seed)
     return {name: _test(claimed, design.gap) for name, claimed in answers.items()}
