@@ -11,8 +11,8 @@ from functools import partial
 from pathlib import Path
 
 from annoshift import InputError
-from annoshift.files import write_text
 from annoshift.study import degrade
+from annoshift.util.files import write_text
 from benchmarks import command
 from benchmarks.images import summary
 from benchmarks.images.cells import CELLS, trial

@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image, ImageDraw
 from scipy.ndimage import gaussian_filter
 
-from annoshift.domain import Floats
-from annoshift.physics import Grey
+from annoshift.core.domain import Floats
+from annoshift.core.scanner import Grey
 from annoshift.study.degrade import degrade
 
 BLUR, CONTRAST = 1.4, 0.7

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import annoshift
-from annoshift.files import write_text
+from annoshift.util.files import write_text
 from benchmarks import command
 from benchmarks.rereads import summary
 from benchmarks.rereads.cells import cells

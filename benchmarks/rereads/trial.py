@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 import annoshift
 from annoshift import Diagnosis
-from annoshift.domain import Dataset
+from annoshift.core.domain import Dataset
 from annoshift.remedy.apply import Extra
 from benchmarks.rereads.cells import Cell
 from benchmarks.verdicts.simulated import Draw

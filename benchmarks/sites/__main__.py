@@ -10,8 +10,8 @@ from functools import partial
 from pathlib import Path
 
 from annoshift import InputError
-from annoshift.evidence.scatter import LEAST_SITES
-from annoshift.files import write_text
+from annoshift.evidence.gap.scatter import LEAST_SITES
+from annoshift.util.files import write_text
 from benchmarks import command
 from benchmarks.environment import environment
 from benchmarks.sites import summary, trial

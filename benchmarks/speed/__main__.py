@@ -4,7 +4,7 @@ import argparse
 import statistics
 from collections.abc import Callable
 
-from annoshift.files import write_text
+from annoshift.util.files import write_text
 from benchmarks import command
 from benchmarks.speed import images, peers, tables
 from benchmarks.speed.measure import Measured, cost

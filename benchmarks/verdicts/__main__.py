@@ -5,8 +5,8 @@ import re
 import sys
 
 from annoshift import InputError
-from annoshift.files import write_text
 from annoshift.tracking import Run, check_store, log_run
+from annoshift.util.files import write_text
 from benchmarks import command
 from benchmarks.verdicts import summary
 from benchmarks.verdicts.parts import PARTS, Benchmark

@@ -10,8 +10,8 @@ from sklearn.decomposition import PCA
 from sklearn.preprocessing import scale
 
 from annoshift import Domain
-from annoshift.domain import Bools, Floats, Ints
-from annoshift.files import atomic
+from annoshift.core.domain import Bools, Floats, Ints
+from annoshift.util.files import atomic
 from benchmarks.verdicts.simulated import Draw
 
 KNEE_COMPONENTS = 64
@@ -38,8 +38,8 @@ def embed_knees(folders: Folders) -> None:
         return
     from annoshift.features.images import embed
     from annoshift.features.weights import resnet18_weights
-    from annoshift.read.collection import read_collection
-    from annoshift.read.images import read_image
+    from annoshift.read.collection.graded import read_collection
+    from annoshift.read.images.pixels import read_image
 
     knees = read_collection(folders.data / "knees")
     features = embed(np.stack([read_image(Path(path)) for path in knees["path"]]), resnet18_weights())

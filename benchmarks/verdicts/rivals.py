@@ -6,7 +6,7 @@ from scipy.special import expit
 from sklearn.preprocessing import scale
 
 from annoshift import Diagnosis
-from annoshift.models.newton import newton, with_intercept
+from annoshift.stats.logistic import newton, with_intercept
 from benchmarks.verdicts.simulated import Draw
 
 ALPHA = 0.05

@@ -12,8 +12,8 @@ from typing import Any
 from joblib import Parallel, delayed
 
 import annoshift
-from annoshift.files import write_text
-from annoshift.parallel import imap
+from annoshift.util.files import write_text
+from annoshift.util.parallel import imap
 
 Record = dict[str, Any]
 

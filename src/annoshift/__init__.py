@@ -4,25 +4,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from annoshift._diagnose import diagnose
-    from annoshift._remedies import align, reread
-    from annoshift.domain import Domain
-    from annoshift.errors import InputError
-    from annoshift.result import Comparisons, Diagnosis
-    from annoshift.rules import Rules
+    from annoshift._api.diagnosis import diagnose
+    from annoshift._api.remedies import align, reread
+    from annoshift.core.domain import Domain
+    from annoshift.core.result import Comparisons, Diagnosis
+    from annoshift.core.rules import Rules
+    from annoshift.util.errors import InputError
 
 __all__ = ["Comparisons", "Diagnosis", "Domain", "InputError", "Rules", "align", "diagnose", "reread"]
 
 # Loaded on first use, so that `annoshift --help` imports neither pandas nor scikit-learn.
 _HOMES = {
-    "Comparisons": "result",
-    "Diagnosis": "result",
-    "Domain": "domain",
-    "InputError": "errors",
-    "Rules": "rules",
-    "align": "_remedies",
-    "diagnose": "_diagnose",
-    "reread": "_remedies",
+    "Comparisons": "core.result",
+    "Diagnosis": "core.result",
+    "Domain": "core.domain",
+    "InputError": "util.errors",
+    "Rules": "core.rules",
+    "align": "_api.remedies",
+    "diagnose": "_api.diagnosis",
+    "reread": "_api.remedies",
 }
 
 

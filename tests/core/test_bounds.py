@@ -7,13 +7,13 @@ from pytest import approx
 from scipy import stats
 
 from annoshift import Domain, InputError, Rules, align, diagnose
-from annoshift.domain import BINARY, Scale
-from annoshift.evidence.allowance import typical_shift
+from annoshift.core.domain import BINARY, Scale
+from annoshift.core.held_out import Features, HeldOut
+from annoshift.evidence.gap.allowance import typical_shift
 from annoshift.evidence.gather import gather
-from annoshift.evidence.held_out import Features, HeldOut
 from annoshift.evidence.rows import Rows
 from annoshift.synthetic import REFERENCE, THESIS_SCENARIOS, Scenario, draw, true_gap
-from annoshift.verdict import decide
+from annoshift.verdict.tree import decide
 
 CUTS = {"binary": [0.0], "grades": [-1.0, 0.0, 1.0]}
 

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from annoshift import Domain, InputError, Rules, diagnose
-from annoshift.domain import BINARY
+from annoshift.core.domain import BINARY
+from annoshift.core.held_out import HeldOut
 from annoshift.evidence.gather import gather
-from annoshift.evidence.held_out import HeldOut
 from annoshift.synthetic import REFERENCE, Scenario
 from benchmarks.verdicts.simulated import Latent, Site
 

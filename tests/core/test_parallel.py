@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import annoshift
-from annoshift import parallel
 from annoshift.synthetic import THESIS_SCENARIOS, draw
+from annoshift.util import parallel
 from benchmarks.verdicts.cells import simulated_cells
 from benchmarks.verdicts.store import Series, Store
 from benchmarks.verdicts.trial import trial

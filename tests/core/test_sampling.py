@@ -11,11 +11,11 @@ from scipy.special import expit
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 from statsmodels.stats.proportion import proportion_confint
 
-from annoshift.evidence.bounds import joint_critical
-from annoshift.evidence.calibration import regress
-from annoshift.evidence.sampling import Groups
+from annoshift.core.rules import Rules, bonferroni, critical
+from annoshift.evidence.gap.bounds import joint_critical
 from annoshift.evidence.transfer import concordance
-from annoshift.rules import Rules, bonferroni, critical
+from annoshift.stats.calibration import regress
+from annoshift.stats.influence import Groups
 
 
 def alone(rows):

@@ -11,13 +11,13 @@ from scipy.ndimage import gaussian_filter
 from scipy.stats import norm
 
 import annoshift
-from annoshift.compare import Options, compare
-from annoshift.domain import BINARY, Sample
+from annoshift._compare.pair import Options, compare
+from annoshift.core.domain import BINARY, Sample
+from annoshift.core.rules import Rules
 from annoshift.evidence.gather import gather
-from annoshift.harmonise.images import settle
-from annoshift.report.answer import answer
+from annoshift.harmonise.scanner.correction import settle
 from annoshift.report.json import schema
-from annoshift.rules import Rules
+from annoshift.report.prose.answer import answer
 from annoshift.synthetic import REFERENCE, draw
 
 ROWS = 500

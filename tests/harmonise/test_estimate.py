@@ -8,11 +8,11 @@ import pytest
 from PIL import Image
 from scipy.ndimage import gaussian_filter, zoom
 
-from annoshift.harmonise.estimate import estimate, sample_size
-from annoshift.harmonise.images import worth_trying
-from annoshift.harmonise.looks import Change, apply
-from annoshift.physics import Difference, Grain, Look, Match, Optics
-from annoshift.report.scanner_words import describe, matching
+from annoshift.core.scanner import Difference, Grain, Look, Match, Optics
+from annoshift.harmonise.scanner.correction import worth_trying
+from annoshift.harmonise.scanner.estimate import estimate, sample_size
+from annoshift.harmonise.scanner.transforms import Change, apply
+from annoshift.report.prose.scanner_words import describe, matching
 
 
 def stored(x):

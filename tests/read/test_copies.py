@@ -5,7 +5,7 @@ import pytest
 from PIL import Image, ImageDraw
 from scipy.ndimage import gaussian_filter
 
-from annoshift.read.copies import originals, sketch
+from annoshift.read.images.duplicates import originals, sketch
 from annoshift.read.load import load
 
 

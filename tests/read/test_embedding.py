@@ -12,13 +12,13 @@ import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
-from annoshift.errors import InputError
 from annoshift.features import encoders, pictures
 from annoshift.features.images import embed
 from annoshift.features.pictures import load
 from annoshift.features.weights import resnet18_weights
-from annoshift.read import pictures as reading
-from annoshift.read.cache import Cache
+from annoshift.read.images import pictures as reading
+from annoshift.read.images.cache import Cache
+from annoshift.util.errors import InputError
 
 STORED = Path(__file__).parents[1] / "stored" / "cache"
 

@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 from annoshift import Domain
-from annoshift.errors import InputError
 from annoshift.read import load as reading
 from annoshift.read.load import ImageDataset, load
+from annoshift.util.errors import InputError
 
 
 def said(dataset):

@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 from annoshift.read import limits
-from annoshift.read.images import MAX_PIXELS
+from annoshift.read.images.pixels import MAX_PIXELS
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits")
 

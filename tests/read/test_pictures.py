@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from PIL import Image
 from pydicom import Dataset, uid
 
-from annoshift.errors import InputError
-from annoshift.read.cache import Cache
-from annoshift.read.images import Unreadable
-from annoshift.read.pictures import Standard, read_header, view
+from annoshift.read.images.cache import Cache
+from annoshift.read.images.pictures import Standard, read_header, view
+from annoshift.read.images.pixels import Unreadable
+from annoshift.util.errors import InputError
 
 GREY = np.add.outer(np.arange(64) * 3.0, np.arange(64) * 66 / 63).round().astype(np.uint8)  # 0 to 255
 

@@ -8,12 +8,12 @@ import pytest
 from scipy import stats
 
 import annoshift
-from annoshift.remedy.batches import Batch, pooled
 from annoshift.remedy.cases import Cases
-from annoshift.remedy.design import design, luck_of
-from annoshift.remedy.draws import Draw, Drawn
 from annoshift.remedy.latent import Latent
-from annoshift.remedy.sample import Weighted, stratum_weights
+from annoshift.remedy.reread.batches import Batch, pooled
+from annoshift.remedy.reread.design import design, luck_of
+from annoshift.remedy.reread.draws import Draw, Drawn
+from annoshift.stats.stratified import Weighted, stratum_weights
 
 
 def simple(size, population=100_000):

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image, PngImagePlugin
 
 import annoshift
-from annoshift.remedy.page import render
+from annoshift.remedy.reread.page import render
 
 BRIGHTNESS = """() => {
     const image = document.querySelector("img:not([hidden])");

@@ -9,11 +9,11 @@ import pytest
 from scipy.stats import norm
 
 from annoshift import InputError
-from annoshift.domain import BINARY
+from annoshift.core.domain import BINARY
+from annoshift.core.rules import Rules
 from annoshift.evidence.rows import Rows
 from annoshift.remedy.standard import against_standard
 from annoshift.report.json import schema
-from annoshift.rules import Rules
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ import pytest
 
 import annoshift
 from annoshift.cli.flags import parse
-from annoshift.report.answer import answer
-from annoshift.report.terms import confidence, percent, span
+from annoshift.report.prose.answer import answer
+from annoshift.report.prose.terms import confidence, percent, span
 from annoshift.synthetic import Scenario, draw
 
 SAYS = {

@@ -9,7 +9,7 @@ import pytest
 
 from annoshift.report.json import schema
 from annoshift.synthetic import THESIS_SCENARIOS, true_gap
-from annoshift.verdict import Reason, Verdict
+from annoshift.verdict.tree import Reason, Verdict
 
 SCHEMA = json.loads(schema())
 

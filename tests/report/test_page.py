@@ -6,8 +6,8 @@ import pytest
 from PIL import Image
 
 import annoshift
-from annoshift.report.answer import answer
-from annoshift.result import Comparisons
+from annoshift.core.result import Comparisons
+from annoshift.report.prose.answer import answer
 from annoshift.study.degrade import degrade
 from annoshift.study.phantoms import draw_phantoms
 

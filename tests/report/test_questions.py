@@ -7,13 +7,13 @@ from typing import get_args
 import pytest
 from matplotlib.colors import to_hex
 
-from annoshift.evidence.findings import Paired
-from annoshift.report import flowchart
-from annoshift.report.answer import answer
-from annoshift.report.questions import Leaf, route, tree
-from annoshift.report.readings import assumptions, rivals
-from annoshift.report.style import BLUE
-from annoshift.verdict import Reason, Search, Verdict, decide
+from annoshift.core.evidence import Paired
+from annoshift.report.figures import flowchart
+from annoshift.report.figures.style import BLUE
+from annoshift.report.prose.answer import answer
+from annoshift.report.prose.questions import Leaf, route, tree
+from annoshift.report.prose.readings import assumptions, rivals
+from annoshift.verdict.tree import Reason, Search, Verdict, decide
 
 EITHER = (False, True)
 SHARES = ("agree", "same", "other")

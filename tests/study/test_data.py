@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from annoshift.errors import InputError
 from annoshift.study import check, ingest, layout, storage, validate
 from annoshift.study.degrade import degrade
 from annoshift.study.ingest import manifest as manifest_of
 from annoshift.study.phantoms import draw_phantoms
 from annoshift.study.split import split
 from annoshift.study.variants import cases
+from annoshift.util.errors import InputError
 
 pytestmark = pytest.mark.xdist_group("data")  # one worker imports Great Expectations
 

@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 from mlflow import MlflowClient
 
-from annoshift.errors import InputError
 from annoshift.study import layout, recovery
 from annoshift.tracking import check_store
+from annoshift.util.errors import InputError
 
 pytestmark = pytest.mark.xdist_group("study")
 STUDY = (sys.executable, "src/annoshift/study")

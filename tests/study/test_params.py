@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from annoshift.errors import InputError
 from annoshift.study import overrides, params
 from annoshift.study.aggregate import induced
+from annoshift.util.errors import InputError
 
 FILE = Path(__file__).resolve().parents[2] / "params.yaml"
 

@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from annoshift.errors import InputError
 from annoshift.study import aggregate, layout, log, params, storage
 from annoshift.study.learners import read_head
 from annoshift.tracking import Store
+from annoshift.util.errors import InputError
 
 STORED = Path(__file__).resolve().parents[1] / "stored"
 

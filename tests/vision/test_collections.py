@@ -4,8 +4,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from annoshift.errors import InputError
-from annoshift.read.collection import read_collection
+from annoshift.read.collection.graded import read_collection
+from annoshift.util.errors import InputError
 
 
 def rows(folder, **options):

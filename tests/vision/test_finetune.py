@@ -7,10 +7,10 @@ import pytest
 import torch
 from sklearn.metrics import log_loss
 
-from annoshift.errors import InputError
 from annoshift.features.weights import at_usual_scale, read_state
 from annoshift.models import finetune
 from annoshift.models.finetune import Recipe, fine_tune, predict
+from annoshift.util.errors import InputError
 
 QUICK = Recipe(max_epochs=3, batch_size=8, learning_rate=3e-4)
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from annoshift.errors import InputError
-from annoshift.read.images import from_pixels, read_image, read_images
+from annoshift.read.images.pixels import from_pixels, read_image, read_images
+from annoshift.util.errors import InputError
 
 # Asymmetric, and with every grey level, so that a flip or a change of scale shows.
 GREY = (np.add.outer(np.arange(160) * 1.2, np.arange(160) * 0.405)).round().astype(np.uint8)

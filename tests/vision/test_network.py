@@ -14,10 +14,10 @@ from safetensors.torch import load_file, save_file
 from scipy.special import expit
 from torchvision.transforms.functional import normalize
 
-from annoshift.errors import InputError
 from annoshift.features.images import DIMENSIONS, embed
 from annoshift.features.weights import at_usual_scale, resnet18_weights
 from annoshift.study.serving import load_predictor, save_fine_tuned, save_frozen
+from annoshift.util.errors import InputError
 
 
 @pytest.fixture

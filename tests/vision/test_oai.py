@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from annoshift.errors import InputError
-from annoshift.read.collection import read_collection
+from annoshift.read.collection.graded import read_collection
+from annoshift.util.errors import InputError
 
 IMAGES = ("9000001R.png", "9000001L.png", "9000002R.png", "9000002L.png")
 GRADES = {"9000001R.png": 2, "9000001L.png": 0, "9000002R.png": 3}

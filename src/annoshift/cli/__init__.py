@@ -14,11 +14,11 @@ from typing import TYPE_CHECKING, Any
 from annoshift.cli.flags import parse
 from annoshift.cli.outputs import Outputs, say, show, tell
 from annoshift.cli.progress import reporting
-from annoshift.errors import InputError
+from annoshift.util.errors import InputError
 
 if TYPE_CHECKING:
-    from annoshift.result import Comparisons, Diagnosis
-    from annoshift.rules import Rules
+    from annoshift.core.result import Comparisons, Diagnosis
+    from annoshift.core.rules import Rules
 
 BAD_INPUT, OUR_FAULT, INTERRUPTED = 2, 3, 130
 
@@ -67,7 +67,7 @@ def _reread(
     files: list[str], out: str | None, cases: int, show: str | None, target: str | None, **keywords: Any
 ) -> int:
     with reporting("Reading the data") as step:
-        from annoshift._remedies import reread, sheet_path
+        from annoshift._api.remedies import reread, sheet_path
 
         sheet_path(out, cases)
         result = _diagnosed(files, step, **keywords)
@@ -78,7 +78,7 @@ def _reread(
 
 def _align(files: list[str], out: str | None, target: str | None, **keywords: Any) -> int:
     with reporting("Reading the data") as step:
-        from annoshift._remedies import align, copy_path
+        from annoshift._api.remedies import align, copy_path
 
         copy_path(out)
         result = _diagnosed(files, step, **keywords)
@@ -102,8 +102,8 @@ def _diagnosed(
 
 
 def _chosen(result: Diagnosis | Comparisons, target: str | None) -> Diagnosis:
-    from annoshift.read.words import fold, listing
-    from annoshift.result import Diagnosis
+    from annoshift.core.result import Diagnosis
+    from annoshift.util.words import fold, listing
 
     each = {result.b.name: result} if isinstance(result, Diagnosis) else result.comparisons
     named = [one for name, one in each.items() if target is None or fold(name) == fold(target)]
@@ -113,7 +113,7 @@ def _chosen(result: Diagnosis | Comparisons, target: str | None) -> Diagnosis:
 
 
 def _rules(text: str | None) -> Rules:
-    from annoshift.rules import Rules
+    from annoshift.core.rules import Rules
 
     known = {field.name: field.type for field in fields(Rules)}
     values: dict[str, Any] = {}
@@ -131,7 +131,7 @@ def _rules(text: str | None) -> Rules:
 
 
 def _demo(folder: str, html: str | None, **outputs: Any) -> int:
-    from annoshift import demo
+    from annoshift.cli import demo
 
     files = [str(path) for path in demo.write(Path(folder).expanduser())]
     html = html or str(Path(folder, "report.html"))

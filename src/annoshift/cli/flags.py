@@ -6,7 +6,7 @@ import argparse
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from annoshift.errors import InputError
+from annoshift.util.errors import InputError
 
 _EXAMPLES = """examples:
   annoshift diagnose delft.csv leiden.xlsx --label grade --group patient --html report.html

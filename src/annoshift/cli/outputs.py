@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from annoshift.errors import InputError, require_extra
-from annoshift.files import write_text
+from annoshift.util.errors import InputError, require_extra
+from annoshift.util.files import write_text
 
 if TYPE_CHECKING:
-    from annoshift._remedies import Aligned, Worksheet
-    from annoshift.result import Comparisons, Diagnosis
+    from annoshift._api.remedies import Aligned, Worksheet
+    from annoshift.core.result import Comparisons, Diagnosis
 
 _DATA_SUFFIXES = (
     ".csv",
@@ -85,8 +85,8 @@ class Outputs:
             say(f"Logged run {run} to MLflow")
 
     def _fails(self, result: Diagnosis | Comparisons) -> bool:
-        from annoshift.report.terms import names
-        from annoshift.result import Comparisons
+        from annoshift.core.result import Comparisons
+        from annoshift.report.prose.terms import names
 
         each = result.comparisons.values() if isinstance(result, Comparisons) else [result]
         if self.fail_on in (None, "any"):

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from annoshift.domain import Bools, Floats
-from annoshift.evidence.calibration import regress, standardised
-from annoshift.evidence.findings import Estimate, Side
+from annoshift.core.domain import Bools, Floats
+from annoshift.core.evidence import Estimate, Side
+from annoshift.core.rules import Rules, bonferroni, critical
 from annoshift.evidence.rows import Rows
-from annoshift.evidence.sampling import Stat
-from annoshift.rules import Rules, bonferroni, critical
+from annoshift.stats.calibration import regress, standardised
+from annoshift.stats.influence import Stat
 
 _LEAST_OVERLAP = 5.0
 

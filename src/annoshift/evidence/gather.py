@@ -4,22 +4,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from annoshift.domain import Floats
-from annoshift.evidence.allowance import site_allowance
-from annoshift.evidence.bounds import Doubts
-from annoshift.evidence.classes import class_gaps, exchanged_classes
-from annoshift.evidence.findings import Allowance, Evidence, clearest
-from annoshift.evidence.gap import erasing_offset, ordered_gap
-from annoshift.evidence.held_out import HeldOut
+from annoshift.core.domain import Floats
+from annoshift.core.evidence import Allowance, Evidence, clearest
+from annoshift.core.held_out import HeldOut
+from annoshift.core.rules import Declared, Rules, critical
+from annoshift.evidence.gap.allowance import site_allowance
+from annoshift.evidence.gap.bounds import Doubts
+from annoshift.evidence.gap.classes import class_gaps, exchanged_classes
+from annoshift.evidence.gap.ordered import erasing_offset, ordered_gap
+from annoshift.evidence.gap.paired import with_pairs
+from annoshift.evidence.gap.robustness import robustness
 from annoshift.evidence.inputs import compare_inputs, explained_domain
 from annoshift.evidence.labels import compare_labels
-from annoshift.evidence.paired import with_pairs
-from annoshift.evidence.robustness import robustness
 from annoshift.evidence.rows import Rows
 from annoshift.evidence.score import model_score, user_score
 from annoshift.evidence.severity import Movement, compare_severity, movements
 from annoshift.evidence.transfer import compare_transfer
-from annoshift.rules import Declared, Rules, critical
 
 _PLAINLY_APART = 0.95  # images that are told apart with this AUROC differ by more than case mix
 

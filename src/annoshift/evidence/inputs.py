@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from annoshift.domain import Floats
-from annoshift.evidence.calibration import Fit, log_odds, regress, spline, standardised
-from annoshift.evidence.findings import Estimate, Inputs
+from annoshift.core.domain import Floats
+from annoshift.core.evidence import Estimate, Inputs
+from annoshift.core.rules import critical
 from annoshift.evidence.rows import Rows
-from annoshift.evidence.sampling import Stat, average
-from annoshift.rules import critical
+from annoshift.stats.calibration import Fit, log_odds, regress, spline, standardised
+from annoshift.stats.influence import Stat, average
 
 
 @dataclass(frozen=True, eq=False)

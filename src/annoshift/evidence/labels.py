@@ -1,10 +1,10 @@
 """The label diagnostic: how often each domain gives each label."""
 
-from annoshift.domain import Bools
-from annoshift.evidence.findings import Estimate, Labels
+from annoshift.core.domain import Bools
+from annoshift.core.evidence import Estimate, Labels
+from annoshift.core.rules import Rules, bonferroni, critical
 from annoshift.evidence.rows import Rows
-from annoshift.evidence.sampling import Stat
-from annoshift.rules import Rules, bonferroni, critical
+from annoshift.stats.influence import Stat
 
 
 def mean_label(rows: Rows, chosen: Bools) -> Estimate:

@@ -6,9 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from annoshift.domain import Bools, Floats, Ints, Scale
-from annoshift.evidence.sampling import Groups, Stat, average
-from annoshift.rules import Declared, Rules
+from annoshift.core.domain import Bools, Floats, Ints, Scale
+from annoshift.core.rules import Declared, Rules
+from annoshift.stats.influence import Groups, Stat, average
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from annoshift.domain import Floats
-from annoshift.evidence.calibration import log_odds
-from annoshift.evidence.findings import Performance, Transfer
+from annoshift.core.domain import Floats
+from annoshift.core.evidence import Performance, Transfer
 from annoshift.evidence.rows import Rows
+from annoshift.stats.calibration import log_odds
 
 
 def model_score(rows: Rows, by_a: Floats | None, by_b: Floats | None, transfer: Transfer) -> Floats | None:

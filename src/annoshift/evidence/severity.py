@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from annoshift.domain import Floats
+from annoshift.core.domain import Floats
+from annoshift.core.evidence import Bin, Severity
+from annoshift.core.rules import Rules, bonferroni, critical
 from annoshift.evidence.agreement import compare_agreement
-from annoshift.evidence.findings import Bin, Severity
 from annoshift.evidence.labels import mean_label
 from annoshift.evidence.rows import Rows
-from annoshift.evidence.sampling import TINY, Stat
-from annoshift.rules import Rules, bonferroni, critical
+from annoshift.stats.influence import TINY, Stat
 
 _BANDS = 10
 _LEAST_IN_BAND = 10  # groups: a smaller band would come close to showing a patient's label

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from annoshift.domain import Bools, Floats
-from annoshift.evidence.findings import Estimate, Performance, Transfer
+from annoshift.core.domain import Bools, Floats
+from annoshift.core.evidence import Estimate, Performance, Transfer
 from annoshift.evidence.rows import Rows
-from annoshift.evidence.sampling import Groups, Stat, average
+from annoshift.stats.influence import Groups, Stat, average
 
 
 def concordance(groups: Groups, x: Floats, y: Floats, chosen: Bools) -> Stat:

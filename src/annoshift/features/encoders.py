@@ -18,11 +18,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from annoshift.errors import InputError, require_extra
 from annoshift.features import weights
 from annoshift.features.images import Images, best_device, placed, to_input, trunk
-from annoshift.read.cache import digest
-from annoshift.read.words import brief, listing, quote
+from annoshift.read.images.cache import digest
+from annoshift.util.errors import InputError, require_extra
+from annoshift.util.words import brief, listing, quote
 
 if TYPE_CHECKING:
     from torch import Tensor

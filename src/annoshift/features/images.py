@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from annoshift.errors import InputError
 from annoshift.features.weights import read_state, resnet18
+from annoshift.util.errors import InputError
 
 if TYPE_CHECKING:
     import torch

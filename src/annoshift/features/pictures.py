@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from annoshift.domain import Dataset, Ints, Pictures, Transform
+from annoshift.core.domain import Dataset, Ints, Pictures, Transform
 from annoshift.features.encoders import BATCH, Encoder, choose, reproducible
 from annoshift.features.images import Images
-from annoshift.parallel import imap
 from annoshift.read import load as reading
-from annoshift.read.cache import digest
-from annoshift.read.pictures import CHUNK, Picture, Standard, threaded
+from annoshift.read.images.cache import digest
+from annoshift.read.images.pictures import CHUNK, Picture, Standard, threaded
+from annoshift.util.parallel import imap
 
 
 def load(a: Any, b: Any = None, **keywords: Any) -> Dataset:

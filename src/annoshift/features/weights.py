@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from annoshift.errors import InputError, require_extra
+from annoshift.util.errors import InputError, require_extra
 
 if TYPE_CHECKING:
     from torch import Tensor

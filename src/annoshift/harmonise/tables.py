@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from annoshift.domain import Bools
+from annoshift.core.domain import Bools
+from annoshift.core.result import Correction
 from annoshift.evidence.gather import Gathered
 from annoshift.features.columns import Encoded, Table
-from annoshift.harmonise.suspects import Suspect, examine, unevenly_missing
+from annoshift.harmonise.columns import ColumnTest, examine, unevenly_missing
 from annoshift.harmonise.validity import worse_transfer
-from annoshift.result import Correction
 
 _MOST_ROUNDS = 12
 _MOST_LEAKS = 3  # columns that predict one domain's label alone may always go, up to this many
@@ -22,7 +22,7 @@ class Attempt:
 
     encoded: Encoded
     gathered: Gathered
-    suspects: list[Suspect]
+    tests: list[ColumnTest]
 
     @classmethod
     def of(cls, encoded: Encoded, gathered: Gathered, case_mix: tuple[str, ...]) -> "Attempt":
@@ -53,7 +53,7 @@ def search(
     whatever else does, so dropping it from the models must not take it out of the allowance.
     """
     rows, names = original.gathered.rows, set(original.encoded.names)
-    nuisance = {s.column.name for s in original.suspects if not s.column.predicts_label}
+    nuisance = {s.column.name for s in original.tests if not s.column.predicts_label}
     blanked = unevenly_missing(original.encoded, rows)
     start = original
     if blanked:
@@ -65,9 +65,9 @@ def search(
     for _ in range(_MOST_ROUNDS):
         if not attempt.unexplained:
             break
-        culprits = _culprits(attempt.suspects)
+        culprits = _culprits(attempt.tests)
         dropped |= culprits
-        if not culprits or not _leaves_enough(dropped, original.suspects):
+        if not culprits or not _leaves_enough(dropped, original.tests):
             return None
         del attempt  # its arrays would be held through the refit
         attempt = refit(
@@ -92,23 +92,23 @@ def _share_gaps(table: Table, names: list[str], in_b: Bools, rng: np.random.Gene
     return replace(table, blanks={k: np.isnan(table.column(k))[donors] for k in chosen})
 
 
-def _culprits(suspects: list[Suspect]) -> set[str]:
+def _culprits(tests: list[ColumnTest]) -> set[str]:
     """The worst column, and with it any that is nearly as bad on its own account."""
-    worst = max(suspects, key=lambda suspect: suspect.blame)
+    worst = max(tests, key=lambda test: test.blame)
     if worst.blame == 0:
         return set()
-    return {worst.column.name} | {s.column.name for s in suspects if s.differs and s.blame > worst.blame / 2}
+    return {worst.column.name} | {s.column.name for s in tests if s.differs and s.blame > worst.blame / 2}
 
 
-def _leaves_enough(dropped: set[str], suspects: list[Suspect]) -> bool:
+def _leaves_enough(dropped: set[str], tests: list[ColumnTest]) -> bool:
     """Most columns that show severity must be measured alike, or nothing says that the kept ones are.
 
     Dropping until the rest agree would otherwise always succeed: a last column's offset passes for case mix.
     """
-    in_both = {s.column.name for s in suspects if s.column.predicts_label}
-    in_either = {s.column.name for s in suspects if s.informative}
+    in_both = {s.column.name for s in tests if s.column.predicts_label}
+    in_either = {s.column.name for s in tests if s.informative}
     return (
-        len(dropped) <= min(max(10, len(suspects) // 10), len(suspects) - 1)
+        len(dropped) <= min(max(10, len(tests) // 10), len(tests) - 1)
         and len(dropped & in_both) <= len(in_both) / 2
         and len(dropped & in_either) <= max(len(in_either) / 2, _MOST_LEAKS)
     )

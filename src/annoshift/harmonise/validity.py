@@ -1,6 +1,6 @@
 """What every correction is judged by."""
 
-from annoshift.evidence.findings import Evidence
+from annoshift.core.evidence import Evidence
 
 
 def worse_transfer(evidence: Evidence) -> float:

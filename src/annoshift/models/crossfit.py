@@ -9,7 +9,7 @@ import numpy as np
 import sklearn
 from sklearn.exceptions import ConvergenceWarning
 
-from annoshift.domain import Bools, Floats, Ints, Scale
+from annoshift.core.domain import Bools, Floats, Ints, Scale
 from annoshift.models.design import Design
 from annoshift.models.learners import Learner, Model, Target, challengers, linear
 

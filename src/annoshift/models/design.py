@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.decomposition import PCA
 
-from annoshift.domain import Bools, Floats, Ints
+from annoshift.core.domain import Bools, Floats, Ints
 from annoshift.features.columns import Encoded
 
 _WIDE = 300  # more features than this are reduced to their leading principal components

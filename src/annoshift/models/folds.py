@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from annoshift.domain import Bools, Floats, Ints
+from annoshift.core.domain import Bools, Floats, Ints
 
 FOLDS = 5
 _LARGEST_UNIT = 0.1  # of all rows: a larger unit would leave the folds lopsided

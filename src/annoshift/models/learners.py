@@ -13,9 +13,9 @@ from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.linear_model import LogisticRegression
 
-from annoshift.domain import Bools, Floats, Ints
+from annoshift.core.domain import Bools, Floats, Ints
 from annoshift.models.design import Design
-from annoshift.models.newton import newton, with_intercept
+from annoshift.stats.logistic import newton, with_intercept
 
 _MOST_SCREENED = 32
 _LEAST_TREE_ROWS = 400

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from annoshift.domain import Bools, Floats, Ints, Sample
-from annoshift.errors import InputError
+from annoshift.core.domain import Bools, Floats, Ints, Sample
 from annoshift.features.columns import Table
 from annoshift.models.folds import duplicates_are_copies, joined, with_duplicates
+from annoshift.util.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,6 @@
 """How much input is accepted."""
 
-from annoshift.errors import InputError
+from annoshift.util.errors import InputError
 
 MAX_BYTES = 4 * 2**30
 MAX_ROWS = 10_000_000

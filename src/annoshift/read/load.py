@@ -11,18 +11,18 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from annoshift.domain import Dataset, Guess, Notes, Sample, Scale
-from annoshift.errors import InputError, require_extra
-from annoshift.read.choice import check_named, input_frames, no_inputs
-from annoshift.read.image_rows import with_images
-from annoshift.read.labels import Labelled, RawLabels, interpret
-from annoshift.read.manifests import absent_images, check_flags, measurements, path_column, with_paths
+from annoshift.core.domain import Dataset, Guess, Notes, Sample, Scale
+from annoshift.read.images.manifests import absent_images, check_flags, measurements, path_column, with_paths
+from annoshift.read.images.rows import with_images
+from annoshift.read.images.survey import Survey, survey
+from annoshift.read.infer.columns import check_named, input_frames, no_inputs
+from annoshift.read.infer.labels import Labelled, RawLabels, interpret
+from annoshift.read.infer.roles import Reader
+from annoshift.read.infer.screening import names_identifier, names_patient
 from annoshift.read.options import Options
-from annoshift.read.roles import Reader
-from annoshift.read.screen import names_identifier, names_patient
 from annoshift.read.sources import Source, gather
-from annoshift.read.survey import Survey, survey
-from annoshift.read.words import listing, quote, typed
+from annoshift.util.errors import InputError, require_extra
+from annoshift.util.words import listing, quote, typed
 
 _IMAGE_MODULES = ("PIL", "platformdirs", "safetensors", "torch")
 

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, get_args
 
-from annoshift.domain import LabelKind
-from annoshift.errors import InputError
+from annoshift.core.domain import LabelKind
 from annoshift.read import limits
-from annoshift.read.cells import Mark
-from annoshift.read.words import fold, listing, name_key, quote
+from annoshift.read.tables.cells import Mark
+from annoshift.util.errors import InputError
+from annoshift.util.words import fold, listing, name_key, quote
 
 _LISTS = ("features", "ignore", "positive", "order", "case_mix", "missing", "names", "columns")
 _MARKS: dict[str, Mark] = {"point": ".", ".": ".", "comma": ",", ",": ","}

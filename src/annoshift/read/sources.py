@@ -17,17 +17,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from annoshift.domain import Domain, Guess, Ints, Notes
-from annoshift.errors import InputError
+from annoshift.core.domain import Domain, Guess, Ints, Notes
 from annoshift.read import limits
-from annoshift.read.cells import as_keys
-from annoshift.read.folders import read_folder
-from annoshift.read.formats import as_frame, is_parquet_folder, read_parquet_folder, typed_table
-from annoshift.read.grid import Table
+from annoshift.read.images.folders import read_folder
+from annoshift.read.images.paths import absolute
 from annoshift.read.options import Options
-from annoshift.read.paths import absolute
-from annoshift.read.tables import open_table, read_embeddings
-from annoshift.read.words import (
+from annoshift.read.tables.cells import as_keys
+from annoshift.read.tables.files import open_table, read_embeddings
+from annoshift.read.tables.grid import Table
+from annoshift.read.tables.typed import as_frame, is_parquet_folder, read_parquet_folder, typed_table
+from annoshift.util.errors import InputError
+from annoshift.util.words import (
     count,
     fold,
     listing,

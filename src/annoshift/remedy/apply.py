@@ -7,20 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from annoshift.domain import Dataset, Floats, Notes, Sample
-from annoshift.errors import InputError
+from annoshift.core.domain import Dataset, Floats, Notes, Sample
+from annoshift.core.result import IN_MEMORY, Diagnosis, Origin
 from annoshift.evidence.rows import Rows
 from annoshift.models.stack import pooled as pooled_samples
 from annoshift.models.stack import stack
 from annoshift.read.options import Options
-from annoshift.read.words import count, name_key, quote
-from annoshift.remedy.batches import Batch, pooled, read_batches
 from annoshift.remedy.cases import Cases
-from annoshift.remedy.listed import reopen
-from annoshift.remedy.opinions import read_standard, standard_column
-from annoshift.remedy.settle import settle
+from annoshift.remedy.reread.batches import Batch, pooled, read_batches
+from annoshift.remedy.reread.settle import settle
+from annoshift.remedy.reread.sheets import read_standard, standard_column
+from annoshift.remedy.source_table import reopen
 from annoshift.remedy.standard import against_standard
-from annoshift.result import IN_MEMORY, Diagnosis, Origin
+from annoshift.util.errors import InputError
+from annoshift.util.words import count, name_key, quote
 
 
 @dataclass(frozen=True, eq=False)

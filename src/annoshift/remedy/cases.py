@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from annoshift.domain import Bools, Floats, Ints
+from annoshift.core.domain import Bools, Floats, Ints
+from annoshift.core.result import Diagnosis
 from annoshift.evidence.rows import Cut, Rows
 from annoshift.remedy.latent import Latent
-from annoshift.result import Diagnosis
 
 _CONTINUOUS_LEVELS = 4
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 from scipy.stats import rankdata, truncnorm
 
-from annoshift.domain import Floats, Ints
+from annoshift.core.domain import Floats, Ints
 
 FAR = 6.0  # a cut that no case lies beyond
 _MOST_CORRELATION = 0.97

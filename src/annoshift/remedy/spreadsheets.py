@@ -12,9 +12,9 @@ from typing import Any
 
 import pandas as pd
 
-from annoshift.errors import InputError
-from annoshift.files import atomic
-from annoshift.read.cells import holds_numbers, looks_like_number
+from annoshift.read.tables.cells import holds_numbers, looks_like_number
+from annoshift.util.errors import InputError
+from annoshift.util.files import atomic
 
 SHEETS = (".csv", ".tsv", ".xlsx")
 

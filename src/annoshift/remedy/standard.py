@@ -6,11 +6,11 @@ positive and within the rest, and these are weighed by their shares in the whole
 
 import numpy as np
 
-from annoshift.domain import Bools, Floats
-from annoshift.evidence.findings import Estimate, Part
+from annoshift.core.domain import Bools, Floats
+from annoshift.core.evidence import Estimate, Part
+from annoshift.core.result import Accuracy, Contrast, Standard
+from annoshift.core.rules import bonferroni
 from annoshift.evidence.rows import Rows
-from annoshift.result import Accuracy, Contrast, Standard
-from annoshift.rules import bonferroni
 
 _DRAWS = 20_000
 _LEAST = 5  # patients with a standard, among those called positive and among the rest

@@ -17,16 +17,18 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from annoshift.report import evidence, flowchart, funnel, repeat, scanner, scanner_figures, second
-from annoshift.report.advice import steps
-from annoshift.report.answer import answer
-from annoshift.report.figures import plot
-from annoshift.report.questions import route, tree
-from annoshift.report.readings import assumptions, rivals
-from annoshift.report.second_tables import second_tables
-from annoshift.report.terms import Terms, correction, outcome, short
+from annoshift.core.result import Comparisons, Diagnosis
+from annoshift.report.figures import flowchart, funnel
+from annoshift.report.figures import scanner as scanner_figures
+from annoshift.report.figures.gap import plot
+from annoshift.report.prose import repeat, rereads, scanner, tables
+from annoshift.report.prose.advice import steps
+from annoshift.report.prose.answer import answer
+from annoshift.report.prose.questions import route, tree
+from annoshift.report.prose.readings import assumptions, rivals
+from annoshift.report.prose.reread_tables import second_tables
+from annoshift.report.prose.terms import Terms, correction, outcome, short
 from annoshift.report.text import all_warnings
-from annoshift.result import Comparisons, Diagnosis
 
 _MOST_BYTES = 900_000
 _MOST_SECTIONS, _MOST_FLOWCHARTS = 20, 8  # for many domains
@@ -50,13 +52,13 @@ def render(result: Diagnosis | Comparisons, files: Sequence[str] = ()) -> str:
         "again": again if result.settings else "",
         "again_fits": len(again) <= _LONGEST_COMMAND,
         "about": repeat.label_note(result.settings),
-        "guesses": evidence.guesses(result),
+        "guesses": tables.guesses(result),
         "version": version("annoshift"),
         "patients": any(map(scanner_figures.shows_patients, each)),
     }
     if isinstance(result, Diagnosis):
         return _fill("two.html", context | {"one": _details(result, pictures=True)})
-    context |= {"overview": evidence.overview(result), "sections": [], "left_out": len(result.comparisons)}
+    context |= {"overview": tables.overview(result), "sections": [], "left_out": len(result.comparisons)}
     context["funnel"] = result.scatter and _Picture(_embedded(funnel.draw(result)), funnel.caption(result))
     room = _MOST_BYTES - len(_fill("many.html", context).encode())
     sections = _sections(result, room)
@@ -67,7 +69,7 @@ def render(result: Diagnosis | Comparisons, files: Sequence[str] = ()) -> str:
 
 def notebook(result: Diagnosis | Comparisons) -> str:
     """A fragment whose styles leave the rest of the notebook alone."""
-    overview = evidence.overview(result) if isinstance(result, Comparisons) else None
+    overview = tables.overview(result) if isinstance(result, Comparisons) else None
     one = _details(result, pictures=False) if isinstance(result, Diagnosis) else None
     return _fill("notebook.html", _overview(result) | {"overview": overview, "one": one})
 
@@ -119,15 +121,15 @@ def _sections(result: Comparisons, room: int) -> list[Markup]:
 def _details(result: Diagnosis, *, pictures: bool) -> dict[str, Any]:
     repeated, grading = (
         result.harmonised,
-        [*evidence.grading_tables(result), scanner.conditional_table(result)],
+        [*tables.grading_tables(result), scanner.conditional_table(result)],
     )
     return {
         "grading": [*filter(None, grading), *second_tables(result)],
         "scanner": scanner.table(result),
         "images": _images(result),
-        "reread": second.of_reread(result),
-        "diagnostics": evidence.diagnostic_tables(result),
-        "columns": evidence.columns(Terms(result)),
+        "reread": rereads.of_reread(result),
+        "diagnostics": tables.diagnostic_tables(result),
+        "columns": tables.columns(Terms(result)),
         "path": _path(result),
         "flowchart": _flowchart(result) if pictures else None,
         "repeated": repeated
@@ -135,7 +137,7 @@ def _details(result: Diagnosis, *, pictures: bool) -> dict[str, Any]:
             "correction": correction(repeated, 20),
             "verdict": outcome(repeated),
             "path": _path(repeated),
-            "diagnostics": [evidence.inputs(Terms(repeated)), evidence.transfer(Terms(repeated))],
+            "diagnostics": [tables.inputs(Terms(repeated)), tables.transfer(Terms(repeated))],
         },
         "rivals": rivals(result),
         "assumptions": assumptions(result),
@@ -160,7 +162,7 @@ def _images(result: Diagnosis) -> _Picture | None:
 
 
 def _main(result: Diagnosis | Comparisons) -> _Picture:
-    return _Picture(_embedded(plot(result)), evidence.caption(result))
+    return _Picture(_embedded(plot(result)), tables.caption(result))
 
 
 def _embedded(figure: Figure) -> str:

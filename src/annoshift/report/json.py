@@ -8,13 +8,13 @@ from dataclasses import asdict
 from importlib.resources import files
 from typing import Any
 
-from annoshift.evidence.findings import Allowance, Estimate, Evidence, Labels, Part
-from annoshift.metrics import DIRECTIONS, MEASURES
-from annoshift.report import scanner
-from annoshift.report.advice import rereads_to_settle
-from annoshift.report.answer import answer
+from annoshift.core.evidence import Allowance, Estimate, Evidence, Labels, Part
+from annoshift.core.result import Annotation, Comparisons, Contrast, Correction, Diagnosis, Reread, Standard
+from annoshift.report.metrics import DIRECTIONS, MEASURES
 from annoshift.report.plain import plain
-from annoshift.result import Annotation, Comparisons, Contrast, Correction, Diagnosis, Reread, Standard
+from annoshift.report.prose import scanner
+from annoshift.report.prose.advice import rereads_to_settle
+from annoshift.report.prose.answer import answer
 
 SCHEMA = 1
 

@@ -7,15 +7,15 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from annoshift.read.words import tidy
-from annoshift.report import evidence, scanner
-from annoshift.report.advice import steps, steps_of_many
-from annoshift.report.answer import answer
-from annoshift.report.evidence import Table
-from annoshift.report.readings import assumptions, rivals
-from annoshift.report.second_tables import second_tables
-from annoshift.report.terms import Terms, correction, short
-from annoshift.result import Comparisons, Diagnosis
+from annoshift.core.result import Comparisons, Diagnosis
+from annoshift.report.prose import scanner, tables
+from annoshift.report.prose.advice import steps, steps_of_many
+from annoshift.report.prose.answer import answer
+from annoshift.report.prose.readings import assumptions, rivals
+from annoshift.report.prose.reread_tables import second_tables
+from annoshift.report.prose.tables import Table
+from annoshift.report.prose.terms import Terms, correction, short
+from annoshift.util.words import tidy
 
 _WIDTH = 100
 _MOST_COLUMNS = 5
@@ -25,7 +25,7 @@ _MOST_ANSWERS = 12
 def render(result: Diagnosis | Comparisons, *, warnings: bool = True) -> str:
     blocks = ["\n".join(answer(result))]
     blocks += _of_many(result) if isinstance(result, Comparisons) else _of_two(result)
-    blocks.append(_bullets("Guessed while reading", evidence.guesses(result)))
+    blocks.append(_bullets("Guessed while reading", tables.guesses(result)))
     if warnings:
         blocks.append(_bullets("Warnings", all_warnings(result)))
     return "\n\n".join(filter(None, blocks))
@@ -41,13 +41,13 @@ def all_warnings(result: Diagnosis | Comparisons) -> list[str]:
 
 
 def _of_two(result: Diagnosis) -> Iterator[str]:
-    tables = [*evidence.grading_tables(result), *second_tables(result)]
+    tables = [*tables.grading_tables(result), *second_tables(result)]
     tables += filter(None, [scanner.conditional_table(result), scanner.table(result)])
-    tables += evidence.diagnostic_tables(result)
-    if columns := evidence.columns(Terms(result)):
+    tables += tables.diagnostic_tables(result)
+    if columns := tables.columns(Terms(result)):
         tables.append(replace(columns, rows=columns.rows[:_MOST_COLUMNS]))
     if result.harmonised:
-        after = evidence.inputs(Terms(result.harmonised))
+        after = tables.inputs(Terms(result.harmonised))
         tables.append(replace(after, title=f"Inputs after {correction(result.harmonised)}", note=""))
     yield from map(table_text, tables)
     yield _bullets("What else could explain it", rivals(result))
@@ -56,7 +56,7 @@ def _of_two(result: Diagnosis) -> Iterator[str]:
 
 
 def _of_many(result: Comparisons) -> Iterator[str]:
-    yield table_text(evidence.overview(result))
+    yield table_text(tables.overview(result))
     notable = [one for one in result.comparisons.values() if one.verdict != "no_shift"]
     notable.sort(key=lambda one: one.annotation.status != "detected")
     for one in notable[:_MOST_ANSWERS]:

@@ -27,7 +27,7 @@ _STAGES = {
 
 
 def main(arguments: list[str]) -> int:
-    from annoshift.errors import InputError, require_extra
+    from annoshift.util.errors import InputError, require_extra
 
     logging.basicConfig(format="%(message)s")
     logging.getLogger().handlers[0].setLevel(logging.WARNING)  # some libraries lower their own level

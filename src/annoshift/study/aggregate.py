@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from annoshift.assess import conclude
-from annoshift.domain import BINARY
+from annoshift.core.domain import BINARY
+from annoshift.core.held_out import HeldOut
+from annoshift.core.result import Diagnosis
+from annoshift.core.rules import Rules
 from annoshift.evidence.gather import Gathered, gather
-from annoshift.evidence.held_out import HeldOut
-from annoshift.files import write_text
-from annoshift.harmonise.images import settle
-from annoshift.report import flowchart, scanner_figures
-from annoshift.result import Diagnosis
-from annoshift.rules import Rules
+from annoshift.harmonise.scanner.correction import settle
+from annoshift.report.figures import flowchart
+from annoshift.report.figures import scanner as scanner_figures
 from annoshift.study import layout, summary
 from annoshift.study.figures_signature import signature_figure
 from annoshift.study.findings import finding
@@ -23,6 +22,8 @@ from annoshift.study.params import REFERENCE, Params
 from annoshift.study.problems import Problem, rows
 from annoshift.study.records import read_match, read_runs
 from annoshift.study.storage import read_json, read_table, write_figure, write_json, write_table
+from annoshift.util.files import write_text
+from annoshift.verdict.conclude import conclude
 
 _NAMES = ("A", "B")
 # `dvc metrics` and `dvc exp show` give each metric a column, so they get only these.

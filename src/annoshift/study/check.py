@@ -5,11 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 
 from annoshift import tracking
-from annoshift.errors import InputError
-from annoshift.files import write_text
 from annoshift.study import layout, recovery
 from annoshift.study.params import Params, Source
 from annoshift.study.storage import dvc_hash, fingerprint
+from annoshift.util.errors import InputError
+from annoshift.util.files import write_text
 
 
 def run(params: Params) -> None:

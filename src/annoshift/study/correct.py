@@ -7,11 +7,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from annoshift.harmonise.estimate import estimate, sample_size
-from annoshift.harmonise.images import spread_over, worth_trying
-from annoshift.harmonise.looks import apply
-from annoshift.physics import Grey
-from annoshift.report.scanner_words import describe
+from annoshift.core.scanner import Grey
+from annoshift.harmonise.scanner.correction import spread_over, worth_trying
+from annoshift.harmonise.scanner.estimate import estimate, sample_size
+from annoshift.harmonise.scanner.transforms import apply
+from annoshift.report.prose.scanner_words import describe
 from annoshift.study import layout
 from annoshift.study.embed import embedded
 from annoshift.study.params import REFERENCE, Params

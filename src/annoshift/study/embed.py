@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from annoshift.features.encoders import BATCH, Encoder, reproducible
 from annoshift.features.images import DIMENSIONS, Images
 from annoshift.features.weights import resnet18_weights
-from annoshift.read.cache import Cache, digest
-from annoshift.read.pictures import threaded
+from annoshift.read.images.cache import Cache, digest
+from annoshift.read.images.pictures import threaded
 from annoshift.study import layout
 from annoshift.study.params import REFERENCE, Params
 from annoshift.study.progress import counter

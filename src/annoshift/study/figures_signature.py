@@ -12,9 +12,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from annoshift.evidence.findings import Estimate
-from annoshift.report.style import BLUE, INK, MUTED, ORANGE
-from annoshift.result import Diagnosis
+from annoshift.core.evidence import Estimate
+from annoshift.core.result import Diagnosis
+from annoshift.report.figures.style import BLUE, INK, MUTED, ORANGE
 from annoshift.study.figures_style import DPI, GREEN, RULE
 
 Measure = Literal["auroc", "accuracy"]

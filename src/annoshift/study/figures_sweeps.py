@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import MultipleLocator, PercentFormatter
 
-from annoshift.report.style import BLUE, INK, MUTED, ORANGE
+from annoshift.report.figures.style import BLUE, INK, MUTED, ORANGE
 from annoshift.study.figures_style import DPI, GREEN, PURPLE, RULE
 
 _X_LABELS = {"threshold": "B's labelling threshold (A's is 0)", "mean": "B's mean severity (A's is 0)"}

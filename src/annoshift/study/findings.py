@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from annoshift.metrics import diagnosis_metrics, diagnosis_tags
+from annoshift.report.metrics import diagnosis_metrics, diagnosis_tags
 
 if TYPE_CHECKING:
-    from annoshift.result import Diagnosis
+    from annoshift.core.result import Diagnosis
 
 
 def finding(

@@ -45,7 +45,7 @@ def _phantoms(subjects: int, seed: int) -> tuple[Images, pd.DataFrame]:
 
 def listing(source: Source) -> pd.DataFrame:
     """The source's files, with their subjects and grades."""
-    from annoshift.read.collection import read_collection
+    from annoshift.read.collection.graded import read_collection
 
     table = read_collection(
         source.images,
@@ -60,7 +60,7 @@ def listing(source: Source) -> pd.DataFrame:
 
 
 def _radiographs(source: Source) -> tuple[Images, pd.DataFrame]:
-    from annoshift.read.images import read_images
+    from annoshift.read.images.pixels import read_images
 
     table = listing(source)
     return read_images(list(table["path"]), progress=counter("Reading images")), table

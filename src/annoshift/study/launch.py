@@ -14,11 +14,11 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from annoshift import tracking
-from annoshift.errors import InputError
 from annoshift.study import check, layout, overrides, recovery, summary
 from annoshift.study.params import FILE, Params, checked, read_values
 from annoshift.study.storage import fingerprint
 from annoshift.tracking.address import tracking_uri
+from annoshift.util.errors import InputError
 
 _STEPS = {  # an entry point, and the DVC stages that it asks for
     "ingest": ["ingest"],

@@ -12,13 +12,13 @@ import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import save
 
-from annoshift.domain import Floats
-from annoshift.errors import require_format
-from annoshift.files import atomic
+from annoshift.core.domain import Floats
 from annoshift.study import layout
 from annoshift.study.heads import Head, Trainer
 from annoshift.study.params import Params
 from annoshift.study.problems import Problem
+from annoshift.util.errors import require_format
+from annoshift.util.files import atomic
 
 if TYPE_CHECKING:
     from optuna import Trial

@@ -13,10 +13,10 @@ from typing import Any
 from configobj import ConfigObj
 from ruamel.yaml import YAMLError
 
-from annoshift.errors import InputError
-from annoshift.files import write_text
 from annoshift.study import layout
 from annoshift.study.params import FILE, yaml
+from annoshift.util.errors import InputError
+from annoshift.util.files import write_text
 
 RUNS = Path("runs")
 _MARK = ".annoshift-run"  # lies in every folder that we made, and may therefore write to

@@ -11,8 +11,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 from ruamel.yaml import YAML, YAMLError
 
-from annoshift.errors import InputError, require_format
 from annoshift.study import layout
+from annoshift.util.errors import InputError, require_format
 
 FILE = Path("params.yaml")
 _FORMAT = 1  # a file without `schema` has this one

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from annoshift.harmonise.looks import apply
-from annoshift.physics import Look
+from annoshift.core.scanner import Look
+from annoshift.harmonise.scanner.transforms import apply
 from annoshift.study import layout
 from annoshift.study.params import REFERENCE
 from annoshift.study.records import read_match

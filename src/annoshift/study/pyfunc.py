@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from annoshift.errors import InputError
 from annoshift.study.serving import load_predictor
+from annoshift.util.errors import InputError
 
 
 class _ImageModel:

@@ -11,7 +11,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from annoshift.physics import Match
+from annoshift.core.scanner import Match
 from annoshift.study.storage import fingerprint, read_json, write_json
 from annoshift.tracking import Run, Store
 

@@ -6,8 +6,8 @@ from dataclasses import asdict
 
 import numpy as np
 
-from annoshift._diagnose import diagnose
-from annoshift.result import Diagnosis
+from annoshift._api.diagnosis import diagnose
+from annoshift.core.result import Diagnosis
 from annoshift.study import layout
 from annoshift.study.figures_signature import signature_figure
 from annoshift.study.findings import finding

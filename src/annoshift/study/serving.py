@@ -13,12 +13,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from annoshift.domain import Floats
-from annoshift.errors import InputError, require_extra, require_format
+from annoshift.core.domain import Floats
 from annoshift.features.images import DIMENSIONS, Images, fused, run, trunk
 from annoshift.features.weights import read_state, resnet18
-from annoshift.files import atomic
-from annoshift.read.images import from_pixels, read_image
+from annoshift.read.images.pixels import from_pixels, read_image
+from annoshift.util.errors import InputError, require_extra, require_format
+from annoshift.util.files import atomic
 
 if TYPE_CHECKING:
     import torch

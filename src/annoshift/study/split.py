@@ -7,10 +7,10 @@ from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
-from annoshift.errors import InputError
 from annoshift.study import layout
 from annoshift.study.params import Params, Split
 from annoshift.study.storage import read_table, write_table
+from annoshift.util.errors import InputError
 
 SPLITS = ("train", "val", "test")
 

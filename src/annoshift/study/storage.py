@@ -12,8 +12,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from annoshift.errors import InputError, require_format
-from annoshift.files import atomic, write_text
+from annoshift.util.errors import InputError, require_format
+from annoshift.util.files import atomic, write_text
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from annoshift._diagnose import diagnose
-from annoshift.result import Diagnosis
+from annoshift._api.diagnosis import diagnose
+from annoshift.core.result import Diagnosis
 from annoshift.study import layout
 from annoshift.study.figures_sweeps import combined_sweep_figure, sweep_figure
 from annoshift.study.params import Params

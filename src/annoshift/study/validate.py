@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from annoshift.errors import InputError
-from annoshift.files import write_text
 from annoshift.study import layout
 from annoshift.study.params import REFERENCE, Params
 from annoshift.study.split import SPLITS
 from annoshift.study.storage import read_array, read_table, write_json
 from annoshift.study.variants import pool
+from annoshift.util.errors import InputError
+from annoshift.util.files import write_text
 
 os.environ["GX_ANALYTICS_ENABLED"] = "false"  # read on import
 

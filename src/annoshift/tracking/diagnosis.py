@@ -8,11 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from annoshift.metrics import diagnosis_metrics, diagnosis_tags
+from annoshift.report.metrics import diagnosis_metrics, diagnosis_tags
 from annoshift.tracking.store import Run, log_run
 
 if TYPE_CHECKING:
-    from annoshift.result import Comparisons, Diagnosis
+    from annoshift.core.result import Comparisons, Diagnosis
 
 
 def log_diagnosis(
@@ -22,7 +22,7 @@ def log_diagnosis(
     artifacts: Mapping[str, str] | None = None,
 ) -> str:
     """Log a result, with `artifacts` given as {file name: text}. Several domains get a child run each."""
-    from annoshift.result import Comparisons
+    from annoshift.core.result import Comparisons
 
     def one(name: str, diagnosis: Diagnosis) -> Run:
         tags = {"kind": "diagnosis", **diagnosis_tags(diagnosis)}

@@ -16,9 +16,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from annoshift.errors import InputError, require_extra
-from annoshift.files import atomic
 from annoshift.tracking.address import sqlite_file, tracking_uri, without_passwords
+from annoshift.util.errors import InputError, require_extra
+from annoshift.util.files import atomic
 
 QUIET = {  # no telemetry, and half a minute, not several, before a dead server is given up
     "MLFLOW_DISABLE_TELEMETRY": "true",

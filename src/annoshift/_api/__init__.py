@@ -1,0 +1,1 @@
+"""The public functions and results. Arguments are checked here, once."""

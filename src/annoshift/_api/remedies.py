@@ -1,0 +1,153 @@
+"""The two functions that act on a diagnosis."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from annoshift.core.result import Comparisons, Diagnosis, Origin
+from annoshift.read.options import Options
+from annoshift.remedy import spreadsheets
+from annoshift.remedy.align.copy import copy_of, new_columns
+from annoshift.remedy.align.labels import aligned, unchanged
+from annoshift.remedy.align.weights import case_mix_weights, mix_differs
+from annoshift.remedy.apply import check_rereadable
+from annoshift.remedy.cases import Cases
+from annoshift.remedy.reread import worksheet
+from annoshift.remedy.reread.design import forecast
+from annoshift.remedy.reread.label_map import LabelMap
+from annoshift.remedy.source_table import SourceTable, reopen
+from annoshift.report.prose import remedies
+from annoshift.util.errors import InputError
+from annoshift.util.words import listing
+
+_MOST_CASES, _MOST_IMAGES = 100_000, 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Worksheet:
+    """Cases of B for A's graders. `half_width` is that of the interval which they should buy."""
+
+    table: pd.DataFrame = field(repr=False)
+    files: tuple[Path, ...]
+    half_width: float
+    warnings: tuple[str, ...]
+    _text: str = field(repr=False)
+
+    def __str__(self) -> str:
+        return self._text
+
+
+@dataclass(frozen=True, eq=False)
+class Aligned:
+    """B's `table` with labels on A's scale, and its rows that `changes`, the likeliest first."""
+
+    table: pd.DataFrame = field(repr=False)
+    changes: pd.DataFrame = field(repr=False)
+    warnings: tuple[str, ...]
+    _text: str = field(repr=False)
+
+    def __str__(self) -> str:
+        return self._text
+
+
+def reread(
+    result: Diagnosis,
+    out: str | PathLike[str] | None = None,
+    *,
+    cases: int = 100,
+    show: str | Sequence[str] | None = None,
+) -> Worksheet:
+    """Draw cases of B for A's graders, and write a blind worksheet with the record of the draw beside it.
+
+    `out` ends in .csv, .tsv or .xlsx; by default it is reread.csv, or the first such name that is free.
+    Images also get a page to grade in. `show` names more columns for the sheet. Give the filled sheet to
+    `diagnose(..., reread=)`; drawing from that result gives a second batch.
+    """
+    origin, a, b = _opened(result, "reread")
+    path = sheet_path(out, cases)
+    if b.sample.pictures is not None and cases > _MOST_IMAGES:
+        raise InputError(f"--cases is {cases:,}, and a page holds {_MOST_IMAGES:,} images. Draw in batches.")
+    numbers = Cases(result)
+    record, rows = worksheet.draw(result, numbers, b, int(cases), origin.settings["seed"])
+    table = worksheet.sheet(result, a, b, record, rows, Options.of({"features": show}).features)
+    done = len(record.after)
+    budgets = dict.fromkeys(min(times * len(rows), len(numbers.y) - done) for times in (1, 2, 4))
+    forecasts = {budget: forecast(result, numbers, done + budget) for budget in budgets}
+    label_map = LabelMap([a, b], result.scale)
+    images = [] if b.sample.pictures is None else [b.sample.pictures.paths[row] for row in rows]
+    files = worksheet.store(path, table, record, label_map.choices, images)
+    filled = path.with_name(worksheet.graded_name(path)) if images else path
+    return Worksheet(
+        table,
+        tuple(files),
+        forecasts[len(rows)][1],
+        tuple(worksheet.cautions(b, record, rows, cases, path)),
+        remedies.of_worksheet(result, forecasts, files, filled, a.label_column, label_map.allowed),
+    )
+
+
+def align(result: Diagnosis, out: str | PathLike[str] | None = None) -> Aligned:
+    """Put B's labels on A's scale, and weight its cases to A's case mix, in new columns of a copy.
+
+    The copy is written only with `out`, which ends in .csv, .tsv, .xlsx or .parquet. Labels stay as they are
+    where no gap was found. Raises `InputError` where the gap isn't identified.
+    """
+    _, a, b = _opened(result, "align")
+    path = None if out is None else copy_path(out)
+    if refusal := remedies.refusal(result):
+        raise InputError(refusal)
+    final, numbers = result.harmonised or result, Cases(result)
+    alignment = aligned(final, numbers) if final.annotation.status == "detected" else unchanged(numbers)
+    weights = (
+        case_mix_weights(final, numbers, alignment.labels) if mix_differs(final) else np.ones(len(b.kept))
+    )
+    added = new_columns(a, b, result.scale, alignment, weights)
+    table = copy_of(b, added, path and path.absolute().parent)
+    moved = np.flatnonzero(alignment.labels != numbers.y)
+    moved = moved[np.argsort(-added.iloc[moved, -2].abs().to_numpy(), kind="stable")]
+    if path:
+        named = any(name is not None and name not in table for name in table.index.names)
+        spreadsheets.write(path, table.reset_index(drop=not named))
+    first = moved[~np.isin(moved, result.reread.rows if result.reread else [])][: remedies.MOST_LISTED]
+    names = [f"row {line}" for line in b.lines[first]] if b.sample.ids is None else b.names[first]
+    listed = added.iloc[first, [0, -2]].assign(_name=names, _was=b.spellings[first])
+    return Aligned(
+        table,
+        table.iloc[b.kept[moved]],
+        tuple(remedies.cautions(result, numbers.y, alignment.labels, added)),
+        remedies.of_copy(result, numbers.y, alignment.labels, added, listed, path),
+    )
+
+
+def sheet_path(out: str | PathLike[str] | None, cases: int) -> Path:
+    """Checked apart, so that the command stops before the long work."""
+    if isinstance(cases, bool) or not isinstance(cases, Integral) or not 1 <= cases <= _MOST_CASES:
+        raise InputError(f"--cases is {cases!r}. Give a whole number from 1 to {_MOST_CASES:,}.")
+    return spreadsheets.destination(out or spreadsheets.free_name("reread"), (*spreadsheets.SHEETS, ".html"))
+
+
+def copy_path(out: str | PathLike[str] | None) -> Path:
+    return spreadsheets.destination(
+        out or spreadsheets.free_name("aligned"), (*spreadsheets.SHEETS, ".parquet")
+    )
+
+
+def _opened(result: Diagnosis, command: str) -> tuple[Origin, SourceTable, SourceTable]:
+    if isinstance(result, Comparisons):
+        raise InputError(
+            f"There are several domains to choose from: {listing(result.comparisons, 20)}. Name one with "
+            "--for (in Python, pass result.comparisons[NAME])."
+        )
+    if not isinstance(result, Diagnosis) or result.origin is None:
+        raise InputError(f"annoshift.{command} takes the result of annoshift.diagnose. Pass that.")
+    check_rereadable(result.origin, f"`annoshift {command}`")
+    assert result.fitted is not None
+    a, b = reopen(result.origin, [result.fitted.a, result.fitted.b])
+    return result.origin, a, b

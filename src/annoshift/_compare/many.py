@@ -1,0 +1,87 @@
+"""More than two domains: each against the reference, or against the others pooled."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+
+from annoshift._compare.pair import Options, compare
+from annoshift.core.domain import Dataset, Sample
+from annoshift.core.evidence import Evidence, Scatter, clearest
+from annoshift.core.result import Comparisons, Diagnosis
+from annoshift.core.rules import bonferroni
+from annoshift.evidence.gap.bounds import widened
+from annoshift.evidence.gap.scatter import scatter_of
+from annoshift.models.stack import pooled
+from annoshift.util.errors import InputError
+from annoshift.util.parallel import imap, one_thread
+from annoshift.verdict.conclude import reconsider
+
+
+def compare_many(
+    dataset: Dataset, reference: str | None, options: Options, scheduler: str | None
+) -> Comparisons:
+    if options.paired and reference is None:
+        raise InputError(
+            "Paired cases of more than two domains need one to compare with: name it with --reference."
+        )
+    base = None if reference is None else dataset.samples[0]
+    others = [sample for sample in dataset.samples if sample is not base]
+    progress = options.progress
+    options = replace(options, rules=bonferroni(options.rules, len(others)))
+    if others[0].pictures is not None:
+        scheduler = None  # the embedding is spread out instead, and its cache is here
+    if scheduler is not None:
+        options = replace(options, progress=_silent)
+    pairs = ((base or pooled([o for o in others if o is not one], "the rest"), one) for one in others)
+    comparisons = {}
+    with closing(imap(partial(_compare, options, base is not None), pairs, scheduler)) as results:
+        for sample in others:
+            progress(f"Comparing {sample.name}")
+            comparisons[sample.name] = next(results)
+    return _with_scatter(Comparisons(None if base is None else base.name, comparisons))
+
+
+def _with_scatter(result: Comparisons) -> Comparisons:
+    """Widen each domain's bounds to allow for how much the domains scatter, in all and at each part."""
+    evidence = {name: (one.harmonised or one).evidence for name, one in result.comparisons.items()}
+    usable = {name: own for name, own in evidence.items() if own.allowance and not own.allowance.blind}
+    measure = partial(scatter_of, has_reference=result.reference is not None)
+    total = measure({name: own.gap for name, own in usable.items()})
+    if total is None:
+        return result
+    parts = {
+        part: measure({name: {p.name: p.gap for p in own.parts}.get(part) for name, own in usable.items()})
+        for part in dict.fromkeys(part.name for own in usable.values() for part in own.parts)
+    }
+    if next(iter(usable.values())).labels.difference is None:  # unordered classes have no total
+        classes = (replace(own, part=part) for part, own in parts.items() if own)
+        total = max(classes, key=lambda own: own.sd, default=None)
+    widen = partial(_widened, total, parts)
+    each = {name: reconsider(one, widen) for name, one in result.comparisons.items()}
+    return replace(result, comparisons=each, scatter=total)
+
+
+def _widened(total: Scatter | None, of_parts: Mapping[str, Scatter | None], evidence: Evidence) -> Evidence:
+    if total is None or evidence.gap is None or evidence.allowance is None:
+        return evidence
+    parts = tuple(
+        replace(part, gap=widened(part.gap, own.sd))
+        if part.gap and (own := of_parts.get(part.name))
+        else part
+        for part in evidence.parts
+    )
+    gap = widened(evidence.gap, total.sd) if total.part is None else clearest(parts)
+    allowance = replace(evidence.allowance, scatter=total.sd if gap != evidence.gap else 0.0)
+    return replace(evidence, gap=gap, parts=parts, allowance=allowance)
+
+
+def _compare(options: Options, has_reference: bool, pair: tuple[Sample, Sample]) -> Diagnosis:
+    with one_thread():
+        result = compare(*pair, options)
+    # Only a reference has graders to turn to, and each pool of the rest is a copy of nearly all the data.
+    return result if has_reference else replace(result, fitted=None)
+
+
+def _silent(step: str) -> None:
+    pass

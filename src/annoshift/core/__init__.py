@@ -1,0 +1,1 @@
+"""The records that every layer shares: domains, scales, settings, rules, evidence and results."""

@@ -1,0 +1,40 @@
+"""What the evidence is computed from."""
+
+from dataclasses import dataclass
+
+from annoshift.core.domain import Bools, Floats, Ints, Scale
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """The inputs as numbers, by which to judge how much the sites differ."""
+
+    rows: Ints  # those of `HeldOut` that `values` holds: all, or a sample of very many
+    values: Floats
+    names: tuple[str, ...] = ()  # each feature's column; none for an embedding, whose dimensions mean nothing
+    # Only after a correction: which features are of dropped columns that don't predict both domains' labels.
+    nuisance: Bools | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """Rows of A and B, stacked, with predictions by models that never saw the row's group.
+
+    A task model's prediction is P(positive) for a binary label, the expected label for grades and continuous
+    labels, and a column of probabilities per class for unordered classes.
+    """
+
+    scale: Scale
+    y: Floats
+    in_b: Bools
+    groups: Ints  # codes from 0, shared by the domains: a patient in both has one code
+    by_a: Floats | None = None  # A's task model, on every row
+    by_b: Floats | None = None  # B's task model, on every row
+    domain: Floats | None = None  # P(B), from a classifier that weighed the two sides equally
+    scores: Floats | None = None  # the user's severity score, which replaces ours
+    case_mix: Floats | None = None  # encoded columns that describe the patients
+    threshold: float = 0.5  # a binary prediction is positive from this probability up
+    pairs: tuple[Ints, Ints] | None = None  # where both sides labelled the same cases: their rows in A and B
+    linear_domain: Floats | None = None  # P(B) by the thesis's linear classifier, if `domain` may be another
+    features: Features | None = None
+    images: bool = False  # the inputs are pictures

@@ -1,0 +1,271 @@
+"""What a diagnosis returns."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from annoshift.core.domain import Floats, Guess, Ints, Sample, Scale
+from annoshift.core.evidence import Estimate, Evidence, Gap, Part, Scatter
+from annoshift.core.held_out import HeldOut
+from annoshift.core.rules import Declared, Rules
+from annoshift.core.scanner import Difference, Scanner
+from annoshift.verdict.tree import Kind, Path, Reason, Status, Verdict
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+IN_MEMORY = "<table>"  # stands for a DataFrame among the settings
+Outcome = Literal["confirmed", "overturned", "resolved", "open"]
+
+
+class _Views:
+    """The ways to show a result. The reports are imported when one is asked for."""
+
+    def to_dict(self: Any) -> dict[str, Any]:
+        """The result in the shape of the published JSON schema."""
+        from annoshift.report.json import to_dict
+
+        return to_dict(self)
+
+    def to_html(self: Any) -> str:
+        """The full report, as one offline page."""
+        from annoshift.report.html import render
+
+        return render(self)
+
+    def plot(self: Any) -> Figure:
+        """The main figure: label rates against severity, or a forest plot of many domains."""
+        from annoshift.report.figures.gap import plot
+
+        return plot(self)
+
+    def __str__(self: Any) -> str:
+        from annoshift.report.text import render
+
+        return render(self)
+
+    def _repr_html_(self: Any) -> str:
+        from annoshift.report.html import notebook
+
+        return notebook(self)
+
+
+@dataclass(frozen=True)
+class DomainSize:
+    """A domain's name, and how much of it there is."""
+
+    name: str
+    rows: int
+    groups: int
+
+
+class Bounds(NamedTuple):
+    """The labelling gap, B minus A, lies between these. They allow for the sites' other differences."""
+
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Annotation:
+    """The last word on grading. `low` and `high` are the bounds, unless the gap is not identifiable."""
+
+    status: Status
+    kind: Kind | None
+    low: float | None
+    high: float | None
+    unit: Literal["rate", "grades", "label"]
+    basis: Literal["model", "paired", "reread"]
+    parts: tuple[Part, ...] = ()  # per boundary or class; empty if not identifiable
+    exchanged: tuple[tuple[str, str], ...] = ()  # (A's class, what B calls those cases)
+
+
+@dataclass(frozen=True)
+class Column:
+    """An input column that differs between the domains."""
+
+    name: str
+    distance: float  # total variation between the domains' binned values: 0 alike, 1 disjoint
+    unexplained: bool  # it differs by more than severity explains
+    predicts_label: bool  # in both domains, so it may describe the patients and not the measuring
+    case_mix: bool  # the user said that it describes the patients
+    missing_a: float  # share of rows without a value
+    missing_b: float
+
+
+@dataclass(frozen=True)
+class Correction:
+    """What was done to the inputs before the diagnosis was repeated."""
+
+    dropped: tuple[str, ...]
+    blanked: tuple[str, ...] = ()  # columns whose gaps in each domain were copied, at random, to the other
+    images: Difference | None = None  # what was matched, B against A
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """The cases behind a diagnosis, which the remedies start from. Private."""
+
+    a: Sample
+    b: Sample
+    order: Ints  # for each row of `held_out` and `score`, its place among A's rows followed by B's
+    held_out: HeldOut
+    score: Floats | None  # the severity score that the gap rests on
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """What `diagnose` was given, from which the remedies open the tables again. Private."""
+
+    a: Any
+    b: Any
+    reading: Mapping[str, Any]  # the keywords of `load`
+    settings: Mapping[str, Any]
+    many: bool
+
+    @property
+    def items(self) -> list[Any]:
+        if isinstance(self.a, Mapping | list | tuple):
+            return list(self.a.values() if isinstance(self.a, Mapping) else self.a)
+        return [self.a] if self.b is None else [self.a, self.b]
+
+    @property
+    def files(self) -> list[str]:
+        """The arguments of a command that repeats the run; none if it took data from memory."""
+        tables = [*self.items, *self.settings.get("reread", ()), *self.settings.get("standard", ())]
+        stored = all(isinstance(item, str | os.PathLike) and item != IN_MEMORY for item in tables)
+        return list(map(os.fspath, self.items)) if stored and not isinstance(self.a, Mapping) else []
+
+
+@dataclass(frozen=True)
+class Reread:
+    """What second opinions on cases of B showed, and what that did to the verdict."""
+
+    outcome: Outcome
+    cases: int
+    patients: int
+    weighted: bool  # by the probabilities of our own draw
+    verdict_before: Verdict
+    before: Annotation
+    rows: Ints = field(repr=False, compare=False)  # in B
+    labels: Floats = field(repr=False, compare=False)
+    direct: Gap | None = None  # None for too few cases; for unordered classes, the clearest class's
+    parts: tuple[Part, ...] = ()
+    disagreement: Estimate | None = None  # the share of B that gets another label; None if continuous
+    case_mix: Estimate | None = None  # the mean label by A's graders, in B minus in A; None for classes
+    mix_differs: bool = False
+    opposed: bool = False  # the two order the labels, or two classes, the opposite way round
+    conflict: bool = False  # with the model's gap, so one of its assumptions fails
+
+    @property
+    def gap(self) -> Estimate | None:
+        return Estimate(self.direct.forward, self.direct.low, self.direct.high) if self.direct else None
+
+    @property
+    def narrow(self) -> bool:
+        """Whether any gap that matters is ruled out."""
+        gaps = [part.gap for part in self.parts] if self.parts and not self.case_mix else [self.direct]
+        return all(gap and gap.narrow for gap in gaps)
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """One measure in A and in B. It is None where too few cases have a reference standard."""
+
+    a: Estimate | None
+    b: Estimate | None
+    difference: Estimate | None
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """How well the labels find one boundary or class of the reference standard."""
+
+    part: Part
+    sensitivity: Contrast
+    specificity: Contrast
+
+
+@dataclass(frozen=True)
+class Standard:
+    """Each domain's labels against a reference standard."""
+
+    cases_a: int
+    cases_b: int
+    parts: tuple[Accuracy, ...]
+
+    @property
+    def differs(self) -> bool:
+        found = [own.difference for part in self.parts for own in (part.sensitivity, part.specificity)]
+        return any(one.low * one.high > 0 for one in found if one)
+
+
+@dataclass(frozen=True)
+class Diagnosis(_Views):
+    """Why two domains differ, with the evidence."""
+
+    verdict: Verdict
+    annotation: Annotation
+    a: DomainSize
+    b: DomainSize
+    scale: Scale
+    evidence: Evidence = field(repr=False)
+    path: Path = field(repr=False)
+    reason: Reason | None = None
+    confidence_level: float = 0.95
+    columns: tuple[Column, ...] = field(default=(), repr=False)  # the most different first, at most 20
+    harmonised: Diagnosis | None = field(default=None, repr=False)
+    correction: Correction | None = None  # set on the repeated diagnosis, `harmonised`
+    warnings: tuple[str, ...] = ()
+    settings: Mapping[str, Any] = field(default_factory=dict, repr=False)  # what repeats the run
+    scanner: Scanner | None = field(default=None, repr=False)  # where a correction of images was tried
+    reread: Reread | None = field(default=None, repr=False)
+    standard: Standard | None = field(default=None, repr=False)
+    fitted: Fitted | None = field(default=None, repr=False, compare=False)
+    origin: Origin | None = field(default=None, repr=False, compare=False)
+    rules: Rules = field(default_factory=Rules, repr=False)  # stricter than the user's, for one of many
+    declared: Declared = field(default_factory=Declared, repr=False)
+    guesses: tuple[Guess, ...] = field(default=(), repr=False, compare=False)
+
+    @property
+    def bounds(self) -> Bounds | None:
+        """The interval for the gap, whatever the verdict. None only where no gap can be computed."""
+        low, high, gap = self.annotation.low, self.annotation.high, self._gap
+        if low is not None and high is not None:
+            return Bounds(low, high)
+        return Bounds(gap.low, gap.high) if gap else None
+
+    @property
+    def tolerance(self) -> float | None:
+        """The largest gap that doesn't matter: the user's, or else the one that the rules imply."""
+        return self._gap.tolerance if self._gap else self.declared.tolerance
+
+    @property
+    def undecided(self) -> bool:
+        """No difference in grading is shown, and one that matters isn't ruled out."""
+        narrow = self._gap is not None and self._gap.narrow
+        return self.annotation.status != "detected" and not (
+            self.annotation.status == "not_detected" and narrow
+        )
+
+    @property
+    def _gap(self) -> Gap | None:
+        """The gap that has the last word."""
+        if self.reread and self.annotation.basis == "reread":
+            return self.reread.direct
+        return (self.harmonised or self).evidence.gap
+
+
+@dataclass(frozen=True)
+class Comparisons(_Views):
+    """More than two domains. Each comparison's confidence level is raised for their number."""
+
+    reference: str | None  # None: each domain is set against all the others, pooled
+    comparisons: Mapping[str, Diagnosis]
+    warnings: tuple[str, ...] = ()
+    settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    scatter: Scatter | None = field(default=None, repr=False)  # None for too few domains, or paired cases
+    guesses: tuple[Guess, ...] = field(default=(), repr=False, compare=False)

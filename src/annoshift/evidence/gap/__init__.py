@@ -1,0 +1,1 @@
+"""The labelling gap: its two ends, and the bounds around them."""

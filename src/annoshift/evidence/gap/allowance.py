@@ -1,0 +1,70 @@
+"""How much two sites may differ in what nobody recorded, judged by how much their inputs differ.
+
+Real sites differ in many ways besides severity, and some of those move the labels with no grader involved.
+Jin, Egami and Rothenhäusler (2025, arXiv:2412.08869) found that the shift in what was observed predicts the
+size of the shift in what wasn't. So the inputs' typical shift, tau, stands for the labels' residual's.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy.linalg import null_space
+from scipy.sparse import csr_array
+from scipy.special import chdtrc, ndtr
+
+from annoshift.core.domain import Floats
+from annoshift.core.evidence import Allowance
+from annoshift.core.held_out import Features
+from annoshift.evidence.rows import Rows
+from annoshift.stats.calibration import standardised
+
+_RIDGE = 0.05  # on the inputs' correlations, so that nearly equal columns don't magnify noise
+
+
+def site_allowance(rows: Rows, features: Features | None, score: Floats, *, unexplained: bool) -> Allowance:
+    """Sites that are shown to differ also get `Rules.least_allowance`, since a few inputs show tau poorly.
+
+    Where only their means differ, that is phased in with tau, so that a trifle in a huge table costs little.
+    """
+    tau = 0.0 if features is None else typical_shift(rows, features, score)
+    if tau and features and features.nuisance is not None and features.nuisance.any():
+        # Between real sites even such columns stand for other differences, unless nothing else differs.
+        rest = replace(features, values=features.values[:, ~features.nuisance])
+        tau = tau if typical_shift(rows, rest, score) else 0.0
+    least = rows.rules.least_allowance
+    shown = unexplained or (features is not None and features.nuisance is not None)
+    return Allowance(tau, math.hypot(tau, least if shown else min(least, 2 * tau)))
+
+
+def typical_shift(rows: Rows, features: Features, score: Floats) -> float:
+    """The root mean square difference, in SDs, along the inputs' directions other than severity.
+
+    Sampling error is taken off, and a difference that chance could explain counts as none.
+    """
+    in_b, x = rows.in_b[features.rows], standardised(features.values)
+    scores = standardised(score.reshape(len(score), -1)[features.rows])
+    difference = x[in_b].mean(axis=0) - x[~in_b].mean(axis=0)
+    for side in (in_b, ~in_b):
+        x[side] -= x[side].mean(axis=0)
+    share = np.where(in_b, 1 / in_b.sum(), 1 / (~in_b).sum())
+    weighted = x * share[:, None]
+    variances, axes = np.linalg.eigh(weighted.T @ x / 2)
+    whiten = axes / np.sqrt(np.maximum(variances, 0) + _RIDGE)
+    others = null_space(scores.T @ weighted @ whiten)  # severity moves the inputs as they covary with it
+    directions = float((others**2).sum(axis=1) @ (variances / (variances + _RIDGE)))
+    project = whiten @ others
+    if not project.size:
+        return 0.0
+
+    codes = np.unique(rows.groups.codes[features.rows], return_inverse=True)[1]
+    influence = csr_array((np.where(in_b, 1.0, -1.0), (codes, np.arange(len(codes))))) @ weighted
+    noise = project.T @ (influence.T @ influence) @ project
+    size, expected = float(np.sum((difference @ project) ** 2)), float(np.trace(noise))
+    # Satterthwaite: by chance, the squared length is about a multiple of a chi-square.
+    multiple = float(np.sum(noise**2)) / max(expected, 1e-18) + 1e-9
+    if size <= expected or chdtrc(max(expected / multiple, 1), size / multiple) > 2 * ndtr(
+        -rows.rules.shift_z
+    ):
+        return 0.0
+    return math.sqrt((size - expected) / max(directions, 1))

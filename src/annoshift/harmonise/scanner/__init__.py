@@ -1,0 +1,1 @@
+"""Estimate how two scanners differ, and correct their images."""

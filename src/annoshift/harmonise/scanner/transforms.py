@@ -1,0 +1,102 @@
+"""Give pictures another scanner's look."""
+
+import zlib
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter1d, zoom
+
+from annoshift.core.domain import Floats
+from annoshift.core.scanner import Grey, Kernel, Look, Optics
+
+Pixels = NDArray[np.float32]
+
+_VERSION = 1  # of `apply`: it is part of the key under which embeddings are cached
+_NOISE_STARTS = 2**20
+
+
+def apply(look: Look, pictures: Grey) -> Grey:
+    """A stack of pictures with that look. A picture's noise is drawn by its content, whatever its row."""
+    changed = np.empty(pictures.shape, np.uint8)
+    for row, picture in enumerate(pictures):
+        changed[row] = Change(look)(picture)
+    return changed
+
+
+@dataclass(frozen=True)
+class Change:
+    """A look, as the `Transform` of one picture."""
+
+    look: Look
+
+    @property
+    def key(self) -> str:
+        return f"{_VERSION} {self.look!r}"
+
+    def __call__(self, picture: Grey) -> Grey:
+        look = self.look
+        if look == Look():
+            return picture
+        x = _through(look.optics, picture.astype(np.float32))
+        for draw, grain in enumerate(look.grains, 1):
+            x += grain.sd * _through(grain.optics, _white(picture, draw))
+        x = curved(x, look.gamma_before)
+        x = curved(look.gain * x + (look.offset + look.exposure * float(x.mean())), look.gamma_after)
+        if look.noise:
+            x += look.noise * _white(picture, 0)
+        return np.asarray(np.rint(x, out=x).clip(0, 255, out=x), dtype=np.uint8)
+
+
+def curved(levels: Pixels, gamma: float) -> Pixels:
+    return levels if gamma == 1 else 255 * (levels.clip(1e-3, 255) / 255) ** gamma
+
+
+def _through(optics: Optics, x: Pixels) -> Pixels:
+    if optics == Optics():
+        return x
+    along = matrix(optics, len(x))
+    return along @ x @ along.T
+
+
+@lru_cache(maxsize=16)
+def matrix(optics: Optics, size: int) -> Pixels:
+    """What the optics do to a column of pixels. They do the same to a row."""
+    along = gaussian_filter1d(np.eye(size), optics.blur, axis=0) if optics.blur else np.eye(size)
+    if optics.pixels:
+        down = _resize(size, optics.pixels, optics.down, optics.centred)
+        trip = _resize(optics.pixels, size, optics.up, optics.centred) @ down
+        along = along @ trip if optics.blur_last else trip @ along
+    return np.where(np.abs(along) < 1e-9, 0, along).astype(np.float32)
+
+
+@lru_cache(maxsize=16)
+def _resize(old: int, new: int, kernel: Kernel, centred: bool) -> Floats:
+    """Interpolation weights: as Pillow's, or if centred as those of SciPy's zoom, which never smooths."""
+    if centred:
+        order = 3 if kernel == "cubic" else 1
+        return np.asarray(zoom(np.eye(old), (new / old, 1), order=order, mode="mirror"))
+    reach = 1.0 if kernel == "point" else max(old / new, 1.0)
+    offsets = (np.arange(old) + 0.5 - (np.arange(new)[:, None] + 0.5) * old / new) / reach
+    d = np.abs(offsets)
+    if kernel == "lanczos":
+        weights = (d < 3) * np.sinc(d) * np.sinc(d / 3)
+    elif kernel == "cubic":  # Keys's, with a = −1/2
+        weights = np.where(d < 1, (1.5 * d - 2.5) * d * d + 1, (d < 2) * (((2.5 - 0.5 * d) * d - 4) * d + 2))
+    elif kernel == "box":
+        weights = ((offsets > -0.5 + 1e-9) & (offsets <= 0.5 + 1e-9)).astype(float)
+    else:
+        weights = np.maximum(1 - d, 0)
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+
+def _white(picture: Grey, draw: int) -> Pixels:
+    """A stretch of one long noise record, which is far quicker than fresh random numbers."""
+    start = (zlib.crc32(picture.tobytes()) + 190_027 * draw) % _NOISE_STARTS
+    return _record(picture.size)[start : start + picture.size].reshape(picture.shape)
+
+
+@cache
+def _record(pixels: int) -> Pixels:
+    return np.random.default_rng(0).standard_normal(_NOISE_STARTS + pixels, dtype=np.float32)

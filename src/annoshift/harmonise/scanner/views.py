@@ -1,0 +1,23 @@
+"""What a side's pictures look like, for the report."""
+
+import numpy as np
+
+from annoshift.core.scanner import LEAST_PATIENTS, Grey, View
+from annoshift.harmonise.scanner.descriptors import power
+
+_EXAMPLES = 3
+_RINGS = 40
+
+
+def view(pictures: Grey, *, show_images: bool) -> View:
+    """The pictures are of different patients."""
+    size = pictures.shape[1]
+    total = np.zeros((size, size))
+    for picture in pictures:
+        total += power(picture.astype(np.float32))
+    rings = min(_RINGS, size // 2)
+    ring = (np.hypot(*np.indices((size, size))) * rings / size).astype(int).ravel()
+    spectrum = (np.bincount(ring, total.ravel()) / np.maximum(np.bincount(ring), 1))[:rings] / len(pictures)
+    shown = show_images or len(pictures) >= LEAST_PATIENTS
+    mean = np.rint(pictures.mean(axis=0)).astype(np.uint8) if shown else None
+    return View(mean, spectrum, pictures[:_EXAMPLES].copy() if show_images else None)

@@ -1,0 +1,1 @@
+"""Image files to pixels, and folders and manifests to rows."""

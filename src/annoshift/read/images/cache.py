@@ -1,0 +1,101 @@
+"""What was computed from images, kept on disk by content. Any of it may be deleted at any time."""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+import os
+import uuid
+import zlib
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from annoshift.util.errors import InputError, require_extra
+
+FORMAT = 1  # each format has its own folder, so that releases can share a cache
+_OFF = ("off", "none", "false")
+log = logging.getLogger(__name__)
+
+
+def digest(*parts: object) -> str:
+    """A key for bytes, or for the text of anything else."""
+    hashed = hashlib.sha256()
+    for part in parts:
+        data = part if isinstance(part, bytes) else str(part).encode(errors="backslashreplace")
+        hashed.update(len(data).to_bytes(8) + data)
+    return hashed.hexdigest()[:32]
+
+
+@dataclass(frozen=True)
+class Cache:
+    """Bytes by kind and key, a file each. Without a folder, nothing is kept.
+
+    A file appears whole or not at all, so runs need no lock. It starts with a checksum of its key and bytes,
+    so one that is damaged counts as absent. That also covers a power cut, and spares waiting for the disk.
+    """
+
+    folder: Path | None
+
+    @classmethod
+    def at(cls, chosen: str | None) -> Cache:
+        """In the folder chosen, or that of `ANNOSHIFT_CACHE`, or else the user's own."""
+        chosen = chosen or os.environ.get("ANNOSHIFT_CACHE")
+        if not chosen or chosen == "True":
+            require_extra("images", "platformdirs")
+            from platformdirs import user_cache_path
+
+            folder = user_cache_path("annoshift")
+            with suppress(OSError):
+                folder.mkdir(0o700, parents=True)
+            return cls(folder)
+        if chosen.lower() in _OFF:
+            return cls(None)
+        if os.path.isfile(folder := Path(chosen).expanduser().absolute()):  # noqa: PTH113 (never raises)
+            raise InputError(f"The cache {folder} is a file. Give --cache a folder, or 'off'.")
+        return cls(folder)
+
+    def get(self, kind: str, key: str) -> bytes | None:
+        if self.folder is None:
+            return None
+        try:
+            stored = _path(self.folder, kind, key).read_bytes()
+        except OSError:
+            return None
+        return stored[4:] if stored[:4] == _checksum(key, stored[4:]) else None
+
+    def put(self, kind: str, key: str, data: bytes) -> None:
+        """A cache that can't be written costs only time, so it gives a warning and no error."""
+        if self.folder is None:
+            return
+        path = _path(self.folder, kind, key)
+        scratch = path.with_name(f".partial-{uuid.uuid4().hex[:12]}")
+        try:
+            if not path.parent.is_dir():
+                path.parent.mkdir(parents=True, exist_ok=True)
+            scratch.write_bytes(_checksum(key, data) + data)
+            scratch.replace(path)
+        except OSError as error:
+            _warn_once(self.folder, error.strerror)
+        finally:
+            with suppress(OSError):
+                scratch.unlink()
+
+
+def _path(folder: Path, kind: str, key: str) -> Path:
+    return folder / f"format-{FORMAT}/{kind}/{key[:2]}/{key[2:]}"
+
+
+def _checksum(key: str, data: bytes) -> bytes:
+    return zlib.crc32(data, zlib.crc32(key.encode())).to_bytes(4)
+
+
+@cache
+def _warn_once(folder: Path, cause: str) -> None:
+    log.warning(
+        "Warning: The cache %s can't be written (%s), so the next run will repeat this one's work. Give "
+        "--cache another folder.",
+        folder,
+        cause,
+    )

@@ -1,0 +1,151 @@
+"""DICOM files to grey levels, as a viewer would first show them."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from annoshift.read.images.dicom_pixels import stored_values
+from annoshift.read.images.pixels import (
+    SEVERAL,
+    Levels,
+    Unreadable,
+    bits_for,
+    check_size,
+    eight_bit,
+    luminance,
+)
+from annoshift.util.errors import require_extra
+
+if TYPE_CHECKING:
+    from pydicom import Dataset
+
+_HOUNSFIELD = (-1024, 3071)
+
+
+class NoImage(Unreadable):
+    """A report, an index or the like, which archives keep beside their images."""
+
+
+def is_dicom(file: BinaryIO) -> bool:
+    """By its mark, or for older files that lack one, by the group of its first element."""
+    file.seek(0)
+    start = file.read(132)
+    return start[128:] == b"DICM" or (start[:2] in (b"\x02\0", b"\x08\0") and start[3:4] == b"\0")
+
+
+def header(file: BinaryIO, *, pixels: bool = False) -> Dataset:
+    """One image within the limit, not yet decoded."""
+    require_extra("images", "pydicom")
+    from pydicom import dcmread
+    from pydicom.uid import ExplicitVRLittleEndian, ImplicitVRLittleEndian
+
+    file.seek(0)
+    data = dcmread(file, force=True, stop_before_pixels=not pixels)
+    if "TransferSyntaxUID" not in data.file_meta:
+        implicit = data.original_encoding[0]
+        data.file_meta.TransferSyntaxUID = ImplicitVRLittleEndian if implicit else ExplicitVRLittleEndian
+    if "Rows" not in data:
+        kind = data.file_meta.get("MediaStorageSOPClassUID") or data.get("SOPClassUID")
+        if kind and kind.name.endswith("Storage") and "Image" not in kind.name:
+            raise NoImage
+        raise Unreadable("is DICOM that ends before its image. Replace it or remove it.")
+    check_size(data.Columns, data.Rows)
+    if int(data.get("NumberOfFrames") or 1) > 1:
+        raise Unreadable(SEVERAL)
+    return data
+
+
+def decode(file: BinaryIO) -> Levels:
+    from pydicom.pixels import apply_color_lut
+
+    data = header(file, pixels=True)
+    stored = stored_values(data)
+    if data.PhotometricInterpretation == "PALETTE COLOR":
+        return Levels(luminance(apply_color_lut(stored, data)))
+    if stored.ndim == 3:
+        return Levels(luminance(eight_bit(stored, data.BitsStored if data.BitsStored < 16 else 0)))
+    negative = (
+        data.PhotometricInterpretation == "MONOCHROME1" or data.get("PresentationLUTShape") == "INVERSE"
+    )
+    return Levels(_shown(stored, data), negative)
+
+
+def _shown(stored: NDArray[Any], data: Dataset) -> NDArray[Any]:
+    """Through the rescale or modality table, then the first VOI table or window."""
+    from pydicom.pixels import apply_voi
+
+    values = _rescaled(stored, data)
+    view = _part(data, "FrameVOILUTSequence")
+    if tables := view.get("VOILUTSequence"):
+        whole = np.rint(values).astype(np.int32)
+        return _between(apply_voi(whole, _with(data, view)), 0, 2 ** tables[0].LUTDescriptor[2] - 1)
+    centre, width = _first(view, "WindowCenter"), _first(view, "WindowWidth")
+    if centre is not None and width is not None and width > 0:
+        return _windowed(values, centre, width, view.get("VOILUTFunction"))
+    return _unwindowed(stored, values, data)
+
+
+def _with(data: Dataset, part: Dataset) -> Dataset:
+    part.file_meta = data.file_meta  # tables are stored in the file's byte order
+    return part
+
+
+def _part(data: Dataset, name: str) -> Dataset:
+    """Enhanced DICOM keeps some elements in a group of their own."""
+    for groups in ("PerFrameFunctionalGroupsSequence", "SharedFunctionalGroupsSequence"):
+        if data.get(groups) and data[groups][0].get(name):
+            return data[groups][0][name][0]
+    return data
+
+
+def _first(data: Dataset, name: str) -> float | None:
+    return float(np.ravel(data[name].value)[0]) if name in data and data[name].VM else None
+
+
+def _rescaled(stored: NDArray[Any], data: Dataset) -> NDArray[np.float32]:
+    from pydicom.pixels import apply_modality_lut
+
+    if data.get("ModalityLUTSequence"):
+        return apply_modality_lut(stored.astype(np.int32), data).astype(np.float32)
+    part = _part(data, "PixelValueTransformationSequence")
+    values = stored.astype(np.float32)
+    values *= _first(part, "RescaleSlope") or 1
+    values += _first(part, "RescaleIntercept") or 0
+    return values
+
+
+def _windowed(
+    values: NDArray[np.float32], centre: float, width: float, function: str | None
+) -> NDArray[np.uint8]:
+    """DICOM part 3, C.11.2.1.2 and C.11.2.1.3."""
+    if function == "SIGMOID":
+        return _between(np.tanh((values - centre) * (2 / width)), -1, 1)
+    exact = function == "LINEAR_EXACT" or width <= 1
+    return _between(values, centre - width / 2, centre + width / 2 - (0 if exact else 1))
+
+
+def _unwindowed(stored: NDArray[Any], values: NDArray[np.float32], data: Dataset) -> NDArray[Any]:
+    """All that the file could hold runs from black to white, so that an image's own contrast is kept."""
+    if tables := data.get("ModalityLUTSequence"):
+        return _between(values, 0, 2 ** tables[0].LUTDescriptor[2] - 1)
+    if data.get("Modality") == "CT" and _first(data, "RescaleIntercept"):
+        return _between(values, *_HOUNSFIELD)
+    bits, low, high = data.get("BitsStored", 32), float(stored.min()), float(stored.max())
+    if bits >= 16:  # that is the container's size, which says nothing of the values
+        if 0 <= values.min() <= values.max() < 2**16:
+            return values
+        if low >= -0.2 * high:  # a little below zero is noise
+            return np.maximum(stored, 0)
+        bits = bits_for(min(2 * max(-low - 1, high), 2**16 - 1))
+    start = -(2 ** (bits - 1)) if data.get("PixelRepresentation", 1) else 0
+    return _between(values, *sorted(_rescaled(np.array([start, start + 2**bits - 1]), data)))
+
+
+def _between(values: NDArray[Any], black: float, white: float) -> NDArray[np.uint8]:
+    scaled = values.astype(np.float32)
+    scaled -= black
+    scaled *= 255 / (white - black)
+    return np.rint(scaled, out=scaled).clip(0, 255, out=scaled).astype(np.uint8)

@@ -1,0 +1,74 @@
+"""The values stored in a DICOM image of one frame.
+
+pydicom unpacks what it can by itself. The JPEG family goes to imagecodecs, since of pydicom's plug-ins for
+lossless JPEG, one is under the GPL and the other ends the whole process on a damaged file.
+"""
+
+from __future__ import annotations
+
+import struct
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from annoshift.read.images.pixels import SEVERAL, Unreadable, check_size
+from annoshift.util.errors import require_extra
+
+if TYPE_CHECKING:
+    from pydicom import Dataset
+
+_JPEG_2000_START, _END = b"\xff\x4f\xff\x51", b"\xff\xd9"
+
+
+def stored_values(data: Dataset) -> NDArray[Any]:
+    """(rows, columns), or with a third axis for RGB."""
+    from pydicom import uid
+    from pydicom.pixels import pixel_array
+
+    syntax = data.file_meta.TransferSyntaxUID
+    if not any(f"{kind}PixelData" in data for kind in ("", "Float", "DoubleFloat")):
+        raise ValueError("it ends before its pixels")
+    if syntax in (*uid.UncompressedTransferSyntaxes, uid.RLELossless):
+        values = pixel_array(data, decoding_plugin="pydicom" if syntax == uid.RLELossless else "")
+    elif syntax in (*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes, *uid.JPEG2000TransferSyntaxes):
+        values = _unpacked(data)
+    else:
+        raise Unreadable(
+            f"is DICOM in an encoding that we don't read ({syntax.name}). Export it uncompressed."
+        )
+    if values.shape not in ((data.Rows, data.Columns), (data.Rows, data.Columns, 3)):
+        raise Unreadable(SEVERAL)
+    return values
+
+
+def _unpacked(data: Dataset) -> NDArray[Any]:
+    require_extra("images", "imagecodecs")
+    import imagecodecs
+    from pydicom import uid
+    from pydicom.encaps import get_frame
+
+    frame, syntax = get_frame(data.PixelData, 0, number_of_frames=1), data.file_meta.TransferSyntaxUID
+    if _END not in frame[-512:]:  # a JPEG decoder would fill in the rest
+        raise ValueError("its pixels are cut short")
+    shape = (data.Rows, data.Columns, *([3] if data.SamplesPerPixel > 1 else []))
+    room: Any = bytearray(2 * int(np.prod(shape)))  # so that a frame can't be larger than its header says
+    luma = data.PhotometricInterpretation.startswith(("YBR_FULL", "YBR_PARTIAL"))
+    if syntax in uid.JPEG2000TransferSyntaxes:
+        start = frame.index(_JPEG_2000_START)
+        check_size(*struct.unpack_from(">II", frame, start + 8))
+        values = imagecodecs.jpeg2k_decode(frame[start:], planar=False)
+    elif syntax in uid.JPEGLSTransferSyntaxes:
+        values = imagecodecs.jpegls_decode(frame, out=room)
+    else:
+        as_stored = "RGB" if len(shape) == 3 else None  # no conversion
+        luma |= frame[6:10] == b"JFIF" and syntax == uid.JPEGBaseline8Bit
+        values = imagecodecs.jpeg8_decode(frame, colorspace=as_stored, outcolorspace=as_stored, out=room)
+    if values.shape != shape:
+        raise ValueError("its pixels don't match its header")
+    if values.ndim == 3:
+        return values[..., 0] if luma else values
+    if data.PixelRepresentation and values.dtype.kind == "u":  # the codecs leave the sign to the header
+        spare = max(8 * values.itemsize - data.BitsStored, 0)
+        return (values.view(f"i{values.itemsize}") << spare) >> spare
+    return values

@@ -1,0 +1,86 @@
+"""A folder of images, in sub-folders named for their labels, as a table."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import pandas as pd
+
+from annoshift.read.images.names import grade_named, split_named
+from annoshift.read.images.paths import absolute, is_image, unwrapped, walk
+from annoshift.read.infer.labels import MOST_GRADES
+from annoshift.read.options import Options
+from annoshift.read.tables.grid import Table
+from annoshift.util.errors import InputError
+from annoshift.util.words import count, listing, printable, quote
+
+_LAYOUT = (
+    "Put the images in sub-folders named for their labels, such as 0 and 1, or give a manifest: a table with "
+    "a path column and the labels."
+)
+
+
+def read_folder(folder: Path, options: Options) -> tuple[Table, dict[str, pd.Series]]:
+    """A row for each image, and its `label`, `path` and `name`. With --domain, top folders are domains."""
+    root = absolute(folder)
+    found = {file: is_image(file) for file in sorted(walk(root))}
+    files = [file for file, image in found.items() if image]
+    if not files:
+        raise InputError(f"{folder} is a folder with no PNG, JPEG, TIFF or DICOM images. {_LAYOUT}")
+    rows, unlabelled = [], []
+    for domain, (home, own) in _domains(root, files, bool(options.domain)).items():
+        for file in own:
+            folders = file.parts[len(home.parts) : -1]
+            folders = folders[1:] if folders and split_named(folders[0]) else folders
+            name = printable("/".join(file.parts[len(root.parts) :]))
+            if folders and (domain or not options.domain):
+                rows.append((domain, printable(folders[0]), str(file), name, folders[-1]))
+            else:
+                unlabelled.append(name)
+    if not rows:
+        raise InputError(f"{folder} has images, such as {quote(unlabelled[0])}, but no labels. {_LAYOUT}")
+    frame = pd.DataFrame(rows, columns=["domain", "label", "path", "name", "parent"], dtype=object)
+    _check_labels(folder, frame, options)
+    strays = [printable(str(file.relative_to(root))) for file, image in found.items() if not image]
+    notes = [
+        f"Skipped {count(len(names), noun)} in {folder}{why}: {listing(names, 3)}."
+        for names, noun, why in (
+            (strays, "stray file", ""),
+            (unlabelled, "image", ", outside the labels' folders"),
+        )
+        if names
+    ]
+    columns = frame[["domain"]].set_axis([options.domain], axis=1) if options.domain else frame[[]]
+    return Table(str(folder), columns, notes=[*notes]), {
+        role: frame[role] for role in ("label", "path", "name")
+    }
+
+
+def _domains(root: Path, files: list[Path], several: bool) -> dict[str, tuple[Path, list[Path]]]:
+    """Each domain's images, and the folder in which its labels' folders lie."""
+    root = unwrapped(root, files)
+    if not several:
+        return {"": (root, files)}
+    tops: dict[Path, list[Path]] = {}
+    for file in files:
+        tops.setdefault(root if file.parent == root else root / file.parts[len(root.parts)], []).append(file)
+    return {"" if top == root else printable(top.name): (top, own) for top, own in tops.items()}
+
+
+def _check_labels(folder: Path, frame: pd.DataFrame, options: Options) -> None:
+    """Folders of patients or batches are often numbered, and would pass for grades."""
+    if options.label_kind or options.order or options.positive:
+        return
+    labels, parents = frame["label"].unique(), frame["parent"].unique()
+    if len(labels) > MOST_GRADES:
+        raise InputError(
+            f"{folder} has {len(labels):,} sub-folders, such as {listing(labels[:3])}, which seem too many "
+            f"to be labels. {_LAYOUT} If they are labels, say of which kind with --label-kind."
+        )
+    graded = len(parents) <= MOST_GRADES and all(grade_named(parent) is not None for parent in parents)
+    if graded and (frame["label"] != frame["parent"]).all() and not all(map(str.isdigit, labels)):
+        raise InputError(
+            f"In {folder}, the labels could be the outer folders ({listing(labels, 4)}) or the inner ones "
+            f"({listing(parents, 4)}). For the outer, say of which kind with --label-kind; for the inner, "
+            "give a manifest: a table with a path column and the labels."
+        )

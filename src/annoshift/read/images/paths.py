@@ -1,0 +1,72 @@
+"""Finding image files: under a folder, or from the paths in a table."""
+
+from __future__ import annotations
+
+import os
+import unicodedata
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from annoshift.read.images.names import grade_named, split_named
+from annoshift.read.tables.cells import as_text
+from annoshift.util.errors import InputError
+
+PATH_COLUMNS = ("path", "file", "filename", "file_name", "filepath", "file_path", "image", "image_path")
+SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".bmp", ".dcm", ".dicom", ".ima"}
+# SourceTable too, so that reading them gives their names: skipping them would lose cases silently.
+_REFUSED = {".gif", ".webp", ".jp2", ".heic", ".pgm", ".nii"}
+
+
+def absolute(path: str | Path) -> Path:
+    """Links are kept, since names carry meaning, and DVC's cache links to files named by their hash."""
+    return Path(os.path.normpath(Path(path).expanduser().absolute()))
+
+
+def walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Follows links, but not in circles, and passes over hidden files and what operating systems leave."""
+    if (real := folder.resolve()) in above:
+        return
+    try:
+        children = [
+            (child, child.is_dir())
+            for child in folder.iterdir()
+            if not child.name.startswith((".", "__MACOSX", "@eaDir"))
+        ]
+    except OSError as error:
+        raise InputError(f"{folder} can't be listed: {error.strerror}. Check its rights.") from None
+    for child, is_folder in children:
+        yield from walk(child, above | {real}) if is_folder else [child]
+
+
+def is_image(path: Path) -> bool:
+    """By its suffix. DICOM files, the OAI's among them, often have none."""
+    if path.suffix.lower() in SUFFIXES | _REFUSED:
+        return True
+    if path.suffix[1:].isalpha() or not path.is_file() or not os.access(path, os.R_OK):
+        return False
+    with path.open("rb") as file:
+        return file.read(132)[128:] == b"DICM" and path.name.upper() != "DICOMDIR"
+
+
+def unwrapped(root: Path, files: Sequence[Path]) -> Path:
+    """An unpacked archive wraps the images' folders in one of its own."""
+    while len(tops := {file.parts[len(root.parts)] for file in files}) == 1:
+        top = tops.pop()
+        if grade_named(top) is not None or split_named(top) or not (root / top).is_dir():
+            break
+        root /= top
+    return root
+
+
+def path_texts(column: pd.Series, origin: str) -> list[str]:
+    """A column of paths, with forward slashes, and "" where one is missing."""
+    return [(name or "").replace("\\", "/") for name in as_text(column, origin).to_pylist()]
+
+
+def located(root: Path, name: str) -> Path | None:
+    """macOS stores an accent apart from its letter, while a table usually has them joined."""
+    spellings = (name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name))
+    paths = (os.path.normpath(root / spelling) for spelling in spellings)
+    return next((Path(path) for path in paths if os.path.isfile(path)), None)  # noqa: PTH113 (never raises)

@@ -1,0 +1,87 @@
+"""Whose each image is, where no column was named for that."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+from annoshift.core.domain import Guess, Notes
+from annoshift.read.images.names import subject_and_side
+from annoshift.read.infer.screening import names_patient
+from annoshift.read.options import Options
+from annoshift.read.sources import Source
+from annoshift.read.tables.cells import as_keys
+from annoshift.util.errors import InputError
+from annoshift.util.words import quote, typed
+
+_PLACEHOLDER = re.compile(r"\W*(anon|anonym(ous|i[sz]ed)|unknown|none|n/?a|removed|patient|0+|x+)?\W*", re.I)
+_MOST_IMAGES = 20  # of one patient on average, past which a guess from file names is more likely a batch
+_NARROW = "If a patient can have several images, the intervals are too narrow"
+_HOW = "name patients with --patient-pattern, or with a manifest and --group"
+
+
+def compiled(pattern: str) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern)
+    except re.error as error:
+        raise InputError(
+            f"--patient-pattern {typed(pattern)} is no regular expression ({error}). For names such as "
+            r"p17_left.png, give '(p\d+)_'."
+        ) from None
+
+
+def by_pattern(source: Source, pattern: re.Pattern[str]) -> list[str | None]:
+    """The group named `patient`, or the first, or the whole match. With a slash, it may match folders too."""
+    found = []
+    for name in source.given["name"]:
+        file = PurePosixPath(name)
+        texts = (name,) if "/" in pattern.pattern.replace("[^/]", "") else (file.name, file.stem)
+        match = next(filter(None, map(pattern.search, texts)), None)
+        found.append((match and match[pattern.groupindex.get("patient", min(pattern.groups, 1))]) or None)
+    if len(set(found) - {None}) < min(2, len(found)):
+        raise InputError(
+            f"--patient-pattern {typed(pattern.pattern)} finds {'only one' if any(found) else 'no'} patient "
+            f"in the names of {source.name}'s images, such as {quote(source.given['name'].iloc[0])}. Give a "
+            "regular expression whose first group matches the patient."
+        )
+    return found
+
+
+def evident(
+    source: Source, options: Options, in_dicom: Sequence[str], notes: Notes
+) -> list[str | None] | None:
+    """From a manifest's column of patients, from DICOM, or from names such as 9001695L.png."""
+    unused = (
+        options.label,
+        options.label_b,
+        options.domain,
+        options.score,
+        options.standard,
+        *options.ignore,
+    )
+    for at, name in enumerate(source.names):
+        if names_patient(name) and at not in source.positions(unused):
+            patients = list(as_keys(source.table.frame.iloc[:, at], source.table.origin))
+            if len(set(patients) - {None}) > 2:
+                notes.append(f"Patients are taken from column {quote(name)}. To use another, give --group.")
+                notes.append(Guess("It names the patients.", name, "--group"))
+                return patients
+    patients = [None if _PLACEHOLDER.fullmatch(patient) else patient for patient in in_dicom]
+    if len(set(patients) - {None}) > 1:
+        return patients
+    if any(in_dicom) and len(in_dicom) > 1:
+        notes.append(f"The DICOM PatientID doesn't tell {source.name}'s patients apart. {_NARROW}: {_HOW}.")
+        return None
+    names = [PurePosixPath(name) for name in source.given["name"]]
+    subjects = (subject_and_side(name.stem)[0] for name in names)
+    patients = [subject if any(map(str.isdigit, subject)) else None for subject in subjects]
+    named = [(name, patient) for name, patient in zip(names, patients, strict=True) if patient]
+    if len(names) < 2 * len(named) <= 2 * _MOST_IMAGES * (len(set(patients) - {None}) - 1):
+        notes.append(
+            f"Patients of {source.name} are taken from file names, such as {quote(named[0][1])} from "
+            f"{quote(named[0][0].name)}. If that is wrong, give --patient-pattern."
+        )
+        return patients
+    notes.append(f"Images with no patient named count as one patient each. {_NARROW}: {_HOW}.")
+    return None

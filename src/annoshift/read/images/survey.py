@@ -1,0 +1,205 @@
+"""Every domain's images, looked over once: which can be read, whose they are, and how they are scaled."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice, pairwise
+from typing import TypeVar
+
+import numpy as np
+
+from annoshift.core.domain import Floats, Ints, Notes
+from annoshift.read import limits
+from annoshift.read.images import patients
+from annoshift.read.images.cache import Cache
+from annoshift.read.images.dicom import NoImage
+from annoshift.read.images.pictures import CHUNK, Header, Picture, Standard, read_header, spread
+from annoshift.read.images.pixels import DEPTHS, TooLarge, Unreadable, bits_for
+from annoshift.read.options import Options
+from annoshift.read.sources import Source
+from annoshift.util.errors import InputError
+from annoshift.util.words import count, listing, printable
+
+Found = TypeVar("Found")
+
+_SMALLEST, _STUDY, _LARGEST = 24, 160, 224  # sides of the standard picture, unless the user chooses
+_FEW = 0.05  # of the images of another depth
+_MOST_NAMED = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """The domains with only their readable images, and those images row for row."""
+
+    sources: list[Source]
+    pictures: list[list[Picture]]
+    standard: Standard
+
+
+def survey(
+    sources: Sequence[Source],
+    options: Options,
+    notes: Notes,
+    progress: Callable[[str], None],
+    scheduler: str | None,
+) -> Survey:
+    cache = Cache.at(options.cache)
+    sources = [_by_pattern(source, options) for source in sources]
+    domains = [_Domain(source, progress) for source in sources]
+    for domain in domains:
+        paths = list(domain.source.given["path"])
+        domain.headers = domain.sift(
+            "Finding", range(len(paths)), spread(partial(read_header, cache=cache), paths, scheduler)
+        )
+    standard = Standard(options.side or _size([domain.side for domain in domains]), cache)
+    for domain in domains:
+        domain.read(dict.fromkeys(domain.headers, 0), standard, scheduler)
+    for domain, depths in zip(domains, _depths([domain.peaks for domain in domains]), strict=True):
+        rows = zip(domain.pictures.items(), depths.tolist(), strict=True)
+        domain.read(
+            {row: bits for (row, p), bits in rows if p.peak and bits != bits_for(p.peak)}, standard, scheduler
+        )
+        notes.extend(domain.left_out())
+    notes.extend(_differences(domains, standard.size))
+    return Survey(
+        [domain.readable(options, notes) for domain in domains],
+        [list(domain.pictures.values()) for domain in domains],
+        standard,
+    )
+
+
+def _by_pattern(source: Source, options: Options) -> Source:
+    if not options.patient_pattern or (options.group and not source.is_folder):
+        return source
+    found = patients.by_pattern(source, patients.compiled(options.patient_pattern))
+    return source.having(group=found)
+
+
+class _Domain:
+    """One domain's images, by their rows, as they are read."""
+
+    def __init__(self, source: Source, progress: Callable[[str], None]) -> None:
+        self.source, self.progress = source, progress
+        self.total = len(source.table.frame)
+        self.headers: dict[int, Header] = {}
+        self.pictures: dict[int, Picture] = {}
+        self.faults: dict[str, list[str]] = {}  # the names of the unreadable, by cause
+        self.lost = 0
+        self.documents: list[str] = []
+
+    def read(self, bits: dict[int, int], standard: Standard, scheduler: str | None) -> None:
+        items = [(self.headers[row], depth) for row, depth in bits.items()]
+        self.pictures |= self.sift("Reading", bits, spread(standard.survey, items, scheduler))
+
+    def sift(
+        self, doing: str, rows: Iterable[int], results: Iterator[Found | Unreadable]
+    ) -> dict[int, Found]:
+        """The results that are no fault. Stops as soon as there are too many faults."""
+        rows, found = list(rows), {}
+        for done, (row, result) in enumerate(zip(rows, results, strict=True)):
+            if done % CHUNK == 0:
+                self.progress(f"{doing} the images of {self.source.name}: {done:,} of {len(rows):,}")
+            if not isinstance(result, Unreadable):
+                found[row] = result
+                continue
+            name = self.source.given["name"].iloc[row] or self.source.table.where(row)
+            if isinstance(result, TooLarge):
+                raise InputError(f"{printable(self.source.given['path'].iloc[row])} {result}")
+            if isinstance(result, NoImage):
+                self.documents.append(name)
+                continue
+            self.faults.setdefault(str(result), []).append(name)
+            self.lost += 1
+            if self.lost > max(limits.UNREADABLE_ANYWAY, limits.MAX_UNREADABLE * self.total):
+                break
+        else:
+            if found or not rows:
+                return found
+            if not self.lost:
+                raise InputError(
+                    f"The DICOM files of {self.source.table.origin} hold no images. Give some that do."
+                )
+        raise InputError(
+            f"Too many images of {self.source.table.origin} can't be read: at least {self.lost:,} of "
+            f"{self.total:,}, and the limit is {limits.MAX_UNREADABLE:.0%}.\n" + "\n".join(self._causes(20))
+        )
+
+    def _causes(self, most: int) -> list[str]:
+        lines = []
+        for cause, names in islice(self.faults.items(), most):
+            named = listing((f"'{name}'" for name in names), most, quoted=False)
+            lines.append(f"{'Each of ' if len(names) > 1 else ''}{named} {cause}")
+        return lines
+
+    def left_out(self) -> Iterator[str]:
+        if self.documents:
+            files = count(len(self.documents), "DICOM file")
+            yield f"Skipped {files} of {self.source.name} with no image: {listing(self.documents, 3)}."
+        if self.lost:
+            causes = " ".join(self._causes(_MOST_NAMED))
+            yield f"Left out {count(self.lost, 'unreadable image')} of {self.source.name}. {causes}"
+
+    def readable(self, options: Options, notes: Notes) -> Source:
+        """The rows that were read, with their patients."""
+        source = self.source.take(np.array(list(self.pictures)))
+        if "group" in source.given or (options.group and not source.is_folder):
+            return source
+        found = patients.evident(source, options, [self.headers[row].patient for row in self.pictures], notes)
+        return source.having(group=found)
+
+    @property
+    def side(self) -> int:
+        return int(np.median([header.side for header in self.headers.values()]))
+
+    @property
+    def peaks(self) -> Floats:
+        return np.array([picture.peak for picture in self.pictures.values()])
+
+
+def _size(sides: Sequence[int]) -> int:
+    """No larger than any domain's images, except that small ones don't pull the others below the study's."""
+    return max(_SMALLEST, min(*sides, _LARGEST), min(max(sides), _STUDY))
+
+
+def _depths(peaks: Sequence[Floats]) -> list[Ints]:
+    """How many bits each deep image has, or 0 for the others.
+
+    Alone, a dark image would be given too few bits and come out too bright. So images take the next depth if
+    their highest values run on into those of the images that have it, or within a domain, if they are few.
+    """
+
+    def shared(peaks: Floats, depths: Ints, few: float) -> Ints:
+        depths = depths.copy()
+        for low, high in pairwise(np.intersect1d(depths, DEPTHS)):
+            lower, upper = peaks[depths == low], peaks[depths == high]
+            run_on = upper.min() < 2 * lower.max() and len(upper) >= _FEW * len(lower)
+            if run_on or len(lower) <= few * len(upper):
+                depths[depths == low] = high
+        return depths
+
+    own = [shared(p, np.array([bits_for(peak) if peak else 0 for peak in p]), _FEW) for p in peaks]
+    pooled = shared(np.concatenate(peaks), np.concatenate(own), 0)
+    return np.split(pooled, np.cumsum([len(p) for p in peaks])[:-1])
+
+
+def _differences(domains: Sequence[_Domain], size: int) -> Iterator[str]:
+    """What making the pictures alike has hidden, or may have got wrong."""
+    depths = {
+        domain.source.name: sorted({p.bits or bits_for(p.peak) for p in domain.pictures.values() if p.peak})
+        for domain in domains
+    }
+    if len({bits for own in depths.values() for bits in own}) > 1:
+        used = "; ".join(f"{listing(own, quoted=False)} in {name}" for name, own in depths.items() if own)
+        yield (
+            f"Deep images are scaled by the bits that their values use, and these differ: {used}. If one "
+            "scanner made them, the darker ones are now too bright: export them all with one window."
+        )
+    aspects = {d.source.name: np.median([p.aspect for p in d.pictures.values()]) for d in domains}
+    if max(aspects.values()) > 1.15 * min(aspects.values()):
+        shapes = listing((f"{aspect:.2f} in {name}" for name, aspect in aspects.items()), quoted=False)
+        yield (
+            f"The images differ in shape: width over height is {shapes}. Each is stretched to {size} × "
+            f"{size}, so crop them alike if you can."
+        )

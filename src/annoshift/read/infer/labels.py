@@ -1,0 +1,384 @@
+"""Every domain's labels onto one scale."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from annoshift.core.domain import BINARY, Floats, Guess, Notes, Scale
+from annoshift.read import limits
+from annoshift.read.infer.label_sets import check_sets, note_sets
+from annoshift.read.infer.missing_codes import check_codes
+from annoshift.read.infer.positive import check_negatives, findings
+from annoshift.read.infer.screening import spoken
+from annoshift.read.options import Options
+from annoshift.read.tables.cells import YES_NO, Cells, check_units, looks_like_number, says_yes_or_no
+from annoshift.util.errors import InputError
+from annoshift.util.words import fold, listing, natural, number_text, quote, short_numbers
+
+MOST_GRADES = 20  # more distinct numbers than this are a continuous label
+
+_BINARY_WORDS = {
+    **YES_NO,
+    **dict.fromkeys(("positive", "pos", "present", "+"), 1.0),
+    **dict.fromkeys(("negative", "neg", "absent", "-"), 0.0),
+}
+_LADDERS = (
+    ("normal", "abnormal"),
+    ("benign", "malignant"),
+    ("control", "case"),
+    ("healthy", "diseased"),
+    ("healthy", "sick"),
+    ("none", "doubtful", "minimal", "mild", "moderate", "severe"),
+    ("normal", "doubtful", "minimal", "mild", "moderate", "severe"),
+    ("healthy", "doubtful", "minimal", "mild", "moderate", "severe"),
+    ("absent", "mild", "moderate", "severe"),
+    ("none", "low", "medium", "high"),
+    ("none", "low", "moderate", "high"),
+    ("none", "low", "intermediate", "high"),
+    ("0", "i", "ii", "iii", "iv", "v"),
+)
+_ORDERED = re.compile(r"^(kl|klg|g)_?$|grad|stage|level|score|rads")
+_CLASS_IDS = re.compile(r"\b(class|category|label|type|species|diagnosis) ?(id|idx|index|code)$")
+_NUMBERED = re.compile(
+    r"(?P<before>[^\W\d]*)[\s:_\-]*(?P<number>\d{1,2}(\.\d+)?)(?P<after>(?!\d)\W*(\D*|(?P=number)))"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class RawLabels:
+    """One domain's labels, none missing."""
+
+    name: str
+    cells: Cells
+    column: str
+
+    def spellings(self) -> set[str]:
+        """Each distinct label, folded."""
+        numbers = np.unique(self.cells.numbers[~self.cells.worded])
+        return {*map(number_text, numbers), *map(fold, self.cells.vocabulary)}
+
+    def counts(self, key: Callable[[str], str]) -> Counter[str]:
+        """The rows with each label, by `key` of its folded spelling."""
+        numbers, rows = np.unique(self.cells.numbers[~self.cells.worded], return_counts=True)
+        words = () if self.cells.words is None else self.cells.words.value_counts().items()
+        found: Counter[str] = Counter()
+        for label, size in (*zip(map(number_text, numbers), rows, strict=True), *words):
+            found[key(fold(label))] += int(size)
+        return found
+
+    def mapped(self, meanings: Mapping[str, float]) -> Floats:
+        """Numbers as well as words, replaced by what `meanings` gives them."""
+        plain = ~self.cells.worded
+        numbers, which = np.unique(self.cells.numbers[plain], return_inverse=True)
+        y = self.cells.translated(dict(meanings)).copy()
+        y[plain] = np.array([meanings[number_text(number)] for number in numbers])[which]
+        return y
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """Labels on one scale. `uncut` is what they were before any were merged."""
+
+    scale: Scale
+    y: list[Floats]
+    uncut: list[Floats]
+
+
+def interpret(raw: Sequence[RawLabels], options: Options, notes: Notes) -> Labelled:
+    if options.positive:
+        return _by_positive(raw, options, notes)
+    if options.label_kind == "classes":
+        return _as_classes(raw, options, notes)
+    numbers, words = _as_numbers(raw, options)
+    if not (words or options.label_kind):
+        _note_numbered(raw, notes)
+    by_name = {labels.name: y for labels, y in zip(raw, numbers, strict=True)}
+    column, cut = raw[0].column, options.cut is not None or options.cut_b is not None
+    if options.cut_b is None and all(len(np.unique(y)) > 1 for y in numbers):
+        check_units("The label", {labels.name: labels.cells.unit for labels in raw})
+    if not words:
+        check_codes(by_name, column, notes, cut=cut, declared=bool(options.label_kind))
+    if cut:
+        y = _cut(by_name, words, options)
+        note_sets(by_name, words, notes, after_cut=True)
+        return Labelled(BINARY, y, numbers)
+    levels = np.unique(np.concatenate(numbers))
+    kind = options.label_kind or _evident_kind(levels, sum(map(len, numbers)))
+    names = (
+        tuple(words.get(*both) for both in zip(levels, short_numbers(levels), strict=True))
+        if kind != "continuous"
+        else ()
+    )
+    if not options.label_kind and not options.order:
+        _note_kind(column, names, len(levels), notes)
+    if kind == "continuous":
+        return Labelled(Scale("continuous"), numbers, numbers)
+    _check_classes(len(levels))
+    if not options.label_kind and not options.order:
+        check_sets(by_name, words, [labels.name for labels in raw if _says_yes_or_no(labels)])
+    note_sets(by_name, words, notes)
+    if len(levels) <= 2:
+        return _as_binary(numbers, levels, names)
+    if kind == "binary":
+        raise InputError(
+            f"The labels are {listing(names)}, not two. Say which are positive with --cut or --positive."
+        )
+    return Labelled(Scale("grades", names, tuple(levels.tolist())), numbers, numbers)
+
+
+def _note_kind(column: str, names: Sequence[str], levels: int, notes: Notes) -> None:
+    """Record how the labels were read. `names` is empty for a continuous label."""
+    if levels > 2 and _CLASS_IDS.search(spoken(column)):
+        raise InputError(
+            f"The label {quote(column)} seems to hold ids, which have no order. If so, give --label-kind "
+            f"classes; if they do have one, --label-kind {'grades' if names else 'continuous'}."
+        )
+    if levels == 2:
+        notes.append(
+            Guess(f"{quote(names[1])} is positive, and {quote(names[0])} negative.", column, "--positive")
+        )
+    elif levels > 2:
+        kind = f"grades, from {quote(names[0])} up to {quote(names[-1])}" if names else "continuous"
+        notes.append(Guess(f"The labels are {kind}.", column, "--label-kind"))
+
+
+def _evident_kind(levels: Floats, rows: int) -> str:
+    repeated = rows >= 5 * len(levels) or bool((levels % 1 == 0).all() and np.ptp(levels) <= MOST_GRADES)
+    return "grades" if len(levels) <= 2 or (len(levels) <= MOST_GRADES and repeated) else "continuous"
+
+
+def _check_classes(distinct: int) -> None:
+    if distinct > limits.MAX_CLASSES:
+        raise InputError(
+            f"The label has {distinct:,} different values, and the limit for classes or grades is "
+            f"{limits.MAX_CLASSES}. Check --label, or merge rare classes."
+        )
+
+
+def _as_binary(numbers: list[Floats], levels: Floats, names: tuple[str, ...]) -> Labelled:
+    if len(levels) == 2:
+        y = [(values == levels[1]).astype(float) for values in numbers]
+        return Labelled(Scale("binary", names, BINARY.values), y, numbers)
+    if names[0] not in BINARY.levels:
+        raise _one_label(names[0])
+    return Labelled(BINARY, numbers, numbers)
+
+
+def _one_label(name: str) -> InputError:
+    return InputError(
+        f"Every row has the label {quote(name)}, so there is nothing to compare. Check --label."
+    )
+
+
+def _display(raw: Sequence[RawLabels]) -> dict[str, str]:
+    """Each folded label, in natural order, with the spelling that reports show: the commonest."""
+    if (spellings := max(len(labels.cells.vocabulary) for labels in raw)) > 3 * limits.MAX_CLASSES:
+        _check_classes(spellings)  # free text: too many to be worth folding
+    counts: dict[str, int] = {}
+    for labels in raw:
+        if labels.cells.words is not None:
+            for word, rows in labels.cells.words.value_counts().items():
+                counts[str(word)] = counts.get(str(word), 0) + int(rows)
+    shown = {fold(word): word for word in sorted(counts, key=lambda word: (counts[word], word))}
+    keys = set().union(*(labels.spellings() for labels in raw))
+    return {key: shown.get(key, key) for key in sorted(keys, key=natural)}
+
+
+def _canonical(key: str) -> str:
+    return number_text(_BINARY_WORDS[key]) if key in _BINARY_WORDS else key
+
+
+def _by_positive(raw: Sequence[RawLabels], options: Options, notes: Notes) -> Labelled:
+    wanted = set(map(fold, options.positive))
+    spellings = set().union(*(labels.spellings() for labels in raw))
+    if any("|" in key for key in spellings) and wanted <= set().union(*map(findings, spellings)):
+        notes.append(
+            Guess("A list such as a|b is positive if any of its items is.", raw[0].column, "--order")
+        )
+        y = [labels.mapped({key: float(bool(findings(key) & wanted)) for key in spellings}) for labels in raw]
+        return Labelled(BINARY, y, y)
+    shown = _display(raw)
+    _check_classes(len(shown))
+    # "Yes", "TRUE" and 1 are one answer, unless the letters stand among other classes, as N and T may.
+    answers = all(_says_yes_or_no(labels) or not labels.cells.vocabulary for labels in raw)
+    same = _canonical if answers and all(_canonical(key) in BINARY.levels for key in shown) else str
+    wanted = {same(fold(name)) for name in options.positive}
+    if absent := [name for name in options.positive if same(fold(name)) not in map(same, shown)]:
+        raise InputError(
+            f"No row has the label {listing(absent)}. Give --positive one of {listing(shown.values())}."
+        )
+    sets = [set(map(same, labels.spellings())) for labels in raw]
+    known = set().union(*(own for own in sets if own & wanted))
+    for labels, own in zip(raw, sets, strict=True):
+        if not own & wanted and len(own) > 1 and not own <= known:
+            theirs = listing(shown[key] for key in sorted(labels.spellings()))
+            raise InputError(
+                f"None of {labels.name}'s labels ({theirs}) is among --positive. List every domain's word "
+                "for it, separated by commas."
+            )
+    if any(labels.cells.vocabulary for labels in raw):  # a number that one domain lacks means what it says
+        check_negatives({labels.name: labels.counts(same) for labels in raw}, wanted, shown, notes)
+    y = [labels.mapped({key: float(same(key) in wanted) for key in shown}) for labels in raw]
+    uncut = [labels.mapped({key: float(code) for code, key in enumerate(shown)}) for labels in raw]
+    names = tuple(shown[key] for key in sorted(shown, key=lambda key: same(key) in wanted))
+    two_words = len(known) == len(shown) == 2 and len(wanted) == 1 and (same is str or wanted == {"0"})
+    return Labelled(Scale("binary", names, BINARY.values) if two_words else BINARY, y, uncut)
+
+
+def _as_classes(raw: Sequence[RawLabels], options: Options, notes: Notes) -> Labelled:
+    shown = _listed(raw, options.order) if options.order else _display(raw)
+    _check_classes(len(shown))
+    if len(shown) == 1:
+        raise _one_label(*shown.values())
+    codes = {key: float(code) for code, key in enumerate(shown)}
+    words = {codes[key]: name for key, name in shown.items()}
+    y = {labels.name: labels.mapped(codes) for labels in raw}
+    check_sets(y, words, [], ordered=False)
+    note_sets(y, words, notes)
+    kind = "binary" if len(shown) == 2 else "classes"
+    return Labelled(Scale(kind, tuple(words.values()), tuple(words)), [*y.values()], [*y.values()])  # type: ignore[arg-type]
+
+
+def _listed(raw: Sequence[RawLabels], order: Sequence[str]) -> dict[str, str]:
+    listed = {fold(name): name for name in order}
+    if len(listed) < len(order):
+        raise InputError(f"--order names a label twice: {listing(order)}. List each once, lowest first.")
+    for labels in raw:
+        if unknown := sorted(labels.spellings() - listed.keys()):
+            raise InputError(
+                f"{labels.name} has the label {listing(unknown)}, which --order doesn't list. Add it, or "
+                "declare it with --missing."
+            )
+    return listed
+
+
+def _as_numbers(raw: Sequence[RawLabels], options: Options) -> tuple[list[Floats], dict[float, str]]:
+    """Each domain's labels as ordered numbers, and the words that those numbers stand for."""
+    if options.order:
+        ranked = _listed(raw, options.order)
+    else:
+        evident = [_evident_numbers(labels) for labels in raw]
+        if all(numbers is not None for numbers in evident) and not _has_half_steps(raw):
+            return [numbers for numbers in evident if numbers is not None], {}
+        ranked = _by_ladder(raw)
+    ranks = {key: float(rank) for rank, key in enumerate(ranked)}
+    return [labels.mapped(ranks) for labels in raw], {ranks[key]: name for key, name in ranked.items()}
+
+
+def _says_yes_or_no(labels: RawLabels) -> bool:
+    words = set(map(fold, labels.cells.vocabulary))
+    answers = words & YES_NO.keys()
+    return bool(words) and words <= _BINARY_WORDS.keys() and (not answers or says_yes_or_no(answers))
+
+
+def _has_half_steps(raw: Sequence[RawLabels]) -> bool:
+    """Whether a number stands with a sign or a letter after it, and otherwise too: 4- or 4a beside 4."""
+    if not any(labels.cells.vocabulary for labels in raw):
+        return False
+    matches = filter(None, (_NUMBERED.fullmatch(key) for labels in raw for key in labels.spellings()))
+    marked = {
+        (float(m["number"]), re.sub(r"^(?![-+−a-z]$|[-+]{2}$|\+/-$).*", "", m["after"].strip()))
+        for m in matches
+    }
+    return len(marked) > len(dict(marked))
+
+
+def _evident_numbers(labels: RawLabels) -> Floats | None:
+    """The labels as numbers, if they are numbers, yes and no, or words such as KL2 and 0Normal."""
+    cells = labels.cells
+    if cells.words is None:
+        return cells.numbers
+    if _says_yes_or_no(labels):
+        numbers = cells.translated(_BINARY_WORDS)
+        return numbers if np.isin(numbers, BINARY.values).all() else None
+    matches = {}
+    for word in map(fold, cells.vocabulary):
+        if not (match := _NUMBERED.fullmatch(word)):
+            return None
+        matches[word] = match
+    prefixes = {match["before"].rstrip("_") for match in matches.values()}
+    meanings = {(float(match["number"]), match["after"].strip(" :_-")) for match in matches.values()}
+    if len(prefixes) > 1 or len(meanings) > len(dict(meanings)):  # codes such as M17 and I10, or 2a and 2b
+        return None
+    return cells.translated({word: float(match["number"]) for word, match in matches.items()})
+
+
+def _note_numbered(raw: Sequence[RawLabels], notes: Notes) -> None:
+    """The numbers in c17 or 2_covid may only tell classes apart, unlike those in KL2 or 2Mild."""
+    words = sorted({word for labels in raw for word in labels.cells.vocabulary}, key=natural)
+    matches = {fold(word): match for word in words if (match := _NUMBERED.fullmatch(fold(word)))}
+    graded = {word for ladder in _LADDERS for word in ladder} | {""}
+    if len(matches) > 2 and not all(
+        _ORDERED.search(match["before"])
+        if match["before"]
+        else match["after"].strip(" :_-()") in graded | {match["number"]}
+        for match in matches.values()
+    ):
+        notes.append(
+            f"The labels {listing(words, 3)} are put in the order of their numbers. If they have no order, "
+            "use --label-kind classes."
+        )
+
+
+def _by_ladder(raw: Sequence[RawLabels]) -> dict[str, str]:
+    shown = _display(raw)
+    for ladder in _LADDERS:
+        if shown.keys() <= set(ladder):
+            return {key: shown[key] for key in ladder if key in shown}
+    words = [name for key, name in shown.items() if not looks_like_number(key) and key not in _BINARY_WORDS]
+    if 0 < len(words) < len(shown) - 1 and all(labels.spellings() - set(map(fold, words)) for labels in raw):
+        raise InputError(
+            f"Among the labels, {listing(words)} can't be placed. Use --missing if that means no label, or "
+            "list all labels with --order, lowest first."
+        )
+    _check_classes(len(shown))
+    sets = {labels.name: [shown[key] for key in shown if key in labels.spellings()] for labels in raw}
+    if not set.intersection(*map(set, sets.values())) and all(len(own) > 1 for own in sets.values()):
+        described = "; ".join(f"{name} has {listing(own)}" for name, own in list(sets.items())[:4])
+        raise InputError(
+            f"The domains' labels can't be matched: {described}. Name every domain's positive labels with "
+            "--positive, or spell the labels alike."
+        )
+    raise InputError(
+        f"The labels {listing(shown.values())} have no evident order. List them with --order, lowest "
+        "first; or name the positive ones with --positive; or, if they have none, use --label-kind classes."
+    )
+
+
+def _cut(numbers: Mapping[str, Floats], words: Mapping[float, str], options: Options) -> list[Floats]:
+    y = []
+    for index, (name, values) in enumerate(numbers.items()):
+        flag, cut = (
+            ("--cut-b", options.cut_b) if index and options.cut_b is not None else ("--cut", options.cut)
+        )
+        if cut is None and not np.isin(values, BINARY.values).all():
+            raise InputError(
+                f"--cut-b makes the other labels binary, but {name}'s aren't 0 and 1. Give --cut too."
+            )
+        y.append(values if cut is None else (values >= _threshold(cut, flag, words)).astype(float))
+    if np.ptp(np.concatenate(y)) == 0:
+        pooled = np.concatenate(list(numbers.values()))
+        low, high = (words.get(end, number_text(end)) for end in (pooled.min(), pooled.max()))
+        raise InputError(
+            f"With that --cut, every row is {'positive' if y[0][0] else 'negative'}: the labels run from "
+            f"{low} to {high}. Positive means at or above the cut."
+        )
+    return y
+
+
+def _threshold(cut: str, flag: str, words: Mapping[float, str]) -> float:
+    if words:
+        for value, word in words.items():
+            if fold(word) == fold(cut):
+                return value
+        raise InputError(f"{flag} is {quote(cut)}. Give it one of the labels: {listing(words.values())}.")
+    if re.fullmatch(r"[-+]?\d*[.,]?\d+(e[-+]?\d+)?", fold(cut)):
+        return float(fold(cut).replace(",", "."))
+    if match := _NUMBERED.fullmatch(fold(cut)):
+        return float(match["number"])
+    raise InputError(f"{flag} is {quote(cut)}. Give it a number: positive means a label at or above it.")

@@ -1,0 +1,187 @@
+"""One domain's table to its labels, patients, ids, scores and input columns."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from annoshift.core.domain import Bools, Floats, Guess, Notes
+from annoshift.read.infer.inputs import Block
+from annoshift.read.options import Options
+from annoshift.read.sources import Source
+from annoshift.read.tables.cells import Cells, Mark, as_keys, as_text, decimal_mark, holds_numbers, parse
+from annoshift.util.errors import InputError
+from annoshift.util.words import count, fold, listing, quote
+
+_CELLS = 2**21  # copied at a time
+_GROUPED = re.compile(r"[1-9]\d{0,2}(([, '’]\d{3})+|(\.\d{3}){2,})")
+_LEADING_ZEROS = re.compile(r"^0+(?=\d+$)")
+
+
+def _declared_order(column: pd.Series) -> tuple[str, ...]:
+    """An ordered categorical of words has said what --order would."""
+    if not isinstance(column.dtype, pd.CategoricalDtype) or not column.dtype.ordered:
+        return ()
+    categories = column.dtype.categories
+    return () if holds_numbers(categories.dtype) else tuple(map(str, categories))
+
+
+class Reader:
+    """Reads one domain's columns by their roles. Rows without a label or a score are left out of all."""
+
+    def __init__(self, source: Source, options: Options, *, first: bool, notes: Notes) -> None:
+        self.source, self.options, self.notes = source, options, notes
+        self.name, self.origin = source.name, source.table.origin
+        self._texts: dict[int, pa.Array] = {}
+        flag, name = (
+            ("--label-b", options.label_b) if options.label_b and not first else ("--label", options.label)
+        )
+        column = self._role("label", name, flag)
+        if column is None:
+            raise InputError(
+                f"Name the column of {self.origin} that holds the labels, with --label. Its columns are "
+                f"{listing(source.names, 20)}."
+            )
+        self.order, self.label_column = _declared_order(column), str(column.name)
+        labels = self._cells(column, (*options.declared_labels, *self.order))
+        self.kept: Bools = labels.present & ~np.isinf(labels.numbers)
+        self._note_lost(self.kept, "label", column)
+        if labels.vocabulary and (column[~self.kept].astype("string").str.strip().str.upper() == "NA").any():
+            notes.append(Guess("NA means that there is no label.", self.label_column, "--order"))
+        scores = self._scores()
+        self.labels = labels.take(self.kept)
+        self.scores = None if scores is None else scores[self.kept]
+
+    def _role(self, role: str, name: str | None, flag: str) -> pd.Series | None:
+        if role in self.source.given:
+            return self.source.given[role]
+        return None if name is None or self.source.is_folder else self.source.column(name, flag)
+
+    def _where(self, name: object) -> str:
+        return f"Column {quote(name)} of {self.origin}"
+
+    def _place(self, row: int) -> str:
+        """Where a kept row stands in its file."""
+        return self.source.table.where(int(np.flatnonzero(self.kept)[row]))
+
+    def _note_lost(self, present: Bools, role: str, column: pd.Series) -> None:
+        if not self.kept.any():
+            raise InputError(f"{self._where(column.name)} has no {role}s for {self.name}. Check --{role}.")
+        if lost := int((~present).sum()):
+            self.notes.append(f"Left out {count(lost, 'row')} of {self.name} with no {role}.")
+
+    def _text(self, position: int) -> pa.Array:
+        if position not in self._texts:
+            column = self.source.table.frame.iloc[:, position]
+            self._texts[position] = as_text(column, self._where(self.source.names[position]))
+        return self._texts[position]
+
+    @cached_property
+    def _stored_as_numbers(self) -> Bools:
+        return np.array([holds_numbers(dtype) for dtype in self.source.table.frame.dtypes], bool)
+
+    @cached_property
+    def _mark(self) -> Mark:
+        if self.options.mark:
+            return self.options.mark
+        unread = (*self.options.ignore, self.options.id, self.options.group, self.options.domain)
+        skipped = self.source.positions(unread)
+        positions = [int(at) for at in np.flatnonzero(~self._stored_as_numbers) if at not in skipped]
+        mark = decimal_mark(((self.source.names[at], self._text(at)) for at in positions), self.origin)
+        if mark == ",":
+            self.notes.append(Guess(f"In {self.origin}, a comma is the decimal mark.", flag="--decimal"))
+        return mark
+
+    def _cells(self, column: pd.Series, declared: Sequence[str] = ()) -> Cells:
+        if holds_numbers(column.dtype):
+            cells = Cells(column.to_numpy(dtype=float, na_value=np.nan))
+        else:
+            cells = parse(as_text(column, self._where(column.name), declared), self._mark, declared)
+        return cells.without(self.options.missing_in(str(column.name)))
+
+    def _scores(self) -> Floats | None:
+        column = self._role("score", self.options.score, "--score")
+        if column is None:
+            return None
+        cells = self._cells(column)
+        if cells.words is not None:
+            row = int(np.argmax(cells.worded))
+            word, place = quote(cells.words[row]), self.source.table.where(row)
+            raise InputError(
+                f"{self._where(column.name)} has {word} in {place}, and a score must be a number. Mend it, "
+                "or declare it with --missing."
+            )
+        present = np.isfinite(cells.numbers) | ~self.kept
+        self.kept = self.kept & present
+        self._note_lost(present, "score", column)
+        return cells.numbers
+
+    def keys(self, column: pd.Series) -> NDArray[Any]:
+        """A column of names, for the kept rows. As spreadsheets save them, 007 is 7 and 1,234 is 1234."""
+        codes, names = pd.factorize(as_keys(column, self._where(column.name))[self.kept])
+        missing = self.options.missing_in(str(column.name))
+        short = [re.sub(r"\D", "", n) if _GROUPED.fullmatch(n) else _LEADING_ZEROS.sub("", n) for n in names]
+        chosen = short if len(set(short)) == len(short) else list(names)
+        return np.array([None if missing and fold(n) in missing else n for n in chosen] + [None], object)[
+            codes
+        ]
+
+    def groups(self) -> NDArray[Any] | None:
+        column = self._role("group", self.options.group, "--group")
+        if column is None:
+            return None
+        groups = self.keys(column)
+        if len(alone := np.flatnonzero(pd.isna(groups))):
+            self.notes.append(
+                f"{self.name} has {count(len(alone), 'row')} with no group; each counts as its own."
+            )
+            groups[alone] = [f"\t{self.name}\t{number}" for number in range(len(alone))]
+        return groups
+
+    def ids(self) -> NDArray[Any] | None:
+        column = self._role("id", self.options.id, "--id")
+        if column is None:
+            return None
+        ids = self.keys(column)
+        if (missing := pd.isna(ids)).any():
+            raise InputError(
+                f"{self._where(column.name)} has no id in {self._place(int(missing.argmax()))}. Add one."
+            )
+        if (repeated := pd.Series(ids, dtype=object).duplicated().to_numpy()).any():
+            row = int(repeated.argmax())
+            raise InputError(
+                f"{self._where(column.name)} repeats the id {quote(ids[row])} within {self.name}, in "
+                f"{self._place(row)}. --id names one case; for a patient with several rows, use --group."
+            )
+        return ids
+
+    def block(self, positions: Sequence[int]) -> Block:
+        """These columns, for the kept rows, in memory of our own."""
+        frame, at = self.source.table.frame, np.asarray(positions, dtype=np.intp)
+        plain = self._stored_as_numbers[at]
+        rows = slice(None) if self.kept.all() else self.kept
+        dtype = np.float32 if all(frame.dtypes.iloc[at] == np.float32) else np.float64  # as embeddings are
+        numbers: NDArray[Any] = np.empty((int(self.kept.sum()), len(at)), dtype, order="F")
+        stored, step = np.flatnonzero(plain), max(1, _CELLS // len(frame))
+        for some in np.split(stored, range(step, len(stored), step)):
+            numbers[:, some] = frame.take(at[some], axis=1).to_numpy(dtype=float, na_value=np.nan)[rows]
+        words, units = {}, {}
+        for index in range(len(at)) if self.options.missing else np.flatnonzero(~plain).tolist():
+            position = positions[index]
+            cells = (
+                Cells(numbers[:, index].astype(float))
+                if plain[index]
+                else parse(self._text(position), self._mark).take(self.kept)
+            )
+            cells = cells.without(self.options.missing_in(self.source.names[position]))
+            numbers[:, index], units[index] = cells.numbers, cells.unit
+            if cells.words is not None:
+                words[index] = cells.words
+        return Block(self.name, numbers, words, self._place, units)

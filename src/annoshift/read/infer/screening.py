@@ -1,0 +1,253 @@
+"""Columns that would fool the method. A measurement is never set aside for differing between domains."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from annoshift.core.domain import Bools, Floats, Guess, Notes
+from annoshift.read.infer.inputs import Inputs
+from annoshift.util.words import listing, number_text, quote, typed
+
+_GLANCE = 64  # rows that are enough to see that a column is a smooth measurement
+_MOST_LEVELS = 30
+_CODES_FOR_MISSING = (0, -1, -9, -99, -999, -9999, 99, 999, 9999)
+
+_PERSON = "(patient|pat|pt|subject|subj|participant|person|individual|mrn)"
+_NUMBER = "(id|uid|no|nr|num|number|code|key|name)"
+_PATIENT_NAME = re.compile(rf"(.* )?{_PERSON} ?{_NUMBER}|patient|subject|participant|person|mrn|pid|eid")
+_ID_NAME = re.compile(
+    rf"(.* )?(id|uid|uuid|guid)|id .*|(case|record|study|exam|image|scan|sample|row|serial) ?{_NUMBER}"
+    rf"|accession ?{_NUMBER}|index|idx|row|case|record|accession|level 0|unnamed \d+"
+)
+_SITE_NAME = re.compile(r"\b(site|hospital|cent(er|re)|clinic|institution|cohort|domain|dataset|source)\b")
+_DATE_NAME = re.compile(r"\b(date|datum|datetime|timestamp|dob)\b|date$")
+_ERA_NAME = re.compile(r"\b(year|yr|time|day|month|period)\b")
+
+_EMPTY = "no values"
+_CONSTANT = "the same value in every row"
+_IDENTIFIER = "row numbers, ids or free text"
+
+
+def spoken(name: str) -> str:
+    """`PatientID` and `patient_id` as `patient id`."""
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+
+
+def names_patient(name: str) -> bool:
+    return _PATIENT_NAME.fullmatch(spoken(name)) is not None
+
+
+def names_identifier(name: str) -> bool:
+    return names_patient(name) or _ID_NAME.fullmatch(spoken(name)) is not None
+
+
+@dataclass(frozen=True, eq=False)
+class _Column:
+    name: str
+    values: list[Floats]  # in each domain
+    is_text: bool
+    is_date: bool
+
+    @cached_property
+    def present(self) -> list[Floats]:
+        return [values[~np.isnan(values)] for values in self.values]
+
+    @cached_property
+    def sets(self) -> list[Floats]:
+        return [np.unique(values) for values in self.present if len(values)]
+
+    @cached_property
+    def pooled(self) -> Floats:
+        return np.concatenate(self.present)
+
+    @cached_property
+    def distinct(self) -> Floats:
+        return np.unique(np.concatenate(self.sets))
+
+    @cached_property
+    def whole(self) -> bool:
+        return bool((self.distinct % 1 == 0).all())
+
+
+def screen(inputs: Inputs, labels: Sequence[Floats], chosen: Collection[str], notes: Notes) -> list[int]:
+    """The positions of the columns to keep. One that the user has `chosen` by name stays, with a warning."""
+    aside: dict[str, list[str]] = {}
+    dropped = set()
+    for index in _candidates(inputs, labels):
+        name = inputs.names[index]
+        column = _Column(name, inputs.column(index), index in inputs.categories, index in inputs.dates)
+        fault = _fault(column, labels, inputs.domains)
+        if fault is None:
+            notes.extend(_remarks(column, labels, inputs.domains))
+        elif name in chosen and fault != _CONSTANT and len(column.sets) > 1:
+            notes.append(f"Column {quote(name)} is used because you named it, but it seems to hold {fault}.")
+        else:
+            aside.setdefault(fault, []).append(name)
+            dropped.add(index)
+    notes.extend(f"Set aside {listing(names)}: {fault}." for fault, names in aside.items())
+    for fault, names in aside.items():
+        notes.extend(Guess(f"It is no input: it holds {fault}.", name, "--features") for name in names)
+    return [index for index in range(len(inputs.names)) if index not in dropped]
+
+
+def _candidates(inputs: Inputs, labels: Sequence[Floats]) -> list[int]:
+    """Columns that need a closer look. Wide tables of measurements are cleared without a loop."""
+    candidate = np.zeros(len(inputs.names), bool)
+    for values, y in zip(inputs.values, labels, strict=True):
+        glance = np.sort(values[:_GLANCE], axis=0)
+        distinct = (np.diff(glance, axis=0) > 0).sum(axis=0) + 1
+        whole = ((glance % 1 == 0) | np.isnan(glance)).all(axis=0)
+        candidate |= whole | (distinct <= _MOST_LEVELS + 5) | _may_follow(values[:_GLANCE], y[:_GLANCE])
+        if len(inputs.names) <= 500:
+            ends = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
+            candidate |= np.isin(ends, _CODES_FOR_MISSING).any(axis=0) | (ends[0] > 20_000)
+    return np.flatnonzero(candidate).tolist()
+
+
+def _may_follow(values: Floats, y: Floats) -> Bools:
+    """Whether each column, where present, rises or falls with every step of the label."""
+    steps = np.diff(values[np.argsort(y)], axis=0)
+    return np.asarray(~(steps < 0).any(axis=0) | ~(steps > 0).any(axis=0))
+
+
+def _fault(column: _Column, labels: Sequence[Floats], domains: Sequence[str]) -> str | None:
+    if not column.sets:
+        return _EMPTY
+    if len(column.sets) == 1:
+        return f"values only in {next(n for n, v in zip(domains, column.present, strict=True) if len(v))}"
+    if len(column.distinct) == 1:
+        return _CONSTANT
+    if _is_date(column):
+        return "dates"
+    if _is_identifier(column):
+        return _IDENTIFIER
+    if any(_copies(values, y) for values, y in zip(column.values, labels, strict=True)):
+        return "a copy of the label"
+    if _names_domain(column):
+        return "values that give the domain away, such as a site's name or its own coding"
+    return None
+
+
+def _is_date(column: _Column) -> bool:
+    if column.is_text:
+        return column.is_date
+    low, high = np.percentile(column.pooled, [5, 95])
+    name = spoken(column.name)
+    if _DATE_NAME.search(name):  # spreadsheet serial numbers, 20240131 or seconds since 1970
+        return bool(low > 10_000)
+    if column.whole and low >= 19_000_101 and high <= 21_001_231:
+        month, day = column.distinct // 100 % 100, column.distinct % 100
+        if ((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).mean() > 0.9:
+            return True
+    dated = (low >= 1900 and high <= 2100) or (low >= 19_000_101 and column.whole) or low > 5e8
+    return bool(dated and _ERA_NAME.search(name)) and _overlap(column) < 0.5
+
+
+def _overlap(column: _Column) -> float:
+    """The share of rows that lie within the range of the other domains' values."""
+    present = [values for values in column.present if len(values)]
+    inside = 0
+    for index, values in enumerate(present):
+        others = np.concatenate([own[[0, -1]] for at, own in enumerate(column.sets) if at != index])
+        inside += int(((values >= others.min()) & (values <= others.max())).sum())
+    return inside / len(column.pooled)
+
+
+def _is_identifier(column: _Column) -> bool:
+    rows, distinct = len(column.pooled), sum(map(len, column.sets))
+    if not column.whole:
+        return False
+    if names_identifier(column.name) and (len(column.distinct) > _MOST_LEVELS or distinct > 0.9 * rows):
+        return True
+    if column.is_text:
+        return len(column.distinct) > _MOST_LEVELS and distinct > 0.3 * rows
+    if all(_counts_rows(values) for values in column.present if len(values)):
+        return True
+    return distinct == rows >= 2 * _MOST_LEVELS and column.distinct[0] >= 100_000 and _overlap(column) == 0
+
+
+def _counts_rows(values: Floats) -> bool:
+    """Whole numbers that repeat far less often than any measurement with their range would."""
+    rows, span = len(values), np.ptp(values) + 1
+    repeats = rows - len(np.unique(values))
+    fewest_expected = rows + span * np.expm1(-rows / span)
+    return bool((repeats == 0 and span == rows >= 10) or fewest_expected >= 10 * max(repeats, 1))
+
+
+def _mispredicted(source: Floats, target: Floats) -> tuple[int, int]:
+    """Errors in guessing `target` from the best table of `source`'s values, and from no table at all."""
+    rows, columns = np.unique(source, return_inverse=True)[1], np.unique(target, return_inverse=True)[1]
+    table = np.zeros((rows.max() + 1, columns.max() + 1), int)
+    np.add.at(table, (rows, columns), 1)
+    return len(rows) - int(table.max(axis=1).sum()), len(rows) - int(table.sum(axis=0).max())
+
+
+def _copies(values: Floats, y: Floats) -> bool:
+    """Whether the label, recoded or rescaled, is all that the column holds."""
+    known = ~np.isnan(values)
+    values, y = values[known], y[known]
+    levels, distinct = len(np.unique(y)), len(np.unique(values))
+    if len(y) < 20 or levels < 2 or distinct < 2:
+        return False
+    if distinct <= levels + 1 <= 101 and len(y) >= 5 * levels:
+        errors, without = _mispredicted(y, values)
+        return without >= 5 and errors <= 0.02 * without
+    scaled = [v / np.abs(v).max() for v in (values, y)]  # so that squares can't overflow
+    return levels > 2 and bool(abs(np.corrcoef(scaled)[0, 1]) > 1 - 1e-7)
+
+
+def _names_domain(column: _Column) -> bool:
+    if len(column.pooled) < 20:  # so few values may part by chance
+        return False
+    if all(len(own) == 1 for own in column.sets):
+        return True
+    if not column.is_text and not (column.whole and _SITE_NAME.search(spoken(column.name))):
+        return False
+    values, domains = np.unique(np.concatenate(column.sets), return_counts=True)
+    return bool(np.isin(column.pooled, values[domains == 1]).mean() >= 0.95)
+
+
+def _remarks(column: _Column, labels: Sequence[Floats], domains: Sequence[str]) -> list[str]:
+    """What the user should know about a column that is kept."""
+    remarks = []
+    if empty := [name for name, values in zip(domains, column.present, strict=True) if not len(values)]:
+        remarks.append(f"Column {quote(column.name)} has no values in {listing(empty, quoted=False)}.")
+    if len(column.distinct) <= 12 and len(column.pooled) >= 100:
+        known = ~np.isnan(np.concatenate(column.values))
+        errors, without = _mispredicted(column.pooled, np.concatenate(labels)[known])
+        if errors == 0 and without >= 10:
+            remarks.append(
+                f"Column {quote(column.name)} alone fixes the label. If it is the grader's own judgement and "
+                "not a measurement, it hides any difference in grading: leave it out with --ignore."
+            )
+    if not column.is_text and len(column.distinct) > 2:
+        for end in (column.distinct[0], column.distinct[-1]):
+            if end in _CODES_FOR_MISSING and (remark := _code_for_missing(column, end, domains)):
+                remarks.append(remark)
+    return remarks
+
+
+def _code_for_missing(column: _Column, code: float, domains: Sequence[str]) -> str | None:
+    """A warning if many rows hold a value, such as 0 or −999, that lies far from all the others."""
+    rest = column.pooled[column.pooled != code]
+    if code in (0, -1) and len(column.distinct) <= 12:
+        return None
+    if np.abs(rest - code).min() < (1 if code == 0 else 3) * rest.std() or len(rest) < 20:
+        return None
+    places = []
+    for name, values in zip(domains, column.present, strict=True):
+        rows = int((values == code).sum())
+        if rows >= max(3, 0.01 * len(values)):
+            places.append(f"{'every row' if rows == len(values) else f'{rows / len(values):.0%}'} of {name}")
+    if not places:
+        return None
+    spelled, where = number_text(code), listing(places, quoted=False)
+    return (
+        f"Column {quote(column.name)} is {'zero' if code == 0 else spelled} in {where}, far from its other "
+        f"values. If that means missing, declare it with --missing {typed(f'{column.name}={spelled}')}."
+    )

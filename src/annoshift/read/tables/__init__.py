@@ -1,0 +1,1 @@
+"""Table files to cells: CSV, workbooks, Parquet, JSON, Stata, SPSS and SAS."""

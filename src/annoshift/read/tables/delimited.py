@@ -1,0 +1,123 @@
+"""CSV and its relatives."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+from annoshift.core.domain import Guess
+from annoshift.read import limits
+from annoshift.read.tables.grid import HEAD_ROWS, Row, Table, assemble
+from annoshift.util.errors import InputError
+from annoshift.util.words import quote
+
+# In order of preference: commas come last, because decimal commas can look like separators.
+_SEPARATORS = ("\t", ";", "|", ",")
+_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
+_DECLARED = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
+
+
+def read_delimited(
+    path: Path, data: bytes, *, wanted: Collection[str], columns: Sequence[str] | None, encoding: str | None
+) -> Table:
+    if data.count(b"\n") > limits.MAX_ROWS + HEAD_ROWS:
+        limits.check_shape(str(path), limits.MAX_ROWS + 1, 1)
+    codec = encoding or _encoding(data, path)
+
+    def lines() -> Iterator[str]:
+        stream = io.TextIOWrapper(io.BytesIO(data), encoding=codec, newline=None)
+        yield stream.readline().removeprefix("\ufeff")
+        yield from stream
+
+    try:
+        separator = _separator(lines())
+        if separator != " " and data.count(separator.encode()) > limits.MAX_CELLS:
+            raise limits.many_cells(str(path))
+        rows = _rows(lines(), separator, path)
+        table = assemble(rows, str(path), wanted=wanted, columns=columns, row_names=separator != ",")
+    except (LookupError, UnicodeError) as error:
+        if isinstance(error, IndexError | KeyError):
+            raise
+        raise InputError(
+            f"{path} can't be read with the encoding {quote(codec)}. Give its real one with --encoding, such "
+            "as utf-8 or cp1252."
+        ) from None
+    if not encoding and not codec.startswith("utf"):
+        table.notes.append(
+            f"{path} isn't UTF-8, and was read as {codec}. If names look wrong, use --encoding."
+        )
+        table.notes.append(Guess(f"{path} is in the encoding {codec}.", flag="--encoding"))
+    return table
+
+
+def _encoding(data: bytes, path: Path) -> str:
+    # Text in UTF-16 is full of zero bytes, and would pass for UTF-8.
+    if data.count(0, 0, 1000) * 10 <= len(data[:1000]) and _is_utf8(data):
+        return "utf-8"
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=0.5).best()
+    if match is None:
+        raise InputError(
+            f"{path} isn't a table in a format that annoshift reads. Save it as CSV (UTF-8), Excel or "
+            "Parquet, or give its encoding with --encoding."
+        )
+    return match.encoding
+
+
+def _is_utf8(data: bytes) -> bool:
+    try:
+        return data.isascii() or bool(data.decode())
+    except UnicodeDecodeError:
+        return False
+
+
+def _separator(lines: Iterator[str]) -> str:
+    """The one that splits most of the first rows into equally many cells."""
+    head = list(islice((line[:1_000_000] for line in lines if line.strip()), HEAD_ROWS))
+    if head and (declared := _DECLARED.fullmatch(head[0])):
+        return declared[1]
+    scores = {separator: _regular_rows(head, separator) for separator in _SEPARATORS}
+    best = max(scores, key=scores.__getitem__)
+    if scores[best]:
+        return best
+    widths = Counter(len(cells) for cells in _lenient([line.strip() for line in head], " "))
+    numbers = sum(bool(re.search(r"(^|\s)-?[\d.]+(\s|$)", line)) for line in head)
+    spaced = widths and widths[1] == 0 and numbers * 2 >= len(head)
+    return " " if spaced else ","
+
+
+def _regular_rows(head: list[str], separator: str) -> float:
+    widths = Counter(map(len, _lenient(head, separator)))
+    if widths[1] * 2 > widths.total() and widths.total() - widths[1] < 3:
+        return 0
+    return max((rows for width, rows in widths.items() if width > 1), default=0)
+
+
+def _lenient(head: list[str], separator: str) -> Iterator[list[str]]:
+    try:
+        yield from csv.reader(head, delimiter=separator, skipinitialspace=True)
+    except csv.Error:
+        return  # reading the rows in earnest reports it
+
+
+def _rows(lines: Iterable[str], separator: str, path: Path) -> Iterator[Row]:
+    if separator == " ":
+        lines = (line.strip() + "\n" for line in lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    start = 1
+    try:
+        for cells in reader:
+            if start > 1 or not _DECLARED.fullmatch(separator.join(cells)):
+                yield start, cells
+            start = reader.line_num + 1
+    except csv.Error as error:
+        if "field limit" in str(error):
+            raise limits.long_cell(f"Row {start} of {path}") from None
+        raise InputError(
+            f"Row {start} of {path} has a quotation mark that isn't closed at the end of its cell. Close "
+            "it, or save the file again from a spreadsheet."
+        ) from None

@@ -1,0 +1,1 @@
+"""A copy of B with labels on A's scale, and weights for A's case mix."""

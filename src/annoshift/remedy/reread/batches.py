@@ -1,0 +1,217 @@
+"""Filled worksheets, to one weighted sample of each domain."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from annoshift.core.domain import Floats, Ints, Notes, Scale
+from annoshift.core.result import Origin
+from annoshift.remedy.reread import checks
+from annoshift.remedy.reread.draws import CODE, CODE_COLUMN, Draw, find_draw
+from annoshift.remedy.reread.label_map import LabelMap
+from annoshift.remedy.reread.sheets import Opinions, repeated
+from annoshift.remedy.source_table import SourceTable
+from annoshift.stats.stratified import Weighted, stratum_weights
+from annoshift.util.errors import InputError
+from annoshift.util.words import count, quote
+
+_MOST_CHANGE = 0.05  # in a domain's number of cases, since the draw
+
+
+@dataclass(eq=False)
+class Batch:
+    """The answers to one draw, or to the sheets that the user drew from one domain."""
+
+    origin: str
+    draw: Draw | None
+    labels: dict[int, float] = field(default_factory=dict)  # by the domain's row
+    strata: dict[int, int] = field(default_factory=dict)
+    after: Sequence[int] = ()
+
+
+def _folders_of(origin: Origin) -> list[Path]:
+    """Where a draw's record may lie, other than beside its sheet."""
+    return [
+        Path(),
+        *(Path(item).expanduser().parent for item in origin.items if isinstance(item, str | PathLike)),
+    ]
+
+
+def read_batches(
+    origin: Origin, items: Sequence[Any], domains: Sequence[SourceTable], scale: Scale, notes: Notes
+) -> dict[str, list[Batch]]:
+    """Each domain's batches. The first of `domains` is the one whose graders re-read."""
+    reader = _Reader(domains, LabelMap(domains, scale), origin.settings["seed"])
+    for item in items:
+        opinions = Opinions(item, "--reread", domains, ("reread", "second_opinion"))
+        notes.extend(opinions.source.table.notes)
+        reader.add(opinions, [*([opinions.path.parent] if opinions.path else []), *_folders_of(origin)])
+    found: dict[str, list[Batch]] = {}
+    for (listed, _), batch in sorted(reader.batches.items(), key=lambda entry: entry[0][1]):
+        found.setdefault(listed.sample.name, []).append(batch)
+        notes.extend(_notes(batch, listed, domains[0].sample.name))
+        if batch.draw is None:
+            checks.check_random(batch.origin, listed, np.array([*batch.labels]))
+    for batches in found.values():
+        read = {row for batch in batches for row in batch.labels}
+        for batch in batches:
+            if lacking := set(batch.after) - read:
+                raise InputError(
+                    f"{batch.origin} was drawn from the cases that an earlier sheet left, and "
+                    f"{len(lacking):,} answers of that sheet are missing. Give --reread once for each sheet."
+                )
+    return found
+
+
+def pooled(batches: Sequence[Batch], patients: Ints) -> tuple[Weighted, Floats]:
+    """Each batch estimates the whole domain, and counts by its answers. Gives the sample and its labels.
+
+    To a later batch, the cases read before it are known, and stand for themselves alone (Des Raj).
+    """
+    rows = np.array([row for batch in batches for row in batch.labels])
+    weights, strata, start = np.zeros(len(rows)), np.zeros(len(rows), np.intp), 0
+    for batch in batches:
+        own, size = slice(start, start + len(batch.labels)), len(batch.labels)
+        cases, stratum = np.ones(size), np.zeros(size, np.intp)
+        if batch.draw:
+            drawn = np.bincount([case.stratum for case in batch.draw.cases], minlength=len(batch.draw.sizes))
+            cases, stratum = stratum_weights(
+                np.array([*batch.strata.values()]), np.array(batch.draw.sizes), drawn
+            )
+        unit = size / len(rows) / (cases.sum() + len(batch.after))
+        weights[own] += unit * cases
+        strata[own] = stratum + (strata.max() + 1 if start else 0)
+        weights += unit * np.isin(rows, batch.after) / np.bincount(rows)[rows]
+        start += size
+    labels = np.array([label for batch in batches for label in batch.labels.values()])
+    return Weighted(rows, weights, strata, patients), labels
+
+
+class _Reader:
+    def __init__(self, domains: Sequence[SourceTable], label_map: LabelMap, seed: int) -> None:
+        self.reference, self.domains, self.label_map, self.seed = domains[0], domains[1:], label_map, seed
+        self.batches: dict[tuple[SourceTable, str], Batch] = {}
+
+    def add(self, opinions: Opinions, folders: Sequence[Path]) -> None:
+        labels, codes = opinions.labels(self.label_map), _codes(opinions)
+        filled = np.flatnonzero(~np.isnan(labels))
+        if codes is None:
+            return self._add_own(opinions, labels, filled, folders)
+        pictured = self.reference.sample.pictures is not None
+        ids = opinions.keys([opinions.options.id or (None if pictured else "id")])
+        draws: dict[str, tuple[Draw, SourceTable]] = {}
+        for row in filled.tolist():
+            code = CODE.fullmatch(codes[row] or "")
+            if code and (tag := code[1].lower()) not in draws:
+                draw = find_draw(tag, opinions.path, folders, opinions.origin)
+                draws[tag] = draw, self._domain_of(draw, opinions.origin)
+            if not code or not 0 < int(code[2]) <= len(draws[tag][0].cases):
+                what = f"the id {quote(ids[row])}" if ids is not None and ids[row] else "a label"
+                raise InputError(
+                    f"{opinions.where(row)} has {what} with the unknown code {quote(codes[row] or '')}. Only "
+                    "the cases that were drawn can count: restore the code, or delete the row."
+                )
+            draw, listed = draws[tag]
+            if (listed, tag) not in self.batches:
+                after = [_case_of(name, listed, opinions.origin) for name in draw.after]
+                self.batches[listed, tag] = Batch(opinions.origin, draw, after=after)
+            batch, drawn = self.batches[listed, tag], draw.cases[int(code[2]) - 1]
+            case = _case_of(drawn.case, listed, opinions.origin)
+            checks.check_drawn(
+                opinions.where(row), ids[row] if ids is not None and draw.by_id else None, drawn, case, listed
+            )
+            if case in batch.labels:
+                raise repeated(opinions, row, f"the case {quote(codes[row])}, id {quote(drawn.case)}")
+            batch.labels[case], batch.strata[case] = labels[row], drawn.stratum
+
+    def _domain_of(self, draw: Draw, origin: str) -> SourceTable:
+        named = [own for own in self.domains if own.sample.name == draw.domain]
+        same = named or [own for own in self.domains if own.whole_check == draw.digest]
+        lost = not same and (len(self.domains) > 1 or draw.domain == self.reference.sample.name)
+        if lost or any(own.sample.name == draw.reference for own in self.domains):
+            raise InputError(
+                f"{origin} holds cases of {draw.domain}, for the graders of {draw.reference}. Compare those "
+                f"domains, with {draw.reference} first or as --reference."
+            )
+        listed = (same or self.domains)[0]
+        if draw.by_id != (listed.sample.ids is not None):
+            raise InputError(
+                f"{origin} was drawn {'with' if draw.by_id else 'without'} --id. Do the same here."
+            )
+        rows = len(listed.kept)
+        if abs(rows - draw.rows) > _MOST_CHANGE * draw.rows or not (
+            draw.by_id or listed.whole_check == draw.digest
+        ):
+            how = f"it had {count(draw.rows, 'case')}, and has {rows:,}"
+            how = how if rows != draw.rows else "without --id, its rows must keep their order and labels"
+            raise InputError(
+                f"{listed.sample.name} has changed since {origin} was drawn: "
+                f"{how}. Use the data as it was then, or draw again."
+            )
+        return listed
+
+    def _add_own(self, opinions: Opinions, labels: Floats, filled: Ints, folders: Sequence[Path]) -> None:
+        for name, cases in opinions.cases(self.domains, filled, None).items():
+            listed = next(own for own in self.domains if own.sample.name == name)
+            if not cases:
+                continue
+            rows = np.array([*cases.values()])
+            done = {row for (own, _), batch in self.batches.items() if own is listed for row in batch.labels}
+            seeds = {seed + more for seed in (0, self.seed) for more in (0, len(done))}
+            checks.check_not_ours(opinions, listed, rows, folders, seeds)
+            checks.check_second(opinions, listed, listed.sample.y[rows] == labels[[*cases]])
+            batch = self.batches.setdefault((listed, ""), Batch(opinions.origin, None))
+            for row, case in cases.items():
+                if case in batch.labels:
+                    raise repeated(opinions, row, f"the id {quote(listed.names[case])} of {batch.origin}")
+                batch.labels[case] = labels[row]
+
+
+def _codes(opinions: Opinions) -> Any:
+    """The column of our codes, even if it was renamed."""
+    if (codes := opinions.keys([CODE_COLUMN])) is not None:
+        return codes
+    for at, name in enumerate(opinions.source.names):
+        if any(CODE.fullmatch(str(cell).strip()) for cell in opinions.source.table.frame.iloc[:5, at]):
+            return opinions.keys([name])
+    return None
+
+
+def _case_of(name: str, listed: SourceTable, origin: str) -> int:
+    if len(found := listed.find(name, exact=True)) != 1:
+        raise InputError(
+            f"{origin} was drawn with the case {quote(name)}, which {listed.sample.name} no longer has. Use "
+            "the data as it was then, or clear that row."
+        )
+    return found[0]
+
+
+def _notes(batch: Batch, listed: SourceTable, reference: str) -> Iterator[str]:
+    name = listed.sample.name
+    if batch.draw is None:
+        yield (
+            f"{batch.origin} wasn't drawn by `annoshift reread`, so it is taken as a simple random sample of "
+            f"{name}. If its cases were chosen in any other way, the gap from it is wrong."
+        )
+        return
+    if batch.draw.reference != reference:
+        yield (
+            f"{batch.origin} was drawn for the graders of {batch.draw.reference}, and is taken as those of "
+            f"{reference}."
+        )
+    if blank := len(batch.draw.cases) - len(batch.labels):
+        yield (
+            f"{blank:,} of the {len(batch.draw.cases):,} cases of {batch.origin} have no label. They are "
+            "taken as blank by chance; if the hard cases were skipped, the gap may be too small."
+        )
+    if listed.whole_check != batch.draw.digest:
+        yield (
+            f"{name} has changed a little since {batch.origin} was drawn, though not in the cases re-read. "
+            "The re-reads speak for it as it was."
+        )

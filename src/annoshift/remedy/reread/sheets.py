@@ -1,0 +1,198 @@
+"""Tables of second opinions: which cases they name, and their labels on the diagnosis's scale."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from annoshift.core.domain import Floats, Ints, Scale
+from annoshift.read.sources import Source
+from annoshift.read.tables.cells import as_keys
+from annoshift.read.tables.files import open_table
+from annoshift.read.tables.grid import Table
+from annoshift.read.tables.typed import STATISTICAL, as_frame
+from annoshift.remedy.reread.draws import CODE_COLUMN
+from annoshift.remedy.reread.label_map import LabelMap
+from annoshift.remedy.source_table import SourceTable
+from annoshift.remedy.spreadsheets import unguarded
+from annoshift.util.errors import InputError
+from annoshift.util.words import fold, listing, quote
+
+_ID_COLUMNS = ("id", "path", "file", "filename", "image", "case")
+_TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".parquet", ".gz", ".jsonl", *STATISTICAL)
+
+
+class Opinions:
+    """One table of second opinions. `own_names` for their column come before the labels' own."""
+
+    def __init__(
+        self, item: Any, flag: str, domains: Sequence[SourceTable], own_names: Sequence[str]
+    ) -> None:
+        self.domains, self.options = domains, domains[0].options
+        self.path: Path | None = None
+        self.label_columns = [*own_names, *(own.label_column for own in domains), "label"]
+        self.id_columns = [self.options.id] if self.options.id else _ID_COLUMNS
+        if isinstance(item := as_frame(item), pd.DataFrame):
+            table = Table(f"Table {quote(flag[2:])}", item)
+        elif isinstance(item, str | os.PathLike):
+            self.path = Path(item).expanduser()
+            table = self._open(self.path, flag)
+        else:
+            raise InputError(f"{flag} is a {type(item).__name__}. Pass a file's path or a DataFrame.")
+        self.source = Source(flag, replace(table, frame=table.frame.rename(columns=unguarded)))
+
+    def _open(self, path: Path, flag: str) -> Table:
+        """A sheet needn't have the encoding that was given for the data."""
+        if path.suffix.lower() == ".html":
+            raise InputError(f"{path} is the page to grade in. Give {flag} the CSV file that the page saves.")
+        wanted = [CODE_COLUMN, *self.label_columns, *filter(None, [self.options.id])]
+        try:
+            return open_table(path, wanted=wanted)
+        except InputError:
+            return open_table(path, wanted=wanted, encoding=self.options.encoding)
+
+    @property
+    def origin(self) -> str:
+        return self.source.table.origin
+
+    def where(self, row: int) -> str:
+        return f"{self.source.table.where(row).capitalize()} of {self.origin}"
+
+    def column(self, names: Sequence[str | None]) -> pd.Series | None:
+        """The first of these that the table has."""
+        frame = self.source.table.frame
+        for name in filter(None, names):
+            if self.source.find(name) is not None or name in frame.index.names:
+                return self.source.column(name, self.source.name).rename(name)
+        return None
+
+    def keys(self, names: Sequence[str | None]) -> NDArray[Any] | None:
+        column = self.column(names)
+        return None if column is None else as_keys(column.map(unguarded), self.origin)
+
+    @cached_property
+    def answers(self) -> pd.Series:
+        """The column of opinions: by its name, or the only one that the domains' tables don't have."""
+        keys = {self.source.find(name) for name in (CODE_COLUMN, "row", "domain", *self.id_columns)}
+        new = [
+            name
+            for at, name in enumerate(self.source.names)
+            if at not in keys and all(own.source.find(name) is None for own in self.domains)
+        ]
+        only = new if len(new) == 1 < len(self.source.names) else []
+        if (column := self.column([*self.label_columns, *only])) is None:
+            raise self.source.lacks(self.domains[0].label_column, self.source.name)
+        return column
+
+    def labels(self, label_map: LabelMap, *, standard: bool = False) -> Floats:
+        labels = label_map.read(self.answers.map(unguarded), self.source.table, standard=standard)
+        if np.isnan(labels).all():
+            raise InputError(
+                f"Column {quote(self.answers.name)} of {self.origin} is blank. Fill it in, and save it."
+            )
+        return labels
+
+    def cases(
+        self, domains: Sequence[SourceTable], rows: Ints, usual: SourceTable | None
+    ) -> dict[str, dict[int, int]]:
+        """For each domain, its case for each of these rows of the table.
+
+        A domain column says whose a case is; failing that its id does, or else it is the `usual` domain's.
+        """
+        if any(own.sample.ids is None for own in domains):
+            raise InputError(
+                f"{self.origin} can't be matched to cases without ids. Name the column of ids with --id."
+            )
+        ids = self.keys(self.id_columns)
+        if ids is None:
+            raise self.source.lacks(self.id_columns[0], self.source.name)
+        owners = self.keys([self.options.domain, "domain"])
+        exact = any(
+            name and fold(name) != name.casefold() and name in own.rows for name in ids for own in domains
+        )
+        found: dict[str, dict[int, int]] = {own.sample.name: {} for own in domains}
+        seen: dict[tuple[str, int], int] = {}
+        for row in rows.tolist():
+            if ids[row] is None:
+                raise InputError(f"{self.where(row)} has a label but no id. Add it, or delete the row.")
+            among = domains if owners is None else self._owner(domains, owners[row], row)
+            matches = [(own, case) for own in among for case in own.find(ids[row], exact=exact)]
+            matches = [match for match in matches if match[0] is usual] or matches
+            if len(matches) != 1:
+                raise self._unmatched(row, ids[row], among, matches)
+            name, case = matches[0][0].sample.name, matches[0][1]
+            if (first := seen.setdefault((name, case), row)) != row:
+                raise repeated(self, row, f"the id {quote(ids[row])} of {self.source.table.where(first)}")
+            found[name][row] = case
+        return found
+
+    def _owner(self, domains: Sequence[SourceTable], name: str | None, row: int) -> list[SourceTable]:
+        if named := [own for own in domains if fold(own.sample.name) == fold(name)]:
+            return named
+        known = listing(own.sample.name for own in domains)
+        raise InputError(f"{self.where(row)} names the domain {quote(name or '')}. Write one of {known}.")
+
+    def _unmatched(
+        self, row: int, name: str, among: Sequence[SourceTable], matches: Sequence[tuple[SourceTable, int]]
+    ) -> InputError:
+        start = f"{self.where(row)} has the id {quote(name)}"
+        owners = dict.fromkeys(own.sample.name for own, _ in matches)
+        if len(owners) > 1:
+            column = quote(self.options.domain or "domain")
+            return InputError(f"{start}, which {listing(owners, quoted=False)} share. Add a column {column}.")
+        if matches:
+            cases = listing(own.names[case] for own, case in matches)
+            return InputError(
+                f"{start}, which could mean {cases}. Write the ids in full, and save them as text."
+            )
+        return InputError(
+            f"{start}, which is unknown: no labelled case of "
+            f"{listing((own.sample.name for own in among), quoted=False)} has it. Mend it, or delete the "
+            "row. If a spreadsheet changed it, format that column as text."
+        )
+
+
+def repeated(opinions: Opinions, row: int, what: str) -> InputError:
+    return InputError(f"{opinions.where(row)} repeats {what}. Keep one label for each case.")
+
+
+def read_standard(items: Sequence[Any], domains: Sequence[SourceTable], scale: Scale) -> Mapping[str, Floats]:
+    """Each domain's reference standard, NaN where it has none: from a column, or from tables of their own."""
+    if scale.kind == "continuous":
+        raise InputError("Sensitivity and specificity need classes or grades. Use --standard with --cut.")
+    label_map = LabelMap(domains, scale)
+    if column := standard_column(items):
+        return {
+            own.sample.name: label_map.read(
+                own.source.column(column, "--standard"), own.source.table, standard=True
+            )[own.kept]
+            for own in domains
+        }
+    truth = {own.sample.name: np.full(len(own.kept), np.nan) for own in domains}
+    in_order = len(items) == len(domains) and not (domains[0].options.reference or domains[0].options.domain)
+    for at, item in enumerate(items):
+        opinions = Opinions(item, "--standard", domains, ("standard", "truth"))
+        labels = opinions.labels(label_map, standard=True)
+        found = opinions.cases(domains, np.flatnonzero(~np.isnan(labels)), domains[at] if in_order else None)
+        for name, cases in found.items():
+            for row, case in cases.items():
+                if not np.isnan(truth[name][case]):
+                    raise repeated(opinions, row, "a case of an earlier table")
+                truth[name][case] = labels[row]
+    return truth
+
+
+def standard_column(items: Sequence[Any]) -> str | None:
+    """The column that --standard names, if it names no file."""
+    if len(items) != 1 or not isinstance(items[0], str):
+        return None
+    path = Path(items[0]).expanduser()
+    return None if path.suffix.lower() in _TABLES or os.access(path, os.F_OK) else items[0]

@@ -1,0 +1,70 @@
+"""The bounds in words: what they rule out, what they allow for, and what could overturn them."""
+
+from __future__ import annotations
+
+from annoshift.report.prose.terms import Terms, fixed, short
+from annoshift.util.words import quote
+
+_FAR = 10.0  # SDs: a larger shift isn't spelled out
+
+
+def ruled_out(terms: Terms) -> str:
+    """Such as `grading explains at most 9 of the 18 points`, where the bounds leave less than the whole."""
+    bounds, whole = terms.result.bounds, terms.result.evidence.labels.difference
+    if bounds is None or whole is None or whole.low <= 0 <= whole.high:
+        return ""
+    most = bounds.high if whole.value > 0 else -bounds.low
+    part, size = (terms.amount(value, signed=False) for value in (most, abs(whole.value)))
+    difference = f"the {size} {terms.unit} between them"
+    if most >= abs(whole.value) or part == size:
+        return f"Grading could explain all of {difference}."
+    return f"Grading explains {f'at most {part}' if most > 0 else 'none'} of {difference}."
+
+
+def unrecorded_cause(terms: Terms) -> str:
+    """How strong a cause that nobody recorded would have to be, to erase a gap that a model found."""
+    found, annotation = terms.result.evidence.robustness, terms.result.annotation
+    if found is None or annotation.status != "detected" or annotation.basis != "model":
+        return ""
+    needed = f"over {_FAR:g}" if found.needed_shift > _FAR else fixed(found.needed_shift, 2)
+    if found.strongest is None or found.most_different is None:
+        like, seen = "the severity score", "that score differs by"
+    else:
+        like = f"your strongest input, {quote(short(found.strongest))},"
+        seen = f"the most that an input differs is {quote(short(found.most_different))}, by"
+    return (
+        f"To erase the gap, an unrecorded cause as strong as {like} would have to differ by {needed} SD "
+        f"between the two; {seen} {fixed(found.largest_shift, 2)} SD."
+    )
+
+
+def allowed_for(terms: Terms) -> str:
+    """What the bounds allow for besides sampling error and severity."""
+    allowance = terms.result.evidence.allowance
+    if allowance is None or terms.result.annotation.basis != "model":
+        return ""
+    if allowance.blind:
+        return "The score can't be relied on here, so the bounds span zero and the labels' whole difference."
+    if allowance.scatter:
+        size = terms.amount(allowance.scatter, signed=False)
+        return f"The bounds allow for the scatter among the domains, an SD of {size} {terms.unit}."
+    if allowance.size:
+        return (
+            f"Apart from severity, the inputs typically differ by {fixed(allowance.tau, 2)} SD. The bounds "
+            f"allow for unrecorded causes that differ by about {fixed(allowance.size, 2)} SD."
+        )
+    return (
+        "No input is shown to differ apart from severity, so the bounds take it that no unrecorded cause "
+        "does. That says little if the inputs are few."
+    )
+
+
+def tolerated(terms: Terms) -> str:
+    """The condition on any advice to pool."""
+    result = terms.result
+    assert result.bounds is not None
+    if result.declared.tolerance is not None:
+        size = f"{terms.factor * result.declared.tolerance:g} {terms.unit}"
+        return f"a gap within your tolerance of {size} is acceptable"
+    largest = terms.amount(max(-result.bounds.low, result.bounds.high), signed=False)
+    return f"a gap of up to {largest} {terms.unit} is acceptable (--tolerance sets your limit)"

@@ -1,0 +1,57 @@
+"""What re-reads and a reference standard showed, in words."""
+
+from annoshift.core.evidence import Estimate
+from annoshift.core.result import Diagnosis, Reread
+from annoshift.report.prose.terms import TITLES, Terms, lowered, percent, span
+from annoshift.util.words import count, listing
+
+_MANY = 0.25  # of the cases: disagreement that "no gap" shouldn't hide
+
+
+def of_reread(result: Diagnosis) -> str:
+    """What the re-reads did to the verdict."""
+    reread = result.reread
+    if reread is None or reread.gap is None:
+        return ""
+    line = _outcome(result.harmonised or result, reread, reread.gap)
+    if result.annotation.status != "detected" and reread.disagreement and reread.disagreement.value > _MANY:
+        line += f" The graders still differ on {percent(reread.disagreement.value)} of single cases."
+    return line
+
+
+def _outcome(final: Diagnosis, reread: Reread, direct: Estimate) -> str:
+    terms, reads = Terms(final), count(reread.cases, "re-read")
+    if final.annotation.basis != "reread":
+        gap = terms.span(direct.low, direct.high)
+        return f"The {reads} neither confirm nor overturn this: by them alone the gap is {gap}."
+    was = f"without them, it was {lowered(TITLES[reread.verdict_before])}"
+    if reread.outcome == "overturned":
+        turned = f"without them, {terms.b} seemed to grade {reread.before.kind}"
+        return (
+            f"The {reads} overturned the verdict: "
+            f"{turned if reread.verdict_before == final.verdict else was}."
+        )
+    if reread.outcome == "resolved":
+        changed = f": {was}" * (reread.verdict_before != final.verdict)
+        return f"The {reads} resolved what the data alone couldn't tell{changed}."
+    if reread.outcome == "confirmed":
+        return f"The {reads} confirmed the verdict, with no assumption about scanners or case mix."
+    return f"This gap is from {reads}, which are too few to settle it."
+
+
+def of_standard(result: Diagnosis) -> str:
+    terms, standard = Terms(result), result.standard
+    if standard is None:
+        return ""
+    found: dict[str, Estimate] = {}
+    for own in standard.parts:
+        where = "" if terms.kind == "binary" else f" on {terms.part(own.part)}"
+        measures = {"sensitivity": own.sensitivity.difference, "specificity": own.specificity.difference}
+        found |= {f"{name}{where}": one for name, one in measures.items() if one}
+    if not found:
+        return "Too few cases have a reference standard, among the positives or the rest, to compare by it."
+    shown = {name: one for name, one in found.items() if terms.kind == "binary" or one.low * one.high > 0}
+    if not shown:
+        return f"Against the reference standard, no difference between {terms.b} and {terms.a} is shown."
+    sizes = [f"{span(one.low, one.high, factor=100)} points in {name}" for name, one in shown.items()]
+    return f"Against the reference standard, {terms.b} minus {terms.a} is {listing(sizes, 2, quoted=False)}."

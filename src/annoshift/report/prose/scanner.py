@@ -1,0 +1,144 @@
+"""The scanners' difference and its correction, and the gap that stays conditional, as text and as data."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Any
+
+from annoshift.core.evidence import Inputs, Modelled
+from annoshift.core.result import Diagnosis
+from annoshift.core.scanner import Look, Scanner
+from annoshift.report.prose.scanner_words import describe, findings
+from annoshift.report.prose.tables import Table
+from annoshift.report.prose.terms import Terms, fixed, percent, with_interval
+
+_FAILURES = {
+    "no_difference": "no difference in blur, noise, resolution or grey levels explains that",
+    "still_differ": "matching blur, noise, resolution and grey levels isn't shown to remove that",
+    "overfitted": "the closest match fits these very images, and not their scanners",
+    "signal_lost": "matching them loses too much of what shows severity",
+    "case_mix": "what differs also shows severity, so matching it could erase a difference in case mix",
+}
+
+
+def difference(result: Diagnosis) -> str:
+    """The headline's second half where images were corrected, and else nothing."""
+    found = result.scanner
+    return describe(found.match.difference, Terms(result).b) if found and found.outcome == "corrected" else ""
+
+
+def after(result: Diagnosis) -> str:
+    """The words that lead on to the repeated diagnosis's verdict."""
+    inputs = result.scanner and result.scanner.inputs
+    if not inputs:
+        return "After that,"
+    alike = "look alike" if inputs.accuracy.low <= 0.55 else "differ no more than case mix explains"
+    return f"After matching that, the images {alike} {_classifier(inputs)}, and the rest is"
+
+
+def _classifier(inputs: Inputs) -> str:
+    return f"(domain classifier {percent(inputs.accuracy.value)})"
+
+
+def failure(result: Diagnosis) -> str:
+    """Why images that differ weren't corrected, if that was tried."""
+    found, inputs = result.scanner, result.evidence.inputs
+    if found is None or found.outcome == "corrected" or not (inputs and inputs.unexplained):
+        return ""
+    return f"The images differ {_classifier(inputs)}, and {_FAILURES[found.outcome]}."
+
+
+def conditional_gap(result: Diagnosis) -> Modelled | None:
+    """The gap that would hold if the measuring didn't matter, where that is why it is not identifiable."""
+    found = result.annotation
+    hidden = found.status == "not_identifiable" and found.basis == "model" and result.harmonised is None
+    gap = result.evidence.gap
+    return gap.model if gap and hidden and result.reason in ("inputs_differ", "score_offset") else None
+
+
+def conditional(result: Diagnosis) -> str:
+    if (gap := conditional_gap(result)) is None or not _of_images(result):
+        return ""
+    terms = Terms(result)
+    return (
+        "Only if the scanners didn't matter, which isn't shown, would the labelling gap in "
+        f"{terms.measure} be {terms.span(gap.low, gap.high)}."
+    )
+
+
+def _of_images(result: Diagnosis) -> bool:
+    """Between real sites' tables, the conditional interval misses too often to be worth showing."""
+    return bool(result.scanner or (result.fitted and result.fitted.a.pictures is not None))
+
+
+def _matched_gap(result: Diagnosis) -> Modelled | None:
+    """The same after the closest match. Of unordered classes, it may be another class's."""
+    gap = result.scanner and result.scanner.gap
+    return gap.model if gap and result.scale.kind != "classes" else None
+
+
+def conditional_table(result: Diagnosis) -> Table | None:
+    if (gap := conditional_gap(result)) is None or not _of_images(result):
+        return None
+    terms = Terms(result)
+    rows: list[tuple[str, ...]] = [(f"Gap in {terms.measure}", terms.span(gap.low, gap.high))]
+    if matched := _matched_gap(result):
+        rows.append(("The same, after the closest match", terms.span(matched.low, matched.high)))
+    note = (
+        f"This is no finding. It holds only if a case would look as severe measured at {terms.b} as at "
+        f"{terms.a}, and the bounds don't assume that. To settle it, have the graders of {terms.a} label a "
+        f"random sample of the cases of {terms.b}, or measure some cases at both."
+    )
+    return Table("Conditional: if the scanners didn't matter", (), rows, note)
+
+
+def table(result: Diagnosis) -> Table | None:
+    """The estimates, and the checks on the correction."""
+    if (found := result.scanner) is None:
+        return None
+    terms, size = Terms(result), found.match.size
+    rows: list[tuple[str, ...]] = [
+        (name.capitalize(), words) for name, words in findings(found.match.difference).items()
+    ]
+    distances = (fixed(x, 1) for x in (found.match.distance_before, found.match.distance_after))
+    rows.append(("Spectra and histograms", "{} SD apart before, and {} after".format(*distances)))
+    if found.inputs and result.evidence.inputs and found.auroc_lost is not None:
+        before, now = fixed(result.evidence.inputs.auroc.value, 2), with_interval(found.inputs.auroc)
+        rows.append(("Domain classifier: AUROC", f"{before} before, and {now} after"))
+        rows.append(("Change in the worse transfer AUROC", fixed(-found.auroc_lost, 2, signed=True)))
+    note = f"Estimated from the pixels alone, at {size} × {size} and with grey levels from 0 to 255. "
+    if found.outcome == "corrected":
+        note += f"Before the diagnosis was repeated, {_changed(found, terms)}."
+        return Table(f"Scanners: {terms.b} against {terms.a}", (), rows, note)
+    note += "This was no valid correction, so these sizes may stand in for a difference of another kind."
+    return Table(f"Scanners: the closest match of {terms.b} and {terms.a}", (), rows, note)
+
+
+def _changed(found: Scanner, terms: Terms) -> str:
+    if found.match.a == Look() or found.match.b == Look():
+        changed, other = (terms.b, terms.a) if found.match.a == Look() else (terms.a, terms.b)
+        return f"the images of {changed} were given the look of {other}"
+    return "each side's images were changed to meet the other's"
+
+
+def to_dict(result: Diagnosis) -> dict[str, Any]:
+    """The keys `scanner` and `conditional` of a diagnosis."""
+    found, gap, matched = result.scanner, conditional_gap(result), _matched_gap(result)
+    return {
+        "scanner": found
+        and {
+            "outcome": found.outcome,
+            "difference": asdict(found.match.difference),
+            "image_size": found.match.size,
+            "changed": [side for side in "ab" if getattr(found.match, side) != Look()],
+            "auroc_after": found.inputs and found.inputs.auroc.value,
+            "transfer_auroc_lost": found.auroc_lost,
+        },
+        "conditional": gap
+        and {
+            "assumes": "acquisition_does_not_matter",
+            "low": gap.low,
+            "high": gap.high,
+            "after_closest_match": matched and {"low": matched.low, "high": matched.high},
+        },
+    }

@@ -1,0 +1,236 @@
+"""One diagnosis's names and numbers, as every report spells them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from annoshift.core.domain import BINARY
+from annoshift.core.evidence import Estimate, Part
+from annoshift.core.result import Diagnosis
+from annoshift.report.prose.scanner_words import matching
+from annoshift.util.words import count, listing, quote, tidy
+from annoshift.verdict.tree import Verdict
+
+TITLES: dict[Verdict, str] = {
+    "no_shift": "No shift",
+    "annotation": "Annotation shift",
+    "prevalence": "Prevalence shift",
+    "prevalence_and_annotation": "Prevalence and annotation shift",
+    "recoverable_acquisition": "Inputs differ, corrected",
+    "nonrecoverable_acquisition": "Inputs differ, not correctable",
+    "acquisition": "Inputs differ, no correction tried",
+    "inconclusive": "Inconclusive",
+}
+_LONGEST_NAME = 60
+
+
+def short(name: object, most: int = _LONGEST_NAME) -> str:
+    """A user's name on one line. A long one keeps both ends, since either may tell it apart."""
+    text, half = tidy(name), (most - 3) // 2
+    return text if len(text) <= most else f"{text[:half]}...{text[-half:]}"
+
+
+def called(domain: str, most: int = _LONGEST_NAME) -> str:
+    """A domain that is only numbered would be lost among a sentence's other numbers."""
+    return f"domain {short(domain, most)}" if domain.isdecimal() else short(domain, most)
+
+
+def names(items: Iterable[object], most: int = 4) -> str:
+    return listing(map(short, items), most, quoted=False)
+
+
+def fixed(value: float, decimals: int, *, signed: bool = False) -> str:
+    if not math.isfinite(value):
+        return "n/a"
+    rounded = round(value, decimals) + 0.0
+    return f"{rounded:{'+' if signed and rounded else ''},.{decimals}f}"
+
+
+def percent(share: float) -> str:
+    """A share that isn't none or all never reads as 0% or 100%."""
+    nearest_end = min(share, 1 - share)
+    if 0 < nearest_end < 0.0005:
+        return "<0.1%" if share < 0.5 else ">99.9%"
+    return f"{100 * share:.{1 if 0 < nearest_end < 0.02 else 0}f}%"
+
+
+def confidence(level: float) -> str:
+    decimals = max(1, 1 - math.floor(math.log10(100 * (1 - level))))
+    return f"{round(100 * level, decimals):g}%"
+
+
+def _decimals_for(*values: float) -> int:
+    """Enough decimals for two digits of the largest value."""
+    largest = max((abs(value) for value in values if math.isfinite(value)), default=0.0)
+    return min(max(1 - math.floor(math.log10(largest)), 0), 12) if largest else 1
+
+
+def with_interval(estimate: Estimate | None, decimals: int = 2, *, signed: bool = False) -> str:
+    if estimate is None:
+        return "-"
+    value, low, high = (
+        fixed(x, decimals, signed=signed) for x in (estimate.value, estimate.low, estimate.high)
+    )
+    return f"{value} ({low} to {high})"
+
+
+def share_with_interval(estimate: Estimate | None) -> str:
+    if estimate is None:
+        return "-"
+    return f"{percent(estimate.value)} ({percent(estimate.low)[:-1]} to {percent(estimate.high)[:-1]})"
+
+
+def span(low: float, high: float, *, factor: float = 1.0, signed: bool = True, most_decimals: int = 1) -> str:
+    """An interval, with enough decimals to tell its ends from each other and, within reason, from zero."""
+    low, high = low * factor, high * factor
+    decimals = min(_decimals_for(low, high), most_decimals)
+    if 0 in (round(low, decimals), round(high, decimals)) or round(low, decimals) == round(high, decimals):
+        decimals += 1
+    return f"{fixed(low, decimals, signed=signed)} to {fixed(high, decimals, signed=signed)}"
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The words for one diagnosis's domains, labels and units."""
+
+    result: Diagnosis
+
+    @property
+    def a(self) -> str:
+        return called(self.result.a.name)
+
+    @property
+    def b(self) -> str:
+        return called(self.result.b.name)
+
+    @property
+    def kind(self) -> str:
+        return self.result.scale.kind
+
+    @property
+    def grouped(self) -> bool:
+        return any(side.groups < side.rows for side in (self.result.a, self.result.b))
+
+    @property
+    def interval(self) -> str:
+        return f"{confidence(self.result.confidence_level)} interval"
+
+    @property
+    def positive(self) -> str:
+        levels = self.result.scale.levels
+        return "positive" if levels == BINARY.levels else quote(levels[-1])
+
+    @property
+    def factor(self) -> float:
+        return 100.0 if self.result.annotation.unit == "rate" else 1.0
+
+    @property
+    def unit(self) -> str:
+        return {"rate": "points", "grades": "grades", "label": "label units"}[self.result.annotation.unit]
+
+    @property
+    def measure(self) -> str:
+        """What the domains' labels are compared by."""
+        if self.kind == "binary":
+            return "positives" if self.positive == "positive" else f"the share of {self.positive}"
+        if self.kind == "classes":
+            parts = self.result.annotation.parts or (self.result.harmonised or self.result).evidence.parts
+            leading = [
+                part for part in parts if part.gap and (part.gap.low, part.gap.high) == self.result.bounds
+            ]
+            return f"the share of {quote(leading[0].name)}" if leading else "a class's share"
+        return "the mean grade" if self.kind == "grades" else "the mean label"
+
+    def level(self, level: str, most: int = _LONGEST_NAME) -> str:
+        """After a cut, 0 and 1 are no labels of the user's."""
+        if self.result.scale == BINARY:
+            return "Positive" if level == BINARY.levels[-1] else "Negative"
+        return short(level, most)
+
+    @property
+    def _most_decimals(self) -> int:
+        """Finer than this is noise. A continuous label may be on any scale."""
+        return {"rate": 1, "grades": 2, "label": 12}[self.result.annotation.unit]
+
+    def amount(self, value: float, *, signed: bool = True) -> str:
+        value *= self.factor
+        return fixed(value, min(_decimals_for(value), self._most_decimals), signed=signed)
+
+    def ends(self, low: float, high: float, *, signed: bool = True) -> str:
+        return span(low, high, factor=self.factor, signed=signed, most_decimals=self._most_decimals)
+
+    def span(self, low: float, high: float) -> str:
+        return f"{self.ends(low, high)} {self.unit}"
+
+    def mean(self, estimate: Estimate | None, *, interval: bool = False) -> str:
+        """A domain's positive rate or mean label."""
+        if estimate is None:
+            return "-"
+        if self.kind == "binary":
+            return share_with_interval(estimate) if interval else percent(estimate.value)
+        decimals = (
+            2 if self.kind == "grades" else _decimals_for(estimate.high - estimate.low or estimate.value)
+        )
+        return with_interval(estimate, decimals) if interval else fixed(estimate.value, decimals)
+
+    def part(self, part: Part) -> str:
+        """Such as `1 against 2`."""
+        if self.kind == "classes":
+            return quote(part.name)
+        if self.kind == "continuous":
+            return f"labels {part.levels[-1]}"
+        return " against ".join(short(level, 30) for level in part.levels)
+
+    def grades(self, direction: str) -> str:
+        """What B does that A wouldn't, given that it grades `higher` or `lower`."""
+        if self.kind == "binary":
+            return f"calls {'more' if direction == 'higher' else 'fewer'} cases {self.positive}"
+        return f"gives {direction} {'grades' if self.kind == 'grades' else 'labels'}"
+
+
+def in_places(result: Diagnosis) -> bool:
+    """The labels run higher or lower at some boundary, but aren't shown to on average."""
+    found = result.annotation
+    spans_zero = found.low is not None and found.high is not None and found.low <= 0 <= found.high
+    return found.kind in ("higher", "lower") and spans_zero
+
+
+def lowered(line: str) -> str:
+    return line[0].lower() + line[1:]
+
+
+def outcome(result: Diagnosis) -> str:
+    """A verdict in a few words, with what followed a correction."""
+    title = TITLES[result.verdict]
+    if claimed_beside_inputs(result):
+        return f"Annotation shift; {lowered(title)}"
+    return f"{title}; then {lowered(TITLES[result.harmonised.verdict])}" if result.harmonised else title
+
+
+def claimed_beside_inputs(result: Diagnosis) -> bool:
+    """Grading is shown to differ, although the verdict is about inputs that weren't corrected."""
+    return (
+        "acquisition" in result.verdict and not result.harmonised and result.annotation.status == "detected"
+    )
+
+
+def opposed(result: Diagnosis) -> bool:
+    paired, severity = result.evidence.paired, result.evidence.severity
+    if result.reread and result.annotation.basis == "reread":
+        return result.reread.opposed
+    return paired.opposed if paired else severity is not None and severity.inverted
+
+
+def correction(repeated: Diagnosis, most: int = 3) -> str:
+    """Such as `leaving out 'chol'`. More than `most` columns are only counted."""
+    done = repeated.correction
+    if done and done.images:
+        return matching(done.images)
+    steps = [("leaving out", done.dropped), ("evening out the gaps in", done.blanked)] if done else []
+    return " and ".join(
+        f"{verb} {listing(columns, most) if len(columns) <= most else count(len(columns), 'column')}"
+        for verb, columns in steps
+        if columns
+    )

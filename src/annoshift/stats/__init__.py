@@ -1,0 +1,1 @@
+"""General statistics: influence functions, AUROC, regression and stratified samples."""

@@ -1,0 +1,1 @@
+"""Evidence to a verdict, and to the result that holds it."""
