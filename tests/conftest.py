@@ -6,7 +6,12 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
+
+from annoshift import diagnose
+from annoshift.synthetic import REFERENCE, draw
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared" / "data"
@@ -26,6 +31,57 @@ def _own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ANNOSHIFT_CACHE", str(tmp_path_factory.mktemp("embeddings")))
         yield
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(7)
+
+
+@pytest.fixture
+def pair(rng):
+    """Two tables from the thesis's generator."""
+    return lambda b, rows=2000, a=REFERENCE: (draw(a, rows, rng), draw(b, rows, rng))
+
+
+@pytest.fixture
+def run(rng):
+    """A benchmark world's draw, and its diagnosis."""
+
+    def run(world, **options):
+        drawn = world(rng)
+        return drawn, diagnose(drawn.a, drawn.b, **drawn.options, **options)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def weights():
+    from annoshift.features.weights import resnet18_weights
+
+    return resnet18_weights()
+
+
+@pytest.fixture(scope="session")
+def phantoms():
+    """Twelve synthetic radiographs."""
+    from annoshift.study.phantoms import draw_phantoms
+
+    return draw_phantoms(6, seed=1)[0]
+
+
+@pytest.fixture
+def folder_of(tmp_path):
+    """Writes small images under the given names, and returns their folder."""
+
+    def write(*names):
+        for name in names:
+            path = tmp_path / "images" / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            Image.fromarray(np.zeros((4, 4), np.uint8)).save(path, "PNG")
+        return tmp_path / "images"
+
+    return write
 
 
 @pytest.fixture(scope="module")

@@ -14,7 +14,7 @@ from annoshift.cli import main as annoshift
 from benchmarks import command
 from benchmarks.recordings import inputs
 
-_PROGRESS = re.compile(r"^(\[\d+ s\]|\r).*\n?", re.MULTILINE)  # it depends on the machine's speed
+_PROGRESS = re.compile(r"^\[\d+ s\].*\n|^.*\r", re.MULTILINE)  # it depends on the machine's speed
 
 
 def record(line: str) -> str:

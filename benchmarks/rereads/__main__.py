@@ -22,7 +22,6 @@ from benchmarks.verdicts.store import Series, Store
 _SOURCE = Path(annoshift.__file__).parent
 _CODE = (
     _SOURCE / "remedy",
-    _SOURCE / "_remedies.py",
     *(Path(__file__).with_name(f"{name}.py") for name in ("cells", "trial", "pooling")),
 )
 _FEWER_ON_KNEES = 4, 8  # the runs of a cell, and of a training setting, are divided by these

@@ -1,6 +1,7 @@
 """One run: diagnose, draw a worksheet, fill it in from the truth, and diagnose with it."""
 
 import zlib
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 import annoshift
 from annoshift import Diagnosis
 from annoshift.core.domain import Dataset
-from annoshift.remedy.apply import Extra
+from annoshift.remedy.apply import SecondOpinions
 from benchmarks.rereads.cells import Cell
 from benchmarks.verdicts.simulated import Draw
 from benchmarks.verdicts.store import Record
@@ -49,7 +50,8 @@ def _with_sheets(result: Diagnosis, sheets: list[Any]) -> Diagnosis:
     """What `diagnose(..., reread=sheets)` gives, without fitting the same models again."""
     assert result.origin is not None and result.fitted is not None
     dataset = Dataset((result.fitted.a, result.fitted.b), result.scale)
-    return Extra.read(result.origin, dataset, sheets, []).applied(result)
+    origin = replace(result.origin, settings=replace(result.origin.settings, reread=sheets))
+    return SecondOpinions.read(origin, dataset).applied(result)
 
 
 def trial(cell: Cell, seed: int, run: int) -> Record:

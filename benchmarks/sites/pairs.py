@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from annoshift import Domain
-from annoshift.core.domain import Floats
+from annoshift.core.arrays import Floats
 from benchmarks.verdicts.simulated import Draw
 
 Kind = Literal["binary", "grades", "continuous"]

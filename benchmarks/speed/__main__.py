@@ -23,6 +23,9 @@ PARTS: dict[str, Callable[[argparse.Namespace], list[Measured]]] = {
     "peers": lambda options: peers.measure(options.out.resolve(), options.seed),
     "long": lambda options: tables.long(options.seed),
     "wide": lambda options: tables.wide(options.seed),
+    "classes": lambda options: tables.classes(options.seed),
+    "pooled": lambda options: tables.pooled(options.seed),
+    "small": lambda options: tables.small(options.seed),
     "images": lambda options: images.lines(options.data and options.data / "knees"),
     "help": lambda options: _help(),
 }

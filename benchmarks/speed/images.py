@@ -116,9 +116,10 @@ def _timed(work: Callable[[str, str], object], folder: str, cache: str) -> None:
 
 def _ours(folder: str, cache: str) -> object:
     """With the checks of each file, the search for duplicates, and filling the cache."""
+    from annoshift.core.settings import Settings
     from annoshift.features.pictures import load
 
-    return load(folder, domain="site", image_size=_SIDE, cache=cache)
+    return load(folder, None, Settings(domain="site", image_size=_SIDE, cache=cache))
 
 
 def _plain(folder: str, cache: str) -> object:

@@ -1,4 +1,4 @@
-"""The command on long and on wide synthetic Parquet files, whose right verdict is known."""
+"""The command on synthetic tables of many shapes, whose right verdict is known."""
 
 import json
 import tempfile
@@ -11,6 +11,7 @@ import pandas as pd
 from benchmarks.speed.measure import Cost, Measured, cost
 
 _SECONDS, _GIGABYTES, _GROWTH = 60, 2, 12
+_CLASSES_GIGABYTES, _START = 0.5, 1.5
 _LOWER = 0.3  # B's thresholds, in SDs of severity
 
 
@@ -53,6 +54,43 @@ def wide(seed: int) -> list[Measured]:
     spent, right = _diagnose(PLAIN, 20_000, 2_048, seed)
     met = right and spent.seconds <= _SECONDS
     return [Measured("20,000 rows a side, 2,048 columns", _spent(spent, right), f"{_SECONDS} s", met)]
+
+
+def classes(seed: int) -> list[Measured]:
+    rng = np.random.default_rng(seed)
+    y, centres = rng.integers(100, size=10_000), 2 * rng.normal(size=(100, 10))
+    table = pd.DataFrame(rng.normal(centres[y])).add_prefix("x").assign(label=y, site=np.arange(len(y)) % 2)
+    spent = _of_sites(table, "--label-kind", "classes")
+    right = json.loads(spent.output)["annotation"]["status"] != "detected"
+    met = right and spent.gigabytes <= _CLASSES_GIGABYTES
+    return [Measured("100 classes, 5,000 rows a side", _spent(spent, right), f"{_CLASSES_GIGABYTES} GB", met)]
+
+
+def pooled(seed: int) -> list[Measured]:
+    """Each domain against the rest. Only the first grades differently."""
+    rng, costs = np.random.default_rng(seed), []
+    for domains in (50, 200):
+        sites = (_table(PLAIN, 500, 8, 3 * (k == 0), rng).assign(site=k) for k in range(domains))
+        costs.append(_of_sites(pd.concat(sites)))
+    each = json.loads(costs[1].output)["comparisons"]
+    right = [name for name, one in each.items() if one["annotation"]["status"] == "detected"] == ["0"]
+    result = f"{_spent(costs[1], right)}, {costs[1].seconds / costs[0].seconds:.1f}× the time of 50"
+    met = right and costs[1].seconds <= _SECONDS
+    return [Measured("200 pooled domains of 500 rows", result, f"{_SECONDS} s", met)]
+
+
+def small(seed: int) -> list[Measured]:
+    """Nearly all of it goes into starting."""
+    rng = np.random.default_rng(seed)
+    table = pd.concat(_table(PLAIN, 300, 4, side, rng).assign(site=side) for side in (0, 1))
+    seconds = np.median([_of_sites(table).seconds for _ in range(5)])
+    return [Measured("a CSV of 300 rows a side", f"{seconds:.1f} s", f"{_START} s", bool(seconds <= _START))]
+
+
+def _of_sites(table: pd.DataFrame, *flags: str) -> Cost:
+    with tempfile.TemporaryDirectory() as folder:
+        table.to_csv(file := f"{folder}/sites.csv", index=False)
+        return cost("diagnose", file, "--domain", "site", "--label", "label", *flags, "--json", "-")
 
 
 def _spent(spent: Cost, right: bool) -> str:

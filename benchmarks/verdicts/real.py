@@ -10,7 +10,7 @@ from sklearn.decomposition import PCA
 from sklearn.preprocessing import scale
 
 from annoshift import Domain
-from annoshift.core.domain import Bools, Floats, Ints
+from annoshift.core.arrays import Bools, Floats, Ints
 from annoshift.util.files import atomic
 from benchmarks.verdicts.simulated import Draw
 

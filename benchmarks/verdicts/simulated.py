@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from annoshift import Domain
-from annoshift.core.domain import Floats
+from annoshift.core.arrays import Floats
 
 _TRUTH_ROWS = 2_000_000
 

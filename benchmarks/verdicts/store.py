@@ -18,7 +18,7 @@ from annoshift.util.parallel import imap
 Record = dict[str, Any]
 
 _BATCH = 25
-_NOT_DECIDING = {"cli", "report", "study", "tracking", "metrics", "summary", "remedy", "_remedies"}
+_NOT_DECIDING = {"cli", "report", "study", "tracking", "summary", "remedy"}
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from annoshift._api.diagnosis import diagnose
     from annoshift._api.remedies import align, reread
+    from annoshift._api.results import Comparisons, Diagnosis
     from annoshift.core.domain import Domain
-    from annoshift.core.result import Comparisons, Diagnosis
     from annoshift.core.rules import Rules
     from annoshift.util.errors import InputError
 
@@ -15,8 +15,8 @@ __all__ = ["Comparisons", "Diagnosis", "Domain", "InputError", "Rules", "align",
 
 # Loaded on first use, so that `annoshift --help` imports neither pandas nor scikit-learn.
 _HOMES = {
-    "Comparisons": "core.result",
-    "Diagnosis": "core.result",
+    "Comparisons": "_api.results",
+    "Diagnosis": "_api.results",
     "Domain": "core.domain",
     "InputError": "util.errors",
     "Rules": "core.rules",

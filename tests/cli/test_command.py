@@ -2,13 +2,14 @@
 
 import html
 import inspect
+import io
 import json
 import os
 import re
 import shlex
 import subprocess
 import sys
-import threading
+import time
 from pathlib import Path
 
 import jsonschema
@@ -17,9 +18,9 @@ import pandas as pd
 import pytest
 
 import annoshift
-from annoshift.cli import progress
 from annoshift.cli.flags import parse
 from annoshift.synthetic import REFERENCE, Scenario, draw
+from annoshift.util import progress
 
 REFERENCE_PAGE = Path(__file__).parents[2] / "docs" / "reference.md"
 
@@ -151,9 +152,9 @@ def test_lists_add_up_and_switches_take_mlflows_values():
 def test_every_keyword_has_a_flag_and_the_reference_lists_it():
     options = parse(["diagnose", "a"])[1].keys() - {"files"}
     keywords = inspect.signature(annoshift.diagnose).parameters.keys()
-    assert keywords - options == {"a", "b", "harmonise", "progress"}
+    assert keywords - options == {"a", "b", "progress"}
     page = REFERENCE_PAGE.read_text(encoding="utf-8")
-    assert [name for name in options if not re.search(rf"`--{name.replace('_', '-')}[ `]", page)] == []
+    assert [name for name in options if not re.search(rf"`--(no-)?{name.replace('_', '-')}[ `]", page)] == []
 
 
 def test_help_imports_nothing_heavy():
@@ -176,16 +177,29 @@ def test_a_closed_pipe_and_an_ascii_terminal_lose_no_file(pair, tmp_path):
     assert json.loads((tmp_path / "out.json").read_text())["domains"]["b"]["name"] == "東京"
 
 
-def test_slow_work_names_its_step(monkeypatch):
-    shown, lines = threading.Event(), []
+def test_slow_work_shows_its_step_and_the_time_left(monkeypatch):
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    def wait_for(pattern):
+        assert any(re.search(pattern, screen.getvalue()) or time.sleep(0.05) for _ in range(1200))
+
     monkeypatch.setattr(progress, "QUIET_SECONDS", 0.01)
-    monkeypatch.setattr(
-        "builtins.print", lambda text, **_: (lines.append(text), "Fitting" in text and shown.set())
-    )
-    with progress.reporting("Reading") as step:
-        step("Fitting")
-        assert shown.wait(60)
-    assert re.fullmatch(r"\[\d+ s\] Fitting", lines[-1])
+    monkeypatch.setattr(sys, "stderr", screen := Terminal())
+    with progress.progress_bar("Reading") as step:
+        wait_for(r"Reading \[00:0\d\]")
+        step(progress.Counted("Embedding", 0, 2000))
+        wait_for("0 of 2,000")
+        step(progress.Counted("Embedding", 500, 2000))
+        wait_for(r"Embedding: +25%.* 500 of 2,000 \[\d\d:\d\d left\]")
+
+
+def test_a_small_diagnosis_imports_nothing_slow_that_it_does_not_use(pair, tmp_path):
+    command = [sys.executable, "-X", "importtime", "-m", "annoshift", *pair]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert "annoshift.verdict" in done.stderr
+    assert not re.findall(r"\| +(sklearn|scipy\.stats|matplotlib|torch|mlflow)$", done.stderr, re.MULTILINE)
 
 
 def test_mlflow_gets_the_verdict_and_the_reports(run, pair, tmp_path, monkeypatch):

@@ -11,17 +11,24 @@ from scipy.ndimage import gaussian_filter
 from scipy.stats import norm
 
 import annoshift
-from annoshift._compare.pair import Options, compare
-from annoshift.core.domain import BINARY, Sample
+from annoshift import Diagnosis
+from annoshift._compare import pair
+from annoshift._compare.fitter import Task
+from annoshift.core.domain import Sample
 from annoshift.core.rules import Rules
+from annoshift.core.scale import BINARY
+from annoshift.core.settings import Settings
 from annoshift.evidence.gather import gather
-from annoshift.harmonise.scanner.correction import settle
+from annoshift.harmonise.scanner.correction import judge
 from annoshift.report.json import schema
 from annoshift.report.prose.answer import answer
 from annoshift.synthetic import REFERENCE, draw
 
 ROWS = 500
-OPTIONS = Options(BINARY, (), False, True, Rules(), 0, lambda step: None)
+
+
+def compare(a, b, case_mix=(), **keywords):
+    return Diagnosis._of(pair.compare(a, b, Task(BINARY, case_mix, Settings(**keywords))))
 
 
 @dataclass(frozen=True)
@@ -31,7 +38,7 @@ class InMemory:
     def grey(self, rows):
         return self.pixels[rows]
 
-    def embedded(self, transform=None, progress=None):
+    def embedded(self, transform=None, progress=print):
         x = np.array([transform(one) if transform else one for one in self.pixels], dtype=float)
         edges = np.abs(x - np.roll(x, 1, axis=2))
         blocks = [one.reshape(-1, 4, 12, 4, 12).mean(axis=(2, 4)).reshape(-1, 16) for one in (x, edges)]
@@ -61,7 +68,7 @@ def site(discs):
 @pytest.fixture(scope="module")
 def graded(site):
     samples = site("A"), site("B", older, cut=-0.7)
-    return samples, compare(*samples, OPTIONS)
+    return samples, compare(*samples)
 
 
 def test_grading_is_found_behind_a_scanner(graded):
@@ -95,26 +102,26 @@ def test_exchanging_and_shuffling_the_domains_keeps_the_verdict(graded):
         return replace(one, X=one.X[::-1], y=one.y[::-1], pictures=InMemory(one.pictures.pixels[::-1]))
 
     (a, b), result = graded
-    mirrored = compare(backwards(b), backwards(a), OPTIONS)
+    mirrored = compare(backwards(b), backwards(a))
     assert mirrored.scanner.match.b == result.scanner.match.a
     assert (mirrored.harmonised.verdict, mirrored.annotation.kind) == ("annotation", "lower")
 
 
 def test_the_correction_leaves_the_case_mix(site):
-    result = compare(site("A"), site("B", older, mean=0.7), OPTIONS)
+    result = compare(site("A"), site("B", older, mean=0.7))
     assert (result.verdict, result.harmonised.verdict) == ("recoverable_acquisition", "prevalence")
 
 
 def test_no_grading_is_claimed_where_the_match_would_erase_the_case_mix(site):
     """Severity shows only as brightness, so sicker patients look just like a brighter scanner."""
     drawing = {"glow": 15, "growth": 0}
-    result = compare(site("A", **drawing), site("B", older, mean=0.7, **drawing), OPTIONS)
+    result = compare(site("A", **drawing), site("B", older, mean=0.7, **drawing))
     assert result.scanner.gap.found == "higher"  # what the matched pictures would have made us say
     assert (result.scanner.outcome, result.annotation.status) == ("case_mix", "not_identifiable")
 
 
 def test_what_no_physics_explains_leaves_only_a_conditional_gap(site):
-    result = compare(site("A"), site("B", masked), OPTIONS)
+    result = compare(site("A"), site("B", masked))
     found = result.to_dict()
     jsonschema.validate(found, json.loads(schema()))
     assert (found["verdict"], found["harmonised"]) == ("nonrecoverable_acquisition", None)
@@ -150,7 +157,7 @@ def test_a_correction_must_keep_the_signal_and_leave_the_classifier_at_chance(ou
     }[outcome]
     pixels = np.concatenate([a.pictures.pixels, b.pictures.pixels])[fitted.order]
     after = gather(replace(held_out, **spoiled), Rules())
-    settled = settle(before, result.scanner.match, after, ("A", "B"), pixels.__getitem__)
+    settled = judge(before, result.scanner.match, after, ("A", "B"), pixels.__getitem__)
     assert settled.scanner.outcome == outcome
     assert (settled.annotation.status == "detected") == (outcome == "corrected")
 
@@ -161,7 +168,7 @@ def test_a_mean_of_few_patients_is_shown_only_on_request(graded):
     few = gather(replace(fitted.held_out, groups=np.arange(2 * ROWS) % 10), Rules())
     pixels = np.concatenate([a.pictures.pixels, b.pictures.pixels])[fitted.order]
     hidden, shown = (
-        settle(few, result.scanner.match, None, ("A", "B"), pixels.__getitem__, show_images=show).scanner
+        judge(few, result.scanner.match, None, ("A", "B"), pixels.__getitem__, show_images=show).scanner
         for show in (False, True)
     )
     assert all(view.mean is None and view.examples is None for view in (*hidden.before, *hidden.after))
@@ -176,7 +183,7 @@ def test_where_no_correction_is_tried(why, graded):
         "a score": lambda one: replace(one, scores=one.X["embedding 5"].to_numpy()),
         "tiny": lambda one: replace(one, pictures=InMemory(one.pictures.pixels[:, :16, :16])),
     }[why]
-    result = compare(*map(change, graded[0]), replace(OPTIONS, harmonise=why != "not asked"))
+    result = compare(*map(change, graded[0]), harmonise=why != "not asked")
     assert (result.verdict, result.scanner) == ("acquisition", None)
     assert any("No correction was tried" in text for text in result.warnings) == (why != "not asked")
 
@@ -187,7 +194,7 @@ def test_declared_case_mix_columns_are_kept_through_the_correction_and_listed_al
         replace(one, X=one.X.assign(age=rng.normal(mean, 10, ROWS)))
         for one, mean in zip(graded[0], (60, 68), strict=True)
     )
-    result = compare(a, b, replace(OPTIONS, case_mix=("age",)))
+    result = compare(a, b, case_mix=("age",))
     assert [column.name for column in result.columns] == ["age"]
     assert result.harmonised.fitted.a.X["age"].equals(a.X["age"])
     assert result.annotation.status == "detected"

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
-from annoshift.read.load import load
+from tests.helpers import load
 
 
 def _clinic(seed, rows=150):

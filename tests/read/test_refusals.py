@@ -10,7 +10,7 @@ import pytest
 
 from annoshift import InputError
 from annoshift.read import limits
-from annoshift.read.load import load
+from tests.helpers import load
 
 BAD = {
     "empty": (b"", "is empty"),

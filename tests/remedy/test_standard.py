@@ -9,8 +9,8 @@ import pytest
 from scipy.stats import norm
 
 from annoshift import InputError
-from annoshift.core.domain import BINARY
 from annoshift.core.rules import Rules
+from annoshift.core.scale import BINARY
 from annoshift.evidence.rows import Rows
 from annoshift.remedy.standard import against_standard
 from annoshift.report.json import schema

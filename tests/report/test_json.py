@@ -7,9 +7,9 @@ import jsonschema
 import numpy as np
 import pytest
 
+from annoshift.core.verdicts import Reason, Verdict
 from annoshift.report.json import schema
 from annoshift.synthetic import THESIS_SCENARIOS, true_gap
-from annoshift.verdict.tree import Reason, Verdict
 
 SCHEMA = json.loads(schema())
 

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 import annoshift
-from annoshift.core.result import Comparisons
+from annoshift import Comparisons
 from annoshift.report.prose.answer import answer
 from annoshift.study.degrade import degrade
 from annoshift.study.phantoms import draw_phantoms

@@ -8,12 +8,13 @@ import pytest
 from matplotlib.colors import to_hex
 
 from annoshift.core.evidence import Paired
+from annoshift.core.verdicts import Reason, Search, Verdict
 from annoshift.report.figures import flowchart
 from annoshift.report.figures.style import BLUE
 from annoshift.report.prose.answer import answer
 from annoshift.report.prose.questions import Leaf, route, tree
 from annoshift.report.prose.readings import assumptions, rivals
-from annoshift.verdict.tree import Reason, Search, Verdict, decide
+from annoshift.verdict.tree import decide
 
 EITHER = (False, True)
 SHARES = ("agree", "same", "other")

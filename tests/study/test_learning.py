@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from annoshift.stats.auroc import auroc
+from annoshift.stats.influence import auroc
 from annoshift.study import layout, tune
 from annoshift.study.heads import Trainer
 from annoshift.study.learners import FineTuned, Fit

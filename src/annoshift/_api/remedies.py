@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from annoshift.core.result import Comparisons, Diagnosis, Origin
-from annoshift.read.options import Options
+from annoshift.core.options import names_in
+from annoshift.core.result import ManyResults, Origin, Result
 from annoshift.remedy import spreadsheets
 from annoshift.remedy.align.copy import copy_of, new_columns
 from annoshift.remedy.align.labels import aligned, unchanged
@@ -58,7 +58,7 @@ class Aligned:
 
 
 def reread(
-    result: Diagnosis,
+    result: Result,
     out: str | PathLike[str] | None = None,
     *,
     cases: int = 100,
@@ -66,17 +66,44 @@ def reread(
 ) -> Worksheet:
     """Draw cases of B for A's graders, and write a blind worksheet with the record of the draw beside it.
 
-    `out` ends in .csv, .tsv or .xlsx; by default it is reread.csv, or the first such name that is free.
-    Images also get a page to grade in. `show` names more columns for the sheet. Give the filled sheet to
-    `diagnose(..., reread=)`; drawing from that result gives a second batch.
+    Images also get a page to grade in. Give the filled sheet to `diagnose(..., reread=)`; drawing from that
+    result gives a second batch.
+
+    Parameters
+    ----------
+    result : Diagnosis
+        What `diagnose` returned. Its tables are read again, so leave them as they were.
+    out : path, optional
+        Ends in .csv, .tsv or .xlsx. By default reread.csv, or the first such name that is free.
+    cases : int
+        How many to draw.
+    show : str or list, optional
+        More columns for the grader to see.
+
+    Returns
+    -------
+    Worksheet
+        With the blank sheet as `table`, the `files` written, `warnings`, and `half_width`, a forecast of the
+        interval that the re-reads will give.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import annoshift
+    >>> from annoshift.cli.demo import tables
+    >>> result = annoshift.diagnose(tables(), label="grade", group="patient")
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     sheet = annoshift.reread(result, pathlib.Path(folder, "sheet.csv"), cases=50)
+    >>> len(sheet.table), [file.name for file in sheet.files]
+    (50, ['sheet.csv', 'sheet.draw.json'])
     """
     origin, a, b = _opened(result, "reread")
     path = sheet_path(out, cases)
     if b.sample.pictures is not None and cases > _MOST_IMAGES:
         raise InputError(f"--cases is {cases:,}, and a page holds {_MOST_IMAGES:,} images. Draw in batches.")
     numbers = Cases(result)
-    record, rows = worksheet.draw(result, numbers, b, int(cases), origin.settings["seed"])
-    table = worksheet.sheet(result, a, b, record, rows, Options.of({"features": show}).features)
+    record, rows = worksheet.draw(result, numbers, b, int(cases), origin.settings.seed)
+    table = worksheet.sheet(result, a, b, record, rows, names_in(show))
     done = len(record.after)
     budgets = dict.fromkeys(min(times * len(rows), len(numbers.y) - done) for times in (1, 2, 4))
     forecasts = {budget: forecast(result, numbers, done + budget) for budget in budgets}
@@ -93,11 +120,35 @@ def reread(
     )
 
 
-def align(result: Diagnosis, out: str | PathLike[str] | None = None) -> Aligned:
+def align(result: Result, out: str | PathLike[str] | None = None) -> Aligned:
     """Put B's labels on A's scale, and weight its cases to A's case mix, in new columns of a copy.
 
-    The copy is written only with `out`, which ends in .csv, .tsv, .xlsx or .parquet. Labels stay as they are
-    where no gap was found. Raises `InputError` where the gap isn't identified.
+    Labels stay as they are where no gap was found.
+
+    Parameters
+    ----------
+    result : Diagnosis
+        What `diagnose` returned. Its tables are read again, so leave them as they were.
+    out : path, optional
+        Where to write the copy; it ends in .csv, .tsv, .xlsx or .parquet. By default nothing is written.
+
+    Returns
+    -------
+    Aligned
+        With the copy as `table`, its changed rows as `changes` (the likeliest first), and `warnings`.
+
+    Raises
+    ------
+    InputError
+        Where the data can't tell how large the gap is.
+
+    Examples
+    --------
+    >>> import annoshift
+    >>> from annoshift.cli.demo import tables
+    >>> copy = annoshift.align(annoshift.diagnose(tables(), label="grade", group="patient"))
+    >>> int(copy.changes["grade"].mode()[0]), int(copy.changes["grade_aligned"].mode()[0])
+    (2, 1)
     """
     _, a, b = _opened(result, "align")
     path = None if out is None else copy_path(out)
@@ -139,13 +190,13 @@ def copy_path(out: str | PathLike[str] | None) -> Path:
     )
 
 
-def _opened(result: Diagnosis, command: str) -> tuple[Origin, SourceTable, SourceTable]:
-    if isinstance(result, Comparisons):
+def _opened(result: Result, command: str) -> tuple[Origin, SourceTable, SourceTable]:
+    if isinstance(result, ManyResults):
         raise InputError(
             f"There are several domains to choose from: {listing(result.comparisons, 20)}. Name one with "
             "--for (in Python, pass result.comparisons[NAME])."
         )
-    if not isinstance(result, Diagnosis) or result.origin is None:
+    if not isinstance(result, Result) or result.origin is None:
         raise InputError(f"annoshift.{command} takes the result of annoshift.diagnose. Pass that.")
     check_rereadable(result.origin, f"`annoshift {command}`")
     assert result.fitted is not None

@@ -5,44 +5,47 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
-from annoshift._compare.pair import Options, compare
+from annoshift._compare.fitter import Task
+from annoshift._compare.pair import compare
+from annoshift._compare.rest import NOTE, Rest
 from annoshift.core.domain import Dataset, Sample
 from annoshift.core.evidence import Evidence, Scatter, clearest
-from annoshift.core.result import Comparisons, Diagnosis
+from annoshift.core.result import ManyResults, Result
 from annoshift.core.rules import bonferroni
 from annoshift.evidence.gap.bounds import widened
 from annoshift.evidence.gap.scatter import scatter_of
-from annoshift.models.stack import pooled
 from annoshift.util.errors import InputError
-from annoshift.util.parallel import imap, one_thread
+from annoshift.util.parallel import imap
+from annoshift.util.progress import Counted
 from annoshift.verdict.conclude import reconsider
 
 
-def compare_many(
-    dataset: Dataset, reference: str | None, options: Options, scheduler: str | None
-) -> Comparisons:
-    if options.paired and reference is None:
+def compare_many(dataset: Dataset, task: Task) -> ManyResults:
+    settings = task.settings
+    if settings.paired and settings.reference is None:
         raise InputError(
             "Paired cases of more than two domains need one to compare with: name it with --reference."
         )
-    base = None if reference is None else dataset.samples[0]
+    base = None if settings.reference is None else dataset.samples[0]
     others = [sample for sample in dataset.samples if sample is not base]
-    progress = options.progress
-    options = replace(options, rules=bonferroni(options.rules, len(others)))
-    if others[0].pictures is not None:
-        scheduler = None  # the embedding is spread out instead, and its cache is here
-    if scheduler is not None:
-        options = replace(options, progress=_silent)
-    pairs = ((base or pooled([o for o in others if o is not one], "the rest"), one) for one in others)
+    rest = None if base else Rest(others, settings.seed)
+    pairs = ((rest.without(k) if rest else dataset.samples[0], one) for k, one in enumerate(others))
+    # What a worker gets: no callback, and none of the user's tables.
+    each = replace(
+        settings, rules=bonferroni(settings.rules, len(others)), progress=None, reread=None, standard=None
+    )
+    # For images the embedding is spread out instead, and its cache is here.
+    scheduler = settings.scheduler if others[0].pictures is None else None
     comparisons = {}
-    with closing(imap(partial(_compare, options, base is not None), pairs, scheduler)) as results:
-        for sample in others:
-            progress(f"Comparing {sample.name}")
+    with closing(imap(partial(_compare, replace(task, settings=each)), pairs, scheduler)) as results:
+        for done, sample in enumerate(others):
+            settings.progress(Counted("Comparing the domains", done, len(others), f"Comparing {sample.name}"))
             comparisons[sample.name] = next(results)
-    return _with_scatter(Comparisons(None if base is None else base.name, comparisons))
+    warnings = (NOTE,) if rest and rest.sampled.any() else ()
+    return _with_scatter(ManyResults(base.name if base else None, comparisons, warnings))
 
 
-def _with_scatter(result: Comparisons) -> Comparisons:
+def _with_scatter(result: ManyResults) -> ManyResults:
     """Widen each domain's bounds to allow for how much the domains scatter, in all and at each part."""
     evidence = {name: (one.harmonised or one).evidence for name, one in result.comparisons.items()}
     usable = {name: own for name, own in evidence.items() if own.allowance and not own.allowance.blind}
@@ -76,12 +79,7 @@ def _widened(total: Scatter | None, of_parts: Mapping[str, Scatter | None], evid
     return replace(evidence, gap=gap, parts=parts, allowance=allowance)
 
 
-def _compare(options: Options, has_reference: bool, pair: tuple[Sample, Sample]) -> Diagnosis:
-    with one_thread():
-        result = compare(*pair, options)
-    # Only a reference has graders to turn to, and each pool of the rest is a copy of nearly all the data.
-    return result if has_reference else replace(result, fitted=None)
-
-
-def _silent(step: str) -> None:
-    pass
+def _compare(task: Task, pair: tuple[Sample, Sample]) -> Result:
+    result = compare(*pair, task)
+    # Only a reference has graders to turn to, and each pool of the rest is a copy of much of the data.
+    return replace(result, fitted=None) if task.settings.reference is None else result

@@ -11,14 +11,14 @@ from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import annoshift
 from annoshift.cli.flags import parse
 from annoshift.cli.outputs import Outputs, say, show, tell
-from annoshift.cli.progress import reporting
 from annoshift.util.errors import InputError
+from annoshift.util.progress import progress_bar
 
 if TYPE_CHECKING:
-    from annoshift.core.result import Comparisons, Diagnosis
-    from annoshift.core.rules import Rules
+    from annoshift.core.result import ManyResults, Result
 
 BAD_INPUT, OUR_FAULT, INTERRUPTED = 2, 3, 130
 
@@ -58,76 +58,45 @@ def _diagnose(files: list[str], **keywords: Any) -> int:
         *(keywords.get("standard") or ()),
     ]
     outputs.check([*files, *filter(None, others)])
-    with reporting("Reading the data") as step:
-        result = _diagnosed(files, step, **keywords)
+    with progress_bar("Reading the data") as step:
+        result = annoshift.diagnose(files, progress=step, **keywords)
     return outputs.deliver(result, files)
 
 
 def _reread(
     files: list[str], out: str | None, cases: int, show: str | None, target: str | None, **keywords: Any
 ) -> int:
-    with reporting("Reading the data") as step:
+    with progress_bar("Reading the data") as step:
         from annoshift._api.remedies import reread, sheet_path
 
         sheet_path(out, cases)
-        result = _diagnosed(files, step, **keywords)
+        result = annoshift.diagnose(files, progress=step, **keywords)
         step("Drawing the cases")
         sheet = reread(_chosen(result, target), out, cases=cases, show=show)
     return tell(sheet, result)
 
 
 def _align(files: list[str], out: str | None, target: str | None, **keywords: Any) -> int:
-    with reporting("Reading the data") as step:
+    with progress_bar("Reading the data") as step:
         from annoshift._api.remedies import align, copy_path
 
         copy_path(out)
-        result = _diagnosed(files, step, **keywords)
+        result = annoshift.diagnose(files, progress=step, **keywords)
         step("Aligning the labels")
-        copy = align(
-            _chosen(result, target), copy_path(out)
-        )  # another command may have taken a name meanwhile
+        path = copy_path(out)  # again, since another command may have taken a name meanwhile
+        copy = align(_chosen(result, target), path)
     return tell(copy, result)
 
 
-def _diagnosed(
-    files: list[str],
-    step: Callable[[str], None],
-    no_harmonise: bool = False,
-    rules: str | None = None,
-    **keywords: Any,
-) -> Diagnosis | Comparisons:
-    from annoshift import diagnose
-
-    return diagnose(files, **keywords, harmonise=not no_harmonise, rules=_rules(rules), progress=step)
-
-
-def _chosen(result: Diagnosis | Comparisons, target: str | None) -> Diagnosis:
-    from annoshift.core.result import Diagnosis
+def _chosen(result: Result | ManyResults, target: str | None) -> Result:
+    from annoshift.core.result import Result
     from annoshift.util.words import fold, listing
 
-    each = {result.b.name: result} if isinstance(result, Diagnosis) else result.comparisons
+    each = {result.b.name: result} if isinstance(result, Result) else result.comparisons
     named = [one for name, one in each.items() if target is None or fold(name) == fold(target)]
     if len(named) != 1:
         raise InputError(f"Name the domain to act on with --for: one of {listing(each, 20)}.")
     return named[0]
-
-
-def _rules(text: str | None) -> Rules:
-    from annoshift.core.rules import Rules
-
-    known = {field.name: field.type for field in fields(Rules)}
-    values: dict[str, Any] = {}
-    for entry in filter(None, (text or "").split(",")):
-        name, _, value = (part.strip() for part in entry.partition("="))
-        if name not in known:
-            raise InputError(
-                f"--rules has no rule {name!r}. Write NAME=NUMBER, with one of: {', '.join(known)}."
-            )
-        try:
-            values[name] = (int if known[name] in (int, "int") else float)(value)
-        except ValueError:
-            raise InputError(f"--rules gives {name} the value {value!r}. Write {name}=NUMBER.") from None
-    return Rules(**values)
 
 
 def _demo(folder: str, html: str | None, **outputs: Any) -> int:

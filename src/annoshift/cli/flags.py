@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, NoReturn
 
+from annoshift.core.options import Switch
+from annoshift.core.settings import OPTIONS
 from annoshift.util.errors import InputError
 
 _EXAMPLES = """examples:
@@ -25,71 +28,7 @@ _ALIGN_EXAMPLES = """example:
 
 Give the flags that you give to diagnose. No file is ever overwritten."""
 
-# A flag's name, its value's name and its help. A value named in the plural is a list.
-_FLAGS: dict[str, list[tuple[str, str | None, str]]] = {
-    "columns": [
-        ("label", "COL", "the label: yes or no, a grade, a class or a number"),
-        ("domain", "COL", "in one table, the column that names each row's site or grader"),
-        (
-            "reference",
-            "NAME",
-            "the domain to compare with (default: the first of two; of more, the others pooled)",
-        ),
-        ("group", "COL", "rows of one patient"),
-        ("id", "COL", "a case's name within its domain"),
-        ("paired", None, "both sides labelled the same cases, matched by --id"),
-        ("features", "COLS", "the inputs (default: all other columns)"),
-        ("ignore", "COLS", "columns to leave out"),
-        ("case-mix", "COLS", "columns, such as age, that describe the patients and not the measuring"),
-        ("score", "COL", "your own model's held-out output, as the severity score"),
-    ],
-    "labels": [
-        ("cut", "VALUE", "positive means a label of VALUE or more"),
-        ("positive", "NAMES", "the labels that count as positive"),
-        ("order", "NAMES", "labels in words, lowest first"),
-        ("label-kind", "KIND", "binary, grades, continuous or classes (default: as the labels look)"),
-        ("label-b", "COL", "B's label column, where it differs"),
-        ("cut-b", "VALUE", "B's cut, where it differs"),
-    ],
-    "files": [
-        ("names", "NAMES", "what to call the domains (default: the files' names)"),
-        ("missing", "VALUES", "more spellings of missing; COL=VALUE holds for one column"),
-        ("columns", "NAMES", "column names, for files with no header"),
-        ("sheet", "NAME", "the sheet of a workbook"),
-        ("sheet-b", "NAME", "B's sheet, where it differs"),
-        ("labels", "FILE", "the table of labels for A's .npy embeddings (default: the one of the same name)"),
-        ("labels-b", "FILE", "the same for B"),
-        ("encoding", "NAME", "such as cp1252 (default: detected)"),
-        ("decimal", "MARK", "point or comma (default: detected)"),
-    ],
-    "images": [
-        ("encoder", "NAME", "a timm model's name, a .safetensors file or NAME=FILE (default: resnet18)"),
-        (
-            "image-size",
-            "N",
-            "the side, in pixels, that images are resized to (default: their own, up to 224)",
-        ),
-        ("patient-pattern", "REGEX", "its first group finds the patient in a file's name"),
-        ("cache", "FOLDER", "where embeddings are kept between runs, or off"),
-        ("show-images", None, "put single patients' images in the report"),
-    ],
-    "second opinions": [
-        ("reread", "FILE", "labels that A's graders gave to cases of B; repeat it for more sheets"),
-        ("standard", "COL|FILE", "a reference standard, such as a biopsy, on some cases of each domain"),
-    ],
-    "method": [
-        (
-            "same-instruments",
-            None,
-            "the inputs are measured alike, so any difference in them is the patients'",
-        ),
-        ("no-harmonise", None, "don't look for a correction of inputs that differ"),
-        ("rules", "RULES", "other thresholds for the verdict, such as gap_margin=0.1"),
-        ("scheduler", "ADDRESS", "a Dask scheduler, for embedding images and comparing many domains"),
-    ],
-}
-_ACTIONS = {"reread": "append", "standard": "append", "scheduler": "store"}
-_SWITCHES = ("--paired", "--no-harmonise", "--mlflow", "--show-images", "--same-instruments")
+_SWITCHES = ("--mlflow", *(option.flag for option in OPTIONS.values() if isinstance(option, Switch)))
 _SWITCH_VALUES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -174,23 +113,22 @@ def _data_parser(command: str, description: str, examples: str) -> _Parser:
 
 
 def _add_diagnosis(parser: _Parser) -> None:
-    for title, flags in _FLAGS.items():
-        group = parser.add_argument_group(title)
-        for name, value, about in flags:
-            if value is None:
-                group.add_argument(f"--{name}", action="store_true", help=about)
-            else:
-                action: Any = _ACTIONS.get(name, _AddToList if value.endswith("S") else _Once)
-                group.add_argument(f"--{name}", action=action, metavar=value, help=about)
-    group.add_argument(
-        "--tolerance",
-        type=float,
-        metavar="SIZE",
-        help="the largest gap that you would pool across: a share (0.05 is 5 points), grades or label units",
-    )
-    group.add_argument(
-        "--seed", type=int, default=0, metavar="N", help="for the folds and the draw (default: 0)"
-    )
+    """A flag for each option of `Settings`."""
+    actions: dict[str, Any] = {"refused": _Once, "joined": _AddToList, "listed": "append", "last": "store"}
+    section = cache(parser.add_argument_group)
+    for name, option in OPTIONS.items():
+        if not option.section:
+            continue
+        how: dict[str, Any] = {"action": "store_true", "help": option.help}
+        if not isinstance(option, Switch):
+            how |= {
+                "action": actions[option.repeated],
+                "metavar": option.value_name,
+                "type": type(option).from_flag,
+            }
+        elif option.default:
+            how = {"action": "store_false", "help": f"don't {option.help}"}
+        section(option.section).add_argument(option.flag, dest=name, default=option.default, **how)
 
 
 def _add_remedy(group: argparse._ArgumentGroup, *, out: str) -> None:

@@ -14,7 +14,7 @@ from annoshift.util.files import write_text
 
 if TYPE_CHECKING:
     from annoshift._api.remedies import Aligned, Worksheet
-    from annoshift.core.result import Comparisons, Diagnosis
+    from annoshift.core.result import ManyResults, Result
 
 _DATA_SUFFIXES = (
     ".csv",
@@ -53,7 +53,7 @@ class Outputs:
             require_extra("study", "mlflow")
             check_store()
 
-    def deliver(self, result: Diagnosis | Comparisons, files: Sequence[str]) -> int:
+    def deliver(self, result: Result | ManyResults, files: Sequence[str]) -> int:
         """Show, write and log the result, and return the exit code."""
         from annoshift.report import json, text
 
@@ -65,12 +65,14 @@ class Outputs:
             self._store(result, files, data)
         return int(self._fails(result))
 
-    def _store(self, result: Diagnosis | Comparisons, files: Sequence[str], data: str) -> None:
-        from annoshift.report import html
-
+    def _store(self, result: Result | ManyResults, files: Sequence[str], data: str) -> None:
         if self.json and self.json != "-":
             _write(self.json, data)
-        page = html.render(result, files) if self.html or self.mlflow else ""
+        if not (self.html or self.mlflow):
+            return
+        from annoshift.report import html, text
+
+        page = html.render(result, files)
         if self.html:
             _write(self.html, page)
         if self.mlflow:
@@ -79,16 +81,16 @@ class Outputs:
             artifacts = {
                 "report.html": page,
                 "diagnosis.json": data,
-                "report.txt": f"{result}\n",
+                "report.txt": f"{text.render(result)}\n",
             }
             run = log_diagnosis(result, params={"files": list(files)}, artifacts=artifacts)
             say(f"Logged run {run} to MLflow")
 
-    def _fails(self, result: Diagnosis | Comparisons) -> bool:
-        from annoshift.core.result import Comparisons
+    def _fails(self, result: Result | ManyResults) -> bool:
+        from annoshift.core.result import ManyResults
         from annoshift.report.prose.terms import names
 
-        each = result.comparisons.values() if isinstance(result, Comparisons) else [result]
+        each = result.comparisons.values() if isinstance(result, ManyResults) else [result]
         if self.fail_on in (None, "any"):
             return self.fail_on == "any" and any(one.verdict != "no_shift" for one in each)
         if any(one.annotation.status == "detected" for one in each):
@@ -120,7 +122,7 @@ def say(line: str) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
 
 
-def tell(done: Worksheet | Aligned, result: Diagnosis | Comparisons) -> int:
+def tell(done: Worksheet | Aligned, result: Result | ManyResults) -> int:
     """Show what a remedy did, with the warnings of the diagnosis behind it."""
     from annoshift.report.text import all_warnings
 

@@ -2,32 +2,52 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from annoshift.core.arrays import Floats, Ints
+from annoshift.core.scale import Scale
+from annoshift.util.progress import Progress, silent
+
 if TYPE_CHECKING:
     import pandas as pd
-
-Floats = NDArray[np.float64]
-Ints = NDArray[np.intp]
-Bools = NDArray[np.bool_]
-LabelKind = Literal["binary", "grades", "continuous", "classes"]
 
 
 @dataclass(frozen=True, eq=False)
 class Domain:
-    """One domain's cases, a row each.
+    """One domain's cases as arrays, a row each, for `diagnose`.
 
-    X: the inputs, as a 2-D array or a DataFrame; None if there are only scores, or paired labels.
-    y: the labels.
-    groups: each row's patient. An equal value in two domains keeps those rows in one fold.
-    scores: your own model's held-out output, higher for more severe cases.
-    ids: each case's name, by which `paired=True` matches cases.
-    name: what reports call the domain.
+    Parameters
+    ----------
+    X : 2-D array, DataFrame or None
+        The inputs. None will do with scores, or with paired labels.
+    y : array
+        The labels.
+    groups : array, optional
+        Each row's patient. An equal value in two domains keeps those rows in one fold.
+    scores : array, optional
+        Your own model's held-out output, higher for more severe cases.
+    ids : array, optional
+        Each case's name, by which `paired=True` matches cases.
+    name : str, optional
+        What reports call the domain.
+
+    Examples
+    --------
+    The same inputs at two sites, of which the second calls a case positive sooner:
+
+    >>> import numpy as np
+    >>> import annoshift
+    >>> rng = np.random.default_rng(0)
+    >>> severity = rng.normal(size=(2, 1000))
+    >>> X = rng.normal(severity, 0.5)
+    >>> a, b = annoshift.Domain(X[0], severity[0] > 0), annoshift.Domain(X[1], severity[1] > -0.5)
+    >>> annoshift.diagnose(a, b).annotation.kind
+    'higher'
     """
 
     X: Any
@@ -37,22 +57,6 @@ class Domain:
     scores: ArrayLike | None = None
     ids: ArrayLike | None = None
     name: str | None = None
-
-
-@dataclass(frozen=True)
-class Scale:
-    """What the labels mean, for all domains together.
-
-    `levels` names the labels in order (negative first) and is empty for a continuous label. `values` gives
-    each level's number: 0 and 1 if binary, the grade itself for numeric grades, else 0, 1, 2, ...
-    """
-
-    kind: LabelKind
-    levels: tuple[str, ...] = ()
-    values: tuple[float, ...] = ()
-
-
-BINARY = Scale("binary", ("0", "1"), (0.0, 1.0))
 
 
 class Transform(Protocol):
@@ -78,9 +82,7 @@ class Pictures(Protocol):
         """Those rows as the encoder sees them: (rows, size, size), with one size for every domain."""
         ...
 
-    def embedded(
-        self, transform: Transform | None = None, progress: Callable[[str], None] | None = None
-    ) -> pd.DataFrame:
+    def embedded(self, transform: Transform | None = None, progress: Progress = silent) -> pd.DataFrame:
         """Each picture's embedding after the transform, with the columns that `Sample.X` has for it."""
         ...
 

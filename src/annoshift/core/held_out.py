@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from annoshift.core.domain import Bools, Floats, Ints, Scale
+from annoshift.core.arrays import Bools, Floats, Ints
+from annoshift.core.scale import Scale
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,56 +1,23 @@
-"""What a diagnosis returns."""
+"""What a diagnosis returns, as plain records."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from annoshift.core.domain import Floats, Guess, Ints, Sample, Scale
+from annoshift.core.arrays import Floats, Ints
+from annoshift.core.domain import Guess, Sample
 from annoshift.core.evidence import Estimate, Evidence, Gap, Part, Scatter
 from annoshift.core.held_out import HeldOut
 from annoshift.core.rules import Declared, Rules
+from annoshift.core.scale import Scale, Unit
 from annoshift.core.scanner import Difference, Scanner
-from annoshift.verdict.tree import Kind, Path, Reason, Status, Verdict
+from annoshift.core.settings import Settings
+from annoshift.core.verdicts import Kind, Outcome, Path, Reason, Status, Verdict
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-IN_MEMORY = "<table>"  # stands for a DataFrame among the settings
-Outcome = Literal["confirmed", "overturned", "resolved", "open"]
-
-
-class _Views:
-    """The ways to show a result. The reports are imported when one is asked for."""
-
-    def to_dict(self: Any) -> dict[str, Any]:
-        """The result in the shape of the published JSON schema."""
-        from annoshift.report.json import to_dict
-
-        return to_dict(self)
-
-    def to_html(self: Any) -> str:
-        """The full report, as one offline page."""
-        from annoshift.report.html import render
-
-        return render(self)
-
-    def plot(self: Any) -> Figure:
-        """The main figure: label rates against severity, or a forest plot of many domains."""
-        from annoshift.report.figures.gap import plot
-
-        return plot(self)
-
-    def __str__(self: Any) -> str:
-        from annoshift.report.text import render
-
-        return render(self)
-
-    def _repr_html_(self: Any) -> str:
-        from annoshift.report.html import notebook
-
-        return notebook(self)
+Basis = Literal["model", "paired", "reread"]
 
 
 @dataclass(frozen=True)
@@ -77,8 +44,8 @@ class Annotation:
     kind: Kind | None
     low: float | None
     high: float | None
-    unit: Literal["rate", "grades", "label"]
-    basis: Literal["model", "paired", "reread"]
+    unit: Unit
+    basis: Basis
     parts: tuple[Part, ...] = ()  # per boundary or class; empty if not identifiable
     exchanged: tuple[tuple[str, str], ...] = ()  # (A's class, what B calls those cases)
 
@@ -122,9 +89,13 @@ class Origin:
 
     a: Any
     b: Any
-    reading: Mapping[str, Any]  # the keywords of `load`
-    settings: Mapping[str, Any]
+    settings: Settings
     many: bool
+
+    @property
+    def pooled(self) -> bool:
+        """Whether each domain is set against the rest, which has no graders to turn to."""
+        return self.many and self.settings.reference is None
 
     @property
     def items(self) -> list[Any]:
@@ -135,8 +106,8 @@ class Origin:
     @property
     def files(self) -> list[str]:
         """The arguments of a command that repeats the run; none if it took data from memory."""
-        tables = [*self.items, *self.settings.get("reread", ()), *self.settings.get("standard", ())]
-        stored = all(isinstance(item, str | os.PathLike) and item != IN_MEMORY for item in tables)
+        tables = [*self.items, *self.settings.reread, *self.settings.standard]
+        stored = all(isinstance(item, str | os.PathLike) for item in tables)
         return list(map(os.fspath, self.items)) if stored and not isinstance(self.a, Mapping) else []
 
 
@@ -157,6 +128,7 @@ class Reread:
     disagreement: Estimate | None = None  # the share of B that gets another label; None if continuous
     case_mix: Estimate | None = None  # the mean label by A's graders, in B minus in A; None for classes
     mix_differs: bool = False
+    exchanged: tuple[tuple[str, str], ...] = ()  # (A's class, what B calls those cases)
     opposed: bool = False  # the two order the labels, or two classes, the opposite way round
     conflict: bool = False  # with the model's gap, so one of its assumptions fails
 
@@ -204,8 +176,8 @@ class Standard:
 
 
 @dataclass(frozen=True)
-class Diagnosis(_Views):
-    """Why two domains differ, with the evidence."""
+class Result:
+    """Why two domains differ, with the evidence. Users get it as an `annoshift.Diagnosis`."""
 
     verdict: Verdict
     annotation: Annotation
@@ -217,7 +189,7 @@ class Diagnosis(_Views):
     reason: Reason | None = None
     confidence_level: float = 0.95
     columns: tuple[Column, ...] = field(default=(), repr=False)  # the most different first, at most 20
-    harmonised: Diagnosis | None = field(default=None, repr=False)
+    harmonised: Result | None = field(default=None, repr=False)
     correction: Correction | None = None  # set on the repeated diagnosis, `harmonised`
     warnings: tuple[str, ...] = ()
     settings: Mapping[str, Any] = field(default_factory=dict, repr=False)  # what repeats the run
@@ -260,11 +232,11 @@ class Diagnosis(_Views):
 
 
 @dataclass(frozen=True)
-class Comparisons(_Views):
+class ManyResults:
     """More than two domains. Each comparison's confidence level is raised for their number."""
 
     reference: str | None  # None: each domain is set against all the others, pooled
-    comparisons: Mapping[str, Diagnosis]
+    comparisons: Mapping[str, Result]
     warnings: tuple[str, ...] = ()
     settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
     scatter: Scatter | None = field(default=None, repr=False)  # None for too few domains, or paired cases

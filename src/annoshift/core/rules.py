@@ -16,6 +16,25 @@ class Rules:
 
     Margins are multiples of r: the pooled share of the rarer class, or for grades and continuous labels
     the label's pooled SD.
+
+    Parameters
+    ----------
+    confidence_level : float
+        Of every interval.
+    min_class_rows : int
+        The fewest patients on each side of a label boundary, in each domain.
+    gap_margin : float
+        A smaller gap than this, times r, is never claimed.
+
+    The other fields are in docs/method.md.
+
+    Examples
+    --------
+    >>> import annoshift
+    >>> from annoshift.cli.demo import tables
+    >>> rules = annoshift.Rules(confidence_level=0.99)
+    >>> annoshift.diagnose(tables(), label="grade", group="patient", rules=rules).confidence_level
+    0.99
     """
 
     confidence_level: float = 0.95
@@ -51,9 +70,7 @@ class Rules:
 class Declared:
     """What only the user can know."""
 
-    same_instruments: bool = (
-        False  # the inputs are measured alike, so any difference in them is the patients'
-    )
+    same_instruments: bool = False  # so any difference in the inputs is the patients'
     tolerance: float | None = None  # the largest gap that doesn't matter, in the gap's unit
 
 

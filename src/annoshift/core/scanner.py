@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from annoshift.core.domain import Floats
+from annoshift.core.arrays import Floats
 from annoshift.core.evidence import Gap, Inputs
 
 LEAST_PATIENTS = 20  # in a mean picture: with fewer, one of them may show through

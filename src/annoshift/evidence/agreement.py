@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from annoshift.core.domain import Bools, Floats
+from annoshift.core.arrays import Bools, Floats
 from annoshift.core.evidence import Estimate, Side
 from annoshift.core.rules import Rules, bonferroni, critical
 from annoshift.evidence.rows import Rows

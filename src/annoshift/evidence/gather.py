@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from annoshift.core.domain import Floats
+from annoshift.core.arrays import Floats
 from annoshift.core.evidence import Allowance, Evidence, clearest
 from annoshift.core.held_out import HeldOut
 from annoshift.core.rules import Declared, Rules, critical

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from annoshift.core.domain import Floats
+from annoshift.core.arrays import Floats
 from annoshift.core.evidence import Estimate, Inputs
 from annoshift.core.rules import critical
+from annoshift.core.scale import log_odds
 from annoshift.evidence.rows import Rows
-from annoshift.stats.calibration import Fit, log_odds, regress, spline, standardised
+from annoshift.stats.calibration import Fit, regress, spline, standardised
 from annoshift.stats.influence import Stat, average
 
 

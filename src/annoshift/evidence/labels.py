@@ -1,6 +1,6 @@
 """The label diagnostic: how often each domain gives each label."""
 
-from annoshift.core.domain import Bools
+from annoshift.core.arrays import Bools
 from annoshift.core.evidence import Estimate, Labels
 from annoshift.core.rules import Rules, bonferroni, critical
 from annoshift.evidence.rows import Rows
@@ -10,9 +10,7 @@ from annoshift.stats.influence import Stat
 def mean_label(rows: Rows, chosen: Bools) -> Estimate:
     """The positive rate, or the mean label, of the chosen rows."""
     mean, level = rows.groups.mean(rows.y, chosen), rows.rules.confidence_level
-    return (
-        rows.groups.proportion(mean, chosen, level) if rows.scale.kind == "binary" else mean.estimate(level)
-    )
+    return rows.groups.proportion(mean, chosen, level) if rows.scale.yes_no else mean.estimate(level)
 
 
 def compare_labels(rows: Rows) -> Labels:

@@ -2,23 +2,20 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 
-from annoshift.core.domain import Bools, Floats, Ints, Scale
+from annoshift.core.arrays import Bools, Floats, Ints
 from annoshift.core.rules import Declared, Rules
+from annoshift.core.scale import Scale, Split
 from annoshift.stats.influence import Groups, Stat, average
 
 
-@dataclass(frozen=True, eq=False)
-class Cut:
-    """A boundary between grades, a quartile of a continuous label, or one class against the rest."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Cut(Split):
+    """A boundary between grades, a quartile of a continuous label or one class, with the rows' answers."""
 
-    name: str
-    levels: tuple[str, ...]
     positive: Bools
-    step: float  # what crossing it adds to the label
     support_a: int  # groups on the rarer side, in A
     support_b: int
 
@@ -48,30 +45,19 @@ class Rows:
             groups if np.bincount(groups).all() else np.unique(groups, return_inverse=True)[1]
         )
         self.rules, self.declared = rules, declared or Declared()
-        self.ordered = scale.kind != "classes"
+        self.ordered = scale.ordered
 
     @cached_property
     def cuts(self) -> list[Cut]:
-        levels, values = self.scale.levels, self.scale.values
-        if not self.ordered:
-            return [self._cut(n, (n,), self.y == v, 1.0) for n, v in zip(levels, values, strict=True)]
-        if self.scale.kind == "continuous":
-            quartiles = np.unique(np.quantile(self.y, [0.25, 0.5, 0.75], method="lower"))
-            return [
-                self._cut(f"≤{q:.4g}|>{q:.4g}", (f"{q:.4g} or less", f"over {q:.4g}"), self.y > q, 0.0)
-                for q in quartiles
-            ]
-        return [
-            self._cut("|".join(names), names, self.y >= high, high - low)
-            for names, (low, high) in zip(pairwise(levels), pairwise(values), strict=True)
-        ]
+        return list(map(self._cut, self.scale.splits(self.y)))
 
-    def _cut(self, name: str, levels: tuple[str, ...], positive: Bools, step: float) -> Cut:
+    def _cut(self, split: Split) -> Cut:
+        positive = split.holds(self.y)
         a, b = (
             min(self.groups.count(side & positive), self.groups.count(side & ~positive))
             for side in (self.in_a, self.in_b)
         )
-        return Cut(name, levels, positive, step, a, b)
+        return Cut(**vars(split), positive=positive, support_a=a, support_b=b)
 
     def enough(self, support: int) -> bool:
         return support >= max(self.rules.min_class_rows, 2)
@@ -84,7 +70,7 @@ class Rows:
     @cached_property
     def unit(self) -> float:
         """The r that margins on the mean label are multiples of."""
-        return self.cuts[0].rarer_share if self.scale.kind == "binary" else float(self.y.std())
+        return self.cuts[0].rarer_share if self.scale.yes_no else float(self.y.std())
 
     def tolerance(self, cut: Cut | None = None) -> float:
         """The largest gap that doesn't matter: in all, or at one cut.

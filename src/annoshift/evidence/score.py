@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from annoshift.core.domain import Floats
+from annoshift.core.arrays import Floats
 from annoshift.core.evidence import Performance, Transfer
+from annoshift.core.scale import log_odds
 from annoshift.evidence.rows import Rows
-from annoshift.stats.calibration import log_odds
 
 
 def model_score(rows: Rows, by_a: Floats | None, by_b: Floats | None, transfer: Transfer) -> Floats | None:
@@ -16,15 +16,15 @@ def model_score(rows: Rows, by_a: Floats | None, by_b: Floats | None, transfer: 
     """
     if by_a is None or by_b is None:
         only = by_b if by_a is None else by_a
-        return None if only is None else _linear(rows, only)
+        return None if only is None else rows.scale.score(only)
     tolerance = rows.rules.max_auroc_loss
     if _auroc(transfer.b_to_a) < _auroc(transfer.a_to_a) - tolerance:
-        return _linear(rows, by_a)
+        return rows.scale.score(by_a)
     if _auroc(transfer.a_to_b) < _auroc(transfer.b_to_b) - tolerance:
-        return _linear(rows, by_b)
+        return rows.scale.score(by_b)
     support_a = sum(cut.support_a for cut in rows.cuts)
     weight = support_a / max(support_a + sum(cut.support_b for cut in rows.cuts), 1)
-    return weight * _linear(rows, by_a) + (1 - weight) * _linear(rows, by_b)
+    return weight * rows.scale.score(by_a) + (1 - weight) * rows.scale.score(by_b)
 
 
 def user_score(rows: Rows, scores: Floats) -> Floats:
@@ -40,11 +40,3 @@ def user_score(rows: Rows, scores: Floats) -> Floats:
 
 def _auroc(performance: Performance | None) -> float:
     return 0.5 if performance is None or performance.auroc is None else performance.auroc.value
-
-
-def _linear(rows: Rows, prediction: Floats) -> Floats:
-    if rows.scale.kind == "binary":
-        return log_odds(prediction)
-    if rows.scale.kind == "classes":
-        return log_odds(np.clip(prediction, 1e-4, 1 - 1e-4))
-    return prediction

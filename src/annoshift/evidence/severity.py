@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from annoshift.core.domain import Floats
+from annoshift.core.arrays import Floats
 from annoshift.core.evidence import Bin, Severity
 from annoshift.core.rules import Rules, bonferroni, critical
 from annoshift.evidence.agreement import compare_agreement

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from annoshift.core.domain import Bools, Floats
+from annoshift.core.arrays import Bools, Floats
 from annoshift.core.evidence import Estimate, Performance, Transfer
 from annoshift.evidence.rows import Rows
 from annoshift.stats.influence import Groups, Stat, average
@@ -28,7 +28,7 @@ def compare_transfer(rows: Rows, by_a: Floats | None, by_b: Floats | None, thres
     reverses = None
     if there is not None and back is not None:
         reverses = there.high < 0 < back.low or back.high < 0 < there.low
-    stated = threshold if rows.scale.kind == "binary" else None
+    stated = threshold if rows.scale.yes_no else None
     return Transfer(a_to_a, a_to_b, b_to_b, b_to_a, reverses, stated)
 
 
@@ -37,22 +37,10 @@ def _home_and_away(
 ) -> tuple[Performance | None, Performance | None]:
     if prediction is None:
         return None, None
-    called = _as_label(rows, prediction, threshold)
+    called = rows.scale.predicted_label(prediction, threshold)
     return _performance(rows, prediction, called, home, None), _performance(
         rows, prediction, called, ~home, home
     )
-
-
-def _as_label(rows: Rows, prediction: Floats, threshold: float) -> Floats:
-    values = np.asarray(rows.scale.values)
-    match rows.scale.kind:
-        case "binary":
-            return (prediction >= threshold).astype(float)
-        case "grades":
-            return np.asarray(values[np.searchsorted((values[1:] + values[:-1]) / 2, prediction)])
-        case "classes":
-            return np.asarray(values[prediction.argmax(axis=1)])
-    return prediction
 
 
 def _performance(
@@ -60,12 +48,12 @@ def _performance(
 ) -> Performance:
     groups, level = rows.groups, rows.rules.confidence_level
     accuracy = balanced = agreement = net = relative = None
-    if rows.scale.kind != "continuous":
+    if rows.scale.discrete:
         right = called == rows.y
         recalls = [groups.mean(right, side & (rows.y == value)) for value in np.unique(rows.y[side])]
         accuracy = groups.share(right, side, level)
         balanced = groups.proportion(average(recalls), side, level)
-    if rows.scale.kind in ("grades", "continuous"):
+    if rows.scale.numeric:
         agreement = signed(concordance(groups, called, rows.y, side), level)
     if rows.ordered:
         direction = np.sign(called - rows.y)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from annoshift.core.domain import Bools, Floats, Ints
+from annoshift.core.arrays import Bools, Floats, Ints
 
 MISSING_BIN = 0
 _BINS = 8

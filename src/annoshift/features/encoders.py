@@ -62,16 +62,11 @@ class Encoder:
         return output
 
 
-def choose(given: object) -> Encoder:
+def choose(given: str | None) -> Encoder:
     """From `--encoder`: a name, a weights file, or `NAME=FILE`."""
-    if not isinstance(given, str | os.PathLike | None):
-        raise InputError(
-            "encoder= takes a name or a file's path. For a network of your own, pass its embeddings."
-        )
     if not given or given == _DEFAULT:
         return Encoder()
-    text = str(given)
-    name, _, file = ("", "", text) if _is_file(text) else text.removeprefix("timm/").partition("=")
+    name, _, file = ("", "", given) if _is_file(given) else given.removeprefix("timm/").partition("=")
     if not file:
         return Encoder(name, _sha256(_published(name)))
     path = Path(file).expanduser().absolute()

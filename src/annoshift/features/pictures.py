@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, cast
@@ -11,26 +11,29 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from annoshift.core.domain import Dataset, Ints, Pictures, Transform
+from annoshift.core.arrays import Ints
+from annoshift.core.domain import Dataset, Pictures, Transform
+from annoshift.core.settings import Settings
 from annoshift.features.encoders import BATCH, Encoder, choose, reproducible
 from annoshift.features.images import Images
 from annoshift.read import load as reading
 from annoshift.read.images.cache import digest
 from annoshift.read.images.pictures import CHUNK, Picture, Standard, threaded
 from annoshift.util.parallel import imap
+from annoshift.util.progress import Counted, Progress, silent
 
 
-def load(a: Any, b: Any = None, **keywords: Any) -> Dataset:
+def load(a: Any, b: Any, settings: Settings) -> Dataset:
     """`read.load.load`, with any images embedded."""
-    encoder = choose(keywords.get("encoder"))
-    dataset = reading.load(a, b, **keywords)
+    encoder = choose(settings.encoder)
+    dataset = reading.load(a, b, settings)
     if not isinstance(dataset, reading.ImageDataset):
         return dataset
     samples = []
     for sample, own in zip(dataset.samples, dataset.found.pictures, strict=True):
         rows = tuple(picture._replace(sketch=b"") for picture in own)
-        pictures = Files(sample.name, rows, dataset.found.standard, encoder, keywords.get("scheduler"))
-        X = pictures.embedded(progress=keywords.get("progress"))
+        pictures = Files(sample.name, rows, dataset.found.standard, encoder, settings.scheduler)
+        X = pictures.embedded(progress=settings.progress)
         X = X if sample.X is None else pd.concat([X, sample.X], axis=1)
         samples.append(replace(sample, X=X, pictures=pictures))
     return Dataset(tuple(samples), dataset.scale, dataset.case_mix, dataset.notes)
@@ -66,9 +69,7 @@ class Files:
         size = self.standard.size
         return np.array(threaded(self.standard.grey, self.take(rows).rows), np.uint8).reshape(-1, size, size)
 
-    def embedded(
-        self, transform: Transform | None = None, progress: Callable[[str], None] | None = None
-    ) -> pd.DataFrame:
+    def embedded(self, transform: Transform | None = None, progress: Progress = silent) -> pd.DataFrame:
         cache, kind = self.standard.cache, f"embeddings/{self.encoder.key}"
         places: dict[str, list[int]] = {}
         for row, picture in enumerate(self.rows):
@@ -91,17 +92,16 @@ class Files:
         starts = range(0, len(missing), CHUNK)
         chunks = ([self.rows[places[key][0]] for key in missing[start : start + CHUNK]] for start in starts)
         work = partial(_embed, self.standard, self.encoder, transform)
-        if progress and missing:
-            progress(f"Embedding the images of {self.name}")
+        task, cached = f"Embedding the images of {self.name}", len(places) - len(missing)
+        if missing:
+            progress(Counted(task, cached, len(places), task))
         for start, vectors in zip(
             starts, imap(work, chunks, self.scheduler if missing else None), strict=True
         ):
             for key, vector in zip(missing[start : start + CHUNK], vectors, strict=True):
                 cache.put(kind, key, vector.astype("<f4").tobytes())
                 place(key, vector)
-            if progress:
-                done = len(places) - len(missing) + start + len(vectors)
-                progress(f"Embedding the images of {self.name}: {done:,} of {len(places):,}")
+            progress(Counted(task, cached + start + len(vectors), len(places)))
         return pd.DataFrame(
             values, columns=[f"embedding {k:04d}" for k in range(values.shape[1])], copy=False
         )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc, ndtri
 
-from annoshift.core.domain import Bools, Floats, Ints
+from annoshift.core.arrays import Bools, Floats, Ints
 from annoshift.core.result import Column
 from annoshift.evidence.rows import Rows
 from annoshift.features.columns import MISSING_BIN, Encoded

@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from annoshift.core.domain import Bools
-from annoshift.core.result import Correction
+from annoshift.core.arrays import Bools
+from annoshift.core.result import Column, Correction
 from annoshift.evidence.gather import Gathered
 from annoshift.features.columns import Encoded, Table
 from annoshift.harmonise.columns import ColumnTest, examine, unevenly_missing
 from annoshift.harmonise.validity import worse_transfer
 
 _MOST_ROUNDS = 12
+_MOST_REPORTED = 20
 _MOST_LEAKS = 3  # columns that predict one domain's label alone may always go, up to this many
 
 
@@ -34,6 +35,12 @@ class Attempt:
     def unexplained(self) -> bool:
         inputs = self.gathered.evidence.inputs
         return inputs is not None and inputs.unexplained
+
+    @property
+    def differing(self) -> tuple[Column, ...]:
+        """The columns to report, the most different first."""
+        columns = [test.column for test in self.tests if test.differs or test.column.unexplained]
+        return tuple(sorted(columns, key=lambda column: -column.distance)[:_MOST_REPORTED])
 
 
 @dataclass(frozen=True, eq=False)

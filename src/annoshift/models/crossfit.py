@@ -1,15 +1,12 @@
 """Cross-fitting: every row is predicted by models that never saw its fold."""
 
-import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
-import sklearn
-from sklearn.exceptions import ConvergenceWarning
 
-from annoshift.core.domain import Bools, Floats, Ints, Scale
+from annoshift.core.arrays import Bools, Floats, Ints
+from annoshift.core.scale import Scale
 from annoshift.models.design import Design
 from annoshift.models.learners import Learner, Model, Target, challengers, linear
 
@@ -25,11 +22,11 @@ def task_predictions(design: Design, scale: Scale, y: Floats, side: Bools, folds
     """One domain's task model on the rows of both, or None if that domain has nothing to learn from."""
     if np.ptp(y[side]) == 0 or not _spread_out(side, folds):
         return None
-    if scale.kind in ("grades", "continuous"):
+    if scale.numeric:
         return _held_out(design, Target(y, side, 0), folds, MOST_ROWS)[0]
     codes = np.searchsorted(scale.values, y).astype(float)
     probabilities = _held_out(design, Target(codes, side, len(scale.values)), folds, MOST_ROWS)[0]
-    return probabilities[:, 1].copy() if scale.kind == "binary" else probabilities
+    return probabilities[:, 1].copy() if scale.yes_no else probabilities
 
 
 def domain_predictions(design: Design, in_b: Bools, folds: Ints) -> tuple[Floats, Floats] | None:
@@ -68,18 +65,17 @@ def _held_out(
 ) -> list[Floats]:
     """The best learner's predictions, and on request the linear one's."""
     wanted = (-1, 0) if with_linear else (-1,)
-    with _trusted_inputs():
-        if not _is_large(len(folds)):
-            leaders = _leaders(design, target, folds)
-            return [leaders[k][1] for k in wanted]
-        chosen, rates = _sample(target, folds, most, design.seed)
-        part = Target(target.values[chosen], target.rows[chosen], target.classes)
-        learners = [learner for learner, _ in _leaders(design.take(chosen), part, folds[chosen])]
-        predictions = {
-            learner: _predict_all(learner, design, folds, rates)
-            for learner in dict.fromkeys(learners[k] for k in wanted)
-        }
-        return [predictions[learners[k]] for k in wanted]
+    if not _is_large(len(folds)):
+        leaders = _leaders(design, target, folds)
+        return [leaders[k][1] for k in wanted]
+    chosen, rates = _sample(target, folds, most, design.seed)
+    part = Target(target.values[chosen], target.rows[chosen], target.classes)
+    learners = [learner for learner, _ in _leaders(design.take(chosen), part, folds[chosen])]
+    predictions = {
+        learner: _predict_all(learner, design, folds, rates)
+        for learner in dict.fromkeys(learners[k] for k in wanted)
+    }
+    return [predictions[learners[k]] for k in wanted]
 
 
 def _sample(target: Target, folds: Ints, most: int, seed: int) -> tuple[Ints, Floats]:
@@ -156,15 +152,3 @@ def _loss(target: Target, predictions: Floats) -> Floats:
 
 def _wins(gains: Floats) -> bool:
     return bool(gains.mean() > max(_LEAST_GAIN, _LEAST_Z * gains.std() / np.sqrt(len(gains))))
-
-
-@contextmanager
-def _trusted_inputs() -> Iterator[None]:
-    """Skip checks that the encoding has made, and solvers' complaints: held-out loss judges each fit."""
-    with (
-        warnings.catch_warnings(),
-        sklearn.config_context(assume_finite=True, skip_parameter_validation=True),
-    ):
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        warnings.filterwarnings("ignore", "The number of unique classes is greater")
-        yield

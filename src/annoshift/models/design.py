@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.decomposition import PCA
 
-from annoshift.core.domain import Bools, Floats, Ints
+from annoshift.core.arrays import Bools, Floats, Ints
 from annoshift.features.columns import Encoded
 
 _WIDE = 300  # more features than this are reduced to their leading principal components
@@ -76,7 +76,9 @@ class Design:
         return Design(np.asfortranarray(self.values[::step]), self.measured, self.seed)
 
     @cached_property
-    def _components(self) -> tuple[PCA, NDArray[np.float32]]:
+    def _components(self) -> tuple[Any, NDArray[np.float32]]:
+        from sklearn.decomposition import PCA
+
         size = min(_COMPONENTS, len(self.values) - 1)
         pca = PCA(size, svd_solver="randomized", iterated_power=2, random_state=self.seed)
         return pca, pca.fit_transform(self.values)

@@ -16,10 +16,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from annoshift.core.domain import Floats, Ints
+from annoshift.core.arrays import Floats, Ints
 from annoshift.features.images import Images, best_device, check_images, fused, placed, run, to_input
 from annoshift.features.weights import at_usual_scale, read_state, resnet18
-from annoshift.stats.auroc import auroc
+from annoshift.stats.influence import auroc
 from annoshift.util.errors import InputError
 from annoshift.util.files import atomic
 

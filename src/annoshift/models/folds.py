@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from annoshift.core.domain import Bools, Floats, Ints
+from annoshift.core.arrays import Bools, Floats, Ints
 
 FOLDS = 5
 _LARGEST_UNIT = 0.1  # of all rows: a larger unit would leave the folds lopsided
@@ -70,3 +70,8 @@ def assign_folds(units: Ints, y: Floats, in_b: Bools, rng: np.random.Generator) 
         members = np.flatnonzero(side == value)
         fold[members[np.lexsort((shuffled[members], stratum[members]))]] = np.arange(len(members)) % FOLDS
     return fold[units]
+
+
+def spread_over(rows: Ints, most: int) -> Ints:
+    """At most so many of the rows, evenly spaced."""
+    return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)]

@@ -1,5 +1,9 @@
-"""The families of model that cross-fitting chooses from."""
+"""The families of model that cross-fitting chooses from.
 
+scikit-learn is imported only where it is used, since loading it takes longer than a small diagnosis.
+"""
+
+import warnings
 from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass
@@ -9,13 +13,11 @@ from typing import Any
 
 import numpy as np
 from scipy.special import expit, ndtri
-from sklearn.base import clone
-from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-from sklearn.linear_model import LogisticRegression
 
-from annoshift.core.domain import Bools, Floats, Ints
+from annoshift.core.arrays import Bools, Floats, Ints
 from annoshift.models.design import Design
 from annoshift.stats.logistic import newton, with_intercept
+from annoshift.util.parallel import one_thread
 
 _MOST_SCREENED = 32
 _LEAST_TREE_ROWS = 400
@@ -119,9 +121,34 @@ class _Linear:
         return np.asarray(expit(self.predict(x)[:, None] * [-1, 1]))
 
 
+@dataclass(frozen=True)
+class _Library:
+    """A model of scikit-learn's, on one thread, and without its complaints: held-out loss judges each fit."""
+
+    model: Any
+
+    def _quietly(self, method: str, *arrays: Floats) -> Any:
+        from sklearn import config_context
+
+        checked = config_context(assume_finite=True, skip_parameter_validation=True)  # by the encoding
+        with checked, one_thread(), warnings.catch_warnings(action="ignore"):
+            return getattr(self.model, method)(*arrays)
+
+    def fit(self, x: Floats, y: Floats) -> "_Library":
+        return _Library(copy(self._quietly("fit", x, y)))
+
+    def predict(self, x: Floats) -> Any:
+        return self._quietly("predict", x)
+
+    def predict_proba(self, x: Floats) -> Any:
+        return self._quietly("predict_proba", x)
+
+
 def _linear_model(target: Target, penalty: float) -> Any:
     if target.classes > 2:
-        return LogisticRegression(C=1 / penalty, max_iter=300)
+        from sklearn.linear_model import LogisticRegression
+
+        return _Library(LogisticRegression(C=1 / penalty, max_iter=300))
     return _Linear(penalty, logistic=target.classes == 2)
 
 
@@ -165,6 +192,9 @@ def _interacts(design: Design, target: Target, predictions: Floats) -> bool:
 
 
 def _trees(design: Design, target: Target) -> Learner:
+    from sklearn.base import clone
+    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+
     family = HistGradientBoostingClassifier if target.classes else HistGradientBoostingRegressor
     model = family(
         max_iter=30,
@@ -175,7 +205,7 @@ def _trees(design: Design, target: Target) -> Learner:
         early_stopping=False,
         random_state=design.seed,
     )
-    return lambda train: _fit(clone(model), attrgetter("linear"), design, target, train)
+    return lambda train: _fit(_Library(clone(model)), attrgetter("linear"), design, target, train)
 
 
 def _fit(estimator: Any, features: Features, design: Design, target: Target, train: Bools) -> Model:

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from annoshift.core.domain import Bools, Floats, Ints, Sample
+from annoshift.core.arrays import Bools, Floats, Ints
+from annoshift.core.domain import Sample
 from annoshift.features.columns import Table
 from annoshift.models.folds import duplicates_are_copies, joined, with_duplicates
 from annoshift.util.errors import InputError
@@ -79,7 +80,7 @@ def shared_cases(a: Sample, b: Sample) -> tuple[Sample, Sample]:
             f"{a.name} and {b.name} have no id in common, so no case is paired. "
             "Check the id column (--id), or leave out --paired."
         )
-    return _take(a, in_both[0]), _take(b, in_both[1])
+    return take(a, np.flatnonzero(in_both[0])), take(b, np.flatnonzero(in_both[1]))
 
 
 def pooled(samples: list[Sample], name: str) -> Sample:
@@ -99,12 +100,20 @@ def pooled(samples: list[Sample], name: str) -> Sample:
     )
 
 
-def _take(sample: Sample, rows: Bools) -> Sample:
+def take(sample: Sample, rows: Ints) -> Sample:
     fields = {name: getattr(sample, name) for name in ("X", "y", "groups", "scores", "ids", "copies")}
-    taken = replace(sample, **{name: values[rows] for name, values in fields.items() if values is not None})
-    if sample.pictures is None:
-        return taken
-    return replace(taken, pictures=sample.pictures.take(np.flatnonzero(rows)))
+    taken = {name: values.take(rows) for name, values in fields.items() if values is not None}
+    return replace(sample, **taken, pictures=sample.pictures and sample.pictures.take(rows))
+
+
+def shuffled(sample: Sample, seed: int) -> Ints:
+    """The rows at random, with a patient's rows together. Their order in the file changes nothing."""
+    content = np.zeros(len(sample.y)) if sample.X is None else Table.stack([sample.X]).fingerprints()
+    order = np.lexsort([key for key in (sample.scores, sample.y, content) if key is not None])
+    patients = _codes([None if sample.groups is None else sample.groups[order]], [len(order)])
+    patients = np.arange(len(order)) if patients is None else patients
+    luck = np.random.default_rng(seed).permutation(patients.max() + 1)
+    return np.asarray(order[np.argsort(luck[patients], kind="stable")])
 
 
 def _names(sides: Sequence[NDArray[Any] | None], sizes: Sequence[int]) -> NDArray[Any] | None:

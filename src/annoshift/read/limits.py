@@ -10,9 +10,8 @@ MAX_SHEET_CELLS = 50_000_000
 MAX_CELL_CHARACTERS = 100_000
 MAX_CLASSES = 100
 MAX_DOMAINS = 200
-MAX_IMAGES = 1_000_000  # in a domain; images.py has the limit on pixels
+MAX_IMAGES = 1_000_000  # in a domain; images/pixels.py has the limit on pixels
 MAX_IMAGE_BYTES = 2**30
-IMAGE_SIZES = range(32, 513)
 MAX_UNREADABLE = 0.1  # of a domain's images
 UNREADABLE_ANYWAY = 3  # however few images there are
 

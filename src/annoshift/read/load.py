@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from typing import Any
@@ -11,7 +11,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from annoshift.core.domain import Dataset, Guess, Notes, Sample, Scale
+from annoshift.core.domain import Dataset, Guess, Notes, Sample
+from annoshift.core.scale import Scale
+from annoshift.core.settings import Settings
 from annoshift.read.images.manifests import absent_images, check_flags, measurements, path_column, with_paths
 from annoshift.read.images.rows import with_images
 from annoshift.read.images.survey import Survey, survey
@@ -19,7 +21,6 @@ from annoshift.read.infer.columns import check_named, input_frames, no_inputs
 from annoshift.read.infer.labels import Labelled, RawLabels, interpret
 from annoshift.read.infer.roles import Reader
 from annoshift.read.infer.screening import names_identifier, names_patient
-from annoshift.read.options import Options
 from annoshift.read.sources import Source, gather
 from annoshift.util.errors import InputError, require_extra
 from annoshift.util.words import listing, quote, typed
@@ -34,103 +35,89 @@ class ImageDataset(Dataset):
     found: Survey
 
 
-def load(
-    a: Any,
-    b: Any = None,
-    *,
-    progress: Callable[[str], None] | None = None,
-    scheduler: str | None = None,
-    **keywords: Any,
-) -> Dataset:
-    """Read, check and match two or more domains. The keywords are the fields of `Options`.
+def load(a: Any, b: Any, settings: Settings) -> Dataset:
+    """Read, check and match two or more domains, given as `diagnose` takes them.
 
-    `a` and `b` are DataFrames, paths or `Domain`s. Or `a` is one table with `domain=`, or a list or mapping
-    of tables. Input columns come in the order of their names, so their order in a file changes nothing.
+    Input columns come in the order of their names, so their order in a file changes nothing.
     """
-    dataset = _load(a, b, Options.of(keywords), progress or (lambda step: None), scheduler)
+    dataset = _load(a, b, settings)
     pa.default_memory_pool().release_unused()  # what the files' own tables took, which is more than the data
     return dataset
 
 
-def _load(
-    a: Any, b: Any, options: Options, progress: Callable[[str], None], scheduler: str | None
-) -> Dataset:
+def _load(a: Any, b: Any, settings: Settings) -> Dataset:
     notes: Notes = []
-    sources = gather(a, b, options, notes)
-    if not options.asks_for_images and not any(source.is_folder for source in sources):
-        found = _from_tables(sources, options, list(notes))
+    sources = gather(a, b, settings, notes)
+    if not settings.asks_for_images and not any(source.is_folder for source in sources):
+        found = _from_tables(sources, settings, list(notes))
         if isinstance(found, Dataset):
             return found
         notes.extend(found)
-    return _from_images(sources, options, notes, progress, scheduler)
+    return _from_images(sources, settings, notes)
 
 
-def _from_tables(sources: list[Source], options: Options, notes: Notes) -> Dataset | Notes:
+def _from_tables(sources: list[Source], settings: Settings, notes: Notes) -> Dataset | Notes:
     """For manifests with nothing of their own to judge severity from, only what to say about that."""
-    readers, labelled = _labelled(sources, options, notes)
+    readers, labelled = _labelled(sources, settings, notes)
     before = len(notes)
-    frames, case_mix = input_frames(readers, labelled.uncut, options, notes)
+    frames, case_mix = input_frames(readers, labelled.uncut, settings, notes)
     columns = [] if frames[0] is None else list(frames[0].columns)
     basis = listing(measurements(sources[0], columns, case_mix), 3)
     if any(reader.scores is not None for reader in readers):
         basis = "the scores"
-    elif options.paired and (options.id or "id" in sources[0].given):
+    elif settings.paired and (settings.id or "id" in sources[0].given):
         basis = "the pairs"
-    if not options.features and all(path_column(source, options) for source in sources):
+    if not settings.features and all(path_column(source, settings) for source in sources):
         if not basis and (not columns or all(map(find_spec, _IMAGE_MODULES))):
             way_back = f"This is judged from the images. To use {listing(columns, 3)} alone, add --ignore "
-            return [f"{way_back}{typed(str(path_column(sources[0], options)))}."] if columns else []
+            return [f"{way_back}{typed(str(path_column(sources[0], settings)))}."] if columns else []
         notes.append(
             f"The listed images weren't opened: this is judged from {basis or listing(columns, 3)}. To use "
             "them, add --encoder resnet18, which needs the images extra."
         )
-    elif not (basis or options.features) and (absent := absent_images(*sources)):
+    elif not (basis or settings.features) and (absent := absent_images(*sources)):
         if not columns:
             raise InputError(absent)
         notes.append(f"{absent} As it is, this is judged from {listing(columns, 3)} alone.")
-    elif not (columns or basis or options.paired):
+    elif not (columns or basis or settings.paired):
         raise no_inputs(sources, notes[before:])
     samples = _samples(readers, frames, labelled)
-    _note_direction(samples[0], options, notes)
-    if options.paired:
+    _note_direction(samples[0], settings, notes)
+    if settings.paired:
         _check_pairs(samples)
     if samples[0].groups is None:
-        _note_patients(readers, options, notes)
+        _note_patients(readers, settings, notes)
     return Dataset(samples, labelled.scale, case_mix, tuple(dict.fromkeys(notes)))
 
 
-def _from_images(
-    sources: list[Source],
-    options: Options,
-    notes: Notes,
-    progress: Callable[[str], None],
-    scheduler: str | None,
-) -> ImageDataset:
-    check_flags(sources, options)
-    sources = [with_paths(source, options) for source in sources]
+def _from_images(sources: list[Source], settings: Settings, notes: Notes) -> ImageDataset:
+    check_flags(sources, settings)
+    sources = [with_paths(source, settings) for source in sources]
     # Once before the slow part, so that a wrong flag stops at once and unlabelled images aren't opened.
-    readers, labelled = _labelled(sources, options, notes)
-    check_named(sources, options)
+    readers, labelled = _labelled(sources, settings, notes)
+    check_named(sources, settings)
     _samples(readers, [None] * len(readers), labelled)
     require_extra("images", *_IMAGE_MODULES)
     kept = [reader.source.take(np.flatnonzero(reader.kept)) for reader in readers]
-    found = survey(kept, options, notes, progress, scheduler)
-    readers, labelled = _labelled(found.sources, options, notes)
-    frames, case_mix = input_frames(readers, labelled.uncut, options, notes)
-    progress("Looking for duplicate images")
-    samples = with_images(_samples(readers, frames, labelled), found, options.paired, notes)
-    _note_direction(samples[0], options, notes)
-    if options.paired:
+    found = survey(kept, settings, notes)
+    readers, labelled = _labelled(found.sources, settings, notes)
+    frames, case_mix = input_frames(readers, labelled.uncut, settings, notes)
+    settings.progress("Looking for duplicate images")
+    samples = with_images(_samples(readers, frames, labelled), found, settings.paired, notes)
+    _note_direction(samples[0], settings, notes)
+    if settings.paired:
         _check_pairs(samples)
     return ImageDataset(samples, labelled.scale, case_mix, tuple(dict.fromkeys(notes)), found=found)
 
 
-def _labelled(sources: list[Source], options: Options, notes: Notes) -> tuple[list[Reader], Labelled]:
-    readers = [Reader(source, options, first=index == 0, notes=notes) for index, source in enumerate(sources)]
-    if not options.order and not options.positive and len({reader.order for reader in readers}) == 1:
-        options = replace(options, order=readers[0].order)
+def _labelled(sources: list[Source], settings: Settings, notes: Notes) -> tuple[list[Reader], Labelled]:
+    readers = [
+        Reader(source, settings, first=index == 0, notes=notes) for index, source in enumerate(sources)
+    ]
+    if not settings.order and not settings.positive and len({reader.order for reader in readers}) == 1:
+        settings = replace(settings, order=readers[0].order)
     return readers, interpret(
-        [RawLabels(reader.name, reader.labels, reader.label_column) for reader in readers], options, notes
+        [RawLabels(reader.name, reader.labels, reader.label_column) for reader in readers], settings, notes
     )
 
 
@@ -149,21 +136,21 @@ def _check_scores(samples: Sequence[Sample], scale: Scale) -> None:
     lacking = [sample.name for sample in samples if sample.scores is None]
     if 0 < len(lacking) < len(samples):
         raise InputError(f"{listing(lacking)} has no scores. Give them for every domain, or for none.")
-    if not lacking and scale.kind == "classes":
+    if not lacking and not scale.ordered:
         raise InputError(
             "One score can't rank unordered classes. Give your model's output for each class as the inputs "
             "(--features), or pick one class with --positive."
         )
 
 
-def _note_direction(reference: Sample, options: Options, notes: Notes) -> None:
+def _note_direction(reference: Sample, settings: Settings, notes: Notes) -> None:
     scores, y = reference.scores, reference.y
     if scores is not None and (pd.Series(scores).rank() - (len(y) + 1) / 2) @ (y - y.mean()) < 0:
         assumed = f"The score falls as the labels of {reference.name} rise, so it is turned round."
         notes.append(
             f"{assumed} Check that it is for the positive class, and that the labels are coded as you think."
         )
-        notes.append(Guess(assumed, options.score, "--score"))
+        notes.append(Guess(assumed, settings.score, "--score"))
 
 
 def _check_pairs(samples: Sequence[Sample]) -> None:
@@ -184,11 +171,13 @@ def _check_pairs(samples: Sequence[Sample]) -> None:
             )
 
 
-def _note_patients(readers: Sequence[Reader], options: Options, notes: Notes) -> None:
+def _note_patients(readers: Sequence[Reader], settings: Settings, notes: Notes) -> None:
     """Warn of a column that seems to name patients, whose rows would be taken as independent."""
     for reader in readers:
         source = reader.source
-        taken = source.positions((options.label, options.label_b, options.domain, options.score, options.id))
+        taken = source.positions(
+            (settings.label, settings.label_b, settings.domain, settings.score, settings.id)
+        )
         for position, name in enumerate(source.names):
             if position in taken or name[-1:].isdigit() or not names_identifier(name):
                 continue

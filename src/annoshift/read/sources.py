@@ -17,11 +17,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from annoshift.core.domain import Domain, Guess, Ints, Notes
+from annoshift.core.arrays import Ints
+from annoshift.core.domain import Domain, Guess, Notes
+from annoshift.core.settings import Settings
 from annoshift.read import limits
 from annoshift.read.images.folders import read_folder
 from annoshift.read.images.paths import absolute
-from annoshift.read.options import Options
 from annoshift.read.tables.cells import as_keys
 from annoshift.read.tables.files import open_table, read_embeddings
 from annoshift.read.tables.grid import Table
@@ -120,28 +121,28 @@ class Source:
         return InputError(f"{start} {hint}Its columns are {listing(self.names, 20)}.")
 
 
-def gather(a: Any, b: Any, options: Options, notes: Notes) -> list[Source]:
+def gather(a: Any, b: Any, settings: Settings, notes: Notes) -> list[Source]:
     """Two or more domains, the reference first."""
     items, names = _items(a, b)
-    if len(items) > 1 and options.domain:
+    if len(items) > 1 and settings.domain:
         raise InputError("--domain splits one table into domains. Give one table, or leave --domain out.")
     _check_count(len(items), "The call")
-    sources = [_open(item, index, options, names and names[index]) for index, item in enumerate(items)]
+    sources = [_open(item, index, settings, names and names[index]) for index, item in enumerate(items)]
     for source in sources:
         notes.extend(source.table.notes)
         if not len(source.table.frame):
             raise InputError(f"{source.table.origin} has no rows. Give at least a few dozen for each domain.")
     if len(sources) == 1:
-        sources = _divide(sources[0], options, notes)
+        sources = _divide(sources[0], settings, notes)
     elif not names:
-        sources = _renamed(sources, _default_names(items, options))
-    if options.names:
-        sources = _renamed(sources, list(options.names))
+        sources = _renamed(sources, _default_names(items, settings))
+    if settings.names:
+        sources = _renamed(sources, list(settings.names))
     if len({source.name for source in sources} - {""}) < len(sources):
         raise InputError(f"The domains are named {listing(s.name for s in sources)}. Give each its own name.")
-    ordered = _reference_first(sources, options.reference)
-    for_b = options.label_b, options.cut_b, options.sheet_b, options.labels_b
-    if ordered[0] is not sources[0] and not options.domain and any(value is not None for value in for_b):
+    ordered = _reference_first(sources, settings.reference)
+    for_b = settings.label_b, settings.cut_b, settings.sheet_b, settings.labels_b
+    if ordered[0] is not sources[0] and not settings.domain and any(value is not None for value in for_b):
         raise InputError(
             f"With --reference {quote(ordered[0].name)}, which isn't the first domain, a flag that ends in "
             "-b could mean either side. Give the reference first."
@@ -165,7 +166,7 @@ def _check_count(domains: int, what: str) -> None:
         )
 
 
-def _open(item: Any, index: int, options: Options, name: Any) -> Source:
+def _open(item: Any, index: int, settings: Settings, name: Any) -> Source:
     name = name or _letter(index)
     if isinstance(item, Domain):
         return _from_arrays(item, name)
@@ -178,42 +179,42 @@ def _open(item: Any, index: int, options: Options, name: Any) -> Source:
         )
     path = Path(item).expanduser()
     if os.path.isdir(path):  # noqa: PTH112 (never raises)
-        if options.labels_b if index else options.labels:
+        if settings.labels_b if index else settings.labels:
             raise InputError(f"{path} is a folder, whose sub-folders name the labels. Leave --labels out.")
         if is_parquet_folder(path):
             return Source(name, read_parquet_folder(path), home=path.parent)
-        return Source(name, *read_folder(path, options), is_folder=True)
+        return Source(name, *read_folder(path, settings), is_folder=True)
     if path.suffix.lower() == ".npy":
-        return _from_embeddings(path, index, options, name)
-    if options.labels_b if index else options.labels:
+        return _from_embeddings(path, index, settings, name)
+    if settings.labels_b if index else settings.labels:
         raise InputError(f"--labels goes with .npy embeddings, and {path} is a table. Did you mean --label?")
-    return Source(name, _open_file(path, index, options), home=path.parent)
+    return Source(name, _open_file(path, index, settings), home=path.parent)
 
 
 def _letter(index: int) -> str:
     return chr(ord("A") + index) if index < 26 else f"domain {index + 1}"
 
 
-def _open_file(path: Path, index: int, options: Options) -> Table:
-    wanted = [name for name in (options.label, options.label_b) if name]
-    sheet = (index and options.sheet_b) or options.sheet
-    return open_table(path, wanted=wanted, columns=options.columns, sheet=sheet, encoding=options.encoding)
+def _open_file(path: Path, index: int, settings: Settings) -> Table:
+    wanted = [name for name in (settings.label, settings.label_b) if name]
+    sheet = (index and settings.sheet_b) or settings.sheet
+    return open_table(path, wanted=wanted, columns=settings.columns, sheet=sheet, encoding=settings.encoding)
 
 
 def _numbered(array: Any) -> pd.DataFrame:
     return pd.DataFrame(array, columns=[f"x{index}" for index in range(array.shape[1])], copy=False)
 
 
-def _from_embeddings(path: Path, index: int, options: Options, name: str) -> Source:
+def _from_embeddings(path: Path, index: int, settings: Settings, name: str) -> Source:
     embeddings = _numbered(read_embeddings(path))
-    named = options.labels_b if index else options.labels
+    named = settings.labels_b if index else settings.labels
     beside = [path.with_suffix(suffix) for suffix in _BESIDE_EMBEDDINGS if path.with_suffix(suffix).is_file()]
     if not named and len(beside) != 1:
         raise InputError(
             f"{path} holds no labels. Name a table with a row for each of its rows, with "
             f"{'--labels-b' if index else '--labels'}, or keep one such table beside it as {path.stem}.csv."
         )
-    table = _open_file(Path(named) if named else beside[0], index, options)
+    table = _open_file(Path(named) if named else beside[0], index, settings)
     if len(table.frame) != len(embeddings):
         raise InputError(
             f"{path} has {count(len(embeddings), 'row')}, but {table.origin} has {len(table.frame):,}. They "
@@ -268,12 +269,12 @@ def _matrix(X: Any, origin: str) -> pd.DataFrame:
     return _numbered(array)
 
 
-def _default_names(items: list[Any], options: Options) -> list[str]:
+def _default_names(items: list[Any], settings: Settings) -> list[str]:
     """Domains' own names or their files' names; failing those, whatever tells the files apart."""
     letters = [_letter(index) for index in range(len(items))]
     if all(isinstance(item, str | PathLike) for item in items):
         paths = [Path(item).absolute() for item in items]
-        sheets = [options.sheet or "", options.sheet_b or ""]
+        sheets = [settings.sheet or "", settings.sheet_b or ""]
         for names in ([_stem(p) for p in paths], [p.parent.name for p in paths], sheets):
             if len(set(map(tidy, names)) - {""}) == len(items):
                 return names
@@ -298,29 +299,29 @@ def _renamed(sources: list[Source], names: list[str]) -> list[Source]:
     return [replace(source, name=tidy(name)) for source, name in zip(sources, names, strict=True)]
 
 
-def _divide(source: Source, options: Options, notes: Notes) -> list[Source]:
+def _divide(source: Source, settings: Settings, notes: Notes) -> list[Source]:
     """One table's domains: the values of a column, or two graders' columns side by side."""
-    if options.domain:
-        return _split(source, options.domain, options, notes)
+    if settings.domain:
+        return _split(source, settings.domain, settings, notes)
     if source.is_folder:
         raise InputError(
             f"{source.table.origin} is only one folder. Give a second, or if its top folders are domains, "
             "add --domain site."
         )
-    if options.paired and options.label and options.label_b:
-        rows = {} if options.id else {"id": pd.Series(np.arange(len(source.table.frame)), name="id")}
+    if settings.paired and settings.label and settings.label_b:
+        rows = {} if settings.id else {"id": pd.Series(np.arange(len(source.table.frame)), name="id")}
         both = replace(source, given={**rows, **source.given})
-        return _renamed([both, both], [options.label, options.label_b])
+        return _renamed([both, both], [settings.label, settings.label_b])
     raise InputError(
         f"{source.table.origin} is only one table. Give a second, or name the column that tells the domains "
         "apart with --domain. For two graders' columns in one table, use --label, --label-b and --paired."
     )
 
 
-def _split(source: Source, column: str, options: Options, notes: Notes) -> list[Source]:
+def _split(source: Source, column: str, settings: Settings, notes: Notes) -> list[Source]:
     where = f"Column {quote(column)} of {source.table.origin}"
-    missing = options.missing_in(column)
-    codes, spellings = pd.factorize(_domain_names(source.column(column, "--domain"), where, options, notes))
+    missing = settings.missing_in(column)
+    codes, spellings = pd.factorize(_domain_names(source.column(column, "--domain"), where, settings, notes))
     variants: dict[str, list[int]] = {}
     for code, spelling in enumerate(spellings):
         if fold(spelling) not in missing:
@@ -341,11 +342,11 @@ def _split(source: Source, column: str, options: Options, notes: Notes) -> list[
     return sorted(parts, key=lambda part: natural(part.name))
 
 
-def _domain_names(column: pd.Series, where: str, options: Options, notes: Notes) -> NDArray[Any]:
+def _domain_names(column: pd.Series, where: str, settings: Settings, notes: Notes) -> NDArray[Any]:
     """NA is a domain (North America) if the user says so, or if the others are such codes, or only one."""
-    declared = [options.reference] if options.reference else []
+    declared = [settings.reference] if settings.reference else []
     keys, with_na = (as_keys(column, where, own) for own in (declared, [*declared, "NA"]))
-    if not (pd.isna(keys) & (with_na == "NA")).any() or "na" in options.missing_in(str(column.name)):
+    if not (pd.isna(keys) & (with_na == "NA")).any() or "na" in settings.missing_in(str(column.name)):
         return keys
     others = set(keys) - {None}
     if len(others) > 1 and not all(re.fullmatch("[A-Z]{2,5}", name) for name in others):

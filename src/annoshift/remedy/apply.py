@@ -1,39 +1,38 @@
 """Second opinions and a reference standard: read before the models are fitted, and applied after."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from annoshift.core.domain import Dataset, Floats, Notes, Sample
-from annoshift.core.result import IN_MEMORY, Diagnosis, Origin
+from annoshift.core.arrays import Floats
+from annoshift.core.domain import Dataset, Notes, Sample
+from annoshift.core.result import Origin, Result
 from annoshift.evidence.rows import Rows
 from annoshift.models.stack import pooled as pooled_samples
 from annoshift.models.stack import stack
-from annoshift.read.options import Options
 from annoshift.remedy.cases import Cases
 from annoshift.remedy.reread.batches import Batch, pooled, read_batches
 from annoshift.remedy.reread.settle import settle
-from annoshift.remedy.reread.sheets import read_standard, standard_column
+from annoshift.remedy.reread.sheets import read_standard
 from annoshift.remedy.source_table import reopen
 from annoshift.remedy.standard import against_standard
 from annoshift.util.errors import InputError
-from annoshift.util.words import count, name_key, quote
+from annoshift.util.words import count
 
 
 @dataclass(frozen=True, eq=False)
-class Extra:
+class SecondOpinions:
+    """Filled worksheets by domain, and each case's label by the reference standard."""
+
     samples: Sequence[Sample]
     batches: Mapping[str, list[Batch]]
     truth: Mapping[str, Floats]
     notes: tuple[str, ...]
 
     @classmethod
-    def read(
-        cls, origin: Origin, dataset: Dataset, reread: Sequence[object], standard: Sequence[object]
-    ) -> "Extra":
+    def read(cls, origin: Origin, dataset: Dataset) -> "SecondOpinions":
+        reread, standard = origin.settings.reread, origin.settings.standard
         if reread:
             check_rereadable(origin, "--reread")
         notes: Notes = []
@@ -42,7 +41,7 @@ class Extra:
         truth = read_standard(standard, domains, dataset.scale) if standard else {}
         return cls(dataset.samples, batches, truth, tuple(n for n in notes if isinstance(n, str)))
 
-    def applied(self, result: Diagnosis) -> Diagnosis:
+    def applied(self, result: Result) -> Result:
         notes = []
         if batches := self.batches.get(result.b.name):
             cases = Cases(result)
@@ -57,9 +56,9 @@ class Extra:
             result = replace(result, standard=against_standard(*self._stacked(result)))
         return replace(result, warnings=(*result.warnings, *notes))
 
-    def _stacked(self, result: Diagnosis) -> tuple[Rows, Floats]:
+    def _stacked(self, result: Result) -> tuple[Rows, Floats]:
         others = [sample for sample in self.samples if sample.name != result.b.name]
-        pooled_rest = result.origin and result.origin.many and "reference" not in result.origin.settings
+        pooled_rest = result.origin and result.origin.pooled
         of_a, (b,) = others if pooled_rest else others[:1], (s for s in self.samples if s not in others)
         # The diagnosis's own units, in which a patient's rows and copies of a row count once.
         both = stack(pooled_samples(of_a, result.a.name), b, paired=False, ordered=True)
@@ -68,34 +67,14 @@ class Extra:
         return rows, np.concatenate([self.truth[sample.name] for sample in (*of_a, b)])
 
 
-def items_of(given: Any) -> list[Any]:
-    """One table or several. A command line's empty value is none."""
-    several = given if isinstance(given, list | tuple) else [given]
-    return [item for item in several if item is not None and not (isinstance(item, str) and not item)]
-
-
-def setting_of(item: Any) -> str:
-    return os.fspath(item) if isinstance(item, str | os.PathLike) else IN_MEMORY
-
-
-def without_standard(reading: dict[str, Any], standard: Sequence[Any]) -> dict[str, Any]:
-    """The keywords of `load`, so that a column with the reference standard is no input."""
-    column, options = standard_column(standard), Options.of(reading)
-    if column is None:
-        return reading
-    if name_key(column) in map(name_key, (*options.features, *options.case_mix)):
-        raise InputError(f"--standard is {quote(column)}, so that can't be an input too. Leave it out there.")
-    return {**reading, "standard": column}
-
-
 def check_rereadable(origin: Origin, what: str) -> None:
     """There must be one team whose scale counts, and cases that it hasn't labelled."""
-    if origin.settings.get("paired"):
+    if origin.settings.paired:
         raise InputError(
             f"With --paired, both have labelled the same cases, so {what} has nothing to add. If one file is "
             "a regraded sample of the other, compare the two domains' whole tables, and give it as --reread."
         )
-    if origin.many and "reference" not in origin.settings:
+    if origin.pooled:
         raise InputError(
             f"Of more than two domains, {what} needs the one whose graders set the scale. Name it with "
             "--reference."

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from annoshift.core.domain import Bools, Floats, Ints
-from annoshift.core.result import Diagnosis
+from annoshift.core.arrays import Bools, Floats, Ints
+from annoshift.core.result import Result
 from annoshift.evidence.rows import Cut, Rows
 from annoshift.remedy.latent import Latent
 
@@ -18,7 +18,7 @@ _CONTINUOUS_LEVELS = 4
 class Cases:
     """`rows`, `score` and `case_mix` hold A's rows followed by B's. All else is about B alone."""
 
-    def __init__(self, result: Diagnosis) -> None:
+    def __init__(self, result: Result) -> None:
         fitted = (result.harmonised or result).fitted
         assert fitted is not None
         place = np.argsort(fitted.order)
@@ -42,7 +42,7 @@ class Cases:
     @cached_property
     def level(self) -> Ints:
         """Each label's place on the scale, from 0; for a continuous label, its quarter."""
-        if self.scale.kind == "continuous":
+        if not self.scale.discrete:
             return np.searchsorted(
                 np.quantile(self.y, np.linspace(0, 1, _CONTINUOUS_LEVELS + 1)[1:-1]), self.y
             )
@@ -59,11 +59,5 @@ class Cases:
 
     def sides(self, labels: Floats) -> Iterator[tuple[Cut, Bools, Bools]]:
         """Each boundary or class, with the side of it that B's labels are on, and that these are on."""
-        for k, cut in enumerate(self.rows.cuts):
-            if self.scale.kind == "classes":
-                own = labels == self.scale.values[k]
-            elif self.scale.kind == "continuous":
-                own = labels > self.rows.y[~cut.positive].max()
-            else:
-                own = labels >= self.scale.values[k + 1]
-            yield cut, cut.positive[self.rows.in_b], own
+        for cut in self.rows.cuts:
+            yield cut, cut.positive[self.rows.in_b], cut.holds(labels)

@@ -5,17 +5,21 @@ ranks B's cases among themselves, so an offset in B's inputs changes nothing her
 """
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtr, ndtri
-from scipy.stats import rankdata, truncnorm
 
-from annoshift.core.domain import Floats, Ints
+from annoshift.core.arrays import Floats, Ints
 
 FAR = 6.0  # a cut that no case lies beyond
 _MOST_CORRELATION = 0.97
 
 
 def _normal_scores(score: Floats | None, rows: int) -> Floats:
-    return np.zeros(rows) if score is None else np.asarray(ndtri(rankdata(score) / (rows + 1)))
+    return (
+        np.zeros(rows)
+        if score is None
+        else np.asarray(ndtri(pd.Series(score).rank().to_numpy() / (rows + 1)))
+    )
 
 
 def cuts_for(shares_above: Floats) -> Floats:
@@ -51,5 +55,7 @@ class Latent:
 
     def sample(self, rows: Ints, times: int, rng: np.random.Generator) -> Floats:
         """Severities that these cases may have: a row of them for each of `times`."""
+        from scipy.stats import truncnorm  # slow to load
+
         own = truncnorm.ppf(rng.random((times, len(rows))), self._low[rows], self._high[rows])
         return np.asarray(self.seen[rows] + self._sd * own)

@@ -13,11 +13,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from annoshift.core.domain import Ints, Sample
+from annoshift.core.arrays import Ints
+from annoshift.core.domain import Sample
 from annoshift.core.result import Origin
+from annoshift.core.settings import Settings
 from annoshift.read.images.manifests import with_paths
 from annoshift.read.infer.roles import Reader
-from annoshift.read.options import Options
 from annoshift.read.sources import Source, gather
 from annoshift.read.tables.cells import Cells, as_keys
 from annoshift.remedy.reread.draws import digest
@@ -31,7 +32,7 @@ _IDS_CHECKED = 300
 class SourceTable:
     sample: Sample
     source: Source
-    options: Options
+    settings: Settings
     kept: Ints  # the table's row for each of the sample's
     labels: Cells  # the sample's, as they were written
     label_column: str
@@ -101,26 +102,26 @@ def spelled(cells: Cells) -> NDArray[Any]:
 
 def reopen(origin: Origin, samples: Sequence[Sample]) -> list[SourceTable]:
     """The tables of these samples, of which the first is the first domain."""
-    options = Options.of(origin.reading)
-    sources = {source.name: source for source in gather(origin.a, origin.b, options, [])}
-    return [_reopened(sample, sources, options, first=not at) for at, sample in enumerate(samples)]
+    settings = origin.settings
+    sources = {source.name: source for source in gather(origin.a, origin.b, settings, [])}
+    return [_reopened(sample, sources, settings, first=not at) for at, sample in enumerate(samples)]
 
 
-def _reopened(sample: Sample, sources: dict[str, Source], options: Options, *, first: bool) -> SourceTable:
+def _reopened(sample: Sample, sources: dict[str, Source], settings: Settings, *, first: bool) -> SourceTable:
     changed = InputError(f"The data of {sample.name} has changed since it was diagnosed. Diagnose it again.")
     if sample.name not in sources:
         raise changed
-    source = sources[sample.name] if sample.pictures is None else with_paths(sources[sample.name], options)
-    reader = Reader(source, options, first=first, notes=[])
+    source = sources[sample.name] if sample.pictures is None else with_paths(sources[sample.name], settings)
+    reader = Reader(source, settings, first=first, notes=[])
     kept, labels = np.flatnonzero(reader.kept), reader.labels
     if sample.pictures is not None:  # unreadable images were left out
         readable = np.isin(source.given["path"].to_numpy()[kept], list(sample.pictures.paths))
         kept, labels = kept[readable], labels.take(readable)
-    column = options.label if first or not options.label_b else options.label_b
-    table = SourceTable(sample, source, options, kept, labels, column or "label")
+    column = settings.label if first or not settings.label_b else settings.label_b
+    table = SourceTable(sample, source, settings, kept, labels, column or "label")
     if len(kept) != len(sample.y) or pd.Series(sample.y).groupby(table.spellings).nunique().max() > 1:
         raise changed
-    ids, some = table.role("id", options.id), slice(None, None, len(kept) // _IDS_CHECKED + 1)
+    ids, some = table.role("id", settings.id), slice(None, None, len(kept) // _IDS_CHECKED + 1)
     if ids is not None and sample.ids is not None:
         given = as_keys(ids.iloc[kept[some]], source.table.origin)
         if [_loose(name or "") for name in given] != list(map(_loose, sample.ids[some])):

@@ -6,7 +6,7 @@ positive and within the rest, and these are weighed by their shares in the whole
 
 import numpy as np
 
-from annoshift.core.domain import Bools, Floats
+from annoshift.core.arrays import Bools, Floats
 from annoshift.core.evidence import Estimate, Part
 from annoshift.core.result import Accuracy, Contrast, Standard
 from annoshift.core.rules import bonferroni

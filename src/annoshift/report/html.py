@@ -17,7 +17,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from annoshift.core.result import Comparisons, Diagnosis
+from annoshift.core.result import ManyResults, Result
 from annoshift.report.figures import flowchart, funnel
 from annoshift.report.figures import scanner as scanner_figures
 from annoshift.report.figures.gap import plot
@@ -43,10 +43,10 @@ class _Picture:
     description: str
 
 
-def render(result: Diagnosis | Comparisons, files: Sequence[str] = ()) -> str:
+def render(result: Result | ManyResults, files: Sequence[str] = ()) -> str:
     """The page. With the `files` that a command was given it shows that command, and else the Python call."""
-    many = isinstance(result, Comparisons)
-    each = result.comparisons.values() if isinstance(result, Comparisons) else [result]
+    many = isinstance(result, ManyResults)
+    each = result.comparisons.values() if isinstance(result, ManyResults) else [result]
     again = repeat.command(result.settings, files) if files else repeat.call(result.settings, many=many)
     context = _overview(result) | {
         "again": again if result.settings else "",
@@ -56,7 +56,7 @@ def render(result: Diagnosis | Comparisons, files: Sequence[str] = ()) -> str:
         "version": version("annoshift"),
         "patients": any(map(scanner_figures.shows_patients, each)),
     }
-    if isinstance(result, Diagnosis):
+    if isinstance(result, Result):
         return _fill("two.html", context | {"one": _details(result, pictures=True)})
     context |= {"overview": tables.overview(result), "sections": [], "left_out": len(result.comparisons)}
     context["funnel"] = result.scatter and _Picture(_embedded(funnel.draw(result)), funnel.caption(result))
@@ -67,18 +67,18 @@ def render(result: Diagnosis | Comparisons, files: Sequence[str] = ()) -> str:
     )
 
 
-def notebook(result: Diagnosis | Comparisons) -> str:
+def notebook(result: Result | ManyResults) -> str:
     """A fragment whose styles leave the rest of the notebook alone."""
-    overview = tables.overview(result) if isinstance(result, Comparisons) else None
-    one = _details(result, pictures=False) if isinstance(result, Diagnosis) else None
+    overview = tables.overview(result) if isinstance(result, ManyResults) else None
+    one = _details(result, pictures=False) if isinstance(result, Result) else None
     return _fill("notebook.html", _overview(result) | {"overview": overview, "one": one})
 
 
-def _overview(result: Diagnosis | Comparisons) -> dict[str, Any]:
+def _overview(result: Result | ManyResults) -> dict[str, Any]:
     found = [short(text, _LONGEST_WARNING) for text in all_warnings(result)]
     if len(found) > _MOST_WARNINGS:
         found[_MOST_WARNINGS:] = [f"And {len(found) - _MOST_WARNINGS:,} more, which the JSON lists."]
-    if isinstance(result, Comparisons):
+    if isinstance(result, ManyResults):
         each = list(result.comparisons.values())
         title, verdict = f"{len(each)} domains against {Terms(each[0]).a}", ""
     else:
@@ -92,11 +92,11 @@ def _overview(result: Diagnosis | Comparisons) -> dict[str, Any]:
     }
 
 
-def _title(result: Diagnosis) -> str:
+def _title(result: Result) -> str:
     return f"{Terms(result).b} against {Terms(result).a}"
 
 
-def _sections(result: Comparisons, room: int) -> list[Markup]:
+def _sections(result: ManyResults, room: int) -> list[Markup]:
     """As many comparisons as there is room for, those with an annotation shift first."""
     ranked = sorted(
         result.comparisons.values(),
@@ -118,7 +118,7 @@ def _sections(result: Comparisons, room: int) -> list[Markup]:
     return sections
 
 
-def _details(result: Diagnosis, *, pictures: bool) -> dict[str, Any]:
+def _details(result: Result, *, pictures: bool) -> dict[str, Any]:
     repeated, grading = (
         result.harmonised,
         [*tables.grading_tables(result), scanner.conditional_table(result)],
@@ -145,23 +145,23 @@ def _details(result: Diagnosis, *, pictures: bool) -> dict[str, Any]:
     }
 
 
-def _path(result: Diagnosis) -> list[tuple[str, str]]:
+def _path(result: Result) -> list[tuple[str, str]]:
     taken = route(tree(result.path, paired=result.evidence.paired is not None), result.path) or ()
     return [(node.text.replace("\n", " "), branch.text) for node, branch in taken]
 
 
-def _flowchart(result: Diagnosis) -> _Picture:
+def _flowchart(result: Result) -> _Picture:
     figure = flowchart.draw(result.path, paired=result.evidence.paired is not None)
     return _Picture(_embedded(figure), "The flowchart. The questions and answers listed above it are marked.")
 
 
-def _images(result: Diagnosis) -> _Picture | None:
+def _images(result: Result) -> _Picture | None:
     if result.scanner is None:
         return None
     return _Picture(_embedded(scanner_figures.draw(result)), scanner_figures.caption(result))
 
 
-def _main(result: Diagnosis | Comparisons) -> _Picture:
+def _main(result: Result | ManyResults) -> _Picture:
     return _Picture(_embedded(plot(result)), tables.caption(result))
 
 

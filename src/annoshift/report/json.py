@@ -9,7 +9,7 @@ from importlib.resources import files
 from typing import Any
 
 from annoshift.core.evidence import Allowance, Estimate, Evidence, Labels, Part
-from annoshift.core.result import Annotation, Comparisons, Contrast, Correction, Diagnosis, Reread, Standard
+from annoshift.core.result import Annotation, Contrast, Correction, ManyResults, Reread, Result, Standard
 from annoshift.report.metrics import DIRECTIONS, MEASURES
 from annoshift.report.plain import plain
 from annoshift.report.prose import scanner
@@ -19,11 +19,11 @@ from annoshift.report.prose.answer import answer
 SCHEMA = 1
 
 
-def to_dict(result: Diagnosis | Comparisons) -> dict[str, Any]:
-    return dict(plain(_of_many(result) if isinstance(result, Comparisons) else _of_two(result)))
+def to_dict(result: Result | ManyResults) -> dict[str, Any]:
+    return dict(plain(_of_many(result) if isinstance(result, ManyResults) else _of_two(result)))
 
 
-def render(result: Diagnosis | Comparisons) -> str:
+def render(result: Result | ManyResults) -> str:
     """ASCII, so that it is the same JSON through any pipe."""
     return json.dumps(to_dict(result), indent=1, allow_nan=False) + "\n"
 
@@ -32,7 +32,7 @@ def schema() -> str:
     return files("annoshift.report").joinpath("schema.json").read_text(encoding="utf-8")
 
 
-def _of_many(result: Comparisons) -> dict[str, Any]:
+def _of_many(result: ManyResults) -> dict[str, Any]:
     return {
         "schema": SCHEMA,
         "reference": result.reference,
@@ -45,7 +45,7 @@ def _of_many(result: Comparisons) -> dict[str, Any]:
     }
 
 
-def _of_two(result: Diagnosis) -> dict[str, Any]:
+def _of_two(result: Result) -> dict[str, Any]:
     evidence = result.evidence
     transfer, final = evidence.transfer, (result.harmonised or result).evidence
     by_model = result.annotation.basis == "model"

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from annoshift.core.evidence import Estimate
-    from annoshift.core.result import Diagnosis
+    from annoshift.core.result import Result
 
 DIRECTIONS = ("a_to_a", "a_to_b", "b_to_b", "b_to_a")
 MEASURES = ("accuracy", "balanced_accuracy", "auroc", "agreement", "net_direction", "relative_net_direction")
 _REFITTED = ("domain_", *DIRECTIONS)
 
 
-def diagnosis_metrics(result: Diagnosis) -> dict[str, float]:
+def diagnosis_metrics(result: Result) -> dict[str, float]:
     """The headline numbers. One that the data couldn't give is left out."""
     evidence = result.evidence
     estimates: dict[str, Estimate | None] = {
@@ -49,7 +49,7 @@ def diagnosis_metrics(result: Diagnosis) -> dict[str, float]:
     return {name: float(value) for name, value in values.items() if value is not None}
 
 
-def diagnosis_tags(result: Diagnosis) -> dict[str, str]:
+def diagnosis_tags(result: Result) -> dict[str, str]:
     """The verdict, and beside it the thesis's own reading."""
     tags: dict[str, str] = {"verdict": result.verdict, "annotation": result.annotation.status}
     transfer = result.evidence.transfer

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from annoshift.core.result import Comparisons, Diagnosis
+from annoshift.core.result import ManyResults, Result
 from annoshift.report.prose import scanner, tables
 from annoshift.report.prose.advice import steps, steps_of_many
 from annoshift.report.prose.answer import answer
@@ -22,40 +22,40 @@ _MOST_COLUMNS = 5
 _MOST_ANSWERS = 12
 
 
-def render(result: Diagnosis | Comparisons, *, warnings: bool = True) -> str:
+def render(result: Result | ManyResults, *, warnings: bool = True) -> str:
     blocks = ["\n".join(answer(result))]
-    blocks += _of_many(result) if isinstance(result, Comparisons) else _of_two(result)
+    blocks += _of_many(result) if isinstance(result, ManyResults) else _of_two(result)
     blocks.append(_bullets("Guessed while reading", tables.guesses(result)))
     if warnings:
         blocks.append(_bullets("Warnings", all_warnings(result)))
     return "\n\n".join(filter(None, blocks))
 
 
-def all_warnings(result: Diagnosis | Comparisons) -> list[str]:
+def all_warnings(result: Result | ManyResults) -> list[str]:
     found = list(result.warnings)
-    if isinstance(result, Comparisons):
+    if isinstance(result, ManyResults):
         found += [
             f"{short(name)}: {text}" for name, one in result.comparisons.items() for text in one.warnings
         ]
     return [tidy(text) for text in found]
 
 
-def _of_two(result: Diagnosis) -> Iterator[str]:
-    tables = [*tables.grading_tables(result), *second_tables(result)]
-    tables += filter(None, [scanner.conditional_table(result), scanner.table(result)])
-    tables += tables.diagnostic_tables(result)
+def _of_two(result: Result) -> Iterator[str]:
+    shown = [*tables.grading_tables(result), *second_tables(result)]
+    shown += filter(None, [scanner.conditional_table(result), scanner.table(result)])
+    shown += tables.diagnostic_tables(result)
     if columns := tables.columns(Terms(result)):
-        tables.append(replace(columns, rows=columns.rows[:_MOST_COLUMNS]))
+        shown.append(replace(columns, rows=columns.rows[:_MOST_COLUMNS]))
     if result.harmonised:
         after = tables.inputs(Terms(result.harmonised))
-        tables.append(replace(after, title=f"Inputs after {correction(result.harmonised)}", note=""))
-    yield from map(table_text, tables)
+        shown.append(replace(after, title=f"Inputs after {correction(result.harmonised)}", note=""))
+    yield from map(table_text, shown)
     yield _bullets("What else could explain it", rivals(result))
     yield _bullets("Assumed", assumptions(result))
     yield _steps(steps(result))
 
 
-def _of_many(result: Comparisons) -> Iterator[str]:
+def _of_many(result: ManyResults) -> Iterator[str]:
     yield table_text(tables.overview(result))
     notable = [one for one in result.comparisons.values() if one.verdict != "no_shift"]
     notable.sort(key=lambda one: one.annotation.status != "detected")

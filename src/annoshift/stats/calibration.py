@@ -1,20 +1,17 @@
 """Small regressions on a score, whose own sampling error is carried into what is computed from them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
-from annoshift.core.domain import Bools, Floats
-from annoshift.models.folds import FOLDS
+from annoshift.core.arrays import Bools, Floats
 from annoshift.stats.influence import TINY, Groups, Stat
 from annoshift.stats.logistic import newton, with_intercept
 
+_FOLDS = 5
 _PENALTY = 0.01  # on standardised columns: keeps a separable fit finite, and moves no other
-
-
-def log_odds(probability: Floats) -> Floats:
-    return np.asarray(logit(np.clip(probability, 1e-9, 1 - 1e-9)))
 
 
 def standardised(values: Floats) -> Floats:
@@ -65,8 +62,8 @@ class Fit:
     def held_out(self, weights: Floats) -> Floats:
         """For a logistic fit on all rows: each fold's values without that fold, by one Newton step."""
         eta, hessian = self.design @ self.coefficients, np.linalg.inv(self.inverse_hessian)
-        folds = self.groups.codes % FOLDS
-        for fold in range(FOLDS):
+        folds = self.groups.codes % _FOLDS
+        for fold in range(_FOLDS):
             own = np.flatnonzero(folds == fold)
             x = self.design[own]
             rest = hessian - (x.T * (weights * self.gradient)[own]) @ x
@@ -93,12 +90,26 @@ def regress(
     weights: Floats | None = None,
 ) -> Fit:
     """Fit `target` on an intercept and `columns`: logistic if it is boolean, else by least squares."""
-    logistic = target.dtype == bool
-    design, y = with_intercept(columns), target.compress(rows).astype(float)
-    w = np.ones(len(y)) if weights is None else weights.compress(rows)
+    return regress_each(groups, columns, [target], rows, weights=weights)[0]
+
+
+def regress_each(
+    groups: Groups,
+    columns: Floats,
+    targets: Sequence[Floats | Bools],
+    rows: Bools,
+    *,
+    weights: Floats | None = None,
+) -> list[Fit]:
+    """`regress` for several targets. The fits share one copy of the columns."""
+    design, fits = with_intercept(columns), []
     x = design if rows.all() else design.T.compress(rows, axis=1).T
-    coefficients, inverse_hessian = newton(x, y, _PENALTY, logistic=logistic, weights=w)
-    fitted = expit(design @ coefficients) if logistic else design @ coefficients
-    gradient = fitted * (1 - fitted) if logistic else np.ones(len(fitted))
-    residuals = w * (y - fitted.compress(rows))
-    return Fit(groups, design, coefficients, fitted, gradient, rows, residuals, inverse_hessian)
+    w = np.ones(len(x)) if weights is None else weights.compress(rows)
+    for target in targets:
+        logistic, y = target.dtype == bool, target.compress(rows).astype(float)
+        coefficients, inverse_hessian = newton(x, y, _PENALTY, logistic=logistic, weights=w)
+        fitted = expit(design @ coefficients) if logistic else design @ coefficients
+        gradient = fitted * (1 - fitted) if logistic else np.ones(len(fitted))
+        residuals = w * (y - fitted.compress(rows))
+        fits.append(Fit(groups, design, coefficients, fitted, gradient, rows, residuals, inverse_hessian))
+    return fits

@@ -10,11 +10,13 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
-from annoshift.core.domain import Bools, Floats, Ints
+from annoshift.core.arrays import Bools, Floats, Ints
 from annoshift.core.evidence import Estimate
 from annoshift.core.rules import critical
 
@@ -170,3 +172,8 @@ def combine(stats: list[Stat], weights: Floats) -> Stat:
 
 def average(stats: list[Stat]) -> Stat:
     return combine(stats, np.full(len(stats), 1 / len(stats)))
+
+
+def auroc(y: NDArray[Any], scores: Floats) -> float:
+    """The chance that a positive outranks a negative, ties counting half."""
+    return Groups(np.arange(len(y))).auroc(scores, y == 1, y == 0).value

@@ -7,7 +7,7 @@ don't return the Hessian that the intervals need.
 import numpy as np
 from scipy.special import expit
 
-from annoshift.core.domain import Floats
+from annoshift.core.arrays import Floats
 
 _BLOCK = 4096  # rows at a time, which stay in the processor's cache
 _WARM_UP = 16  # a long fit starts from that of one row in so many

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import stdtrit
 
-from annoshift.core.domain import Bools, Floats, Ints
+from annoshift.core.arrays import Bools, Floats, Ints
 from annoshift.core.evidence import Estimate
 
 _LEAST_IN_STRATUM = 3

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from annoshift.core.domain import BINARY
 from annoshift.core.held_out import HeldOut
-from annoshift.core.result import Diagnosis
+from annoshift.core.result import Result
 from annoshift.core.rules import Rules
+from annoshift.core.scale import BINARY
 from annoshift.evidence.gather import Gathered, gather
-from annoshift.harmonise.scanner.correction import settle
+from annoshift.harmonise.scanner.correction import judge
 from annoshift.report.figures import flowchart
 from annoshift.report.figures import scanner as scanner_figures
 from annoshift.study import layout, summary
@@ -66,7 +66,7 @@ def run(params: Params) -> None:
     write_json(layout.VERDICTS, study)
 
 
-def _diagnosed(params: Params, name: str) -> Diagnosis:
+def _diagnosed(params: Params, name: str) -> Result:
     """The deciding code gets predictions, pixels and the estimated match, but nothing that was induced."""
     table = read_table(layout.predictions(name))
     before = _gathered(table, "", params.threshold)
@@ -76,7 +76,7 @@ def _diagnosed(params: Params, name: str) -> Diagnosis:
     match, tried = read_match(layout.correction(name))
     assert match is not None
     after = _gathered(table, "corrected_", params.threshold) if tried else None
-    return settle(
+    return judge(
         before, match, after, _NAMES, Problem(name, "domain").inputs("test", pixels=True).__getitem__
     )
 

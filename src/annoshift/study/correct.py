@@ -8,9 +8,10 @@ from __future__ import annotations
 import numpy as np
 
 from annoshift.core.scanner import Grey
-from annoshift.harmonise.scanner.correction import spread_over, worth_trying
+from annoshift.harmonise.scanner.correction import worth_trying
 from annoshift.harmonise.scanner.estimate import estimate, sample_size
 from annoshift.harmonise.scanner.transforms import apply
+from annoshift.models.folds import spread_over
 from annoshift.report.prose.scanner_words import describe
 from annoshift.study import layout
 from annoshift.study.embed import embedded

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from annoshift.core.evidence import Estimate
-from annoshift.core.result import Diagnosis
+from annoshift.core.result import Result
 from annoshift.report.figures.style import BLUE, INK, MUTED, ORANGE
 from annoshift.study.figures_style import DPI, GREEN, RULE
 
@@ -41,11 +41,11 @@ _NOTE = (
 @dataclass(frozen=True, eq=False)
 class _Row:
     name: str
-    result: Diagnosis
+    result: Result
     repeated: bool  # after harmonisation
 
 
-def signature_figure(diagnoses: Mapping[str, Diagnosis], *, title: str, measure: Measure = "auroc") -> Figure:
+def signature_figure(diagnoses: Mapping[str, Result], *, title: str, measure: Measure = "auroc") -> Figure:
     """The thesis's Figures 4 and 7, for binary labels. A harmonised diagnosis gets a second row."""
     rows = list(_rows(diagnoses))
     bottom = _BODY + _ROW * len(rows)
@@ -69,7 +69,7 @@ def signature_figure(diagnoses: Mapping[str, Diagnosis], *, title: str, measure:
     return figure
 
 
-def _rows(diagnoses: Mapping[str, Diagnosis]) -> Iterator[_Row]:
+def _rows(diagnoses: Mapping[str, Result]) -> Iterator[_Row]:
     for name, result in diagnoses.items():
         yield _Row(_words(name), result, repeated=False)
         if result.harmonised:
@@ -169,7 +169,7 @@ class _GapScale:
                 axes.plot((x, x), (bottom if tenths else _BODY, bottom + 0.04), color=MUTED, linewidth=0.7)
                 _text(axes, x, bottom + 0.14, f"{tenths / 10:g}".replace("-", "−"), size=8.5, color=MUTED)
 
-    def interval(self, axes: Axes, y: float, result: Diagnosis) -> None:
+    def interval(self, axes: Axes, y: float, result: Result) -> None:
         low, high = result.annotation.low, result.annotation.high
         plate = {"facecolor": "white", "linewidth": 0, "pad": 1}
         if low is None or high is None or result.harmonised:

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 from annoshift.report.metrics import diagnosis_metrics, diagnosis_tags
 
 if TYPE_CHECKING:
-    from annoshift.core.result import Diagnosis
+    from annoshift.report.json import to_dict
+from annoshift.core.result import Result
 
 
 def finding(
-    result: Diagnosis, induced: tuple[str, ...], true_gap: float, settings: dict[str, Any]
+    result: Result, induced: tuple[str, ...], true_gap: float, settings: dict[str, Any]
 ) -> dict[str, Any]:
     """The truth joins the result only here, after the verdict is made."""
     return {
@@ -20,5 +21,5 @@ def finding(
         **diagnosis_tags(result),
         "settings": settings,
         "metrics": {**diagnosis_metrics(result), "true_gap": true_gap},
-        "diagnosis": result.to_dict(),
+        "diagnosis": to_dict(result),
     }

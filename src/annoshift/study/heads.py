@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
-from annoshift.core.domain import Floats
-from annoshift.stats.auroc import auroc
+from annoshift.core.arrays import Floats
+from annoshift.stats.influence import auroc
 
 _MAX_STEPS = 200
 

@@ -12,7 +12,7 @@ import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import save
 
-from annoshift.core.domain import Floats
+from annoshift.core.arrays import Floats
 from annoshift.study import layout
 from annoshift.study.heads import Head, Trainer
 from annoshift.study.params import Params

@@ -7,7 +7,7 @@ from dataclasses import asdict
 import numpy as np
 
 from annoshift._api.diagnosis import diagnose
-from annoshift.core.result import Diagnosis
+from annoshift.core.result import Result
 from annoshift.study import layout
 from annoshift.study.figures_signature import signature_figure
 from annoshift.study.findings import finding
@@ -28,7 +28,7 @@ def run(params: Params) -> None:
         rng = np.random.default_rng([params.seed, number])
         a, b = draw(REFERENCE, rows, rng), draw(scenario, rows, rng)
         result = diagnose(a, b, label="label", seed=params.seed)
-        assert isinstance(result, Diagnosis)
+        assert isinstance(result, Result)
         results[name] = result
         settings = {**asdict(scenario), "rows": rows, "seed": params.seed}
         findings[name] = finding(result, _INDUCED.get(name, (name,)), true_gap(scenario), settings)

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from annoshift.core.domain import Floats
+from annoshift.core.arrays import Floats
 from annoshift.features.images import DIMENSIONS, Images, fused, run, trunk
 from annoshift.features.weights import read_state, resnet18
 from annoshift.read.images.pixels import from_pixels, read_image

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from annoshift._api.diagnosis import diagnose
-from annoshift.core.result import Diagnosis
+from annoshift.core.result import Result
 from annoshift.study import layout
 from annoshift.study.figures_sweeps import combined_sweep_figure, sweep_figure
 from annoshift.study.params import Params
@@ -43,7 +43,7 @@ def run_sweeps(*, rows: int, repeats: int, seed: int) -> pd.DataFrame:
 
 def _diagnosed(scenario: Scenario, rows: int, rng: np.random.Generator, seed: int) -> dict[str, Any]:
     result = diagnose(draw(REFERENCE, rows, rng), draw(scenario, rows, rng), label="label", seed=seed)
-    assert isinstance(result, Diagnosis)
+    assert isinstance(result, Result)
     transfer, gap = result.evidence.transfer, result.evidence.gap
     found: dict[str, Any] = {"true_gap": true_gap(scenario)}
     for direction in ("a_to_b", "b_to_a"):

@@ -12,24 +12,24 @@ from annoshift.report.metrics import diagnosis_metrics, diagnosis_tags
 from annoshift.tracking.store import Run, log_run
 
 if TYPE_CHECKING:
-    from annoshift.core.result import Comparisons, Diagnosis
+    from annoshift.core.result import ManyResults, Result
 
 
 def log_diagnosis(
-    result: Diagnosis | Comparisons,
+    result: Result | ManyResults,
     *,
     params: Mapping[str, Any] | None = None,
     artifacts: Mapping[str, str] | None = None,
 ) -> str:
     """Log a result, with `artifacts` given as {file name: text}. Several domains get a child run each."""
-    from annoshift.core.result import Comparisons
+    from annoshift.core.result import ManyResults
 
-    def one(name: str, diagnosis: Diagnosis) -> Run:
+    def one(name: str, diagnosis: Result) -> Run:
         tags = {"kind": "diagnosis", **diagnosis_tags(diagnosis)}
         sides = {"domain_a": diagnosis.a.name, "domain_b": diagnosis.b.name}
         return Run(name, sides, diagnosis_metrics(diagnosis), tags)
 
-    if isinstance(result, Comparisons):
+    if isinstance(result, ManyResults):
         children = [one(name, diagnosis) for name, diagnosis in result.comparisons.items()]
         name = f"domains against {result.reference or 'the rest'}"
         run = Run(name, tags={"kind": "comparisons"}, children=children)

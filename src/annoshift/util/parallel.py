@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import logging
-import time
+import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import AbstractContextManager, contextmanager
-from functools import cache
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cache, lru_cache
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -72,19 +72,20 @@ def _threads(client: Client) -> int:
 def _result(client: Client, future: Future, address: str) -> Any:
     """Dask itself would wait for ever for a worker."""
     from distributed import wait
+    from distributed.exceptions import WorkerStartTimeoutError
 
-    staffed = time.monotonic()
     while not future.done():
         try:
+            client.wait_for_workers(1, timeout=_PATIENCE)
+        except WorkerStartTimeoutError:
+            raise InputError(
+                f"The Dask scheduler at {address} has had no worker for {_PATIENCE} s. "
+                f"Start one with: dask worker {address}"
+            ) from None
+        except (OSError, RuntimeError, AttributeError) as error:
+            raise CancelledError from error
+        with suppress(TimeoutError):
             wait(future, timeout=1)
-        except TimeoutError:
-            if _threads(client):
-                staffed = time.monotonic()
-            elif time.monotonic() - staffed > _PATIENCE:
-                raise InputError(
-                    f"The Dask scheduler at {address} has had no worker for {_PATIENCE} s. "
-                    f"Start one with: dask worker {address}"
-                ) from None
     try:
         return future.result()
     except RuntimeError as error:
@@ -137,11 +138,12 @@ def _quiet() -> Iterator[None]:
 
 def one_thread() -> AbstractContextManager[object]:
     """Keep the numerical libraries to one thread each, so that their sums don't depend on the machine."""
-    return _libraries().limit(limits=1)
+    return _libraries(len(sys.modules)).limit(limits=1)
 
 
-@cache
-def _libraries() -> Any:
+@lru_cache(maxsize=1)
+def _libraries(modules: int) -> Any:
+    """Found again after any import, which may have loaded another."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()

@@ -2,29 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
-from annoshift.core.domain import LabelKind, Scale
 from annoshift.core.evidence import Evidence
-from annoshift.core.result import Annotation, Diagnosis, DomainSize
+from annoshift.core.result import Annotation, Basis, DomainSize, Reread, Result
+from annoshift.core.scale import Scale
+from annoshift.core.verdicts import Search
 from annoshift.evidence.gather import Gathered
-from annoshift.verdict.tree import Search, decide
-
-_UNITS: dict[LabelKind, Literal["rate", "grades", "label"]] = {
-    "binary": "rate",
-    "classes": "rate",
-    "grades": "grades",
-    "continuous": "label",
-}
+from annoshift.verdict.tree import decide
 
 
-def conclude(gathered: Gathered, names: tuple[str, str], search: Search) -> Diagnosis:
+def conclude(gathered: Gathered, names: tuple[str, str], search: Search) -> Result:
     evidence, rows = gathered.evidence, gathered.rows
     a, b = (
         DomainSize(name, int(side.sum()), rows.groups.count(side))
         for name, side in zip(names, (rows.in_a, rows.in_b), strict=True)
     )
-    return Diagnosis(
+    return Result(
         **_decided(evidence, rows.scale, search),
         a=a,
         b=b,
@@ -35,28 +29,44 @@ def conclude(gathered: Gathered, names: tuple[str, str], search: Search) -> Diag
     )
 
 
-def reconsider(result: Diagnosis, change: Callable[[Evidence], Evidence]) -> Diagnosis:
+def reconsider(result: Result, change: Callable[[Evidence], Evidence]) -> Result:
     """Decide again, after a change to the evidence that has the last word on grading."""
     if result.harmonised:
         repeated = reconsider(result.harmonised, change)
         return replace(result, harmonised=repeated, annotation=repeated.annotation)
-    search: Search = "not_tried" if result.verdict == "acquisition" else "none"
-    return replace(result, **_decided(change(result.evidence), result.scale, search))
+    return replace(result, **_decided(change(result.evidence), result.scale, _search_of(result)))
 
 
-def _decided(evidence: Evidence, scale: Scale, search: Search) -> dict[str, Any]:
-    """The fields of a `Diagnosis` that follow from the evidence."""
-    decision = decide(evidence, search)
-    gap = None if decision.status == "not_identifiable" else evidence.gap
+def with_rereads(result: Result, reread: Reread) -> Result:
+    """Decide again, with what second opinions on cases of B measured."""
+    return replace(result, **_decided(result.evidence, result.scale, _search_of(result), reread))
+
+
+def _search_of(result: Result) -> Search:
+    return "not_tried" if result.verdict == "acquisition" else "none"
+
+
+def _decided(
+    evidence: Evidence, scale: Scale, search: Search, reread: Reread | None = None
+) -> dict[str, Any]:
+    """The fields of a `Result` that follow from the evidence."""
+    decision = decide(evidence, search, reread)
+    gap, parts, exchanged = evidence.gap, evidence.parts, evidence.exchanged
+    basis: Basis = "paired" if evidence.paired else "model"
+    if reread and decision.outcome:
+        reread = replace(reread, outcome=decision.outcome)
+        gap, parts, exchanged, basis = reread.direct, reread.parts, reread.exchanged, "reread"
+    if decision.status == "not_identifiable":
+        gap = None
     annotation = Annotation(
         status=decision.status,
         kind=decision.kind,
         low=gap.low if gap else None,
         high=gap.high if gap else None,
-        unit=_UNITS[scale.kind],
-        basis="paired" if evidence.paired else "model",
-        parts=evidence.parts if gap else (),
-        exchanged=evidence.exchanged if decision.status == "detected" else (),
+        unit=scale.unit,
+        basis=basis,
+        parts=parts if gap else (),
+        exchanged=exchanged if decision.status == "detected" else (),
     )
     return {
         "verdict": decision.verdict,
@@ -64,4 +74,5 @@ def _decided(evidence: Evidence, scale: Scale, search: Search) -> dict[str, Any]
         "path": decision.path,
         "annotation": annotation,
         "evidence": evidence,
+        "reread": reread,
     }

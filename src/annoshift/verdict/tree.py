@@ -1,46 +1,13 @@
-"""Evidence to verdict: the flowchart, as code. It never learns where the data came from."""
+"""Evidence to verdict, with or without re-reads: the flowchart, as code. It never sees the data."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
 
 from annoshift.core.evidence import Evidence, Gap, Severity, clearest
+from annoshift.core.result import Reread
+from annoshift.core.verdicts import Kind, Outcome, Path, Reason, Search, Status, Verdict
 
-Verdict = Literal[
-    "no_shift",
-    "annotation",
-    "prevalence",
-    "prevalence_and_annotation",
-    "recoverable_acquisition",
-    "nonrecoverable_acquisition",
-    "acquisition",
-    "inconclusive",
-]
-Status = Literal["detected", "not_detected", "not_identifiable"]
-Kind = Literal["higher", "lower", "noisier", "different"]
-Search = Literal["found", "none", "not_tried"]  # how the search for a correction ended
-Question = Literal[
-    "enough",  # enough cases, and a score that ranks them? yes, no
-    "unexplained",  # do the inputs differ beyond severity? yes, no, unchecked, patients (as the user vouches)
-    "correction",  # is there a valid correction? found, none, not_tried
-    "agreement",  # do one domain's labels follow the score less well, or other classes? yes, no
-    "alike",  # is the score distributed alike in both? yes, no
-    "severity",  # did the case mix move? no, mean, spread
-    "gap",  # is there a labelling gap? yes, no
-    "shares",  # the label shares: agree, same, other
-    "precise",  # is the evidence tight enough to say "no shift"? yes, no
-]
-Reason = Literal[
-    "few_rows",  # too few cases in a class
-    "weak_model",  # the score can't rank A's labels
-    "inputs_differ",  # beyond what severity explains
-    "score_offset",  # severity seems to have moved, yet the label shares haven't
-    "labels_or_inputs_noisier",
-    "too_wide",  # no gap found, but a sizeable one isn't ruled out
-    "shares_unexplained",  # the shares differ, and neither grading nor case mix is shown to be why
-    "gap_without_shares",  # severity moved, and the label shares don't bear the gap out: it may be an offset
-    "gap_with_spread",  # a gap, but severity's spread moved, or its mean very far, so it can't be trusted
-]
-Path = tuple[tuple[Question, str], ...]
+_HARDLY_ANY = 0.05  # graders who are shown to disagree on a smaller share aren't noisy
+_INPUTS_ALIKE = 0.55  # a domain classifier that may be this poor shows no difference
 
 
 @dataclass(frozen=True)
@@ -52,10 +19,23 @@ class Decision:
     path: Path
     kind: Kind | None = None
     reason: Reason | None = None
+    outcome: Outcome | None = None  # set where re-reads have the last word on grading
 
 
-def decide(evidence: Evidence, search: Search = "not_tried") -> Decision:
+def decide(evidence: Evidence, search: Search = "not_tried", reread: Reread | None = None) -> Decision:
     """The verdict. After a correction is found, the repeated diagnosis has the last word on annotation."""
+    before = _from_evidence(evidence, search)
+    if reread is None or reread.direct is None:
+        return before
+    kind = _kind_of_rereads(before, reread)
+    if kind is None and _stands(before, reread):
+        return before
+    verdict, reason = _with_rereads(before, evidence, reread, kind is not None)
+    after = Decision(verdict, "detected" if kind else "not_detected", before.path, kind, reason)
+    return replace(after, outcome=_outcome(before, after, reread))
+
+
+def _from_evidence(evidence: Evidence, search: Search) -> Decision:
     gap, severity = evidence.gap, evidence.severity
     if evidence.lacking or gap is None:
         return _unknown((("enough", "no"),), evidence.lacking or "few_rows")
@@ -169,3 +149,65 @@ def _kind(evidence: Evidence, gap: Gap) -> Kind:
 
 def _unknown(path: Path, reason: Reason) -> Decision:
     return Decision("inconclusive", "not_identifiable", path, reason=reason)
+
+
+def _kind_of_rereads(before: Decision, reread: Reread) -> Kind | None:
+    """How the graders differ, if the re-reads show that they do."""
+    ways = {own.found for own in (reread.direct, *(part.gap for part in reread.parts)) if own and own.found}
+    if reread.opposed or reread.exchanged or len(ways) > 1 or (ways and reread.case_mix is None):
+        return "different"
+    if not ways:
+        return None
+    return "noisier" if before.kind == "noisier" else ways.pop()
+
+
+def _hardly_disagree(reread: Reread) -> bool:
+    return reread.disagreement is not None and reread.disagreement.high < _HARDLY_ANY
+
+
+def _stands(before: Decision, reread: Reread) -> bool:
+    """Re-reads that find no gap overturn only a finding that they rule out."""
+    if before.status != "detected":
+        return before.verdict == "no_shift" and not reread.narrow
+    return not (_hardly_disagree(reread) if ("agreement", "yes") in before.path else reread.conflict)
+
+
+def _with_rereads(
+    before: Decision, evidence: Evidence, reread: Reread, gap: bool
+) -> tuple[Verdict, Reason | None]:
+    """The re-reads settle the grading. What is left of the difference is case mix, or the inputs."""
+    severity, labels_differ = evidence.severity, evidence.labels.differ
+    unchanged, mean_moved = (before.verdict, before.reason), severity is not None and severity.mean_moved
+    if before.reason == "inputs_differ" or (before.reason == "score_offset" and (reread.conflict or not gap)):
+        return unchanged
+    if evidence.unexplained:
+        return "acquisition", "inputs_differ"
+    if gap:
+        moved = mean_moved or before.verdict in ("prevalence", "prevalence_and_annotation")
+        both = reread.mix_differs or (moved and not reread.conflict)
+        return "prevalence_and_annotation" if both else "annotation", None
+    if before.verdict == "no_shift":
+        return unchanged
+    if reread.mix_differs or before.verdict == "prevalence":
+        return "prevalence", None
+    if before.reason == "labels_or_inputs_noisier":
+        blamed = _hardly_disagree(reread) and not evidence.same_instruments
+        return ("acquisition", "inputs_differ") if blamed else unchanged
+    if mean_moved and reread.conflict and not labels_differ and not evidence.same_instruments:
+        return "acquisition", "score_offset"
+    moved = mean_moved or (severity is not None and severity.spread_moved)
+    alike = not moved and (evidence.inputs is None or evidence.inputs.accuracy.low <= _INPUTS_ALIKE)
+    if alike and reread.narrow and not labels_differ:
+        return "no_shift", None
+    return "inconclusive", before.reason or ("shares_unexplained" if labels_differ else "too_wide")
+
+
+def _outcome(before: Decision, after: Decision, reread: Reread) -> Outcome:
+    telling = after.status == "detected" or reread.narrow or reread.conflict
+    if before.status == "not_identifiable":
+        return "resolved" if telling or after.verdict != before.verdict else "open"
+    if before.verdict == "inconclusive":
+        return "open" if after.verdict == "inconclusive" else "resolved"
+    if after.verdict != before.verdict or {before.kind, after.kind} == {"higher", "lower"}:
+        return "overturned"
+    return "confirmed" if telling else "open"

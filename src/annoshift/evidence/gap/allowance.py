@@ -13,7 +13,7 @@ from scipy.linalg import null_space
 from scipy.sparse import csr_array
 from scipy.special import chdtrc, ndtr
 
-from annoshift.core.domain import Floats
+from annoshift.core.arrays import Floats
 from annoshift.core.evidence import Allowance
 from annoshift.core.held_out import Features
 from annoshift.evidence.rows import Rows

@@ -130,11 +130,6 @@ def spanning_both(evidence: Evidence, other: Evidence) -> Evidence:
     return replace(evidence, parts=parts, gap=clearest(parts) if unordered else both(evidence.gap, other.gap))
 
 
-def measured(value: float, low: float, high: float, margin: float, tolerance: float) -> Gap:
-    """The gap where both sides labelled the same cases."""
-    return Gap(value, value, low, high, direction(low, high, abs(value), margin), tolerance)
-
-
 def direction(low: float, high: float, size: float, margin: float) -> Direction | None:
     """Which way a gap lies, if its interval is clear of zero and its size is past the margin."""
     if size <= margin or low <= 0 <= high:

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from annoshift.core.domain import Bools, Floats
+from annoshift.core.arrays import Bools, Floats
 from annoshift.core.evidence import Part
 from annoshift.core.rules import bonferroni
 from annoshift.evidence.gap.bounds import Doubts, Ends, bound
 from annoshift.evidence.gap.ordered import residual_sd, unseen
 from annoshift.evidence.rows import Cut, Rows
-from annoshift.stats.calibration import Fit, regress, standardised
+from annoshift.stats.calibration import Fit, regress_each, standardised
 from annoshift.stats.influence import Stat, combine
 
 
@@ -21,7 +21,7 @@ def class_gaps(rows: Rows, score: Floats, doubts: Doubts) -> tuple[Part, ...]:
         return tuple(Part(cut.name, cut.levels, None) for cut in rows.cuts)
     home = rows.in_b if mirror else rows.in_a
     columns = standardised(score[:, used])
-    fits = [regress(rows.groups, columns, cut.positive, home) for cut in cuts]
+    fits = regress_each(rows.groups, columns, [cut.positive for cut in cuts], home)
     rules = bonferroni(rows.rules, len(cuts))
     gaps = {}
     for cut, fit, shift in zip(cuts, fits, _label_shift(rows, cuts, fits, home), strict=True):

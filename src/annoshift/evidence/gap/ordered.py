@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import expit
 
-from annoshift.core.domain import Bools, Floats
+from annoshift.core.arrays import Bools, Floats
 from annoshift.core.evidence import Gap, Part, clearest
 from annoshift.core.rules import total_and_parts
 from annoshift.evidence.gap.bounds import Doubts, Ends, bound
@@ -21,7 +21,7 @@ def ordered_gap(
     rows: Rows, score: Floats, case_mix: Floats | None, doubts: Doubts
 ) -> tuple[Gap, tuple[Part, ...]]:
     fits = [_calibrate(rows, score, case_mix, cut.positive, rows.in_a, cut.support_a) for cut in rows.cuts]
-    if rows.scale.kind == "binary":
+    if rows.scale.yes_no:
         return bound(_cut_ends(rows, rows.cuts[0], fits[0]), rows.rules, doubts, rows.tolerance()), ()
     testable = [cut for cut in rows.cuts if rows.enough(max(cut.support_a, cut.support_b))]
     of_total, of_part = total_and_parts(rows.rules, len(testable))
@@ -127,7 +127,7 @@ def _widened(possible: tuple[float, float], mean: Stat) -> tuple[float, float]:
 def _mean_ends(rows: Rows, score: Floats, case_mix: Floats | None, fits: list[Fit]) -> Ends:
     groups, y = rows.groups, rows.y
     mean_b = groups.mean(y, rows.in_b)
-    if rows.scale.kind == "continuous":
+    if not rows.scale.discrete:
         fit = _calibrate(rows, score, case_mix, y, rows.in_a, groups.count(rows.in_a) // 2)
         fitted, expected, possible = fit.fitted, fit.mean(rows.in_b), (-float(np.ptp(y)), float(np.ptp(y)))
     else:

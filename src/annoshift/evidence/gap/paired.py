@@ -5,10 +5,11 @@ from itertools import combinations
 
 import numpy as np
 
-from annoshift.core.domain import Floats, Ints
-from annoshift.core.evidence import Evidence, Gap, Paired, Part, clearest
-from annoshift.core.rules import Rules, bonferroni, critical, total_and_parts
-from annoshift.evidence.gap.bounds import measured
+from annoshift.core.arrays import Floats, Ints
+from annoshift.core.evidence import Evidence, Paired, clearest
+from annoshift.core.rules import Rules, bonferroni
+from annoshift.evidence.gap.bounds import direction
+from annoshift.evidence.gap.direct import Everyone, direct_gaps
 from annoshift.evidence.rows import Rows
 from annoshift.evidence.transfer import concordance, signed
 from annoshift.stats.influence import Groups, Stat, combine
@@ -18,22 +19,7 @@ def with_pairs(evidence: Evidence, rows: Rows, a: Ints, b: Ints) -> Evidence:
     """Replace the model's gap by the direct one. Row `a[i]` and row `b[i]` are one case."""
     groups = Groups(np.unique(rows.groups.codes[a], return_inverse=True)[1])
     y_a, y_b = rows.y[a], rows.y[b]
-    parts: tuple[Part, ...] = ()
-    of_total, of_part = direct_rules(rows)
-    if rows.scale.kind != "binary":
-        changes = (cut.positive[b].astype(float) - cut.positive[a] for cut in rows.cuts)
-        parts = tuple(
-            Part(
-                cut.name,
-                cut.levels,
-                paired_gap(groups, change, 1.0, cut.rarer_share, of_part, rows.tolerance(cut)),
-            )
-            for cut, change in zip(rows.cuts, changes, strict=True)
-        )
-    gap = clearest(parts)
-    if rows.ordered:
-        step = min((cut.step for cut in rows.cuts), default=0.0)
-        gap = paired_gap(groups, y_b - y_a, step, rows.unit, of_total, rows.tolerance())
+    total, parts = direct_gaps(rows, Everyone(groups), y_b, y_a)
     confusion = _confusion(rows, y_a, y_b)
     kappa = None
     if np.ptp(np.r_[y_a, y_b]) > 0:
@@ -44,7 +30,7 @@ def with_pairs(evidence: Evidence, rows: Rows, a: Ints, b: Ints) -> Evidence:
     opposed = bool(swapped) or (kappa is not None and kappa.high < 0)
     return replace(
         evidence,
-        gap=gap,
+        gap=total or clearest(parts),
         parts=parts,
         exchanged=() if rows.ordered else tuple(dict.fromkeys(swapped + _moved(rows, groups, y_a, y_b))),
         paired=Paired(len(a), kappa, confusion, opposed),
@@ -53,31 +39,6 @@ def with_pairs(evidence: Evidence, rows: Rows, a: Ints, b: Ints) -> Evidence:
         robustness=None,
         same_instruments=False,  # the same cases with other inputs were measured differently
     )
-
-
-def direct_rules(rows: Rows) -> tuple[Rules, Rules]:
-    """For the total gap and for each part's, where both sides labelled the same cases."""
-    if not rows.ordered:
-        return rows.rules, bonferroni(rows.rules, len(rows.cuts))
-    return total_and_parts(rows.rules, 0 if rows.scale.kind == "binary" else len(rows.cuts))
-
-
-def paired_gap(
-    groups: Groups, change: Floats, step: float, unit: float, rules: Rules, tolerance: float = 0.0
-) -> Gap:
-    """The mean change, with Bonett and Price's interval: one imagined case a step up, and one a step down.
-
-    Those two keep the interval honest when the sides seldom disagree. A continuous label has no step.
-    """
-    imagined = np.array([step, -step] if step else [])
-    padded = Groups(np.r_[groups.codes, groups.size + np.arange(len(imagined))])
-    mean = padded.mean(np.r_[change, imagined], np.ones(len(padded.codes), dtype=bool))
-    plain = step > 0 and groups.size == len(change)
-    z = critical(rules.confidence_level)
-    half = z * mean.se if plain else mean.reach(z)
-    value = float(change.mean())
-    low, high = min(mean.value - half, value), max(mean.value + half, value)
-    return measured(value, low, high, rules.gap_margin * unit, tolerance)
 
 
 def _confusion(rows: Rows, y_a: Floats, y_b: Floats) -> tuple[tuple[int, ...], ...]:
@@ -114,6 +75,8 @@ def _moved(rows: Rows, groups: Groups, y_a: Floats, y_b: Floats) -> list[tuple[s
     found = []
     for (one, i), (other, j) in pairs:
         flow = ((y_a == i) & (y_b == j)).astype(float) - ((y_a == j) & (y_b == i))
-        if way := paired_gap(groups, flow, 1.0, float(np.isin(y_a, (i, j)).mean()) / 2, rules).found:
+        mean = Everyone(groups).mean(flow, 1.0, y_b == j, y_b == i, rules.confidence_level)
+        margin = rules.gap_margin * float(np.isin(y_a, (i, j)).mean()) / 2
+        if way := direction(mean.low, mean.high, abs(mean.value), margin):
             found.append((one, other) if way == "higher" else (other, one))
     return found

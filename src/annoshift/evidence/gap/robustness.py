@@ -6,7 +6,7 @@ Cinelli and Hazlett (2020) state such a bias against the observed columns, and s
 
 import numpy as np
 
-from annoshift.core.domain import Floats
+from annoshift.core.arrays import Floats
 from annoshift.core.evidence import Gap, Part, Robustness, clearest
 from annoshift.core.held_out import Features
 from annoshift.evidence.rows import Rows

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from annoshift.core.domain import Floats, Ints
+from annoshift.core.arrays import Floats, Ints
 from annoshift.core.evidence import clearest
-from annoshift.core.result import Correction, Diagnosis
+from annoshift.core.result import Correction, Result
 from annoshift.core.scanner import Grey, Look, Match, Outcome, Scanner, View
 from annoshift.evidence.gather import Gathered
 from annoshift.harmonise.scanner.descriptors import descriptors
@@ -15,6 +15,7 @@ from annoshift.harmonise.scanner.estimate import sample_size
 from annoshift.harmonise.scanner.transforms import apply
 from annoshift.harmonise.scanner.views import view
 from annoshift.harmonise.validity import worse_transfer
+from annoshift.models.folds import spread_over
 from annoshift.verdict.conclude import conclude
 
 Source = Callable[[Ints], Grey]  # the uncorrected pictures of some rows of one side, numbered as in `HeldOut`
@@ -31,7 +32,7 @@ def worth_trying(match: Match) -> bool:
     return (match.a, match.b) != (Look(), Look()) and match.distance_after < _HOPELESS
 
 
-def settle(
+def judge(
     before: Gathered,
     match: Match,
     after: Gathered | None,
@@ -39,7 +40,7 @@ def settle(
     source: Source,
     *,
     show_images: bool = False,
-) -> Diagnosis:
+) -> Result:
     """The diagnosis of images that differ. `after` is the evidence on the matched pictures, if tried."""
     views = _views(before, match, source, show_images)
     if after is None:
@@ -63,11 +64,6 @@ def settle(
         return replace(conclude(before, names, "none"), scanner=scanner)
     first = conclude(before, names, "found")
     return replace(first, annotation=repeated.annotation, harmonised=repeated, scanner=scanner)
-
-
-def spread_over(rows: Ints, most: int) -> Ints:
-    """At most so many of the rows, evenly spaced."""
-    return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)]
 
 
 def _views(before: Gathered, match: Match, source: Source, show_images: bool) -> tuple[Views, Views]:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.fft import dctn
 from scipy.ndimage import uniform_filter1d
 
-from annoshift.core.domain import Floats
+from annoshift.core.arrays import Floats
 from annoshift.core.scanner import Grey, Look
 from annoshift.harmonise.scanner.transforms import Pixels, apply
 

@@ -1,6 +1,6 @@
 """Estimate how two sets of pictures differ physically, from their pixels alone.
 
-Each side is given what the other has suffered, and the parameters are turned until the sides' mean descriptors agree:
+Each side gets the other's blur, noise and tone, with parameters fitted until their mean descriptors agree:
 the method of simulated moments. A parameter stays at 0 unless the pictures clearly call for it.
 """
 
@@ -10,7 +10,7 @@ from itertools import product
 
 import numpy as np
 
-from annoshift.core.domain import Floats, Ints
+from annoshift.core.arrays import Floats, Ints
 from annoshift.core.scanner import Grey, Look, Match, Optics
 from annoshift.harmonise.scanner import parameters as k
 from annoshift.harmonise.scanner.descriptors import combs, descriptors, whitener
@@ -133,7 +133,7 @@ class _Problem:
         return self.cost(trial) + _PRICE * (1.5 * resampled + 2 * float(np.log1p(max(apart.sum(), 0) / 2)))
 
     def _priced(self, misfit: Floats | float, values: Floats, freedom: int) -> Floats:
-        """A chi-square with a price on each parameter. Where nothing fits, a parameter must earn in proportion."""
+        """A chi-square with a penalty for each parameter used, which grows where nothing fits."""
         chi2 = self.weight * np.asarray(misfit) / freedom
         fit = freedom * np.where(chi2 > 1, 1 + np.log(np.maximum(chi2, 1)), chi2)
         # Noise on both sides hides any difference, so it must earn more.
@@ -196,7 +196,7 @@ class _Problem:
         return np.asarray(self._slopes(trial).T[trial.parameters.values != 0] @ trial.whitener)
 
     def _newton(self, trial: _Trial) -> tuple[Floats, float]:
-        """Where the parameters should stand if the descriptors followed them in straight lines, and the cost there."""
+        """The best parameters if the descriptors were linear in them, and the cost there."""
         parameters, steps, slopes = trial.parameters, trial.parameters.steps, self._slopes(trial)
         now = np.divide(parameters.values, steps, out=np.zeros(len(steps)), where=steps != 0)
         wanted = slopes @ now - trial.whitener @ trial.apart

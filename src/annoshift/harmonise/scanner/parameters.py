@@ -6,12 +6,12 @@ from math import copysign, exp, sqrt
 
 import numpy as np
 
-from annoshift.core.domain import Floats
+from annoshift.core.arrays import Floats
 from annoshift.core.scanner import Difference, Grain, Look, Optics
 from annoshift.harmonise.scanner.transforms import curved
 
-# Each parameter is 0 for no difference. Up to LATE_NOISE, its sign says which side is given more of it: positive
-# for the first. Blur and the noises are variances, which add. Contrast and gamma are logarithms.
+# Each parameter is 0 for no difference. Up to LATE_NOISE, a positive one gives more to the first side.
+# Blur and the noises are variances, which add. Contrast and gamma are logarithms.
 (
     BLUR,
     NOISE,  # before the tone curve
@@ -66,7 +66,7 @@ class Parameters:
 
     @property
     def steps(self) -> Floats:
-        """A small turn of each parameter, away from 0, that rounding doesn't drown; 0 if it would do nothing."""
+        """A small step in each parameter, away from 0, that rounding doesn't drown; 0 if it does nothing."""
         v = self.values
         steps = _STEPS.copy()
         steps[: LATE_NOISE + 1] += 0.05 * np.abs(v[: LATE_NOISE + 1])

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.fft import dct, dctn
 from scipy.optimize import least_squares
 
-from annoshift.core.domain import Floats
+from annoshift.core.arrays import Floats
 from annoshift.core.scanner import Grey, Optics
 from annoshift.harmonise.scanner import parameters as k
 from annoshift.harmonise.scanner.descriptors import FLOOR, bands, paired, power, whitener

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d, zoom
 
-from annoshift.core.domain import Floats
+from annoshift.core.arrays import Floats
 from annoshift.core.scanner import Grey, Kernel, Look, Optics
 
 Pixels = NDArray[np.float32]

@@ -120,11 +120,17 @@ def _rescaled(stored: NDArray[Any], data: Dataset) -> NDArray[np.float32]:
 def _windowed(
     values: NDArray[np.float32], centre: float, width: float, function: str | None
 ) -> NDArray[np.uint8]:
-    """DICOM part 3, C.11.2.1.2 and C.11.2.1.3."""
-    if function == "SIGMOID":
-        return _between(np.tanh((values - centre) * (2 / width)), -1, 1)
-    exact = function == "LINEAR_EXACT" or width <= 1
-    return _between(values, centre - width / 2, centre + width / 2 - (0 if exact else 1))
+    """pydicom takes the range of its output from a dataset, so it is given that of 8 bits."""
+    from pydicom import Dataset
+    from pydicom.pixels import apply_windowing
+
+    shown = Dataset()
+    shown.PhotometricInterpretation, shown.BitsStored, shown.PixelRepresentation = "MONOCHROME2", 8, 0
+    shown.WindowCenter, shown.WindowWidth = centre, width
+    known = function in ("SIGMOID", "LINEAR_EXACT")
+    shown.VOILUTFunction = function if known else "LINEAR" if width > 1 else "LINEAR_EXACT"
+    rows = np.array_split(values, values.size // 2**20 + 1)  # it makes several copies in float64
+    return np.concatenate([np.rint(apply_windowing(some, shown)).astype(np.uint8) for some in rows])
 
 
 def _unwindowed(stored: NDArray[Any], values: NDArray[np.float32], data: Dataset) -> NDArray[Any]:

@@ -12,7 +12,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from annoshift.core.domain import Ints
+from annoshift.core.arrays import Ints
 
 VERSION = 1  # raise it with any change to the results, so that cached ones aren't used
 _SIDE = 32  # of a sketch

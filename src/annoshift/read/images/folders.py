@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from annoshift.core.settings import Settings
 from annoshift.read.images.names import grade_named, split_named
 from annoshift.read.images.paths import absolute, is_image, unwrapped, walk
 from annoshift.read.infer.labels import MOST_GRADES
-from annoshift.read.options import Options
 from annoshift.read.tables.grid import Table
 from annoshift.util.errors import InputError
 from annoshift.util.words import count, listing, printable, quote
@@ -20,7 +20,7 @@ _LAYOUT = (
 )
 
 
-def read_folder(folder: Path, options: Options) -> tuple[Table, dict[str, pd.Series]]:
+def read_folder(folder: Path, settings: Settings) -> tuple[Table, dict[str, pd.Series]]:
     """A row for each image, and its `label`, `path` and `name`. With --domain, top folders are domains."""
     root = absolute(folder)
     found = {file: is_image(file) for file in sorted(walk(root))}
@@ -28,19 +28,19 @@ def read_folder(folder: Path, options: Options) -> tuple[Table, dict[str, pd.Ser
     if not files:
         raise InputError(f"{folder} is a folder with no PNG, JPEG, TIFF or DICOM images. {_LAYOUT}")
     rows, unlabelled = [], []
-    for domain, (home, own) in _domains(root, files, bool(options.domain)).items():
+    for domain, (home, own) in _domains(root, files, bool(settings.domain)).items():
         for file in own:
             folders = file.parts[len(home.parts) : -1]
             folders = folders[1:] if folders and split_named(folders[0]) else folders
             name = printable("/".join(file.parts[len(root.parts) :]))
-            if folders and (domain or not options.domain):
+            if folders and (domain or not settings.domain):
                 rows.append((domain, printable(folders[0]), str(file), name, folders[-1]))
             else:
                 unlabelled.append(name)
     if not rows:
         raise InputError(f"{folder} has images, such as {quote(unlabelled[0])}, but no labels. {_LAYOUT}")
     frame = pd.DataFrame(rows, columns=["domain", "label", "path", "name", "parent"], dtype=object)
-    _check_labels(folder, frame, options)
+    _check_labels(folder, frame, settings)
     strays = [printable(str(file.relative_to(root))) for file, image in found.items() if not image]
     notes = [
         f"Skipped {count(len(names), noun)} in {folder}{why}: {listing(names, 3)}."
@@ -50,7 +50,7 @@ def read_folder(folder: Path, options: Options) -> tuple[Table, dict[str, pd.Ser
         )
         if names
     ]
-    columns = frame[["domain"]].set_axis([options.domain], axis=1) if options.domain else frame[[]]
+    columns = frame[["domain"]].set_axis([settings.domain], axis=1) if settings.domain else frame[[]]
     return Table(str(folder), columns, notes=[*notes]), {
         role: frame[role] for role in ("label", "path", "name")
     }
@@ -67,9 +67,9 @@ def _domains(root: Path, files: list[Path], several: bool) -> dict[str, tuple[Pa
     return {"" if top == root else printable(top.name): (top, own) for top, own in tops.items()}
 
 
-def _check_labels(folder: Path, frame: pd.DataFrame, options: Options) -> None:
+def _check_labels(folder: Path, frame: pd.DataFrame, settings: Settings) -> None:
     """Folders of patients or batches are often numbered, and would pass for grades."""
-    if options.label_kind or options.order or options.positive:
+    if settings.label_kind or settings.order or settings.positive:
         return
     labels, parents = frame["label"].unique(), frame["parent"].unique()
     if len(labels) > MOST_GRADES:

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from annoshift.core.settings import Settings
 from annoshift.read import limits
 from annoshift.read.images.paths import PATH_COLUMNS, SUFFIXES, absolute, is_image, located, path_texts
 from annoshift.read.infer.screening import names_identifier, spoken
-from annoshift.read.options import Options
 from annoshift.read.sources import Source
 from annoshift.read.tables.cells import holds_numbers
 from annoshift.util.errors import InputError
@@ -24,9 +24,9 @@ _DESCRIPTIONS = {
 }
 
 
-def path_column(source: Source, options: Options) -> str | None:
+def path_column(source: Source, settings: Settings) -> str | None:
     """The name of the column that lists image files, of which at least some exist."""
-    ignored = {name_key(name) for name in options.ignore}
+    ignored = {name_key(name) for name in settings.ignore}
     for name, probes in _candidates(source).items():
         files = (located(source.home, probe) for probe in probes)
         if name_key(name) not in ignored and any(file and is_image(file) for file in files):
@@ -34,14 +34,14 @@ def path_column(source: Source, options: Options) -> str | None:
     return None
 
 
-def with_paths(source: Source, options: Options) -> Source:
+def with_paths(source: Source, settings: Settings) -> Source:
     """The source with each image's `path` and `name` as roles, and no inputs of its own."""
     if len(source.table.frame) > limits.MAX_IMAGES:
         raise InputError(
             f"{source.table.origin} has more images than the limit of {limits.MAX_IMAGES:,}. Use a sample."
         )
     if not source.is_folder:
-        column = path_column(source, options)
+        column = path_column(source, settings)
         if column is None:
             raise InputError(
                 absent_images(source)
@@ -74,13 +74,13 @@ def measurements(source: Source, columns: Sequence[str], case_mix: Sequence[str]
     return [n for n in columns if n not in aside and not set(spoken(n).split()) <= _DESCRIPTIONS]
 
 
-def check_flags(sources: Sequence[Source], options: Options) -> None:
+def check_flags(sources: Sequence[Source], settings: Settings) -> None:
     folders = [source.table.origin for source in sources if source.is_folder]
-    if options.group and options.patient_pattern and not folders:
+    if settings.group and settings.patient_pattern and not folders:
         raise InputError("--group and --patient-pattern both name the patients. Give only one.")
-    flags = {"--score": options.score, "--case-mix": options.case_mix, "--features": options.features}
+    flags = {"--score": settings.score, "--case-mix": settings.case_mix, "--features": settings.features}
     if len(folders) == len(sources):
-        flags |= {"--group": options.group, "--id": options.id}
+        flags |= {"--group": settings.group, "--id": settings.id}
     if folders and (given := [flag for flag, value in flags.items() if value]):
         raise InputError(
             f"{folders[0]} is a folder, so it has no column for {listing(given, quoted=False)}. Give a "

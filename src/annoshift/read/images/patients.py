@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from annoshift.core.domain import Guess, Notes
+from annoshift.core.settings import Settings
 from annoshift.read.images.names import subject_and_side
 from annoshift.read.infer.screening import names_patient
-from annoshift.read.options import Options
 from annoshift.read.sources import Source
 from annoshift.read.tables.cells import as_keys
 from annoshift.util.errors import InputError
@@ -49,16 +49,16 @@ def by_pattern(source: Source, pattern: re.Pattern[str]) -> list[str | None]:
 
 
 def evident(
-    source: Source, options: Options, in_dicom: Sequence[str], notes: Notes
+    source: Source, settings: Settings, in_dicom: Sequence[str], notes: Notes
 ) -> list[str | None] | None:
     """From a manifest's column of patients, from DICOM, or from names such as 9001695L.png."""
     unused = (
-        options.label,
-        options.label_b,
-        options.domain,
-        options.score,
-        options.standard,
-        *options.ignore,
+        settings.label,
+        settings.label_b,
+        settings.domain,
+        settings.score,
+        settings.standard_column,
+        *settings.ignore,
     )
     for at, name in enumerate(source.names):
         if names_patient(name) and at not in source.positions(unused):

@@ -27,7 +27,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 CHUNK = 128  # images in one task
-_READING = 1  # raise it when a file would give another picture, so that cached ones aren't used
+_READING, _DICOM_READING = 1, 2  # raised when a file gives another picture, so that cached ones aren't used
 _MOST_THREADS = 8  # each may hold a large image
 _LARGE_FILE = 2**20  # bytes, from which a file that the system says is unchanged isn't hashed again
 _SETTLED = 3  # seconds; a newer file could be written again within one tick of its clock
@@ -41,6 +41,7 @@ class Header(NamedTuple):
     content: str  # a key for its bytes
     side: int  # the shorter one, in pixels
     patient: str
+    reading: int = _READING
 
 
 class Picture(NamedTuple):
@@ -64,7 +65,7 @@ class Standard:
     def survey(self, item: tuple[Header, int]) -> Picture | Unreadable:
         """Read a file, taking its values to have that many bits, unless the cache knows its bytes."""
         header, bits = item
-        key = digest(_READING, duplicates.VERSION, header.content, self.size, bits)
+        key = digest(header.reading, duplicates.VERSION, header.content, self.size, bits)
         if stored := self.cache.get("files", key):
             known = json.loads(stored)
             mark = bytes.fromhex(known["sketch"])
@@ -107,10 +108,10 @@ def read_header(path: str, cache: Cache) -> Header | Unreadable:
                 raise TooLarge(f"is past the limit of {limits.MAX_IMAGE_BYTES >> 30} GiB. Shrink it.")
             if dicom.is_dicom(file):
                 data = dicom.header(file)
-                side, patient = min(data.Rows, data.Columns), str(data.get("PatientID") or "")
+                about = min(data.Rows, data.Columns), str(data.get("PatientID") or ""), _DICOM_READING
             else:
-                side, patient = min(pixels.header(file).size), ""
-            return Header(path, _content(path, file, status, cache), side, patient)
+                about = min(pixels.header(file).size), "", _READING
+            return Header(path, _content(path, file, status, cache), *about)
     except Unreadable as fault:
         return fault.with_traceback(None)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice, pairwise
@@ -10,16 +10,18 @@ from typing import TypeVar
 
 import numpy as np
 
-from annoshift.core.domain import Floats, Ints, Notes
+from annoshift.core.arrays import Floats, Ints
+from annoshift.core.domain import Notes
+from annoshift.core.settings import Settings
 from annoshift.read import limits
 from annoshift.read.images import patients
 from annoshift.read.images.cache import Cache
 from annoshift.read.images.dicom import NoImage
 from annoshift.read.images.pictures import CHUNK, Header, Picture, Standard, read_header, spread
 from annoshift.read.images.pixels import DEPTHS, TooLarge, Unreadable, bits_for
-from annoshift.read.options import Options
 from annoshift.read.sources import Source
 from annoshift.util.errors import InputError
+from annoshift.util.progress import Counted, Progress
 from annoshift.util.words import count, listing, printable
 
 Found = TypeVar("Found")
@@ -38,22 +40,16 @@ class Survey:
     standard: Standard
 
 
-def survey(
-    sources: Sequence[Source],
-    options: Options,
-    notes: Notes,
-    progress: Callable[[str], None],
-    scheduler: str | None,
-) -> Survey:
-    cache = Cache.at(options.cache)
-    sources = [_by_pattern(source, options) for source in sources]
-    domains = [_Domain(source, progress) for source in sources]
+def survey(sources: Sequence[Source], settings: Settings, notes: Notes) -> Survey:
+    cache, scheduler = Cache.at(settings.cache), settings.scheduler
+    sources = [_by_pattern(source, settings) for source in sources]
+    domains = [_Domain(source, settings.progress) for source in sources]
     for domain in domains:
         paths = list(domain.source.given["path"])
         domain.headers = domain.sift(
             "Finding", range(len(paths)), spread(partial(read_header, cache=cache), paths, scheduler)
         )
-    standard = Standard(options.side or _size([domain.side for domain in domains]), cache)
+    standard = Standard(settings.image_size or _size([domain.side for domain in domains]), cache)
     for domain in domains:
         domain.read(dict.fromkeys(domain.headers, 0), standard, scheduler)
     for domain, depths in zip(domains, _depths([domain.peaks for domain in domains]), strict=True):
@@ -64,23 +60,23 @@ def survey(
         notes.extend(domain.left_out())
     notes.extend(_differences(domains, standard.size))
     return Survey(
-        [domain.readable(options, notes) for domain in domains],
+        [domain.readable(settings, notes) for domain in domains],
         [list(domain.pictures.values()) for domain in domains],
         standard,
     )
 
 
-def _by_pattern(source: Source, options: Options) -> Source:
-    if not options.patient_pattern or (options.group and not source.is_folder):
+def _by_pattern(source: Source, settings: Settings) -> Source:
+    if not settings.patient_pattern or (settings.group and not source.is_folder):
         return source
-    found = patients.by_pattern(source, patients.compiled(options.patient_pattern))
+    found = patients.by_pattern(source, patients.compiled(settings.patient_pattern))
     return source.having(group=found)
 
 
 class _Domain:
     """One domain's images, by their rows, as they are read."""
 
-    def __init__(self, source: Source, progress: Callable[[str], None]) -> None:
+    def __init__(self, source: Source, progress: Progress) -> None:
         self.source, self.progress = source, progress
         self.total = len(source.table.frame)
         self.headers: dict[int, Header] = {}
@@ -100,7 +96,7 @@ class _Domain:
         rows, found = list(rows), {}
         for done, (row, result) in enumerate(zip(rows, results, strict=True)):
             if done % CHUNK == 0:
-                self.progress(f"{doing} the images of {self.source.name}: {done:,} of {len(rows):,}")
+                self.progress(Counted(f"{doing} the images of {self.source.name}", done, len(rows)))
             if not isinstance(result, Unreadable):
                 found[row] = result
                 continue
@@ -141,12 +137,14 @@ class _Domain:
             causes = " ".join(self._causes(_MOST_NAMED))
             yield f"Left out {count(self.lost, 'unreadable image')} of {self.source.name}. {causes}"
 
-    def readable(self, options: Options, notes: Notes) -> Source:
+    def readable(self, settings: Settings, notes: Notes) -> Source:
         """The rows that were read, with their patients."""
         source = self.source.take(np.array(list(self.pictures)))
-        if "group" in source.given or (options.group and not source.is_folder):
+        if "group" in source.given or (settings.group and not source.is_folder):
             return source
-        found = patients.evident(source, options, [self.headers[row].patient for row in self.pictures], notes)
+        found = patients.evident(
+            source, settings, [self.headers[row].patient for row in self.pictures], notes
+        )
         return source.having(group=found)
 
     @property

@@ -6,33 +6,34 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from annoshift.core.domain import Floats, Notes
+from annoshift.core.arrays import Floats
+from annoshift.core.domain import Notes
+from annoshift.core.settings import Settings
 from annoshift.read.infer.inputs import unify
 from annoshift.read.infer.roles import Reader
 from annoshift.read.infer.screening import screen
-from annoshift.read.options import Options
 from annoshift.read.sources import Source
 from annoshift.util.errors import InputError
 from annoshift.util.words import listing, natural, quote
 
 
 def input_frames(
-    readers: Sequence[Reader], labels: Sequence[Floats], options: Options, notes: Notes
+    readers: Sequence[Reader], labels: Sequence[Floats], settings: Settings, notes: Notes
 ) -> tuple[Sequence[pd.DataFrame | None], tuple[str, ...]]:
     """Each domain's input columns, and the names of those that describe the case mix."""
     sources = [reader.source for reader in readers]
-    check_named(sources, options)
-    keys = _shared_keys(sources, options, notes)
+    check_named(sources, settings)
+    keys = _shared_keys(sources, settings, notes)
     first = sources[0]
     names = [first.names[first.keys[key]] for key in keys]
     kept: list[int] = []
     if keys:
         inputs = unify(names, [r.block([r.source.keys[key] for key in keys]) for r in readers], notes)
-        chosen = {first.names[at] for at in first.positions((*options.features, *options.case_mix))}
+        chosen = {first.names[at] for at in first.positions((*settings.features, *settings.case_mix))}
         kept = screen(inputs, labels, chosen, notes)
     if not kept:
         return [None] * len(readers), ()
-    declared = {first.names[at] for at in first.positions(options.case_mix)}
+    declared = {first.names[at] for at in first.positions(settings.case_mix)}
     return inputs.frames(kept), tuple(names[index] for index in kept if names[index] in declared)
 
 
@@ -48,42 +49,44 @@ def no_inputs(sources: Sequence[Source], set_aside: Notes) -> InputError:
     )
 
 
-def _roles(options: Options) -> tuple[str | None, ...]:
-    others = options.domain, options.group, options.id, options.score, options.standard
-    return options.label, options.label_b, *others
+def _roles(settings: Settings) -> tuple[str | None, ...]:
+    others = settings.domain, settings.group, settings.id, settings.score, settings.standard_column
+    return settings.label, settings.label_b, *others
 
 
-def check_named(sources: Sequence[Source], options: Options) -> None:
+def check_named(sources: Sequence[Source], settings: Settings) -> None:
     """Every column that a flag names exists, so that a typing error can't pass unseen."""
-    for flag, names in (("--features", options.features), ("--case-mix", options.case_mix)):
+    for flag, names in (("--features", settings.features), ("--case-mix", settings.case_mix)):
         for source in sources:
             for name in names:
                 if not source.positions([name]):
                     raise source.lacks(name, flag)
-                if source.find(name) in source.positions((options.label, options.label_b, *options.ignore)):
+                if source.find(name) in source.positions(
+                    (settings.label, settings.label_b, *settings.ignore)
+                ):
                     raise InputError(
                         f"{flag} names {quote(name)}, which is the label or is ignored. Leave it out."
                     )
-    in_missing = [entry.rpartition("=")[0] for entry in options.missing]
-    for flag, anywhere in (("--ignore", options.ignore), ("--missing", in_missing)):
+    in_missing = [entry.rpartition("=")[0] for entry in settings.missing]
+    for flag, anywhere in (("--ignore", settings.ignore), ("--missing", in_missing)):
         for name in filter(None, anywhere):
             if all(not source.positions([name]) and name not in source.given for source in sources):
                 raise sources[0].lacks(name, flag)
 
 
-def _shared_keys(sources: Sequence[Source], options: Options, notes: Notes) -> list[str]:
+def _shared_keys(sources: Sequence[Source], settings: Settings, notes: Notes) -> list[str]:
     """The keys of the input columns that every domain has."""
     offered = []
     for source in sources:
-        default = options.features or source.inputs
+        default = settings.features or source.inputs
         positions = set(source.keys.values()) if default is None else source.positions(default)
-        positions -= source.positions((*_roles(options), *options.ignore))
-        positions |= source.positions(options.case_mix)
+        positions -= source.positions((*_roles(settings), *settings.ignore))
+        positions |= source.positions(settings.case_mix)
         offered.append({key: source.names[at] for key, at in source.keys.items() if at in positions})
     shared = set(offered[0]).intersection(*offered[1:])
     for source, own in zip(sources, offered, strict=True):
         if extra := [name for key, name in own.items() if key not in shared]:
-            if source.inputs is not None and not options.features:
+            if source.inputs is not None and not settings.features:
                 widths = listing(
                     (f"{len(o)} in {s.name}" for s, o in zip(sources, offered, strict=True)), quoted=False
                 )

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from annoshift.core.domain import Floats, Guess, Notes
+from annoshift.core.arrays import Floats
+from annoshift.core.domain import Guess, Notes
 from annoshift.read.tables.cells import YES_NO, Cells, check_units, looks_like_date, says_yes_or_no
 from annoshift.util.words import count, fold, listing, number_text, quote
 

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from annoshift.core.domain import Floats, Notes
+from annoshift.core.arrays import Floats
+from annoshift.core.domain import Notes
 from annoshift.util.errors import InputError
 from annoshift.util.words import listing, short_numbers
 

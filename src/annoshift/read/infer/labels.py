@@ -9,13 +9,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from annoshift.core.domain import BINARY, Floats, Guess, Notes, Scale
+from annoshift.core.arrays import Floats
+from annoshift.core.domain import Guess, Notes
+from annoshift.core.scale import BINARY, Binary, Classes, Continuous, Grades, Scale
+from annoshift.core.settings import Settings
 from annoshift.read import limits
 from annoshift.read.infer.label_sets import check_sets, note_sets
 from annoshift.read.infer.missing_codes import check_codes
 from annoshift.read.infer.positive import check_negatives, findings
 from annoshift.read.infer.screening import spoken
-from annoshift.read.options import Options
 from annoshift.read.tables.cells import YES_NO, Cells, check_units, looks_like_number, says_yes_or_no
 from annoshift.util.errors import InputError
 from annoshift.util.words import fold, listing, natural, number_text, quote, short_numbers
@@ -89,37 +91,37 @@ class Labelled:
     uncut: list[Floats]
 
 
-def interpret(raw: Sequence[RawLabels], options: Options, notes: Notes) -> Labelled:
-    if options.positive:
-        return _by_positive(raw, options, notes)
-    if options.label_kind == "classes":
-        return _as_classes(raw, options, notes)
-    numbers, words = _as_numbers(raw, options)
-    if not (words or options.label_kind):
+def interpret(raw: Sequence[RawLabels], settings: Settings, notes: Notes) -> Labelled:
+    if settings.positive:
+        return _by_positive(raw, settings, notes)
+    if settings.label_kind == "classes":
+        return _as_classes(raw, settings, notes)
+    numbers, words = _as_numbers(raw, settings)
+    if not (words or settings.label_kind):
         _note_numbered(raw, notes)
     by_name = {labels.name: y for labels, y in zip(raw, numbers, strict=True)}
-    column, cut = raw[0].column, options.cut is not None or options.cut_b is not None
-    if options.cut_b is None and all(len(np.unique(y)) > 1 for y in numbers):
+    column, cut = raw[0].column, settings.cut is not None or settings.cut_b is not None
+    if settings.cut_b is None and all(len(np.unique(y)) > 1 for y in numbers):
         check_units("The label", {labels.name: labels.cells.unit for labels in raw})
     if not words:
-        check_codes(by_name, column, notes, cut=cut, declared=bool(options.label_kind))
+        check_codes(by_name, column, notes, cut=cut, declared=bool(settings.label_kind))
     if cut:
-        y = _cut(by_name, words, options)
+        y = _cut(by_name, words, settings)
         note_sets(by_name, words, notes, after_cut=True)
         return Labelled(BINARY, y, numbers)
     levels = np.unique(np.concatenate(numbers))
-    kind = options.label_kind or _evident_kind(levels, sum(map(len, numbers)))
+    kind = settings.label_kind or _evident_kind(levels, sum(map(len, numbers)))
     names = (
         tuple(words.get(*both) for both in zip(levels, short_numbers(levels), strict=True))
         if kind != "continuous"
         else ()
     )
-    if not options.label_kind and not options.order:
+    if not settings.label_kind and not settings.order:
         _note_kind(column, names, len(levels), notes)
     if kind == "continuous":
-        return Labelled(Scale("continuous"), numbers, numbers)
+        return Labelled(Continuous(), numbers, numbers)
     _check_classes(len(levels))
-    if not options.label_kind and not options.order:
+    if not settings.label_kind and not settings.order:
         check_sets(by_name, words, [labels.name for labels in raw if _says_yes_or_no(labels)])
     note_sets(by_name, words, notes)
     if len(levels) <= 2:
@@ -128,7 +130,7 @@ def interpret(raw: Sequence[RawLabels], options: Options, notes: Notes) -> Label
         raise InputError(
             f"The labels are {listing(names)}, not two. Say which are positive with --cut or --positive."
         )
-    return Labelled(Scale("grades", names, tuple(levels.tolist())), numbers, numbers)
+    return Labelled(Grades(names, tuple(levels.tolist())), numbers, numbers)
 
 
 def _note_kind(column: str, names: Sequence[str], levels: int, notes: Notes) -> None:
@@ -163,7 +165,7 @@ def _check_classes(distinct: int) -> None:
 def _as_binary(numbers: list[Floats], levels: Floats, names: tuple[str, ...]) -> Labelled:
     if len(levels) == 2:
         y = [(values == levels[1]).astype(float) for values in numbers]
-        return Labelled(Scale("binary", names, BINARY.values), y, numbers)
+        return Labelled(Binary(names, BINARY.values), y, numbers)
     if names[0] not in BINARY.levels:
         raise _one_label(names[0])
     return Labelled(BINARY, numbers, numbers)
@@ -193,8 +195,8 @@ def _canonical(key: str) -> str:
     return number_text(_BINARY_WORDS[key]) if key in _BINARY_WORDS else key
 
 
-def _by_positive(raw: Sequence[RawLabels], options: Options, notes: Notes) -> Labelled:
-    wanted = set(map(fold, options.positive))
+def _by_positive(raw: Sequence[RawLabels], settings: Settings, notes: Notes) -> Labelled:
+    wanted = set(map(fold, settings.positive))
     spellings = set().union(*(labels.spellings() for labels in raw))
     if any("|" in key for key in spellings) and wanted <= set().union(*map(findings, spellings)):
         notes.append(
@@ -207,8 +209,8 @@ def _by_positive(raw: Sequence[RawLabels], options: Options, notes: Notes) -> La
     # "Yes", "TRUE" and 1 are one answer, unless the letters stand among other classes, as N and T may.
     answers = all(_says_yes_or_no(labels) or not labels.cells.vocabulary for labels in raw)
     same = _canonical if answers and all(_canonical(key) in BINARY.levels for key in shown) else str
-    wanted = {same(fold(name)) for name in options.positive}
-    if absent := [name for name in options.positive if same(fold(name)) not in map(same, shown)]:
+    wanted = {same(fold(name)) for name in settings.positive}
+    if absent := [name for name in settings.positive if same(fold(name)) not in map(same, shown)]:
         raise InputError(
             f"No row has the label {listing(absent)}. Give --positive one of {listing(shown.values())}."
         )
@@ -227,11 +229,11 @@ def _by_positive(raw: Sequence[RawLabels], options: Options, notes: Notes) -> La
     uncut = [labels.mapped({key: float(code) for code, key in enumerate(shown)}) for labels in raw]
     names = tuple(shown[key] for key in sorted(shown, key=lambda key: same(key) in wanted))
     two_words = len(known) == len(shown) == 2 and len(wanted) == 1 and (same is str or wanted == {"0"})
-    return Labelled(Scale("binary", names, BINARY.values) if two_words else BINARY, y, uncut)
+    return Labelled(Binary(names, BINARY.values) if two_words else BINARY, y, uncut)
 
 
-def _as_classes(raw: Sequence[RawLabels], options: Options, notes: Notes) -> Labelled:
-    shown = _listed(raw, options.order) if options.order else _display(raw)
+def _as_classes(raw: Sequence[RawLabels], settings: Settings, notes: Notes) -> Labelled:
+    shown = _listed(raw, settings.order) if settings.order else _display(raw)
     _check_classes(len(shown))
     if len(shown) == 1:
         raise _one_label(*shown.values())
@@ -240,8 +242,8 @@ def _as_classes(raw: Sequence[RawLabels], options: Options, notes: Notes) -> Lab
     y = {labels.name: labels.mapped(codes) for labels in raw}
     check_sets(y, words, [], ordered=False)
     note_sets(y, words, notes)
-    kind = "binary" if len(shown) == 2 else "classes"
-    return Labelled(Scale(kind, tuple(words.values()), tuple(words)), [*y.values()], [*y.values()])  # type: ignore[arg-type]
+    scale = Binary if len(shown) == 2 else Classes
+    return Labelled(scale(tuple(words.values()), tuple(words)), [*y.values()], [*y.values()])
 
 
 def _listed(raw: Sequence[RawLabels], order: Sequence[str]) -> dict[str, str]:
@@ -257,10 +259,10 @@ def _listed(raw: Sequence[RawLabels], order: Sequence[str]) -> dict[str, str]:
     return listed
 
 
-def _as_numbers(raw: Sequence[RawLabels], options: Options) -> tuple[list[Floats], dict[float, str]]:
+def _as_numbers(raw: Sequence[RawLabels], settings: Settings) -> tuple[list[Floats], dict[float, str]]:
     """Each domain's labels as ordered numbers, and the words that those numbers stand for."""
-    if options.order:
-        ranked = _listed(raw, options.order)
+    if settings.order:
+        ranked = _listed(raw, settings.order)
     else:
         evident = [_evident_numbers(labels) for labels in raw]
         if all(numbers is not None for numbers in evident) and not _has_half_steps(raw):
@@ -350,11 +352,11 @@ def _by_ladder(raw: Sequence[RawLabels]) -> dict[str, str]:
     )
 
 
-def _cut(numbers: Mapping[str, Floats], words: Mapping[float, str], options: Options) -> list[Floats]:
+def _cut(numbers: Mapping[str, Floats], words: Mapping[float, str], settings: Settings) -> list[Floats]:
     y = []
     for index, (name, values) in enumerate(numbers.items()):
         flag, cut = (
-            ("--cut-b", options.cut_b) if index and options.cut_b is not None else ("--cut", options.cut)
+            ("--cut-b", settings.cut_b) if index and settings.cut_b is not None else ("--cut", settings.cut)
         )
         if cut is None and not np.isin(values, BINARY.values).all():
             raise InputError(

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from annoshift.core.domain import Floats, Guess, Notes
+from annoshift.core.arrays import Floats
+from annoshift.core.domain import Guess, Notes
 from annoshift.util.errors import InputError
 from annoshift.util.words import listing, number_text
 

@@ -12,11 +12,12 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from annoshift.core.domain import Bools, Floats, Guess, Notes
+from annoshift.core.arrays import Bools, Floats
+from annoshift.core.domain import Guess, Notes
+from annoshift.core.settings import Mark, Settings
 from annoshift.read.infer.inputs import Block
-from annoshift.read.options import Options
 from annoshift.read.sources import Source
-from annoshift.read.tables.cells import Cells, Mark, as_keys, as_text, decimal_mark, holds_numbers, parse
+from annoshift.read.tables.cells import Cells, as_keys, as_text, decimal_mark, holds_numbers, parse
 from annoshift.util.errors import InputError
 from annoshift.util.words import count, fold, listing, quote
 
@@ -36,12 +37,12 @@ def _declared_order(column: pd.Series) -> tuple[str, ...]:
 class Reader:
     """Reads one domain's columns by their roles. Rows without a label or a score are left out of all."""
 
-    def __init__(self, source: Source, options: Options, *, first: bool, notes: Notes) -> None:
-        self.source, self.options, self.notes = source, options, notes
+    def __init__(self, source: Source, settings: Settings, *, first: bool, notes: Notes) -> None:
+        self.source, self.settings, self.notes = source, settings, notes
         self.name, self.origin = source.name, source.table.origin
         self._texts: dict[int, pa.Array] = {}
         flag, name = (
-            ("--label-b", options.label_b) if options.label_b and not first else ("--label", options.label)
+            ("--label-b", settings.label_b) if settings.label_b and not first else ("--label", settings.label)
         )
         column = self._role("label", name, flag)
         if column is None:
@@ -50,7 +51,7 @@ class Reader:
                 f"{listing(source.names, 20)}."
             )
         self.order, self.label_column = _declared_order(column), str(column.name)
-        labels = self._cells(column, (*options.declared_labels, *self.order))
+        labels = self._cells(column, (*settings.declared_labels, *self.order))
         self.kept: Bools = labels.present & ~np.isinf(labels.numbers)
         self._note_lost(self.kept, "label", column)
         if labels.vocabulary and (column[~self.kept].astype("string").str.strip().str.upper() == "NA").any():
@@ -89,9 +90,9 @@ class Reader:
 
     @cached_property
     def _mark(self) -> Mark:
-        if self.options.mark:
-            return self.options.mark
-        unread = (*self.options.ignore, self.options.id, self.options.group, self.options.domain)
+        if self.settings.mark:
+            return self.settings.mark
+        unread = (*self.settings.ignore, self.settings.id, self.settings.group, self.settings.domain)
         skipped = self.source.positions(unread)
         positions = [int(at) for at in np.flatnonzero(~self._stored_as_numbers) if at not in skipped]
         mark = decimal_mark(((self.source.names[at], self._text(at)) for at in positions), self.origin)
@@ -104,10 +105,10 @@ class Reader:
             cells = Cells(column.to_numpy(dtype=float, na_value=np.nan))
         else:
             cells = parse(as_text(column, self._where(column.name), declared), self._mark, declared)
-        return cells.without(self.options.missing_in(str(column.name)))
+        return cells.without(self.settings.missing_in(str(column.name)))
 
     def _scores(self) -> Floats | None:
-        column = self._role("score", self.options.score, "--score")
+        column = self._role("score", self.settings.score, "--score")
         if column is None:
             return None
         cells = self._cells(column)
@@ -126,7 +127,7 @@ class Reader:
     def keys(self, column: pd.Series) -> NDArray[Any]:
         """A column of names, for the kept rows. As spreadsheets save them, 007 is 7 and 1,234 is 1234."""
         codes, names = pd.factorize(as_keys(column, self._where(column.name))[self.kept])
-        missing = self.options.missing_in(str(column.name))
+        missing = self.settings.missing_in(str(column.name))
         short = [re.sub(r"\D", "", n) if _GROUPED.fullmatch(n) else _LEADING_ZEROS.sub("", n) for n in names]
         chosen = short if len(set(short)) == len(short) else list(names)
         return np.array([None if missing and fold(n) in missing else n for n in chosen] + [None], object)[
@@ -134,7 +135,7 @@ class Reader:
         ]
 
     def groups(self) -> NDArray[Any] | None:
-        column = self._role("group", self.options.group, "--group")
+        column = self._role("group", self.settings.group, "--group")
         if column is None:
             return None
         groups = self.keys(column)
@@ -146,7 +147,7 @@ class Reader:
         return groups
 
     def ids(self) -> NDArray[Any] | None:
-        column = self._role("id", self.options.id, "--id")
+        column = self._role("id", self.settings.id, "--id")
         if column is None:
             return None
         ids = self.keys(column)
@@ -173,14 +174,14 @@ class Reader:
         for some in np.split(stored, range(step, len(stored), step)):
             numbers[:, some] = frame.take(at[some], axis=1).to_numpy(dtype=float, na_value=np.nan)[rows]
         words, units = {}, {}
-        for index in range(len(at)) if self.options.missing else np.flatnonzero(~plain).tolist():
+        for index in range(len(at)) if self.settings.missing else np.flatnonzero(~plain).tolist():
             position = positions[index]
             cells = (
                 Cells(numbers[:, index].astype(float))
                 if plain[index]
                 else parse(self._text(position), self._mark).take(self.kept)
             )
-            cells = cells.without(self.options.missing_in(self.source.names[position]))
+            cells = cells.without(self.settings.missing_in(self.source.names[position]))
             numbers[:, index], units[index] = cells.numbers, cells.unit
             if cells.words is not None:
                 words[index] = cells.words

@@ -9,7 +9,8 @@ from functools import cached_property
 
 import numpy as np
 
-from annoshift.core.domain import Bools, Floats, Guess, Notes
+from annoshift.core.arrays import Bools, Floats
+from annoshift.core.domain import Guess, Notes
 from annoshift.read.infer.inputs import Inputs
 from annoshift.util.words import listing, number_text, quote, typed
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,12 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from annoshift.core.domain import Bools, Floats
+from annoshift.core.arrays import Bools, Floats
+from annoshift.core.settings import Mark
 from annoshift.read import limits
 from annoshift.util.errors import InputError
 from annoshift.util.words import fold, listing, quote, tidy
-
-Mark = Literal[".", ","]
 
 MISSING = r"(?i)^(|\?+|na|n/a|n\.a\.?|nan|nat|null|<na>|\\n|\.|\.[a-z]?:.*|#n/a|#[a-z/0]+[!?])$"
 # Among words these may be real values ("none", "mild", "severe"). Among numbers they are gaps.

@@ -3,10 +3,12 @@
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+
+from clevercsv import Detector
 
 from annoshift.core.domain import Guess
 from annoshift.read import limits
@@ -14,8 +16,9 @@ from annoshift.read.tables.grid import HEAD_ROWS, Row, Table, assemble
 from annoshift.util.errors import InputError
 from annoshift.util.words import quote
 
-# In order of preference: commas come last, because decimal commas can look like separators.
-_SEPARATORS = ("\t", ";", "|", ",")
+_SEPARATORS = "\t;|, "
+_SNIFFED = 4000  # characters of a line: the sniffer's time grows with the square of a cell's length
+# Offered every encoding, the detector takes a table's few accents for Baltic or Arabic letters.
 _ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
 _DECLARED = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 
@@ -54,13 +57,13 @@ def read_delimited(
 
 
 def _encoding(data: bytes, path: Path) -> str:
-    # Text in UTF-16 is full of zero bytes, and would pass for UTF-8.
-    if data.count(0, 0, 1000) * 10 <= len(data[:1000]) and _is_utf8(data):
-        return "utf-8"
+    """Valid UTF-8 isn't left to the detector, which can take it for Japanese. UTF-16 has many zero bytes."""
+    with suppress(UnicodeDecodeError):
+        if data.count(0, 0, 1000) * 10 <= len(data[:1000]) and (data.isascii() or data.decode()):
+            return "utf-8"
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=0.5).best()
-    if match is None:
+    if (match := from_bytes(data, cp_isolation=_ENCODINGS, threshold=0.5).best()) is None:
         raise InputError(
             f"{path} isn't a table in a format that annoshift reads. Save it as CSV (UTF-8), Excel or "
             "Parquet, or give its encoding with --encoding."
@@ -68,40 +71,12 @@ def _encoding(data: bytes, path: Path) -> str:
     return match.encoding
 
 
-def _is_utf8(data: bytes) -> bool:
-    try:
-        return data.isascii() or bool(data.decode())
-    except UnicodeDecodeError:
-        return False
-
-
 def _separator(lines: Iterator[str]) -> str:
-    """The one that splits most of the first rows into equally many cells."""
-    head = list(islice((line[:1_000_000] for line in lines if line.strip()), HEAD_ROWS))
+    head = [line[:_SNIFFED].rstrip("\n") for line in islice(filter(str.strip, lines), HEAD_ROWS)]
     if head and (declared := _DECLARED.fullmatch(head[0])):
         return declared[1]
-    scores = {separator: _regular_rows(head, separator) for separator in _SEPARATORS}
-    best = max(scores, key=scores.__getitem__)
-    if scores[best]:
-        return best
-    widths = Counter(len(cells) for cells in _lenient([line.strip() for line in head], " "))
-    numbers = sum(bool(re.search(r"(^|\s)-?[\d.]+(\s|$)", line)) for line in head)
-    spaced = widths and widths[1] == 0 and numbers * 2 >= len(head)
-    return " " if spaced else ","
-
-
-def _regular_rows(head: list[str], separator: str) -> float:
-    widths = Counter(map(len, _lenient(head, separator)))
-    if widths[1] * 2 > widths.total() and widths.total() - widths[1] < 3:
-        return 0
-    return max((rows for width, rows in widths.items() if width > 1), default=0)
-
-
-def _lenient(head: list[str], separator: str) -> Iterator[list[str]]:
-    try:
-        yield from csv.reader(head, delimiter=separator, skipinitialspace=True)
-    except csv.Error:
-        return  # reading the rows in earnest reports it
+    dialect = Detector().detect("\n".join(head), delimiters=_SEPARATORS)
+    return (dialect and dialect.delimiter) or ","
 
 
 def _rows(lines: Iterable[str], separator: str, path: Path) -> Iterator[Row]:

@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 
 from annoshift.read import limits
 from annoshift.read.tables import typed
-from annoshift.read.tables.delimited import read_delimited
 from annoshift.read.tables.grid import HEAD_ROWS, Table
 from annoshift.util.errors import InputError
 from annoshift.util.words import brief
@@ -71,6 +70,8 @@ def open_table(
                 raise InputError(f"{path} is {what}.")
         if _JSON.match(data):
             return typed.read_json(path, data)
+        from annoshift.read.tables.delimited import read_delimited
+
         return read_delimited(path, data, wanted=wanted, columns=columns, encoding=encoding)
 
 

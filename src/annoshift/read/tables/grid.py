@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from annoshift.core.domain import Guess, Ints, Notes
+from annoshift.core.arrays import Ints
+from annoshift.core.domain import Guess, Notes
 from annoshift.read import limits
 from annoshift.read.tables.cells import MISSING, looks_like_number
 from annoshift.util.errors import InputError

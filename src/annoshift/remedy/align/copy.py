@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from annoshift.core.domain import Floats, Scale
+from annoshift.core.arrays import Floats
+from annoshift.core.scale import Scale
 from annoshift.read.images.paths import PATH_COLUMNS
 from annoshift.remedy.align.labels import Alignment
 from annoshift.remedy.source_table import SourceTable
@@ -25,9 +26,7 @@ def new_columns(
     change = alignment.labels - y
     if chances is not None:
         names = (
-            [f"{label}_probability"]
-            if scale.kind == "binary"
-            else [f"{label}_probability_{n}" for n in scale.levels]
+            [f"{label}_probability"] if scale.yes_no else [f"{label}_probability_{n}" for n in scale.levels]
         )
         columns |= dict(zip(names, chances.T[-len(names) :].round(_DECIMALS), strict=True))
         change = (1 - chances[np.arange(len(y)), np.searchsorted(scale.values, y)]).round(_DECIMALS)
@@ -41,10 +40,10 @@ def new_columns(
 
 def _spelled(labels: Floats, a: SourceTable, b: SourceTable, scale: Scale) -> NDArray[Any]:
     """As A writes them, unless a cut has merged its labels into 0 and 1."""
-    if scale.kind == "continuous":
+    if not scale.discrete:
         return labels
     level = np.searchsorted(scale.values, labels)
-    if len(set(a.spellings)) > len(np.unique(a.sample.y)) or a.options.cut or a.options.cut_b:
+    if len(set(a.spellings)) > len(np.unique(a.sample.y)) or a.settings.cut or a.settings.cut_b:
         return level
     cells: dict[float, Any] = {}
     for own in (b, a):

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit
 
-from annoshift.core.domain import Bools, Floats, Ints
+from annoshift.core.arrays import Bools, Floats, Ints
 from annoshift.core.evidence import Gap
-from annoshift.core.result import Diagnosis
+from annoshift.core.result import Result
 from annoshift.remedy.cases import Cases
 from annoshift.remedy.latent import FAR
 
@@ -25,14 +25,14 @@ def unchanged(cases: Cases) -> Alignment:
     return Alignment(cases.y, np.eye(len(cases.scale.values))[cases.level] if cases.scale.values else None)
 
 
-def aligned(result: Diagnosis, cases: Cases) -> Alignment:
+def aligned(result: Result, cases: Cases) -> Alignment:
     """For a gap that was found. Cases that were re-read take that label."""
     total, parts, found = _targets(result, cases)
     known = np.full(len(cases.y), np.nan)
     if result.reread:
         known[result.reread.rows] = result.reread.labels
     read = ~np.isnan(known)
-    if cases.scale.kind == "continuous":
+    if not cases.scale.discrete:
         return Alignment(np.where(read, known, _rescaled(result, cases, total, parts)), None)
     values, level = np.array(cases.scale.values), cases.level.copy()
     level[read] = np.searchsorted(values, known[read])
@@ -46,7 +46,7 @@ def aligned(result: Diagnosis, cases: Cases) -> Alignment:
     return Alignment(values[level], chances)
 
 
-def _targets(result: Diagnosis, cases: Cases) -> tuple[float, Floats, Bools]:
+def _targets(result: Result, cases: Cases) -> tuple[float, Floats, Bools]:
     """The gap to remove in all and at each cut, and the cuts that move."""
     evidence, reread = result.evidence, result.reread
     trusted = reread is None or not (reread.conflict or reread.before.status == "not_identifiable")
@@ -129,7 +129,7 @@ def _reclassed(cases: Cases, rows: Bools, shed: Floats) -> tuple[Ints, Floats]:
     return labels, chances
 
 
-def _rescaled(result: Diagnosis, cases: Cases, total: float, parts: Floats) -> Floats:
+def _rescaled(result: Result, cases: Cases, total: float, parts: Floats) -> Floats:
     """Shift a continuous label, and stretch it too where a shift doesn't fit the gaps at the quartiles."""
     shifted = cases.y - total
     gaps, shares, fits = [part.gap for part in result.annotation.parts], [], True

@@ -3,21 +3,21 @@
 import numpy as np
 from scipy.special import logit
 
-from annoshift.core.domain import Floats
-from annoshift.core.result import Diagnosis
+from annoshift.core.arrays import Floats
+from annoshift.core.result import Result
 from annoshift.remedy.cases import Cases
 from annoshift.stats.calibration import regress, spline, standardised
 
 _MOST = 20.0  # times the mean weight, before the labels' shares are matched
 
 
-def mix_differs(result: Diagnosis) -> bool:
+def mix_differs(result: Result) -> bool:
     found = result.verdict in ("prevalence", "prevalence_and_annotation")
     declared = any(column.case_mix for column in result.columns)
     return found or declared or (result.reread is not None and result.reread.mix_differs)
 
 
-def case_mix_weights(result: Diagnosis, cases: Cases, labels: Floats) -> Floats:
+def case_mix_weights(result: Result, cases: Cases, labels: Floats) -> Floats:
     """The odds of A against B, by B's aligned `labels`, severity and the declared columns. Their mean is 1.
 
     Severity is left out where the inputs are measured differently, or the re-reads put it in doubt.

@@ -10,8 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from annoshift.core.domain import Floats, Ints, Notes, Scale
+from annoshift.core.arrays import Floats, Ints
+from annoshift.core.domain import Notes
 from annoshift.core.result import Origin
+from annoshift.core.scale import Scale
 from annoshift.remedy.reread import checks
 from annoshift.remedy.reread.draws import CODE, CODE_COLUMN, Draw, find_draw
 from annoshift.remedy.reread.label_map import LabelMap
@@ -47,17 +49,17 @@ def read_batches(
     origin: Origin, items: Sequence[Any], domains: Sequence[SourceTable], scale: Scale, notes: Notes
 ) -> dict[str, list[Batch]]:
     """Each domain's batches. The first of `domains` is the one whose graders re-read."""
-    reader = _Reader(domains, LabelMap(domains, scale), origin.settings["seed"])
+    reader = _Reader(domains, LabelMap(domains, scale), origin.settings.seed)
     for item in items:
         opinions = Opinions(item, "--reread", domains, ("reread", "second_opinion"))
         notes.extend(opinions.source.table.notes)
         reader.add(opinions, [*([opinions.path.parent] if opinions.path else []), *_folders_of(origin)])
     found: dict[str, list[Batch]] = {}
-    for (listed, _), batch in sorted(reader.batches.items(), key=lambda entry: entry[0][1]):
-        found.setdefault(listed.sample.name, []).append(batch)
-        notes.extend(_notes(batch, listed, domains[0].sample.name))
+    for (source_table, _), batch in sorted(reader.batches.items(), key=lambda entry: entry[0][1]):
+        found.setdefault(source_table.sample.name, []).append(batch)
+        notes.extend(_notes(batch, source_table, domains[0].sample.name))
         if batch.draw is None:
-            checks.check_random(batch.origin, listed, np.array([*batch.labels]))
+            checks.check_random(batch.origin, source_table, np.array([*batch.labels]))
     for batches in found.values():
         read = {row for batch in batches for row in batch.labels}
         for batch in batches:
@@ -104,7 +106,7 @@ class _Reader:
         if codes is None:
             return self._add_own(opinions, labels, filled, folders)
         pictured = self.reference.sample.pictures is not None
-        ids = opinions.keys([opinions.options.id or (None if pictured else "id")])
+        ids = opinions.keys([opinions.settings.id or (None if pictured else "id")])
         draws: dict[str, tuple[Draw, SourceTable]] = {}
         for row in filled.tolist():
             code = CODE.fullmatch(codes[row] or "")
@@ -117,14 +119,18 @@ class _Reader:
                     f"{opinions.where(row)} has {what} with the unknown code {quote(codes[row] or '')}. Only "
                     "the cases that were drawn can count: restore the code, or delete the row."
                 )
-            draw, listed = draws[tag]
-            if (listed, tag) not in self.batches:
-                after = [_case_of(name, listed, opinions.origin) for name in draw.after]
-                self.batches[listed, tag] = Batch(opinions.origin, draw, after=after)
-            batch, drawn = self.batches[listed, tag], draw.cases[int(code[2]) - 1]
-            case = _case_of(drawn.case, listed, opinions.origin)
+            draw, source_table = draws[tag]
+            if (source_table, tag) not in self.batches:
+                after = [_case_of(name, source_table, opinions.origin) for name in draw.after]
+                self.batches[source_table, tag] = Batch(opinions.origin, draw, after=after)
+            batch, drawn = self.batches[source_table, tag], draw.cases[int(code[2]) - 1]
+            case = _case_of(drawn.case, source_table, opinions.origin)
             checks.check_drawn(
-                opinions.where(row), ids[row] if ids is not None and draw.by_id else None, drawn, case, listed
+                opinions.where(row),
+                ids[row] if ids is not None and draw.by_id else None,
+                drawn,
+                case,
+                source_table,
             )
             if case in batch.labels:
                 raise repeated(opinions, row, f"the case {quote(codes[row])}, id {quote(drawn.case)}")
@@ -139,37 +145,41 @@ class _Reader:
                 f"{origin} holds cases of {draw.domain}, for the graders of {draw.reference}. Compare those "
                 f"domains, with {draw.reference} first or as --reference."
             )
-        listed = (same or self.domains)[0]
-        if draw.by_id != (listed.sample.ids is not None):
+        source_table = (same or self.domains)[0]
+        if draw.by_id != (source_table.sample.ids is not None):
             raise InputError(
                 f"{origin} was drawn {'with' if draw.by_id else 'without'} --id. Do the same here."
             )
-        rows = len(listed.kept)
+        rows = len(source_table.kept)
         if abs(rows - draw.rows) > _MOST_CHANGE * draw.rows or not (
-            draw.by_id or listed.whole_check == draw.digest
+            draw.by_id or source_table.whole_check == draw.digest
         ):
             how = f"it had {count(draw.rows, 'case')}, and has {rows:,}"
             how = how if rows != draw.rows else "without --id, its rows must keep their order and labels"
             raise InputError(
-                f"{listed.sample.name} has changed since {origin} was drawn: "
+                f"{source_table.sample.name} has changed since {origin} was drawn: "
                 f"{how}. Use the data as it was then, or draw again."
             )
-        return listed
+        return source_table
 
     def _add_own(self, opinions: Opinions, labels: Floats, filled: Ints, folders: Sequence[Path]) -> None:
         for name, cases in opinions.cases(self.domains, filled, None).items():
-            listed = next(own for own in self.domains if own.sample.name == name)
+            source_table = next(own for own in self.domains if own.sample.name == name)
             if not cases:
                 continue
             rows = np.array([*cases.values()])
-            done = {row for (own, _), batch in self.batches.items() if own is listed for row in batch.labels}
+            done = {
+                row for (own, _), batch in self.batches.items() if own is source_table for row in batch.labels
+            }
             seeds = {seed + more for seed in (0, self.seed) for more in (0, len(done))}
-            checks.check_not_ours(opinions, listed, rows, folders, seeds)
-            checks.check_second(opinions, listed, listed.sample.y[rows] == labels[[*cases]])
-            batch = self.batches.setdefault((listed, ""), Batch(opinions.origin, None))
+            checks.check_not_ours(opinions, source_table, rows, folders, seeds)
+            checks.check_second(opinions, source_table, source_table.sample.y[rows] == labels[[*cases]])
+            batch = self.batches.setdefault((source_table, ""), Batch(opinions.origin, None))
             for row, case in cases.items():
                 if case in batch.labels:
-                    raise repeated(opinions, row, f"the id {quote(listed.names[case])} of {batch.origin}")
+                    raise repeated(
+                        opinions, row, f"the id {quote(source_table.names[case])} of {batch.origin}"
+                    )
                 batch.labels[case] = labels[row]
 
 
@@ -183,17 +193,17 @@ def _codes(opinions: Opinions) -> Any:
     return None
 
 
-def _case_of(name: str, listed: SourceTable, origin: str) -> int:
-    if len(found := listed.find(name, exact=True)) != 1:
+def _case_of(name: str, source_table: SourceTable, origin: str) -> int:
+    if len(found := source_table.find(name, exact=True)) != 1:
         raise InputError(
-            f"{origin} was drawn with the case {quote(name)}, which {listed.sample.name} no longer has. Use "
-            "the data as it was then, or clear that row."
+            f"{origin} was drawn with the case {quote(name)}, which {source_table.sample.name} no longer "
+            "has. Use the data as it was then, or clear that row."
         )
     return found[0]
 
 
-def _notes(batch: Batch, listed: SourceTable, reference: str) -> Iterator[str]:
-    name = listed.sample.name
+def _notes(batch: Batch, source_table: SourceTable, reference: str) -> Iterator[str]:
+    name = source_table.sample.name
     if batch.draw is None:
         yield (
             f"{batch.origin} wasn't drawn by `annoshift reread`, so it is taken as a simple random sample of "
@@ -210,7 +220,7 @@ def _notes(batch: Batch, listed: SourceTable, reference: str) -> Iterator[str]:
             f"{blank:,} of the {len(batch.draw.cases):,} cases of {batch.origin} have no label. They are "
             "taken as blank by chance; if the hard cases were skipped, the gap may be too small."
         )
-    if listed.whole_check != batch.draw.digest:
+    if source_table.whole_check != batch.draw.digest:
         yield (
             f"{name} has changed a little since {batch.origin} was drawn, though not in the cases re-read. "
             "The re-reads speak for it as it was."

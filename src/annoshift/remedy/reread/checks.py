@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from annoshift.core.domain import Bools, Ints
+from annoshift.core.arrays import Bools, Ints
 from annoshift.read.tables.cells import looks_like_date
 from annoshift.remedy.reread.design import luck_of
 from annoshift.remedy.reread.draws import CODE_COLUMN, SUFFIX, Drawn, draws_in
@@ -24,15 +24,15 @@ _SHORT_DATE = re.compile(r"\d+[-. ]+[^\W\d]{3,4}|[^\W\d]{3,4}[-. ]+\d+|\d{5}|[\d
 
 
 def check_not_ours(
-    opinions: Opinions, listed: SourceTable, rows: Ints, folders: Sequence[Path], seeds: Collection[int]
+    opinions: Opinions, source_table: SourceTable, rows: Ints, folders: Sequence[Path], seeds: Collection[int]
 ) -> None:
     """A sheet of ours that has lost its codes shows by its record, or failing that by its cases' luck."""
 
     def overlap(drawn: set[str]) -> float:
-        chance = len(rows) * len(drawn) / len(listed.kept)
-        return (len(drawn.intersection(listed.names[rows])) - chance - 1) / math.sqrt(chance + 1)
+        chance = len(rows) * len(drawn) / len(source_table.kept)
+        return (len(drawn.intersection(source_table.names[rows])) - chance - 1) / math.sqrt(chance + 1)
 
-    luck = min(luck_of(listed.names[rows], own).mean() for own in seeds)
+    luck = min(luck_of(source_table.names[rows], own).mean() for own in seeds)
     signs = [(0.5 - luck) * math.sqrt(12 * len(rows))]
     signs += [overlap({case.case for case in draw.cases}) for _, draw in draws_in(folders) if draw.by_id]
     if max(signs) > _NOT_BY_CHANCE:
@@ -43,53 +43,57 @@ def check_not_ours(
         )
 
 
-def check_random(origin: str, listed: SourceTable, rows: Ints) -> None:
+def check_random(origin: str, source_table: SourceTable, rows: Ints) -> None:
     """Stop on cases that were evidently picked by their labels."""
-    y, groups = listed.sample.y, listed.sample.groups
+    y, groups = source_table.sample.y, source_table.sample.groups
     size, levels = len(rows) if groups is None else len(set(groups[rows])), np.unique(y)
     for has in [y > np.median(y)] if len(levels) > _MOST_LEVELS else (y == level for level in levels):
         share = has.mean()
         if abs(has[rows].mean() - share) - 2 / size > _NOT_BY_CHANCE * math.sqrt(share * (1 - share) / size):
             raise InputError(
-                f"{origin} isn't a random sample of {listed.sample.name}: one kind of label makes up "
+                f"{origin} isn't a random sample of {source_table.sample.name}: one kind of label makes up "
                 f"{has[rows].mean():.0%} of its cases, and {share:.0%} of all. Let `annoshift reread` draw "
                 "the cases."
             )
 
 
-def check_second(opinions: Opinions, listed: SourceTable, same: Bools) -> None:
+def check_second(opinions: Opinions, source_table: SourceTable, same: Bools) -> None:
     """A copy of B's rows, with the second opinions in a new column, still holds B's own labels."""
     expected = set(map(name_key, (*opinions.id_columns, "domain")))
-    new = [n for n in opinions.source.names if listed.source.find(n) is None and name_key(n) not in expected]
+    new = [
+        n
+        for n in opinions.source.names
+        if source_table.source.find(n) is None and name_key(n) not in expected
+    ]
     new = [name for name in new if not name.startswith("Unnamed: ")]
-    if same.all() and new and listed.source.find(str(opinions.answers.name)) is not None:
+    if same.all() and new and source_table.source.find(str(opinions.answers.name)) is not None:
         raise InputError(
-            f"The labels in {opinions.origin} all equal those of {listed.sample.name}, and it also has "
+            f"The labels in {opinions.origin} all equal those of {source_table.sample.name}, and it also has "
             f"{listing(new)}. Name the column of second opinions 'reread', to say which it is."
         )
 
 
-def check_drawn(where: str, written: str | None, drawn: Drawn, case: int, listed: SourceTable) -> None:
+def check_drawn(where: str, written: str | None, drawn: Drawn, case: int, source_table: SourceTable) -> None:
     """A row of our sheet still has its id, and its case still has the label that it was drawn with."""
-    if written is not None and not _may_be(written, case, listed):
+    if written is not None and not _may_be(written, case, source_table):
         raise InputError(
             f"{where} has the id {quote(written)}, but its code was drawn for {quote(drawn.case)}. An "
             "unknown or repeated id, or sorting one column alone, does that. Restore the row."
         )
-    if listed.check(case) != drawn.check:
+    if source_table.check(case) != drawn.check:
         raise InputError(
-            f"{where} is a case whose label has changed in {listed.sample.name} since the draw. Labels that "
-            "were corrected after the re-read would hide the gap: use the data as it was then, or clear "
-            "that row."
+            f"{where} is a case whose label has changed in {source_table.sample.name} since the draw. "
+            "Labels that were corrected after the re-read would hide the gap: use the data as it was then, "
+            "or clear that row."
         )
 
 
-def _may_be(written: str, case: int, listed: SourceTable) -> bool:
+def _may_be(written: str, case: int, source_table: SourceTable) -> bool:
     """Whether this is the case's id, or what a spreadsheet makes of it: a rounded number, or a date."""
-    name = listed.names[case]
-    if written == name or case in listed.find(written, exact=False):
+    name = source_table.names[case]
+    if written == name or case in source_table.find(written, exact=False):
         return True
-    if written in listed.rows:
+    if written in source_table.rows:
         return False
     if _NUMBER.fullmatch(name) and _NUMBER.fullmatch(written):
         one, other = (float(text.replace(",", ".")) for text in (name, written))

@@ -8,11 +8,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 
-from annoshift.core.domain import Bools, Floats, Ints
-from annoshift.core.result import Diagnosis
+from annoshift.core.arrays import Bools, Floats, Ints
+from annoshift.core.result import Result
+from annoshift.evidence.gap.direct import direct_gaps
 from annoshift.remedy.cases import Cases
 from annoshift.remedy.latent import cuts_for
-from annoshift.remedy.reread.estimates import measure
 from annoshift.stats.stratified import Weighted, merged, stratum_weights
 
 _EVEN = 0.6  # of the budget is spread evenly, so that a misleading score costs little
@@ -65,9 +65,9 @@ def design(cases: Cases, budget: int, free: Bools) -> Design:
 def _doubt(cases: Cases) -> tuple[Floats, Floats]:
     """How uncertain each case's second label is, as an SD, and the case's rank among those with its label."""
     variance, rank = np.zeros(len(cases.y)), np.zeros(len(cases.y))
-    if cases.scale.kind == "continuous":
+    if not cases.scale.discrete:
         return variance, cases.latent.seen
-    if cases.scale.kind == "classes":
+    if not cases.scale.ordered:
         for k in np.unique(cases.level):
             latent, own = cases.latent_of_class(k), cases.level == k
             stays = latent.above(latent.cuts[0] + _SHIFT)[own]
@@ -79,7 +79,7 @@ def _doubt(cases: Cases) -> tuple[Floats, Floats]:
     return np.sqrt(variance), cases.latent.seen
 
 
-def forecast(result: Diagnosis, cases: Cases, budget: int) -> tuple[float, float]:
+def forecast(result: Result, cases: Cases, budget: int) -> tuple[float, float]:
     """Half the width of the interval that this many re-reads buy, in all.
 
     First if the graders agree on every case; then if they differ by the gap that the data suggests,
@@ -92,17 +92,17 @@ def forecast(result: Diagnosis, cases: Cases, budget: int) -> tuple[float, float
     reads = Weighted(rows, weights / len(cases.y), strata, cases.patients)
 
     def half(labels: Floats) -> float:
-        total, parts = measure(cases, reads, labels, parts=not cases.rows.ordered)
+        total, parts = direct_gaps(cases.rows, reads, cases.y, labels, parts=not cases.rows.ordered)
         return max(gap.high - gap.low for gap in ([total] if total else [p.gap for p in parts]) if gap) / 2
 
     likely = _second_labels(result.harmonised or result, cases, rows, rng)
     return half(cases.y[rows]), float(np.mean([half(labels) for labels in likely]))
 
 
-def _second_labels(result: Diagnosis, cases: Cases, rows: Ints, rng: np.random.Generator) -> Floats:
+def _second_labels(result: Result, cases: Cases, rows: Ints, rng: np.random.Generator) -> Floats:
     """Imagined labels for these rows, several times over."""
     shape, evidence, values = (_FORECASTS, len(rows)), result.evidence, np.array(cases.scale.values)
-    if cases.scale.kind == "continuous":
+    if not cases.scale.discrete:
         return np.asarray(cases.y[rows] + rng.normal(0, _GRADER_NOISE * cases.y.std(), shape))
     # Without a model to go by, the whole difference in the labels may be grading.
     gaps = np.array(
@@ -111,7 +111,7 @@ def _second_labels(result: Diagnosis, cases: Cases, rows: Ints, rng: np.random.G
     if result.reason != "inputs_differ":
         for k, gap in enumerate([part.gap for part in evidence.parts] or [evidence.gap]):
             gaps[k] = gap.forward if gap else gaps[k]
-    if cases.scale.kind == "classes":
+    if not cases.scale.ordered:
         shares = np.bincount(cases.level, minlength=len(values)) / len(cases.y)
         leaves = _CLASS_NOISE + np.maximum(gaps, 0) / np.maximum(shares, 1e-9)
         wanted = _CLASS_NOISE * shares + np.maximum(-gaps, 0)

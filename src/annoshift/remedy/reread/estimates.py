@@ -1,4 +1,4 @@
-"""What second opinions measure, with no assumption about scanners or case mix."""
+"""What second opinions measure besides the gap, with no assumption about scanners or case mix."""
 
 import math
 from collections.abc import Iterator
@@ -6,48 +6,17 @@ from itertools import permutations
 
 import numpy as np
 
-from annoshift.core.domain import Bools, Floats
+from annoshift.core.arrays import Bools, Floats
 from annoshift.core.evidence import Estimate, Gap, Part
 from annoshift.core.rules import Rules, bonferroni, critical
-from annoshift.evidence.gap.bounds import measured
-from annoshift.evidence.gap.paired import direct_rules
-from annoshift.evidence.rows import Cut
 from annoshift.remedy.cases import Cases
 from annoshift.stats.influence import Stat
 from annoshift.stats.stratified import Weighted
 
 
-def measure(
-    cases: Cases, reads: Weighted, labels: Floats, *, parts: bool = True
-) -> tuple[Gap | None, tuple[Part, ...]]:
-    """The gap in all, which unordered classes don't have, and at each boundary or class."""
-    found: list[Part] = []
-    of_total, of_part = direct_rules(cases.rows)
-    if parts and cases.scale.kind != "binary":
-        for cut, first, second in cases.sides(labels):
-            change = reads.mean(
-                first[reads.rows] * 1.0 - second, 1.0, first, ~first, of_part.confidence_level
-            )
-            found.append(Part(cut.name, cut.levels, _gap(cases, change, cut)))
-    if not cases.rows.ordered:
-        return None, tuple(found)
-    changes, y = cases.y[reads.rows] - labels, cases.y
-    ends = cases.scale.values or (-math.inf, math.inf)
-    step = min((cut.step for cut in cases.rows.cuts), default=0.0)
-    if not step and np.mean(changes == 0) > 0.5:  # a continuous label that is seldom changed
-        step = math.sqrt(np.mean(changes[changes != 0] ** 2)) if changes.any() else cases.rows.unit
-    total = reads.mean(changes, step, y > ends[0], y < ends[-1], of_total.confidence_level)
-    return _gap(cases, total), tuple(found)
-
-
-def _gap(cases: Cases, change: Estimate, cut: Cut | None = None) -> Gap:
-    margin = cases.rules.gap_margin * (cases.rows.unit if cut is None else cut.rarer_share)
-    return measured(change.value, change.low, change.high, margin, cases.rows.tolerance(cut))
-
-
 def disagreement(cases: Cases, reads: Weighted, labels: Floats) -> Estimate | None:
     """The share of B that would get another label, with Wilson's interval."""
-    if cases.scale.kind == "continuous":
+    if not cases.scale.discrete:
         return None
     differs = (cases.y[reads.rows] != labels).astype(float)
     share = Stat(reads.value(differs), np.sqrt([reads.variance(differs) * (0 < differs.mean() < 1)]))

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from annoshift.core.domain import BINARY, Floats, Scale
+from annoshift.core.arrays import Floats
+from annoshift.core.scale import BINARY, Scale
 from annoshift.read.tables.cells import YES_NO, as_text, decimal_mark, parse
 from annoshift.read.tables.grid import Table
 from annoshift.remedy.source_table import SourceTable, spelled
@@ -25,19 +26,19 @@ class LabelMap:
     """
 
     def __init__(self, domains: Sequence[SourceTable], scale: Scale) -> None:
-        options = domains[0].options
-        self.scale, self.options, self.name = scale, options, domains[0].sample.name
-        alike = domains if options.cut_b is None else domains[:1]
+        settings = domains[0].settings
+        self.scale, self.settings, self.name = scale, settings, domains[0].sample.name
+        alike = domains if settings.cut_b is None else domains[:1]
         self.known: dict[str, float] = {}
-        for own in reversed(alike if scale.kind != "continuous" else ()):
+        for own in reversed(alike if scale.discrete else ()):
             self.known |= dict(zip(own.spellings, own.sample.y.tolist(), strict=True))
         few = 0 < len(self.known) <= _MOST_CHOICES
         # Under a cut, a number that nobody gave has a side too. Among grades, 9 or 99 is no such number.
         numbers = np.concatenate([own.labels.numbers for own in alike])
         self._range = (numbers.min(), numbers.max()) if few else (-np.inf, np.inf)
         self._cut = np.nan
-        if options.cut and not options.order and not np.isnan(numbers).any():
-            self._cut = parse(as_text(pd.Series([options.cut.replace(",", ".")]), "--cut")).numbers[0]
+        if settings.cut and not settings.order and not np.isnan(numbers).any():
+            self._cut = parse(as_text(pd.Series([settings.cut.replace(",", ".")]), "--cut")).numbers[0]
         shown = {fold(word): word for own in reversed(alike) for word in own.labels.vocabulary}
         first = set(domains[0].spellings) if few else set()
         unused = set(self.known.values()) - set(domains[0].sample.y)
@@ -51,12 +52,12 @@ class LabelMap:
     def read(self, column: pd.Series, table: Table, *, standard: bool = False) -> Floats:
         """NaN where the cell is blank."""
         where = f"Column {quote(column.name)} of {table.origin}"
-        declared = (*self.options.declared_labels, *self.scale.levels)
+        declared = (*self.settings.declared_labels, *self.scale.levels)
         text = as_text(column, where, declared)
-        mark = self.options.mark or decimal_mark([(str(column.name), text)], table.origin)
-        cells = parse(text, mark, declared).without(self.options.missing_in(str(column.name)))
+        mark = self.settings.mark or decimal_mark([(str(column.name), text)], table.origin)
+        cells = parse(text, mark, declared).without(self.settings.missing_in(str(column.name)))
         labels = np.where(np.isfinite(cells.numbers), cells.numbers, np.nan)
-        if self.scale.kind != "continuous":
+        if self.scale.discrete:
             written, (least, most) = pd.Series(spelled(cells)), self._range
             fits = (labels >= least) & (labels <= most) & ~np.isnan(self._cut)
             by_word = written.map(self._words(set(written) - {""}, where, standard)).to_numpy(dtype=float)

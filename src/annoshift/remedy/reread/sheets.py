@@ -13,12 +13,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from annoshift.core.domain import Floats, Ints, Scale
+from annoshift.core.arrays import Floats, Ints
+from annoshift.core.scale import Scale
 from annoshift.read.sources import Source
 from annoshift.read.tables.cells import as_keys
 from annoshift.read.tables.files import open_table
 from annoshift.read.tables.grid import Table
-from annoshift.read.tables.typed import STATISTICAL, as_frame
+from annoshift.read.tables.typed import as_frame
 from annoshift.remedy.reread.draws import CODE_COLUMN
 from annoshift.remedy.reread.label_map import LabelMap
 from annoshift.remedy.source_table import SourceTable
@@ -27,7 +28,6 @@ from annoshift.util.errors import InputError
 from annoshift.util.words import fold, listing, quote
 
 _ID_COLUMNS = ("id", "path", "file", "filename", "image", "case")
-_TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".parquet", ".gz", ".jsonl", *STATISTICAL)
 
 
 class Opinions:
@@ -36,10 +36,10 @@ class Opinions:
     def __init__(
         self, item: Any, flag: str, domains: Sequence[SourceTable], own_names: Sequence[str]
     ) -> None:
-        self.domains, self.options = domains, domains[0].options
+        self.domains, self.settings = domains, domains[0].settings
         self.path: Path | None = None
         self.label_columns = [*own_names, *(own.label_column for own in domains), "label"]
-        self.id_columns = [self.options.id] if self.options.id else _ID_COLUMNS
+        self.id_columns = [self.settings.id] if self.settings.id else _ID_COLUMNS
         if isinstance(item := as_frame(item), pd.DataFrame):
             table = Table(f"Table {quote(flag[2:])}", item)
         elif isinstance(item, str | os.PathLike):
@@ -53,11 +53,11 @@ class Opinions:
         """A sheet needn't have the encoding that was given for the data."""
         if path.suffix.lower() == ".html":
             raise InputError(f"{path} is the page to grade in. Give {flag} the CSV file that the page saves.")
-        wanted = [CODE_COLUMN, *self.label_columns, *filter(None, [self.options.id])]
+        wanted = [CODE_COLUMN, *self.label_columns, *filter(None, [self.settings.id])]
         try:
             return open_table(path, wanted=wanted)
         except InputError:
-            return open_table(path, wanted=wanted, encoding=self.options.encoding)
+            return open_table(path, wanted=wanted, encoding=self.settings.encoding)
 
     @property
     def origin(self) -> str:
@@ -114,7 +114,7 @@ class Opinions:
         ids = self.keys(self.id_columns)
         if ids is None:
             raise self.source.lacks(self.id_columns[0], self.source.name)
-        owners = self.keys([self.options.domain, "domain"])
+        owners = self.keys([self.settings.domain, "domain"])
         exact = any(
             name and fold(name) != name.casefold() and name in own.rows for name in ids for own in domains
         )
@@ -146,7 +146,7 @@ class Opinions:
         start = f"{self.where(row)} has the id {quote(name)}"
         owners = dict.fromkeys(own.sample.name for own, _ in matches)
         if len(owners) > 1:
-            column = quote(self.options.domain or "domain")
+            column = quote(self.settings.domain or "domain")
             return InputError(f"{start}, which {listing(owners, quoted=False)} share. Add a column {column}.")
         if matches:
             cases = listing(own.names[case] for own, case in matches)
@@ -166,10 +166,10 @@ def repeated(opinions: Opinions, row: int, what: str) -> InputError:
 
 def read_standard(items: Sequence[Any], domains: Sequence[SourceTable], scale: Scale) -> Mapping[str, Floats]:
     """Each domain's reference standard, NaN where it has none: from a column, or from tables of their own."""
-    if scale.kind == "continuous":
+    if not scale.discrete:
         raise InputError("Sensitivity and specificity need classes or grades. Use --standard with --cut.")
     label_map = LabelMap(domains, scale)
-    if column := standard_column(items):
+    if column := domains[0].settings.standard_column:
         return {
             own.sample.name: label_map.read(
                 own.source.column(column, "--standard"), own.source.table, standard=True
@@ -177,7 +177,9 @@ def read_standard(items: Sequence[Any], domains: Sequence[SourceTable], scale: S
             for own in domains
         }
     truth = {own.sample.name: np.full(len(own.kept), np.nan) for own in domains}
-    in_order = len(items) == len(domains) and not (domains[0].options.reference or domains[0].options.domain)
+    in_order = len(items) == len(domains) and not (
+        domains[0].settings.reference or domains[0].settings.domain
+    )
     for at, item in enumerate(items):
         opinions = Opinions(item, "--standard", domains, ("standard", "truth"))
         labels = opinions.labels(label_map, standard=True)
@@ -188,11 +190,3 @@ def read_standard(items: Sequence[Any], domains: Sequence[SourceTable], scale: S
                     raise repeated(opinions, row, "a case of an earlier table")
                 truth[name][case] = labels[row]
     return truth
-
-
-def standard_column(items: Sequence[Any]) -> str | None:
-    """The column that --standard names, if it names no file."""
-    if len(items) != 1 or not isinstance(items[0], str):
-        return None
-    path = Path(items[0]).expanduser()
-    return None if path.suffix.lower() in _TABLES or os.access(path, os.F_OK) else items[0]

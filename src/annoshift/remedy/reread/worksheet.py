@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
-from annoshift.core.domain import Ints
-from annoshift.core.result import Diagnosis
+from annoshift.core.arrays import Ints
+from annoshift.core.result import Result
 from annoshift.remedy import spreadsheets
 from annoshift.remedy.cases import Cases
 from annoshift.remedy.reread.design import design, luck_of
@@ -22,7 +21,7 @@ _MOST_INPUTS = 20
 _TELLING = 0.6  # a correlation between the order of the cases' names and their labels
 
 
-def draw(result: Diagnosis, cases: Cases, b: SourceTable, budget: int, seed: int) -> tuple[Draw, Ints]:
+def draw(result: Result, cases: Cases, b: SourceTable, budget: int, seed: int) -> tuple[Draw, Ints]:
     """The record, and B's rows in the sheet's order. Cases that have been re-read aren't drawn again."""
     free = np.ones(len(cases.y), bool)
     if result.reread:
@@ -41,10 +40,10 @@ def draw(result: Diagnosis, cases: Cases, b: SourceTable, budget: int, seed: int
 
 
 def sheet(
-    result: Diagnosis, a: SourceTable, b: SourceTable, record: Draw, rows: Ints, show: Sequence[str]
+    result: Result, a: SourceTable, b: SourceTable, record: Draw, rows: Ints, show: Sequence[str]
 ) -> pd.DataFrame:
     """What a grader needs to find each case, and a blank column. An image's name may hold its label."""
-    source, options, kept = b.source, b.options, b.kept[rows]
+    source, settings, kept = b.source, b.settings, b.kept[rows]
     shown = [source.column(name, "--show").rename(name) for name in show]
     hidden = {source.find(name) for name in (a.label_column, b.label_column)} - {None}
     if told := [name for name in show if source.find(name) in hidden]:
@@ -56,14 +55,14 @@ def sheet(
         if not record.by_id:
             columns["row"] = b.lines[rows]
             shown = shown or [source.column(name, "--features").rename(name) for name in _inputs(result, b)]
-        roles = b.role("id", options.id), b.role("group", options.group)
+        roles = b.role("id", settings.id), b.role("group", settings.group)
         shown = [*(own for own in roles if own is not None), *shown]
     for column in shown:
         columns.setdefault(column.name, column.iloc[kept].array)
     return pd.DataFrame({**columns, a.label_column: None}, index=source.table.frame.index[kept])
 
 
-def _inputs(result: Diagnosis, b: SourceTable) -> list[str]:
+def _inputs(result: Result, b: SourceTable) -> list[str]:
     """A few inputs help to recognise a case. One that a correction dropped may be a leak of its label."""
     correction = result.harmonised and result.harmonised.correction
     names = [] if b.sample.X is None else list(b.sample.X.columns)
@@ -77,7 +76,7 @@ def cautions(b: SourceTable, record: Draw, rows: Ints, budget: int, path: Path) 
     if len(rows) < budget:
         yield f"{record.domain} has only {count(len(rows), 'case')} to draw, so the sheet has them all."
     order = np.argsort(sorted(range(len(rows)), key=lambda at: natural(record.cases[at].case)))
-    labels = rankdata(b.sample.y[rows])
+    labels = pd.Series(b.sample.y[rows]).rank().to_numpy()
     if b.sample.pictures is None and np.ptp(labels) and abs(np.corrcoef(order, labels)[0, 1]) > _TELLING:
         what = "ids" if record.by_id else "rows"
         yield (

@@ -7,9 +7,9 @@ from collections.abc import Collection
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch
 
+from annoshift.core.verdicts import Path
 from annoshift.report.figures.style import BLUE, INK, MUTED, PALE_BLUE, PAPER, RULE
 from annoshift.report.prose.questions import Branch, Leaf, Node, route, tree
-from annoshift.verdict.tree import Path
 
 # In inches, from the top left. Every verdict has a row of its own, in the last column.
 _MARGIN, _ROW, _BOX, _STEP, _LEAF = 0.08, 0.4, 1.66, 2.38, 2.42

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from matplotlib.figure import Figure
 
-from annoshift.core.result import Comparisons
+from annoshift.core.result import ManyResults
 from annoshift.core.rules import critical
 from annoshift.report.figures.canvas import blank, dress, literal
 from annoshift.report.figures.style import BLUE, INK, MUTED, ORANGE, PALE_BLUE
@@ -15,7 +15,7 @@ from annoshift.util.words import quote
 _MOST_NAMED = 12
 
 
-def draw(result: Comparisons) -> Figure:
+def draw(result: ManyResults) -> Figure:
     assert result.scatter is not None
     scatter, terms = result.scatter, _terms(result)
     points = {name: terms.factor * np.array(point) for name, point in scatter.points.items()}
@@ -54,7 +54,7 @@ def draw(result: Comparisons) -> Figure:
     return figure
 
 
-def caption(result: Comparisons) -> str:
+def caption(result: ManyResults) -> str:
     assert result.scatter is not None
     terms = _terms(result)
     level, sd = confidence(terms.result.confidence_level), terms.amount(result.scatter.sd, signed=False)
@@ -71,5 +71,5 @@ def caption(result: Comparisons) -> str:
     )
 
 
-def _terms(result: Comparisons) -> Terms:
+def _terms(result: ManyResults) -> Terms:
     return Terms(next(iter(result.comparisons.values())))

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from annoshift.core.evidence import Estimate, Paired, Severity
-from annoshift.core.result import Comparisons, Diagnosis
+from annoshift.core.result import ManyResults, Result
 from annoshift.report.figures.canvas import blank, dress, legend, literal
 from annoshift.report.figures.style import BLUE, INK, MUTED, ORANGE, PAPER
 from annoshift.report.prose.tables import from_case_mix
@@ -29,8 +29,8 @@ class _Interval:
     instead: str = _NO_GAP  # written where there are no ends
 
 
-def plot(result: Diagnosis | Comparisons) -> Figure:
-    return _forest(result) if isinstance(result, Comparisons) else _of_two(Terms(result.harmonised or result))
+def plot(result: Result | ManyResults) -> Figure:
+    return _forest(result) if isinstance(result, ManyResults) else _of_two(Terms(result.harmonised or result))
 
 
 def _of_two(terms: Terms) -> Figure:
@@ -60,7 +60,7 @@ def _of_two(terms: Terms) -> Figure:
     if parts:
         axes = figure.add_subplot(grid[-1, 1])
         _intervals(axes, parts)
-        where = "for each class" if terms.kind == "classes" else "at each boundary"
+        where = "for each class" if not terms.scale.ordered else "at each boundary"
         if len(parts) < (total := len(terms.result.annotation.parts)):
             where = f"({len(parts)} of {total} shown)"
         dress(axes, f"The labelling gap {where}", f"{difference}, in points")
@@ -122,10 +122,10 @@ def _curves(axes: Axes, terms: Terms, severity: Severity) -> None:
             x, [band.label.value for band in curve], color=colour, marker=marker, markersize=5, label="-"
         )
     axes.set_xlim(0, 100)
-    if terms.kind == "binary":
+    if terms.scale.yes_no:
         axes.set_ylim(-0.03, 1.03)
         axes.yaxis.set_major_formatter(PercentFormatter(1))
-    y = f"Called {literal(terms.positive, 30)}" if terms.kind == "binary" else terms.measure[4:].capitalize()
+    y = f"Called {literal(terms.positive, 30)}" if terms.scale.yes_no else terms.measure[4:].capitalize()
     dress(axes, "Labels against severity", "Severity, as a model sees it (percentile)", y)
     legend(axes, terms)
 
@@ -165,7 +165,7 @@ def _confusion(axes: Axes, terms: Terms, paired: Paired) -> None:
     dress(axes, "The same cases, labelled by both", literal(terms.b, 40), literal(terms.a, 30))
 
 
-def _forest(result: Comparisons) -> Figure:
+def _forest(result: ManyResults) -> Figure:
     rows = []
     for name, one in result.comparisons.items():
         terms, bounds = Terms(one), one.bounds
@@ -177,7 +177,7 @@ def _forest(result: Comparisons) -> Figure:
     axes.xaxis.set_major_locator(
         MaxNLocator(7) if any(row.ends for row in rows) else axes.xaxis.get_major_locator()
     )
-    measure = "the clearest class's share" if terms.kind == "classes" else literal(terms.measure, 40)
+    measure = "the clearest class's share" if not terms.scale.ordered else literal(terms.measure, 40)
     scale = f"Gap in {measure}, in {terms.unit} ({confidence(one.confidence_level)} intervals)"
     dress(axes, f"Each domain's grading against {literal(terms.a, 40)}", scale)
     for at, one in enumerate(result.comparisons.values()):

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
-from annoshift.core.result import Diagnosis
+from annoshift.core.result import Result
 from annoshift.core.scanner import LEAST_PATIENTS, Grey, Scanner, View
 from annoshift.report.figures.canvas import blank, dress, legend, literal
 from annoshift.report.figures.style import BLUE, INK, MUTED, ORANGE
@@ -18,7 +18,7 @@ _LEAST_POWER = 1e-2
 Stage = tuple[str, tuple[View, View]]
 
 
-def draw(result: Diagnosis) -> Figure:
+def draw(result: Result) -> Figure:
     assert result.scanner is not None
     terms, stages = Terms(result), _stages(result.scanner)
     heights = [2.45] * len(stages) + [1.9] * len(stages) * shows_patients(result)
@@ -47,11 +47,11 @@ def draw(result: Diagnosis) -> Figure:
     return figure
 
 
-def shows_patients(result: Diagnosis) -> bool:
+def shows_patients(result: Result) -> bool:
     return result.scanner is not None and result.scanner.before[0].examples is not None
 
 
-def caption(result: Diagnosis) -> str:
+def caption(result: Result) -> str:
     assert result.scanner is not None
     text = (
         "Each side's mean image, their difference in grey levels, and the mean power of detail from coarse "

@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from annoshift.core.result import Comparisons, Diagnosis
+from annoshift.core.result import ManyResults, Result
 from annoshift.core.rules import critical
 from annoshift.report.prose import repeat
 from annoshift.report.prose.certainty import tolerated
@@ -29,7 +29,7 @@ class _Advice:
     why_reread: str = ""
 
 
-def next_step(result: Diagnosis) -> str:
+def next_step(result: Result) -> str:
     advice, sentences = _advise(result), []
     if advice.action:
         sentences.append(advice.action + " (`annoshift align`)" * advice.aligning)
@@ -38,7 +38,7 @@ def next_step(result: Diagnosis) -> str:
     return ". ".join([sentences[0], *map(_raised, sentences[1:])])
 
 
-def steps(result: Diagnosis) -> list[Step]:
+def steps(result: Result) -> list[Step]:
     advice, found = _advise(result), []
     if result.harmonised:
         found.append((f"Use the inputs together only after {correction(result.harmonised, 20)}.", ""))
@@ -56,19 +56,19 @@ def _raised(text: str) -> str:
     return text[0].upper() + text[1:]
 
 
-def can_align(result: Diagnosis) -> bool:
+def can_align(result: Result) -> bool:
     """Noise can't be undone, and labels that run the other way round are a fault of coding."""
     return result.annotation.kind != "noisier" and not _miscoded(result.harmonised or result)
 
 
-def _miscoded(result: Diagnosis) -> bool:
+def _miscoded(result: Result) -> bool:
     exchanged = result.annotation.exchanged
     return opposed(result) or (
         result.annotation.kind == "different" and any(p[::-1] in exchanged for p in exchanged)
     )
 
 
-def _advise(result: Diagnosis) -> _Advice:
+def _advise(result: Result) -> _Advice:
     final = result.harmonised or result
     terms, reread = Terms(final), result.reread
     advice = _for_gap(terms) if final.annotation.status == "detected" else _for_no_gap(terms)
@@ -82,7 +82,7 @@ def _advise(result: Diagnosis) -> _Advice:
     return _Advice(advice.action, advice.aligning, "to settle it" if reread else advice.why_reread)
 
 
-def _failing_that(result: Diagnosis) -> str:
+def _failing_that(result: Result) -> str:
     """Where more re-reads would add nothing."""
     return "compare how the two measure, before pooling" if "acquisition" in result.verdict else "add cases"
 
@@ -95,7 +95,7 @@ def _for_gap(terms: Terms) -> _Advice:
         return _Advice("have some cases graded twice within each domain, and compare the readings (--paired)")
     if _tolerable(result):
         return _Advice(f"the labels can be pooled even so, if {tolerated(terms)}")
-    action = f"agree on {_to_agree_on(terms)} before pooling"
+    action = f"agree on {terms.scale.to_agree_on} before pooling"
     if result.evidence.paired:
         return _Advice(action)
     both = result.verdict == "prevalence_and_annotation"
@@ -103,7 +103,7 @@ def _for_gap(terms: Terms) -> _Advice:
     return _Advice(action, True, "to confirm the gap and its size" if both else "to confirm")
 
 
-def _tolerable(result: Diagnosis) -> bool:
+def _tolerable(result: Result) -> bool:
     """A gap that is shown, but smaller than the user cares about. Boundaries that cancel out never are."""
     bounds, tolerance = result.bounds, result.declared.tolerance
     plain = result.annotation.kind in ("higher", "lower") and not in_places(result)
@@ -136,25 +136,19 @@ def _for_doubt(terms: Terms) -> str:
     result = terms.result
     if result.reread and result.annotation.basis == "reread":
         return ""
-    if result.reason == "few_rows" and terms.kind == "grades":
+    if result.reason == "few_rows" and terms.scale.unit == "grades":
         return "add cases, or merge grades with --cut"
     if result.reason == "weak_model":
         return "add inputs that show severity, or a better model's output (--score)"
     return "add cases" * _more_cases_help(result)
 
 
-def _more_cases_help(result: Diagnosis) -> bool:
+def _more_cases_help(result: Result) -> bool:
     """They shrink the sampling error, but not the allowance for sites that differ."""
     allowance = result.evidence.allowance
     allowed = allowance is not None and allowance.needed
     return result.reason == "few_rows" or (
         result.reason in ("too_wide", "shares_unexplained") and not allowed
-    )
-
-
-def _to_agree_on(terms: Terms) -> str:
-    return {"classes": "what each class means", "continuous": "one scale"}.get(
-        terms.kind, "the borderline cases"
     )
 
 
@@ -164,14 +158,14 @@ def _weights(terms: Terms) -> str:
     ratios = [labels.a[level].value / share.value for level, share in labels.b.items() if share.value]
     if len(ratios) < 2 or not labels.differ:
         return ""
-    if terms.kind == "binary":
+    if terms.scale.yes_no:
         return (
             f": cases called {terms.positive} by {fixed(ratios[1], 2)}, and the rest by {fixed(ratios[0], 2)}"
         )
     return f": by {fixed(min(ratios), 2)} to {fixed(max(ratios), 2)}, depending on the label"
 
 
-def _ask(result: Diagnosis) -> str:
+def _ask(result: Result) -> str:
     terms, cases = Terms(result), count(_rereads_needed(result), "more case" if result.reread else "case")
     ask = f"have {terms.a} re-read {cases} of {terms.b}"
     if (needed := rereads_to_settle(result)) is None:
@@ -181,23 +175,23 @@ def _ask(result: Diagnosis) -> str:
     return f"{ask}, though it may take about {needed:,}"
 
 
-def rereads_to_settle(result: Diagnosis) -> int | None:
+def rereads_to_settle(result: Result) -> int | None:
     """How many more re-reads would probably settle a result that is undecided."""
     if not result.undecided or result.evidence.paired:
         return None
     return _rereads_wanted(result)
 
 
-def _rereads_needed(result: Diagnosis) -> int:
+def _rereads_needed(result: Result) -> int:
     """How many to suggest for one batch."""
     return min(_rereads_wanted(result), _MOST)
 
 
-def _rereads_done(result: Diagnosis) -> int:
+def _rereads_done(result: Result) -> int:
     return len(set(result.reread.rows.tolist())) if result.reread else 0
 
 
-def _rereads_wanted(result: Diagnosis) -> int:
+def _rereads_wanted(result: Result) -> int:
     """Enough to find, four times in five, the gap that the data suggests or else the least that matters.
 
     As many also rule that gap out, if the graders differ by chance alone.
@@ -216,36 +210,36 @@ def _rereads_wanted(result: Diagnosis) -> int:
     return min(rounded, max(result.b.rows - _rereads_done(result), 0))
 
 
-def _label_sd(result: Diagnosis) -> float:
+def _label_sd(result: Result) -> float:
     mean = result.evidence.labels.mean_b
     assert mean is not None
     return (mean.high - mean.value) / critical(result.confidence_level) * math.sqrt(result.b.groups)
 
 
-def reread_command(result: Diagnosis) -> str:
+def reread_command(result: Result) -> str:
     return _remedy_command(result, "reread", cases=_rereads_needed(result))
 
 
-def _remedy_command(result: Diagnosis, verb: str, **more: Any) -> str:
+def _remedy_command(result: Result, verb: str, **more: Any) -> str:
     """For the shell where the data came from files, and else for Python."""
     origin = result.origin
-    if origin is None or (origin.many and "reference" not in origin.settings):
+    if origin is None or origin.pooled:
         return ""
     if origin.files:
         chosen = {"for": result.b.name} if origin.many else {}
-        return repeat.command({**origin.settings, **chosen, **more}, origin.files, verb)
+        return repeat.command({**origin.settings.recorded, **chosen, **more}, origin.files, verb)
     subject = f"result.comparisons[{result.b.name!r}]" if origin.many else "result"
     return f"annoshift.{verb}({', '.join([subject, *(f'{name}={value}' for name, value in more.items())])})"
 
 
-def diagnose_command(result: Diagnosis, **changes: Any) -> str:
+def diagnose_command(result: Result, **changes: Any) -> str:
     origin = result.origin
     assert origin is not None
-    settings = {**origin.settings, **changes}
+    settings = {**origin.settings.recorded, **changes}
     return repeat.command(settings, origin.files) if origin.files else repeat.call(settings, many=origin.many)
 
 
-def next_step_of_many(result: Comparisons) -> str:
+def next_step_of_many(result: ManyResults) -> str:
     ones = result.comparisons.values()
     found = [one for one in ones if one.annotation.status == "detected"]
     if len(found) > 1 and result.reference is None:
@@ -254,7 +248,7 @@ def next_step_of_many(result: Comparisons) -> str:
         )
     if found := [one for one in found if not _tolerable(one.harmonised or one)]:
         odd = names(Terms(one).b for one in found)
-        return f"agree with {odd} on {_to_agree_on(Terms(found[0]))} before pooling"
+        return f"agree with {odd} on {found[0].scale.to_agree_on} before pooling"
     if not any(one.undecided for one in ones):
         widest = max(ones, key=lambda one: max(map(abs, one.bounds or (0,))))
         if all(one.verdict == "no_shift" for one in ones):
@@ -276,7 +270,7 @@ def next_step_of_many(result: Comparisons) -> str:
     return "don't pool yet: the bounds don't rule out a gap that matters"
 
 
-def steps_of_many(result: Comparisons) -> list[Step]:
+def steps_of_many(result: ManyResults) -> list[Step]:
     """For the few domains that most need it."""
     ranked = sorted(
         result.comparisons.values(),

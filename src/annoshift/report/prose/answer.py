@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from annoshift.core.evidence import Estimate
-from annoshift.core.result import Comparisons, Diagnosis
+from annoshift.core.result import ManyResults, Result
 from annoshift.report.prose import certainty, rereads, scanner
 from annoshift.report.prose.advice import next_step
 from annoshift.report.prose.many import answer_of_many
@@ -25,9 +25,9 @@ _MOST_LINES = 6
 _ALIKE_SDS = 0.25  # the case mix "looks alike" if the interval of severity's shift stays within this
 
 
-def answer(result: Diagnosis | Comparisons) -> list[str]:
+def answer(result: Result | ManyResults) -> list[str]:
     """The headline first, and the next step last."""
-    if isinstance(result, Comparisons):
+    if isinstance(result, ManyResults):
         return answer_of_many(result)
     first, final = Terms(result), Terms(result.harmonised or result)
     doubt = rereads.of_reread(result) or caveat(final)
@@ -84,7 +84,7 @@ def _grading(terms: Terms) -> str:
     if kind == "noisier":
         worse, better = (a, b) if severity and severity.noisier == "a" else (b, a)
         return f"{worse} labels less consistently than {better}"
-    if terms.kind == "classes":
+    if not terms.scale.ordered:
         return f"{b} uses the classes differently from {a}"
     if opposed(terms.result):
         return f"the labels of {b} run opposite to those of {a}"
@@ -95,7 +95,7 @@ def _case_mix(terms: Terms) -> str:
     severity, reread = terms.result.evidence.severity, terms.result.reread
     if reread and reread.case_mix and reread.mix_differs:
         return _more_cases(terms, up=reread.case_mix.value > 0)
-    if severity is None or terms.kind == "classes":
+    if severity is None or not terms.scale.ordered:
         return "more cases of some classes, and fewer of others,"
     spread = f"a {'wider' if severity.log_spread.value > 0 else 'narrower'} range of severity"
     if not severity.mean_moved:
@@ -105,7 +105,7 @@ def _case_mix(terms: Terms) -> str:
 
 
 def _more_cases(terms: Terms, *, up: bool) -> str:
-    if terms.kind == "binary":
+    if terms.scale.yes_no:
         return f"{'more' if up else 'fewer'} cases that look {terms.positive}"
     return f"more cases from the {'high' if up else 'low'} end of the scale"
 
@@ -143,7 +143,7 @@ def _why_inconclusive(terms: Terms) -> str:
     )
 
 
-def _weak_auroc(result: Diagnosis) -> Estimate | None:
+def _weak_auroc(result: Result) -> Estimate | None:
     """That of our own model on A, unless it is good: then the user's score is what failed."""
     transfer = result.evidence.transfer
     auroc = transfer.a_to_a.auroc if result.evidence.inputs and transfer and transfer.a_to_a else None
@@ -179,7 +179,7 @@ def _size(terms: Terms) -> str:
         return f"The labelling gap in {terms.measure}, {terms.b} minus {terms.a}, is {gap} {interval}."
     size = terms.amount(abs(difference), signed=False)
     share = terms.ends(*sorted((abs(low), abs(high))), signed=False)
-    if terms.kind == "binary":
+    if terms.scale.yes_no:
         return (
             f"Of the {size}-point difference in {terms.measure}, {share} points come from grading {interval}."
         )
@@ -199,12 +199,12 @@ def _where(terms: Terms) -> str:
         [terms.part(part) for part in annotation.parts if part.gap and part.gap.found == way]
         for way in ("higher", "lower")
     )
-    if terms.kind == "classes":
+    if not terms.scale.ordered:
         uses = [f"{names(own, 3)} {often} often" for own, often in ((higher, "more"), (lower, "less")) if own]
         return f"For like cases, {b} says {', and '.join(uses)}." if uses else ""
     if higher and lower:
         return f"They differ on {names(higher, 3)} ({b} higher), and on {names(lower, 3)} ({b} lower)."
-    if terms.kind == "continuous":
+    if not terms.scale.discrete:
         return ""
     if not higher and not lower:
         return "The gap is spread over the scale: no single boundary shows it alone."
@@ -228,8 +228,7 @@ def _inputs(terms: Terms) -> str:
     result = terms.result
     inputs, severity, paired = result.evidence.inputs, result.evidence.severity, result.evidence.paired
     if paired:
-        name = "kappa" if terms.kind in ("binary", "classes") else "weighted kappa"
-        name = "concordance" if terms.kind == "continuous" else name
+        name = terms.scale.agreement[0]
         agreement = f": {name} {fixed(paired.kappa.value, 2)}" if paired.kappa else ""
         return f"Both labelled the same {count(paired.cases, 'case')}{agreement}."
     if inputs is None:
@@ -278,17 +277,17 @@ def caveat(terms: Terms) -> str:
             return f"That is {count(result.a.groups, unit)}, and it takes {least}."
         low, high = (
             ("with one class", "without")
-            if terms.kind == "classes"
+            if not terms.scale.ordered
             else ("with a low label", "with a high one")
         )
-        if terms.kind == "binary":
+        if terms.scale.yes_no:
             low, high = f"called {terms.positive}", "not"
         sizes = f"{terms.a} has {count(result.a.groups, unit)} and {terms.b} has {result.b.groups:,}"
         return f"{sizes}; each needs {least} {low}, and as many {high}."
     return ""
 
 
-def may_describe_patients(result: Diagnosis) -> list[str]:
+def may_describe_patients(result: Result) -> list[str]:
     """Columns that were blamed on the measuring, but predict the label as a cause of severity would."""
     return [column.name for column in result.columns if column.unexplained and column.predicts_label]
 

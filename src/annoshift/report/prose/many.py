@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 
-from annoshift.core.result import Comparisons, Diagnosis
+from annoshift.core.result import ManyResults, Result
 from annoshift.report.prose.advice import next_step_of_many
 from annoshift.report.prose.terms import called, confidence, in_places, names
 from annoshift.util.words import listing
 
 
-def answer_of_many(result: Comparisons) -> list[str]:
+def answer_of_many(result: ManyResults) -> list[str]:
     against = called(result.reference) if result.reference is not None else "the others pooled"
     by_status: dict[str, list[str]] = defaultdict(list)
     for name, one in result.comparisons.items():
@@ -51,9 +51,9 @@ def answer_of_many(result: Comparisons) -> list[str]:
     return [*lines, f"Next: {next_step_of_many(result)}."]
 
 
-def _way(result: Diagnosis) -> str:
+def _way(result: Result) -> str:
     return f"{result.annotation.kind}{' in places' if in_places(result) else ''}"
 
 
-def _verdicts(result: Diagnosis) -> str:
+def _verdicts(result: Result) -> str:
     return " ".join(one.verdict for one in (result, result.harmonised) if one)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from annoshift.core.verdicts import Path, Question, Verdict
 from annoshift.report.prose.terms import TITLES
-from annoshift.verdict.tree import Path, Question, Verdict
 
 # The answers with which a path passes the question about the inputs.
 _PASSED = {"no": "no", "unchecked": "not checked", "patients": "yes, but measured alike"}

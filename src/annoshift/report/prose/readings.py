@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from annoshift.core.result import Diagnosis
+from annoshift.core.result import Result
 from annoshift.report.prose.answer import erasing, may_describe_patients
 from annoshift.report.prose.terms import Terms, correction, opposed
 from annoshift.util.words import listing
@@ -10,7 +10,7 @@ from annoshift.util.words import listing
 _UNRECORDED = "The cases of {b} may really differ in something that graders see and the inputs don't show."
 
 
-def rivals(result: Diagnosis) -> list[str]:
+def rivals(result: Result) -> list[str]:
     final = Terms(result.harmonised or result)
     if opposed(final.result) and result.annotation.status == "detected":
         return ["The two may grade alike and code the result differently, with labels swapped in one table."]
@@ -137,7 +137,7 @@ def _of_rereads(terms: Terms) -> list[str]:
     ]
 
 
-def assumptions(result: Diagnosis) -> list[str]:
+def assumptions(result: Result) -> list[str]:
     terms = Terms(result)
     independent = (
         "Different patients are independent; one patient's rows needn't be."
@@ -164,7 +164,7 @@ def assumptions(result: Diagnosis) -> list[str]:
         independent,
         relative,
     ]
-    if terms.kind == "classes":
+    if not terms.scale.ordered:
         found[:2] = [f"Each true class has the same inputs in {terms.b} as in {terms.a}."]
     if (allowance := (result.harmonised or result).evidence.allowance) and allowance.size:
         found[0] = found[0].replace("the same inputs", "roughly the same inputs")
@@ -172,8 +172,7 @@ def assumptions(result: Diagnosis) -> list[str]:
         found = [independent, "Where several readings fit, the verdict is the one with the fewest causes."]
     if result.annotation.status != "not_identifiable":
         found.insert(-2, "What wasn't recorded differs between the two about as much as the inputs do.")
-    settings = result.origin.settings if result.origin else {}
-    if settings.get("ignore") or settings.get("features"):
+    if result.origin and (result.origin.settings.ignore or result.origin.settings.features):
         found.append("The columns that you left out don't differ either: the bounds can't allow for them.")
     if result.evidence.same_instruments:
         found.append("As you vouched, both measure alike.")

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from annoshift.core.domain import Floats
-from annoshift.core.result import Diagnosis
+from annoshift.core.arrays import Floats
+from annoshift.core.result import Result
 from annoshift.report.prose.advice import can_align, diagnose_command, next_step, reread_command
 from annoshift.report.prose.answer import caveat, headline
 from annoshift.report.prose.tables import Table
@@ -20,7 +20,7 @@ _FEW_EFFECTIVE = 0.25  # of B's cases
 
 
 def of_worksheet(
-    result: Diagnosis,
+    result: Result,
     forecasts: Mapping[int, tuple[float, float]],
     files: Sequence[Path],
     filled: Path,
@@ -46,6 +46,7 @@ def of_worksheet(
     else:
         task = f"Give them {filled}, to fill in the column {quote(column)} with {allowed}."
     assert result.origin is not None
+    earlier = result.origin.settings.recorded.get("reread", ())
     return "\n".join(
         [
             f"Drew {drawn:,} of the {count(result.b.rows, 'case')} of {terms.b}, for the graders of "
@@ -55,12 +56,12 @@ def of_worksheet(
             "",
             task,
             f"Keep {files[-1]}, which holds each case's probability. Once the labels are in, run:",
-            f"  {diagnose_command(result, reread=[*result.origin.settings.get('reread', ()), str(filled)])}",
+            f"  {diagnose_command(result, reread=[*earlier, str(filled)])}",
         ]
     )
 
 
-def refusal(result: Diagnosis) -> str:
+def refusal(result: Result) -> str:
     """Why the labels can't be aligned, if they can't."""
     terms = Terms(result)
     if result.annotation.status == "not_identifiable":
@@ -79,7 +80,7 @@ def refusal(result: Diagnosis) -> str:
 
 
 def of_copy(
-    result: Diagnosis,
+    result: Result,
     before: Floats,
     after: Floats,
     added: pd.DataFrame,
@@ -96,7 +97,7 @@ def of_copy(
         )
     columns = f"{path or 'The table'} is a copy of {terms.b}, with {listing(added.columns, 12)} added."
     lines = [*_changes(terms, before, after), weighting, columns]
-    if listed.empty or terms.kind == "continuous":
+    if listed.empty or not terms.scale.discrete:
         return "\n".join(lines)
     rows: list[tuple[str, ...]] = [
         (short(name), short(was, 20), short(now, 20), percent(chance) if chance < 0.98 else "over 98%")
@@ -120,12 +121,12 @@ def _changes(terms: Terms, before: Floats, after: Floats) -> Iterator[str]:
         return
     changed = f"{(before != after).sum():,} of {count(len(before), 'label')}"
     yield f"Put {terms.b} on the scale of {terms.a}, which changes {changed}."
-    if terms.kind != "classes":
+    if terms.scale.ordered:
         source, removed = "re-reads" if found.basis == "reread" else "model", before.mean() - after.mean()
         yield f"The gap by the {source} is {gap}, of which this removes {terms.amount(removed)}."
 
 
-def cautions(result: Diagnosis, before: Floats, after: Floats, added: pd.DataFrame) -> Iterator[str]:
+def cautions(result: Result, before: Floats, after: Floats, added: pd.DataFrame) -> Iterator[str]:
     terms, (chances, weights) = Terms(result.harmonised or result), added.iloc[:, -2:].to_numpy().T
     low, high, removed = result.annotation.low, result.annotation.high, float(before.mean() - after.mean())
     assert low is not None and high is not None
@@ -135,18 +136,14 @@ def cautions(result: Diagnosis, before: Floats, after: Floats, added: pd.DataFra
     if uncertain and result.annotation.status == "detected" and result.annotation.basis == "model":
         left = (
             ""
-            if terms.kind == "classes"
+            if not terms.scale.ordered
             else f": a gap of {terms.span(low - removed, high - removed)} may remain"
         )
         yield (
             f"More than grading differs, so the data only bound the gap{left}. {caveat(terms)} "
             f"Before you rely on these labels, measure the gap: {reread_command(result)}"
         )
-    if (
-        terms.kind != "continuous"
-        and (before != after).any()
-        and (sure := chances[before != after].mean()) < 0.5
-    ):
+    if terms.scale.discrete and (before != after).any() and (sure := chances[before != after].mean()) < 0.5:
         yield (
             f"The inputs show poorly which cases would change: only about {percent(sure)} of the changed "
             "labels are the right ones. The shares are right, but for single cases use the probabilities."

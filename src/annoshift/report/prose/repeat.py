@@ -7,8 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from annoshift.core.options import Switch
 from annoshift.core.rules import Rules
-from annoshift.read.options import Options
+from annoshift.core.settings import OPTIONS
 from annoshift.report.plain import plain
 from annoshift.report.prose.terms import short
 
@@ -24,23 +25,14 @@ _LABEL_NOTES = {
 def command(settings: Mapping[str, Any], files: Sequence[str], verb: str = "diagnose") -> str:
     words = ["annoshift", verb, *(f"./{file}" if file.startswith("-") else file for file in files)]
     for name, value in _changed(settings).items():
-        flag = "--no-harmonise" if name == "harmonise" else f"--{name.replace('_', '-')}"
-        if isinstance(value, bool):
+        option = OPTIONS.get(name)  # or else a flag of the command itself
+        flag = option.flag if option else f"--{name}"
+        if isinstance(option, Switch):
             words.append(flag)
             continue
-        for text in value if name in ("reread", "standard") else [_typed(name, value)]:
+        for text in option.flag_values(value) if option else [str(value)]:
             words += [f"{flag}={text}"] if text.startswith("-") else [flag, text]
     return shlex.join(words)
-
-
-def _typed(name: str, value: Any) -> str:
-    """Python's lists and mappings, as a flag takes them."""
-    if name == "rules":
-        return ",".join(f"{rule}={number}" for rule, number in value.items())
-    if not isinstance(value, list | dict):
-        return str(value)
-    parts = getattr(Options.of({name: value}), name)
-    return ",".join('"' + part.replace('"', '""') + '"' if "," in part else part for part in parts)
 
 
 def call(settings: Mapping[str, Any], *, many: bool) -> str:

@@ -1,12 +1,12 @@
 """What re-reads and a reference standard showed, as tables."""
 
 from annoshift.core.evidence import Estimate
-from annoshift.core.result import Diagnosis
+from annoshift.core.result import Result
 from annoshift.report.prose.tables import Table
 from annoshift.report.prose.terms import TITLES, Terms, share_with_interval, span
 
 
-def second_tables(result: Diagnosis) -> list[Table]:
+def second_tables(result: Result) -> list[Table]:
     return [
         table for table in (_rereads(Terms(result.harmonised or result)), _standard(Terms(result))) if table
     ]
@@ -22,7 +22,7 @@ def _rereads(terms: Terms) -> Table | None:
     ]
     if reread.disagreement:
         rows += [("Given another label", share_with_interval(reread.disagreement))]
-    if terms.kind != "classes":
+    if terms.scale.ordered:
         by_model = (
             "can't be told"
             if before.low is None or before.high is None
@@ -51,7 +51,7 @@ def _standard(terms: Terms) -> Table | None:
         ("Cases with a standard", f"{standard.cases_a:,}", f"{standard.cases_b:,}", "")
     ]
     for own in standard.parts:
-        where = "" if terms.kind == "binary" else f", {terms.part(own.part)}"
+        where = "" if terms.scale.yes_no else f", {terms.part(own.part)}"
         for name, one in (("Sensitivity", own.sensitivity), ("Specificity", own.specificity)):
             rows += [
                 (

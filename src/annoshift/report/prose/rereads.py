@@ -1,14 +1,14 @@
 """What re-reads and a reference standard showed, in words."""
 
 from annoshift.core.evidence import Estimate
-from annoshift.core.result import Diagnosis, Reread
+from annoshift.core.result import Reread, Result
 from annoshift.report.prose.terms import TITLES, Terms, lowered, percent, span
 from annoshift.util.words import count, listing
 
 _MANY = 0.25  # of the cases: disagreement that "no gap" shouldn't hide
 
 
-def of_reread(result: Diagnosis) -> str:
+def of_reread(result: Result) -> str:
     """What the re-reads did to the verdict."""
     reread = result.reread
     if reread is None or reread.gap is None:
@@ -19,7 +19,7 @@ def of_reread(result: Diagnosis) -> str:
     return line
 
 
-def _outcome(final: Diagnosis, reread: Reread, direct: Estimate) -> str:
+def _outcome(final: Result, reread: Reread, direct: Estimate) -> str:
     terms, reads = Terms(final), count(reread.cases, "re-read")
     if final.annotation.basis != "reread":
         gap = terms.span(direct.low, direct.high)
@@ -39,18 +39,18 @@ def _outcome(final: Diagnosis, reread: Reread, direct: Estimate) -> str:
     return f"This gap is from {reads}, which are too few to settle it."
 
 
-def of_standard(result: Diagnosis) -> str:
+def of_standard(result: Result) -> str:
     terms, standard = Terms(result), result.standard
     if standard is None:
         return ""
     found: dict[str, Estimate] = {}
     for own in standard.parts:
-        where = "" if terms.kind == "binary" else f" on {terms.part(own.part)}"
+        where = "" if terms.scale.yes_no else f" on {terms.part(own.part)}"
         measures = {"sensitivity": own.sensitivity.difference, "specificity": own.specificity.difference}
         found |= {f"{name}{where}": one for name, one in measures.items() if one}
     if not found:
         return "Too few cases have a reference standard, among the positives or the rest, to compare by it."
-    shown = {name: one for name, one in found.items() if terms.kind == "binary" or one.low * one.high > 0}
+    shown = {name: one for name, one in found.items() if terms.scale.yes_no or one.low * one.high > 0}
     if not shown:
         return f"Against the reference standard, no difference between {terms.b} and {terms.a} is shown."
     sizes = [f"{span(one.low, one.high, factor=100)} points in {name}" for name, one in shown.items()]

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from annoshift.core.evidence import Inputs, Modelled
-from annoshift.core.result import Diagnosis
+from annoshift.core.result import Result
 from annoshift.core.scanner import Look, Scanner
 from annoshift.report.prose.scanner_words import describe, findings
 from annoshift.report.prose.tables import Table
@@ -21,13 +21,13 @@ _FAILURES = {
 }
 
 
-def difference(result: Diagnosis) -> str:
+def difference(result: Result) -> str:
     """The headline's second half where images were corrected, and else nothing."""
     found = result.scanner
     return describe(found.match.difference, Terms(result).b) if found and found.outcome == "corrected" else ""
 
 
-def after(result: Diagnosis) -> str:
+def after(result: Result) -> str:
     """The words that lead on to the repeated diagnosis's verdict."""
     inputs = result.scanner and result.scanner.inputs
     if not inputs:
@@ -40,7 +40,7 @@ def _classifier(inputs: Inputs) -> str:
     return f"(domain classifier {percent(inputs.accuracy.value)})"
 
 
-def failure(result: Diagnosis) -> str:
+def failure(result: Result) -> str:
     """Why images that differ weren't corrected, if that was tried."""
     found, inputs = result.scanner, result.evidence.inputs
     if found is None or found.outcome == "corrected" or not (inputs and inputs.unexplained):
@@ -48,7 +48,7 @@ def failure(result: Diagnosis) -> str:
     return f"The images differ {_classifier(inputs)}, and {_FAILURES[found.outcome]}."
 
 
-def conditional_gap(result: Diagnosis) -> Modelled | None:
+def conditional_gap(result: Result) -> Modelled | None:
     """The gap that would hold if the measuring didn't matter, where that is why it is not identifiable."""
     found = result.annotation
     hidden = found.status == "not_identifiable" and found.basis == "model" and result.harmonised is None
@@ -56,7 +56,7 @@ def conditional_gap(result: Diagnosis) -> Modelled | None:
     return gap.model if gap and hidden and result.reason in ("inputs_differ", "score_offset") else None
 
 
-def conditional(result: Diagnosis) -> str:
+def conditional(result: Result) -> str:
     if (gap := conditional_gap(result)) is None or not _of_images(result):
         return ""
     terms = Terms(result)
@@ -66,18 +66,18 @@ def conditional(result: Diagnosis) -> str:
     )
 
 
-def _of_images(result: Diagnosis) -> bool:
+def _of_images(result: Result) -> bool:
     """Between real sites' tables, the conditional interval misses too often to be worth showing."""
     return bool(result.scanner or (result.fitted and result.fitted.a.pictures is not None))
 
 
-def _matched_gap(result: Diagnosis) -> Modelled | None:
+def _matched_gap(result: Result) -> Modelled | None:
     """The same after the closest match. Of unordered classes, it may be another class's."""
     gap = result.scanner and result.scanner.gap
-    return gap.model if gap and result.scale.kind != "classes" else None
+    return gap.model if gap and result.scale.ordered else None
 
 
-def conditional_table(result: Diagnosis) -> Table | None:
+def conditional_table(result: Result) -> Table | None:
     if (gap := conditional_gap(result)) is None or not _of_images(result):
         return None
     terms = Terms(result)
@@ -92,7 +92,7 @@ def conditional_table(result: Diagnosis) -> Table | None:
     return Table("Conditional: if the scanners didn't matter", (), rows, note)
 
 
-def table(result: Diagnosis) -> Table | None:
+def table(result: Result) -> Table | None:
     """The estimates, and the checks on the correction."""
     if (found := result.scanner) is None:
         return None
@@ -121,7 +121,7 @@ def _changed(found: Scanner, terms: Terms) -> str:
     return "each side's images were changed to meet the other's"
 
 
-def to_dict(result: Diagnosis) -> dict[str, Any]:
+def to_dict(result: Result) -> dict[str, Any]:
     """The keys `scanner` and `conditional` of a diagnosis."""
     found, gap, matched = result.scanner, conditional_gap(result), _matched_gap(result)
     return {

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from annoshift.core.domain import BINARY
 from annoshift.core.evidence import Estimate, Gap
-from annoshift.core.result import Column, Comparisons, Diagnosis
+from annoshift.core.result import Column, ManyResults, Result
+from annoshift.core.scale import BINARY
 from annoshift.report.prose.certainty import allowed_for
 from annoshift.report.prose.terms import (
     Terms,
@@ -37,7 +37,7 @@ class Table:
     page_only: tuple[int, ...] = ()  # columns that a terminal has no room for
 
 
-def from_case_mix(result: Diagnosis) -> tuple[float, float] | None:
+def from_case_mix(result: Result) -> tuple[float, float] | None:
     """What the labelling gap leaves of the label difference."""
     whole, bounds = result.evidence.labels.difference, result.bounds
     return None if whole is None or bounds is None else (whole.value - bounds.high, whole.value - bounds.low)
@@ -72,7 +72,7 @@ def split(terms: Terms) -> Table | None:
 def parts(terms: Terms) -> Table | None:
     if not terms.result.annotation.parts:
         return None
-    classes = terms.kind == "classes"
+    classes = not terms.scale.ordered
     rows: list[tuple[str, ...]] = [
         (
             terms.part(part),
@@ -100,7 +100,7 @@ def _reading(terms: Terms, gap: Gap | None) -> str:
         return "too rare to tell"
     if gap.found is None:
         return "they agree" if gap.narrow else "no gap shown"
-    if terms.kind == "classes":
+    if not terms.scale.ordered:
         return f"{terms.b} says it {'more' if gap.found == 'higher' else 'less'} often"
     return f"{terms.b} grades {gap.found}"
 
@@ -109,7 +109,7 @@ def confusion(terms: Terms) -> Table | None:
     paired, levels = terms.result.evidence.paired, terms.result.scale.levels
     if paired is None:
         return None
-    name = {"grades": "Quadratic-weighted kappa", "continuous": "Lin's concordance"}.get(terms.kind, "Kappa")
+    name = terms.scale.agreement[1]
     note = f"{name} is {with_interval(paired.kappa)}, where 1 is full agreement and 0 is chance." * bool(
         paired.kappa
     )
@@ -157,7 +157,7 @@ def labels(terms: Terms) -> Table:
     for level in result.scale.levels:
         name = terms.level(level) if result.scale == BINARY else f"Label {short(level, 30)}"
         rows += [(name, share_with_interval(found.a.get(level)), share_with_interval(found.b.get(level)))]
-    if terms.kind in ("grades", "continuous"):
+    if terms.scale.numeric:
         rows += [("Mean", terms.mean(found.mean_a, interval=True), terms.mean(found.mean_b, interval=True))]
     note = f"Ranges are {terms.interval}s."
     return Table("Labels: how often is each given?", ("", terms.a, terms.b), rows, note)
@@ -175,7 +175,7 @@ def transfer(terms: Terms) -> Table | None:
             "accuracy": share_with_interval(way.accuracy),
             "balanced accuracy": share_with_interval(way.balanced_accuracy),
             "AUROC": with_interval(way.auroc),
-            "weighted kappa" if terms.kind == "grades" else "concordance": with_interval(way.agreement),
+            terms.scale.agreement[0]: with_interval(way.agreement),
             "net direction": _points(way.net_direction),
             "net, minus at home": _points(way.relative_net_direction),
         }
@@ -188,7 +188,7 @@ def transfer(terms: Terms) -> Table | None:
         name for name in cells[0] if name in ("model of", "on") or any(row[name] != "-" for row in cells)
     )
     note = "Each domain's model, on cases that it wasn't trained on. "
-    if terms.kind == "classes":
+    if not terms.scale.ordered:
         note += "Unordered classes have no net direction."
     else:
         note += "Net direction is the share that it grades too high minus the share too low, in points."
@@ -235,19 +235,19 @@ def _remarks(terms: Terms, column: Column) -> str:
     return "; ".join(remark for remark, applies in remarks.items() if applies)
 
 
-def grading_tables(result: Diagnosis) -> list[Table]:
+def grading_tables(result: Result) -> list[Table]:
     """What the last word on grading rests on."""
     final = Terms(result.harmonised or result)
     return [table for table in (split(final), parts(final), confusion(final)) if table]
 
 
-def diagnostic_tables(result: Diagnosis) -> list[Table]:
+def diagnostic_tables(result: Result) -> list[Table]:
     """The three diagnostics."""
     terms = Terms(result)
     return [table for table in (inputs(terms), labels(terms), transfer(terms)) if table]
 
 
-def guesses(result: Diagnosis | Comparisons) -> list[str]:
+def guesses(result: Result | ManyResults) -> list[str]:
     """What reading the files assumed, each with the flag that overrides it."""
     lines = [
         (f"Column {quote(guess.column)}: " if guess.column else "")
@@ -259,13 +259,13 @@ def guesses(result: Diagnosis | Comparisons) -> list[str]:
     return lines + [f"And {more:,} more, which the JSON lists."] * (more > 0)
 
 
-def overview(result: Comparisons) -> Table:
+def overview(result: ManyResults) -> Table:
     """A row for each of many domains."""
     rows: list[tuple[str, ...]] = []
     for name, one in result.comparisons.items():
         terms = Terms(one)
         gap = terms.ends(*one.bounds) if one.bounds else "can't be told"
-        if terms.kind == "classes" and one.bounds:
+        if not terms.scale.ordered and one.bounds:
             gap += f" in {terms.measure}"
         rows.append(
             (short(name, 40), f"{one.b.rows:,}", terms.mean(one.evidence.labels.mean_b), gap, outcome(one))
@@ -278,7 +278,7 @@ def overview(result: Comparisons) -> Table:
         "consistent with",
     )
     note = f"The gap is a domain's labels, minus those that {terms.a} would give to the same cases."
-    if terms.kind == "classes":
+    if not terms.scale.ordered:
         head, rows = head[:2] + head[3:], [row[:2] + row[3:] for row in rows]
     elif result.reference is not None and not one.evidence.paired:
         rows.insert(
@@ -287,12 +287,12 @@ def overview(result: Comparisons) -> Table:
     return Table(f"Each domain against {terms.a}", head, rows, note)
 
 
-def caption(result: Diagnosis | Comparisons) -> str:
+def caption(result: Result | ManyResults) -> str:
     """How to read the main figure."""
     bars = (
         "Each bar spans the values that fit the data; a thick orange one marks a labelling gap that is shown."
     )
-    if isinstance(result, Comparisons):
+    if isinstance(result, ManyResults):
         return f"{bars} To the right of zero, a domain grades higher."
     terms = Terms(result.harmonised or result)
     paired, severity = terms.result.evidence.paired, terms.result.evidence.severity

@@ -6,12 +6,12 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from annoshift.core.domain import BINARY
 from annoshift.core.evidence import Estimate, Part
-from annoshift.core.result import Diagnosis
+from annoshift.core.result import Result
+from annoshift.core.scale import BINARY, Scale
+from annoshift.core.verdicts import Verdict
 from annoshift.report.prose.scanner_words import matching
 from annoshift.util.words import count, listing, quote, tidy
-from annoshift.verdict.tree import Verdict
 
 TITLES: dict[Verdict, str] = {
     "no_shift": "No shift",
@@ -95,7 +95,7 @@ def span(low: float, high: float, *, factor: float = 1.0, signed: bool = True, m
 class Terms:
     """The words for one diagnosis's domains, labels and units."""
 
-    result: Diagnosis
+    result: Result
 
     @property
     def a(self) -> str:
@@ -106,8 +106,8 @@ class Terms:
         return called(self.result.b.name)
 
     @property
-    def kind(self) -> str:
-        return self.result.scale.kind
+    def scale(self) -> Scale:
+        return self.result.scale
 
     @property
     def grouped(self) -> bool:
@@ -133,15 +133,15 @@ class Terms:
     @property
     def measure(self) -> str:
         """What the domains' labels are compared by."""
-        if self.kind == "binary":
+        if self.scale.yes_no:
             return "positives" if self.positive == "positive" else f"the share of {self.positive}"
-        if self.kind == "classes":
+        if not self.scale.ordered:
             parts = self.result.annotation.parts or (self.result.harmonised or self.result).evidence.parts
             leading = [
                 part for part in parts if part.gap and (part.gap.low, part.gap.high) == self.result.bounds
             ]
             return f"the share of {quote(leading[0].name)}" if leading else "a class's share"
-        return "the mean grade" if self.kind == "grades" else "the mean label"
+        return f"the mean {self.scale.noun}"
 
     def level(self, level: str, most: int = _LONGEST_NAME) -> str:
         """After a cut, 0 and 1 are no labels of the user's."""
@@ -168,29 +168,27 @@ class Terms:
         """A domain's positive rate or mean label."""
         if estimate is None:
             return "-"
-        if self.kind == "binary":
+        if self.scale.yes_no:
             return share_with_interval(estimate) if interval else percent(estimate.value)
-        decimals = (
-            2 if self.kind == "grades" else _decimals_for(estimate.high - estimate.low or estimate.value)
-        )
+        decimals = 2 if self.scale.discrete else _decimals_for(estimate.high - estimate.low or estimate.value)
         return with_interval(estimate, decimals) if interval else fixed(estimate.value, decimals)
 
     def part(self, part: Part) -> str:
         """Such as `1 against 2`."""
-        if self.kind == "classes":
+        if not self.scale.ordered:
             return quote(part.name)
-        if self.kind == "continuous":
+        if not self.scale.discrete:
             return f"labels {part.levels[-1]}"
         return " against ".join(short(level, 30) for level in part.levels)
 
     def grades(self, direction: str) -> str:
         """What B does that A wouldn't, given that it grades `higher` or `lower`."""
-        if self.kind == "binary":
+        if self.scale.yes_no:
             return f"calls {'more' if direction == 'higher' else 'fewer'} cases {self.positive}"
-        return f"gives {direction} {'grades' if self.kind == 'grades' else 'labels'}"
+        return f"gives {direction} {self.scale.noun}s"
 
 
-def in_places(result: Diagnosis) -> bool:
+def in_places(result: Result) -> bool:
     """The labels run higher or lower at some boundary, but aren't shown to on average."""
     found = result.annotation
     spans_zero = found.low is not None and found.high is not None and found.low <= 0 <= found.high
@@ -201,7 +199,7 @@ def lowered(line: str) -> str:
     return line[0].lower() + line[1:]
 
 
-def outcome(result: Diagnosis) -> str:
+def outcome(result: Result) -> str:
     """A verdict in a few words, with what followed a correction."""
     title = TITLES[result.verdict]
     if claimed_beside_inputs(result):
@@ -209,21 +207,21 @@ def outcome(result: Diagnosis) -> str:
     return f"{title}; then {lowered(TITLES[result.harmonised.verdict])}" if result.harmonised else title
 
 
-def claimed_beside_inputs(result: Diagnosis) -> bool:
+def claimed_beside_inputs(result: Result) -> bool:
     """Grading is shown to differ, although the verdict is about inputs that weren't corrected."""
     return (
         "acquisition" in result.verdict and not result.harmonised and result.annotation.status == "detected"
     )
 
 
-def opposed(result: Diagnosis) -> bool:
+def opposed(result: Result) -> bool:
     paired, severity = result.evidence.paired, result.evidence.severity
     if result.reread and result.annotation.basis == "reread":
         return result.reread.opposed
     return paired.opposed if paired else severity is not None and severity.inverted
 
 
-def correction(repeated: Diagnosis, most: int = 3) -> str:
+def correction(repeated: Result, most: int = 3) -> str:
     """Such as `leaving out 'chol'`. More than `most` columns are only counted."""
     done = repeated.correction
     if done and done.images:

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from annoshift import Domain, InputError, Rules, diagnose
-from annoshift.core.domain import BINARY
 from annoshift.core.held_out import HeldOut
+from annoshift.core.scale import BINARY
 from annoshift.evidence.gather import gather
 from annoshift.synthetic import REFERENCE, Scenario
 from benchmarks.verdicts.simulated import Latent, Site

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from annoshift import InputError
-from annoshift.read.load import load
+from tests.helpers import load
 
 HEART = "age,sex,cp,trestbps,chol,fbs,restecg,thalach,exang,oldpeak,slope,ca,thal,num"
 

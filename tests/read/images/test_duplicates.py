@@ -6,7 +6,7 @@ from PIL import Image, ImageDraw
 from scipy.ndimage import gaussian_filter
 
 from annoshift.read.images.duplicates import originals, sketch
-from annoshift.read.load import load
+from tests.helpers import load
 
 
 def jpeg(grey):

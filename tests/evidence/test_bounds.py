@@ -7,8 +7,8 @@ from pytest import approx
 from scipy import stats
 
 from annoshift import Domain, InputError, Rules, align, diagnose
-from annoshift.core.domain import BINARY, Scale
 from annoshift.core.held_out import Features, HeldOut
+from annoshift.core.scale import BINARY, Grades
 from annoshift.evidence.gap.allowance import typical_shift
 from annoshift.evidence.gather import gather
 from annoshift.evidence.rows import Rows
@@ -264,7 +264,7 @@ def test_one_population_seldom_gets_a_claim_or_a_hint_of_one(rng):
 
 def test_grades_share_one_error_rate_between_the_total_and_the_boundaries(rng):
     """Paired graders who differ by chance alone. A margin of 0 lets every significant gap count."""
-    scale, claims = Scale("grades", tuple("0123"), (0.0, 1.0, 2.0, 3.0)), 0
+    scale, claims = Grades(tuple("0123"), (0.0, 1.0, 2.0, 3.0)), 0
     in_b, cases = np.arange(1200) >= 600, np.tile(np.arange(600), 2)
     for _ in range(600):
         y = np.searchsorted(CUTS["grades"], rng.normal(rng.normal(size=600)[cases], 0.7)) * 1.0

@@ -9,7 +9,7 @@ import pytest
 
 from annoshift import Domain, InputError
 from annoshift.read import limits
-from annoshift.read.load import load
+from tests.helpers import load
 
 SAVERS = {
     **{f"csv.{end}": lambda table, path: table.to_csv(path, index=False) for end in ("gz", "bz2", "xz")},

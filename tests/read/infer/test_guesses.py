@@ -11,8 +11,8 @@ import pandas as pd
 import pytest
 
 from annoshift import InputError, diagnose
-from annoshift.read.load import load
 from annoshift.report.json import schema
+from tests.helpers import load
 
 ROWS = 400
 

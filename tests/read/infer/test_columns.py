@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from annoshift import Domain, InputError
-from annoshift.read.load import load
+from tests.helpers import load
 
 ROWS = np.arange(150)
 SHUFFLED = np.random.default_rng(0).permutation(300)

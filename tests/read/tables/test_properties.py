@@ -9,8 +9,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from annoshift.read.load import load
 from annoshift.util.errors import InputError
+from tests.helpers import load
 
 QUICK = {"deadline": None, "derandomize": True, "suppress_health_check": list(HealthCheck)}
 WORDS = ["left", "Zürich", "a, b", "x;y", 'say "no"', "two\nlines", "東京", "p|q"]

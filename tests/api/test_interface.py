@@ -20,7 +20,7 @@ from annoshift.cli import main
 from annoshift.report.metrics import diagnosis_metrics, diagnosis_tags
 from annoshift.synthetic import REFERENCE, Scenario, draw
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 
 
 def printed(*arguments):

@@ -20,15 +20,16 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's l
 CAPPED = """
 import json, resource, sys
 from annoshift import InputError
+from annoshift.core.settings import Settings
 from annoshift.read.load import load
-import PIL.Image, pyarrow.parquet, scipy.ndimage
+import clevercsv, PIL.Image, pyarrow.parquet, scipy.ndimage
 
 used = int(next(line for line in open("/proc/self/status") if "VmData" in line).split()[1]) << 10
 resource.setrlimit(resource.RLIMIT_DATA, (used + (2 << 30),) * 2)
 resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
 for name, flags in json.loads(sys.argv[1]).items():
     try:
-        print(len(load([name] * (1 if "domain" in flags else 2), label="y", **flags).samples[0].y), "rows")
+        print(len(load([name] * (1 if "domain" in flags else 2), None, Settings(label="y", **flags)).samples[0].y), "rows")
     except InputError as error:
         print(error)
 """

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from annoshift import InputError
-from annoshift.read.load import load
+from tests.helpers import load
 
 
 def table(labels, repeats=30):

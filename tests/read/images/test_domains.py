@@ -9,8 +9,9 @@ import pytest
 
 from annoshift import Domain
 from annoshift.read import load as reading
-from annoshift.read.load import ImageDataset, load
+from annoshift.read.load import ImageDataset
 from annoshift.util.errors import InputError
+from tests.helpers import load
 
 
 def said(dataset):

@@ -1,0 +1,110 @@
+"""Results as users get them: the records of `core.result`, which can also show themselves."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+from annoshift.core.result import ManyResults, Result
+from annoshift.report import json, text
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class _Views:
+    """Pages and figures are imported when one is asked for, since Matplotlib is slow to load."""
+
+    def to_dict(self: Any) -> dict[str, Any]:
+        """The result as plain data, in the shape that `annoshift schema` describes."""
+        return json.to_dict(self)
+
+    def to_html(self: Any) -> str:
+        """The full report, as the text of one offline page."""
+        from annoshift.report import html
+
+        return html.render(self)
+
+    def plot(self: Any) -> Figure:
+        """The main figure: label rates against severity, or a forest plot of many domains."""
+        from annoshift.report.figures import gap
+
+        return gap.plot(self)
+
+    def __str__(self: Any) -> str:
+        return text.render(self)
+
+    def _repr_html_(self: Any) -> str:
+        from annoshift.report import html
+
+        return html.notebook(self)
+
+
+@dataclass(frozen=True)
+class Diagnosis(_Views, Result):
+    """Why two domains differ, with the evidence. `diagnose` returns it, and printing it gives the answer.
+
+    Attributes
+    ----------
+    verdict : str
+        Such as "annotation", "prevalence" or "inconclusive"; docs/verdicts.md explains each.
+    bounds : (low, high) or None
+        The interval for the labelling gap, B minus A, whatever the verdict.
+    annotation
+        The last word on grading, with its `status`, `kind`, `low`, `high` and `unit`.
+    undecided : bool
+        No difference in grading is shown, and one above `tolerance` isn't ruled out.
+    harmonised : Diagnosis or None
+        The diagnosis repeated after a correction of the inputs.
+    warnings, guesses : tuple
+        What to check in the data, and what reading it assumed.
+
+    Examples
+    --------
+    >>> import annoshift
+    >>> from annoshift.cli.demo import tables
+    >>> north, south = tables().values()
+    >>> result = annoshift.diagnose(north, south, label="grade", group="patient")
+    >>> result.annotation.status, result.annotation.unit
+    ('detected', 'grades')
+    >>> result.to_dict()["bounds"]["low"] == result.bounds.low
+    True
+    """
+
+    harmonised: Diagnosis | None = field(default=None, repr=False)
+
+    @classmethod
+    def _of(cls, result: Result) -> Diagnosis:
+        return cls(**vars(replace(result, harmonised=result.harmonised and cls._of(result.harmonised))))
+
+
+@dataclass(frozen=True)
+class Comparisons(_Views, ManyResults):
+    """More than two domains. Each comparison's confidence level is raised for their number.
+
+    Attributes
+    ----------
+    reference : str or None
+        The domain that the others are set against. If None, each is set against the rest, pooled.
+    comparisons : mapping
+        A `Diagnosis` under each domain's name.
+    warnings, guesses : tuple
+        What to check in the data, and what reading it assumed.
+
+    Examples
+    --------
+    >>> import annoshift
+    >>> from annoshift.cli.demo import tables
+    >>> sites = tables() | {"East": tables(seed=1)["North"]}
+    >>> result = annoshift.diagnose(sites, label="grade", ignore="patient", reference="North")
+    >>> {name: one.annotation.status for name, one in result.comparisons.items()}
+    {'South': 'detected', 'East': 'not_detected'}
+    """
+
+    comparisons: Mapping[str, Diagnosis]
+
+    @classmethod
+    def _of(cls, result: ManyResults) -> Comparisons:
+        each = {name: Diagnosis._of(one) for name, one in result.comparisons.items()}
+        return cls(**vars(replace(result, comparisons=each)))

@@ -1,0 +1,167 @@
+"""Every option of a diagnosis, declared once. The keywords, the flags and a result's settings follow."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from annoshift.core import options as o
+from annoshift.core.rules import Declared
+from annoshift.util.errors import InputError
+from annoshift.util.words import fold, listing, name_key, quote
+
+Mark = Literal[".", ","]
+
+_MARKS: dict[str, Mark] = {"point": ".", ".": ".", "comma": ",", ",": ","}
+_TABLE_SUFFIXES = ".csv .tsv .txt .xlsx .xls .ods .parquet .gz .jsonl .dta .sav .zsav .sas7bdat .xpt"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Settings:
+    """What the user said about their data and the method, checked, whether it came from Python or flags."""
+
+    label: o.Text = o.Text("columns", "COL", "the label: yes or no, a grade, a class or a number")
+    domain: o.Text = o.Text("columns", "COL", "in one table, the column that names each row's site or grader")
+    reference: o.Text = o.Text(
+        "columns",
+        "NAME",
+        "the domain to compare with (default: the first of two; of more, the others pooled)",
+    )
+    group: o.Text = o.Text("columns", "COL", "rows of one patient")
+    id: o.Text = o.Text("columns", "COL", "a case's name within its domain")
+    paired: o.Switch = o.Switch("columns", "", "both sides labelled the same cases, matched by id", False)
+    features: o.Names = o.Names("columns", "COLS", "the inputs (default: all other columns)")
+    ignore: o.Names = o.Names("columns", "COLS", "columns to leave out")
+    score: o.Text = o.Text("columns", "COL", "your own model's held-out output, as the severity score")
+    case_mix: o.Names = o.Names(
+        "columns", "COLS", "columns, such as age, that describe the patients and not the measuring"
+    )
+
+    cut: o.Text = o.Text("labels", "VALUE", "positive means a label of this value or more")
+    positive: o.Names = o.Names("labels", "NAMES", "the labels that count as positive")
+    order: o.Names = o.Names("labels", "NAMES", "labels in words, lowest first")
+    label_kind: o.Text = o.Text(
+        "labels", "KIND", "binary, grades, continuous or classes (default: as the labels look)"
+    )
+    label_b: o.Text = o.Text("labels", "COL", "B's label column, where it differs")
+    cut_b: o.Text = o.Text("labels", "VALUE", "B's cut, where it differs")
+
+    missing: o.Names = o.Names("files", "VALUES", "more spellings of missing; COL=VALUE holds for one column")
+    names: o.Names = o.Names("files", "NAMES", "what to call the domains (default: the files' names)")
+    columns: o.Names = o.Names("files", "NAMES", "column names, for files with no header")
+    labels: o.Text = o.Text(
+        "files", "FILE", "the table of labels for A's .npy embeddings (default: the one of the same name)"
+    )
+    labels_b: o.Text = o.Text("files", "FILE", "the same for B")
+    sheet: o.Text = o.Text("files", "NAME", "the sheet of a workbook")
+    sheet_b: o.Text = o.Text("files", "NAME", "B's sheet, where it differs")
+    encoding: o.Text = o.Text("files", "NAME", "such as cp1252 (default: detected)")
+    decimal: o.Text = o.Text("files", "MARK", "point or comma (default: detected)")
+
+    encoder: o.Network = o.Network(
+        "images", "NAME", "a timm model's name, a .safetensors file or NAME=FILE (default: resnet18)"
+    )
+    image_size: o.Pixels = o.Pixels(
+        "images", "N", "the side, in pixels, that images are resized to (default: their own, up to 224)"
+    )
+    patient_pattern: o.Text = o.Text("images", "REGEX", "its first group finds the patient in a file's name")
+    cache: o.Folder = o.Folder("images", "FOLDER", "where embeddings are kept between runs, or off")
+    show_images: o.Switch = o.Switch(
+        "images", "", "put single patients' images in the report", False, recorded=False
+    )
+
+    reread: o.Tables = o.Tables(
+        "second opinions", "FILE", "labels that A's graders gave to cases of B; there may be several sheets"
+    )
+    standard: o.Tables = o.Tables(
+        "second opinions", "COL|FILE", "a reference standard, such as a biopsy, on some cases of each domain"
+    )
+
+    same_instruments: o.Switch = o.Switch(
+        "method", "", "the inputs are measured alike, so any difference in them is the patients'", False
+    )
+    tolerance: o.GapSize = o.GapSize(
+        "method",
+        "SIZE",
+        "the largest gap that you would pool across: a share (0.05 is 5 points), grades or label units",
+    )
+    harmonise: o.Switch = o.Switch("method", "", "look for a correction of inputs that differ", True)
+    seed: o.Seed = o.Seed("method", "N", "for the folds and the draw (default: 0)", 0)
+    rules: o.Thresholds = o.Thresholds(
+        "method", "RULES", "other thresholds for the verdict, such as gap_margin=0.1"
+    )
+    scheduler: o.Address = o.Address(
+        "method",
+        "ADDRESS",
+        "a Dask scheduler, for embedding images and comparing many domains",
+        recorded=False,
+    )
+    progress: o.Callback = o.Callback("", "", "called with a few words as each step starts", recorded=False)
+
+    def __post_init__(self) -> None:
+        from annoshift.core.scale import KINDS  # here, so that --help needn't import NumPy
+
+        if self.label_kind not in (None, *KINDS):
+            raise InputError(f"--label-kind is {quote(self.label_kind)}. Use one of {listing(KINDS)}.")
+        if self.decimal not in (None, *_MARKS):
+            raise InputError(f"--decimal is {quote(self.decimal)}. Use 'point' or 'comma'.")
+        if self.features and self.ignore:
+            raise InputError("--features and --ignore both choose the input columns. Give only one.")
+        if self.positive and (self.order or self.cut is not None):
+            raise InputError("--positive already says which labels count. Leave out --order and --cut.")
+        if self.label_kind not in (None, "binary") and (self.positive or self.cut or self.cut_b):
+            raise InputError(
+                f"--cut and --positive make a binary label. Leave out --label-kind {self.label_kind}."
+            )
+        column = self.standard_column
+        if column and name_key(column) in map(name_key, (*self.features, *self.case_mix)):
+            raise InputError(
+                f"--standard is {quote(column)}, so that can't be an input too. Leave it out there."
+            )
+
+    @property
+    def recorded(self) -> dict[str, Any]:
+        """The keywords that repeat the run, as the user gave them."""
+        given = vars(self)["_given"]
+        values = {name: option.record(given[name]) for name, option in OPTIONS.items() if option.recorded}
+        return {name: value for name, value in values.items() if value is not None}
+
+    @cached_property
+    def standard_column(self) -> str | None:
+        """The column that --standard names, if it names no file."""
+        if len(self.standard) != 1 or not isinstance(name := self.standard[0], str):
+            return None
+        path = Path(name).expanduser()
+        return None if path.suffix.lower() in _TABLE_SUFFIXES.split() or os.access(path, os.F_OK) else name
+
+    @property
+    def declared(self) -> Declared:
+        return Declared(self.same_instruments, self.tolerance)
+
+    @property
+    def asks_for_images(self) -> bool:
+        return bool(self.encoder or self.image_size or self.patient_pattern)
+
+    @property
+    def mark(self) -> Mark | None:
+        return _MARKS.get(self.decimal or "")
+
+    @property
+    def declared_labels(self) -> tuple[str, ...]:
+        """Those that a flag names, which are labels even if they look like a gap, as NA does."""
+        return (*self.order, *self.positive)
+
+    def missing_in(self, column: str) -> frozenset[str]:
+        """The extra spellings of "missing" in one column: `VALUE` holds for all, `COLUMN=VALUE` for one."""
+        entries = (entry.rpartition("=") for entry in self.missing)
+        return frozenset(
+            fold(value) for name, _, value in entries if not name or name_key(name) == name_key(column)
+        )
+
+
+OPTIONS: dict[str, o.Option[Any, Any]] = {
+    name: option for name, option in vars(Settings).items() if isinstance(option, o.Option)
+}
