@@ -21,11 +21,24 @@ NO_TELEMETRY = {
 PATH_PARAMETERS = ("images", "output", "source.images", "source.labels", "weights")
 
 
-def python(*arguments, **variables):
-    """Run the environment's Python, with the environment first on PATH, where MLflow and DVC look for it."""
+def start(*arguments, stdout=None, **variables):
+    """Start the environment's Python, which also comes first on PATH, where MLflow and DVC look for it."""
     env = {**os.environ, **NO_TELEMETRY, **variables}
     env["PATH"] = os.pathsep.join([str(BIN), env.get("PATH", "")])
-    return subprocess.call([str(BIN / "python"), *arguments], cwd=ROOT, env=env)
+    return subprocess.Popen([str(BIN / "python"), *arguments], cwd=ROOT, env=env, stdout=stdout, text=True)
+
+
+def python(*arguments, **variables):
+    return start(*arguments, **variables).wait()
+
+
+def store():
+    """The tracking store's address, once it is checked: MLflow would meet a bad one with a traceback."""
+    check = start("src/annoshift/study", "store", stdout=subprocess.PIPE)
+    local = check.communicate()[0].strip()
+    if check.returncode:
+        sys.exit(2)
+    return local or os.environ["MLFLOW_TRACKING_URI"]
 
 
 def install(name):
@@ -44,7 +57,11 @@ def install(name):
     pip = ("-m", "pip", "install", "--disable-pip-version-check", "--no-deps")
     if not sys.dont_write_bytecode:  # most modules are never imported; Python compiles the rest on first use
         pip += ("--no-compile",)
-    if python(*pip, "-r", str(pins)) or python(*pip, "--quiet", "-e", str(ROOT)):
+    # Unpacking takes one core a pip, and half of it is PyTorch's GPU libraries.
+    lines = [line for line in pins.read_text().splitlines() if not line.startswith("#")]
+    gpu = [line for line in lines if line.startswith("nvidia-")]
+    both = [start(*pip, "--quiet", *gpu), start(*pip, *(line for line in lines if line not in gpu))]
+    if any([one.wait() for one in both]) or python(*pip, "--quiet", "-e", str(ROOT)):
         sys.exit(
             "Error: the install failed, for the reason that pip gives above. Mend that and run this again."
         )
@@ -60,24 +77,21 @@ def study(options):
         is_path = key in PATH_PARAMETERS and value != "null"  # from the caller's folder, not the project's
         parameters += ["-P", f"{key}={Path(value).expanduser().resolve() if is_path else value}"]
     install("study")
-    if python("src/annoshift/study", "store"):
-        return 2  # `mlflow run` would meet a dead server or a damaged file first, and end in a traceback
+    os.environ["MLFLOW_TRACKING_URI"] = store()
     chosen = os.environ.get("MLFLOW_EXPERIMENT_NAME") or os.environ.get("MLFLOW_EXPERIMENT_ID")
     experiment = [] if chosen else ["--experiment-name", "annoshift"]
-    signal.signal(
-        signal.SIGINT, lambda *_: None
-    )  # Ctrl-C reaches MLflow too, which needs time to end its run
+    signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C reaches MLflow too, which needs time to end
     return python("-m", "mlflow", "run", ".", "--env-manager", "local", *experiment, *parameters)
 
 
 def ui(options):
     install("study")
-    store = os.environ.get("MLFLOW_TRACKING_URI") or "sqlite:///mlflow.db"
-    if store.startswith("http"):
+    if os.environ.get("MLFLOW_TRACKING_URI", "").startswith(("http", "databricks")):
         sys.exit("MLFLOW_TRACKING_URI names a server, which has its own UI: open that address.")
+    address = store()  # this also marks the runs that a kill left open
     print(f"Once it has started, open the study's link, or http://127.0.0.1:{options.port} and choose")
     print('"Model training". Ctrl-C stops the server.', flush=True)
-    server = ("ui", "--backend-store-uri", store, "--workers", "1", "--port", str(options.port))
+    server = ("ui", "--backend-store-uri", address, "--workers", "1", "--port", str(options.port))
     return python("-m", "mlflow", *server, MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false")
 
 

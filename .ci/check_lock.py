@@ -20,9 +20,10 @@ def faults(repo):
             yield f"{stage.addressing}: its command changed, or it never ran"
             continue
         for out in stage.outs:
-            if not out.hash_info or (not out.use_cache and out.workspace_status()):
+            in_git = not out.use_cache and repo.scm.is_tracked(out.fs_path)
+            if not out.hash_info or (in_git and out.workspace_status()):
                 yield f"{stage.addressing}: its output {out} is not the one in the lock"
-        for dep in () if stage.always_changed else stage.deps:
+        for dep in stage.deps:
             if change := changed(dep, outs):
                 yield f"{stage.addressing}: {change} changed"
 

@@ -1,4 +1,4 @@
-"""Pin pyproject.toml's dependencies for every platform: study.txt, dev.txt and conda.yaml.
+"""Pin the dependencies for every platform, in study.txt, dev.txt, conda.yaml and python_env.yaml.
 
 Existing pins are kept where they still fit. Arguments go to `uv pip compile`, such as --upgrade.
 """
@@ -29,3 +29,5 @@ if __name__ == "__main__":
     conda = "name: annoshift\nchannels:\n  - conda-forge\n  - nodefaults\n"
     conda += "dependencies:\n  - python=3.11\n  - pip\n  - pip:\n"
     (ROOT / "conda.yaml").write_text(HEADER + conda + "".join(f"      - {line}\n" for line in study))
+    plain = 'python: "3.11"\nbuild_dependencies:\n  - pip\ndependencies:\n'
+    (ROOT / "python_env.yaml").write_text(HEADER + plain + "".join(f"  - {line}\n" for line in study))

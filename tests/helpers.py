@@ -1,7 +1,9 @@
-"""The readers, with the keywords of `diagnose`."""
+"""The readers with the keywords of `diagnose`, and a reference for embeddings."""
 
 from annoshift.core.settings import Settings
 from annoshift.features import pictures
+from annoshift.features.images import run, trunk
+from annoshift.features.weights import read_state
 from annoshift.read import load as reading
 
 
@@ -11,3 +13,8 @@ def load(a, b=None, **keywords):
 
 def load_embedded(a, b=None, **keywords):
     return pictures.load(a, b, Settings(**keywords))
+
+
+def embed(images, weights):
+    """By the plain network, which the faster one must match."""
+    return run(trunk(read_state(weights)), images)

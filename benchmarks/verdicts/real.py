@@ -36,13 +36,13 @@ def embed_knees(folders: Folders) -> None:
     """The study's frozen ResNet-18 features of every knee, computed once."""
     if folders.knee_embeddings.exists():
         return
-    from annoshift.features.images import embed
-    from annoshift.features.weights import resnet18_weights
+    from annoshift.features.images import run, trunk
+    from annoshift.features.weights import read_state, resnet18_weights
     from annoshift.read.collection.graded import read_collection
-    from annoshift.read.images.pixels import read_image
+    from annoshift.read.images.pictures import read_image
 
     knees = read_collection(folders.data / "knees")
-    features = embed(np.stack([read_image(Path(path)) for path in knees["path"]]), resnet18_weights())
+    features = run(trunk(read_state(resnet18_weights())), np.stack(list(map(read_image, knees["path"]))))
     with atomic(folders.knee_embeddings) as scratch:
         subjects = pd.factorize(knees["subject"], sort=True)[0]
         np.savez(scratch, features=features, grades=knees["grade"].to_numpy(int), subjects=subjects)

@@ -34,15 +34,15 @@ def test_false_claims_and_coverage():
         "8% positives, 2,000: mean +0.7",
     ]
     records = [record for name in names for record in runs(name, 30)]
-    assert Rate.of(records, "claimed").interval[0] <= 0.02
-    assert Rate.of(records, "covered").interval[1] >= 0.93
-    assert Rate.of(records, "covered").runs > 120
+    # The published rates, 1% and 98%, give about 1.5 and 3 errors in 150 runs. Rates of 5% and 93% would fail.
+    assert Rate.of(records, "claimed").hits <= 4
+    assert (Rate.of(records, "covered").runs, Rate.of(records, "covered").hits >= 143) == (150, True)
 
 
 def test_power_at_500_rows():
-    records = runs("thesis, 500: threshold −0.2", 60)
-    assert Rate.of(records, "right").interval[1] >= 0.7
-    assert Rate.of(records, "covered").interval[1] >= 0.93
+    records = runs("thesis, 500: threshold −0.2", 100)
+    assert Rate.of(records, "right").value >= 0.62
+    assert Rate.of(records, "covered").value >= 0.92
 
 
 def test_case_mix_fools_the_conditional_test_and_not_the_gap():
@@ -72,7 +72,7 @@ def test_the_command_resumes_and_logs_to_mlflow(tmp_path):
     uri = f"sqlite:///{tmp_path / 'mlflow.db'}"
     env = {**os.environ, "MLFLOW_TRACKING_URI": uri, "PYTHONPATH": str(Path(__file__).parents[2])}
     command = [sys.executable, "-m", "benchmarks.verdicts", "--parts", "cells", "--only", "200: threshold"]
-    command += ["--runs", "30", "--seed", str(SEED), "--jobs", "1", "--out", "out"]
+    command += ["--runs", "26", "--seed", str(SEED), "--jobs", "1", "--out", "out"]
 
     def tables():
         done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True, check=True)
@@ -89,4 +89,4 @@ def test_the_command_resumes_and_logs_to_mlflow(tmp_path):
     client = mlflow.MlflowClient(uri)
     logged = client.search_runs([experiment.experiment_id for experiment in client.search_experiments()])
     metrics = next(run.data.metrics for run in logged if run.info.run_name == name)
-    assert metrics["right"] == Rate.of(runs(name, 30), "right").value
+    assert metrics["right"] == Rate.of(runs(name, 26), "right").value

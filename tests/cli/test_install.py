@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -63,3 +64,28 @@ def test_the_demo_runs_without_torch_or_mlflow(source, repository, scripts, tmp_
     )
     assert "$defs" in json.loads(call(scripts / "annoshift", "schema", cwd=tmp_path).stdout)
     assert "pip install" in call(scripts / "annoshift", "demo", "--mlflow", cwd=tmp_path, code=2).stderr
+
+
+def test_the_lowest_versions_that_we_allow_will_do(repository, tmp_path):
+    """Of the light install, Dask and pydicom. The rest of the extras would take gigabytes."""
+    call(*UV, "venv", "--python", sys.executable, tmp_path, cwd=tmp_path)
+    python = tmp_path / ("Scripts" if os.name == "nt" else "bin") / "python"
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    extras = project["optional-dependencies"]
+    wanted = [*project["dependencies"], *extras["dask"], *(r for r in extras["images"] if "pydicom" in r)]
+    call(
+        *UV,
+        "pip",
+        "install",
+        "--python",
+        python,
+        "--resolution",
+        "lowest-direct",
+        *wanted,
+        repository,
+        cwd=tmp_path,
+    )
+    uses = "from distributed.client import ClosedClientError; from pydicom.pixels import apply_windowing"
+    call(python, "-c", f"{uses}; from distributed.exceptions import WorkerStartTimeoutError", cwd=tmp_path)
+    demo = call(python, "-m", "annoshift", "demo", "--json", "-", cwd=tmp_path)
+    assert json.loads(demo.stdout)["verdict"] == "annotation"

@@ -13,11 +13,11 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from annoshift.features import encoders, pictures
-from annoshift.features.images import embed
 from annoshift.features.weights import resnet18_weights
 from annoshift.read.images import pictures as reading
 from annoshift.read.images.cache import Cache
 from annoshift.util.errors import InputError
+from tests.helpers import embed
 from tests.helpers import load_embedded as load
 
 STORED = Path(__file__).parents[1] / "stored" / "cache"

@@ -14,10 +14,11 @@ from safetensors.torch import load_file, save_file
 from scipy.special import expit
 from torchvision.transforms.functional import normalize
 
-from annoshift.features.images import DIMENSIONS, embed
+from annoshift.features.images import DIMENSIONS
 from annoshift.features.weights import at_usual_scale, resnet18_weights
 from annoshift.study.serving import load_predictor, save_fine_tuned, save_frozen
 from annoshift.util.errors import InputError
+from tests.helpers import embed
 
 
 @pytest.fixture
@@ -57,10 +58,8 @@ def test_weights_that_cannot_be_had_are_an_error(tmp_path):
 def test_embedding_against_torchvision(weights, network, phantoms):
     third_stage = torch.nn.Sequential(*list(network.children())[:7])
     expected = torch.nn.functional.adaptive_avg_pool2d(third_stage(as_imagenet(phantoms[:10])), 3).flatten(1)
-    calls = []
-    features = embed(phantoms[:10], weights, lambda *counts: calls.append(counts))
+    features = embed(phantoms[:10], weights)
     np.testing.assert_allclose(features, expected, atol=1e-2 if torch.cuda.is_available() else 1e-4)
-    assert calls[-1] == (10, 10)
 
 
 def test_images_on_another_scale_are_refused(weights, phantoms):

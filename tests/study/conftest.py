@@ -128,6 +128,26 @@ def study_copy(study, tmp_path):
 
 
 @pytest.fixture
+def folder(tmp_path, monkeypatch, _empty_store):
+    """An empty working folder with a store of its own, for stages that run in this process."""
+    monkeypatch.chdir(tmp_path)
+    shutil.copyfile(_empty_store, tmp_path / "mlflow.db")
+    for name in [name for name in os.environ if name.startswith(("MLFLOW_EXPERIMENT", "MLFLOW_RUN", "DVC_"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path / 'mlflow.db'}")
+    return Project(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def _empty_store(tmp_path_factory):
+    from mlflow import MlflowClient
+
+    file = tmp_path_factory.mktemp("store") / "mlflow.db"
+    MlflowClient(f"sqlite:///{file}").search_experiments()
+    return file
+
+
+@pytest.fixture
 def runs_of():
     """A store's runs of one kind."""
     from mlflow import MlflowClient

@@ -5,21 +5,21 @@ import pandas as pd
 import pytest
 from scipy.ndimage import gaussian_filter
 
-from annoshift.study import aggregate, correct, embed, layout, summary, train, tune
+from annoshift.study import layout, summary
 from annoshift.study.degrade import degrade
 from annoshift.study.learners import read_head
 from annoshift.study.phantoms import draw_phantoms
 from annoshift.study.problems import Problem, problems
 from annoshift.study.records import read_match, read_runs
+from annoshift.study.stages import correct, diagnose, embed, train, tune
 from annoshift.study.storage import read_array, read_table, write_array, write_table
 
 NAME = "acquisition_corrected"  # whose parameters say blur 1.4 and contrast 0.7
 
 
 @pytest.fixture
-def domains(tmp_path, monkeypatch):
+def domains(folder):
     """Writes A and B, which share 240 small phantoms, given what each side's scanner does to them."""
-    monkeypatch.chdir(tmp_path)
     images, table = draw_phantoms(120, seed=2)
     images = np.ascontiguousarray(images[:, 48:112, 16:80])
     table = table.assign(image=range(240), label=(table.grade >= 2) * 1)
@@ -35,11 +35,14 @@ def domains(tmp_path, monkeypatch):
     return write
 
 
+@pytest.fixture
+def make_params(make_params):
+    return lambda changes=None: make_params({"only": NAME, **(changes or {})})
+
+
 def run_stages(params):
-    correct.run(params, NAME)
-    for stage in (embed, tune, train):
-        for name in ("reference", NAME):
-            stage.run(params, name)
+    for stage in (correct, embed, tune, train):
+        stage.run(params)
 
 
 def soft(images):
@@ -53,7 +56,7 @@ def apart(one, other):
 
 def test_the_estimate_follows_the_training_images_and_nothing_else(domains, make_params):
     domains(np.copy, lambda images: np.concatenate([soft(images[:120]), 255 - images[120:]]))
-    correct.run(make_params(), NAME)
+    correct.run(make_params())
     found = read_match(layout.correction(NAME))[0].difference
     assert (found.blur, found.contrast, found.inverted) == pytest.approx((0.9, 0.55, False), rel=0.05)
 
@@ -76,16 +79,14 @@ def test_a_difference_that_no_match_removes_is_not_called_corrected(domains, mak
     domains(np.copy, streaked)
     params = make_params({"tune.trials": "0"})
     run_stages(params)
-    result = aggregate._diagnosed(params, NAME)
+    result = diagnose.measured(params, NAME).decide()
     assert (result.verdict, result.annotation.status) == ("nonrecoverable_acquisition", "not_identifiable")
 
 
-def test_fine_tuning_learns_from_the_corrected_pixels(domains, make_params, monkeypatch, tmp_path):
+def test_fine_tuning_learns_from_the_corrected_pixels(domains, make_params, monkeypatch):
     from annoshift.models import finetune
     from annoshift.study.serving import load_predictor
 
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path / 'mlflow.db'}")
-    monkeypatch.delenv("MLFLOW_EXPERIMENT_ID", raising=False)
     images = domains(np.copy, soft)
     changes = {"model": "finetune", "domain_model": "frozen", "tune.trials": "0", "finetune.max_epochs": "1"}
     params, given, fine_tune = make_params(changes), [], finetune.fine_tune
@@ -118,4 +119,5 @@ def test_an_image_is_embedded_once_and_a_damaged_vector_again(tmp_path, monkeypa
     files = [file for file in layout.EMBEDDINGS.rglob("*") if file.is_file()]
     files[0].write_bytes(files[0].read_bytes()[:-1] + b"x")
     assert np.array_equal(embed.embedded(images, params), first)
-    assert np.array_equal(embed.embedded(images[::-2], make_params({"weights": "absent"})), first[::-2])
+    monkeypatch.setattr("annoshift.features.encoders._built", None)
+    assert np.array_equal(embed.embedded(images[::-2], params), first[::-2])

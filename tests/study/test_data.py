@@ -1,15 +1,18 @@
 """Splits and variants, and the validation that guards them."""
 
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from annoshift.study import check, ingest, layout, storage, validate
+from annoshift.study import layout, storage
 from annoshift.study.degrade import degrade
-from annoshift.study.ingest import manifest as manifest_of
 from annoshift.study.phantoms import draw_phantoms
-from annoshift.study.split import split
-from annoshift.study.variants import cases
+from annoshift.study.stages import ingest, validate
+from annoshift.study.stages.ingest import manifest as manifest_of
+from annoshift.study.stages.split import split
+from annoshift.study.stages.variants import cases
 from annoshift.util.errors import InputError
 
 pytestmark = pytest.mark.xdist_group("data")  # one worker imports Great Expectations
@@ -98,7 +101,7 @@ def test_ingest_follows_what_a_manifest_says_and_not_how_it_is_saved(tmp_path, w
 
     def named(text):
         labels.write_text(text)
-        return check.source_fingerprint(source)
+        return source_fingerprint(source)
 
     text = f"path,subject,grade\n{inside},s1,0\n{outside},s2,3\n"
     first = named(text)
@@ -122,9 +125,29 @@ def test_ingest_takes_grades_from_an_oai_label_file(tmp_path, monkeypatch, write
     assert storage.read_array(layout.IMAGES).shape == (2, 160, 160)
 
 
+def test_ingest_reads_dicom_as_diagnose_does_and_takes_its_patients(shared, folder, make_params):
+    from pydicom import dcmread
+
+    from tests.helpers import load_embedded
+
+    for grade, name in enumerate(("RG1_J2KI.dcm", "CT_small.dcm")):
+        (folder.root / f"scans/{grade}").mkdir(parents=True)
+        shutil.copy(shared / "dicom" / name, f"scans/{grade}")
+    ingest.run(make_params({"source.images": "scans"}))
+    seen = load_embedded("scans", "scans", image_size=160, cache=False).samples[0].pictures
+    np.testing.assert_array_equal(storage.read_array(layout.IMAGES), seen.grey(np.arange(2)))
+    assert storage.read_table(layout.MANIFEST).subject.tolist() == [
+        dcmread(path).PatientID for path in seen.paths
+    ]
+
+
+def passes(checks):
+    return {outcome.success for _, outcome in validate.evaluate(checks)} == {True}
+
+
 def failure(checks):
     with pytest.raises(InputError) as error:
-        validate.require(checks)
+        validate.require(validate.evaluate(checks))
     return str(error.value)
 
 
@@ -167,7 +190,7 @@ def test_a_subject_in_two_splits_fails(make_splits):
 def test_a_variant_that_is_not_what_it_claims_fails(make_splits, make_params, made, claimed, message):
     splits, params = make_splits(), make_params()
     table = cases(splits, params, made)
-    assert validate.require(validate.variant_checks(made, table, splits, params))
+    assert passes(validate.variant_checks(made, table, splits, params))
     assert message in failure(validate.variant_checks(claimed, table, splits, params))
 
 
@@ -184,5 +207,5 @@ def test_images_with_another_blur_or_contrast_fail(make_params, blur, contrast):
     def checks(images):
         return [validate.image_check("acquisition", table, images, archive, params)]
 
-    assert validate.require(checks(degrade(archive, blur=1.4, contrast=0.7)))
+    assert passes(checks(degrade(archive, blur=1.4, contrast=0.7)))
     assert "have blur 1.4 and contrast 0.7" in failure(checks(degrade(archive, blur=blur, contrast=contrast)))

@@ -12,11 +12,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from annoshift.stats.influence import auroc
-from annoshift.study import layout, tune
+from annoshift.study import layout
 from annoshift.study.heads import Trainer
-from annoshift.study.learners import FineTuned, Fit
-from annoshift.study.records import read_runs
-from annoshift.study.storage import write_array, write_table
+from annoshift.study.learners import FineTuned, Fit, read_head
+from annoshift.study.records import opened_store, read_runs, write_match
+from annoshift.study.stages import train, tune
+from annoshift.study.storage import read_table, write_array, write_table
 
 
 def sample(rows, seed, intercept=-2.0):
@@ -56,18 +57,43 @@ def test_auroc_with_ties_against_scikit_learn():
     assert auroc(y, scores) == pytest.approx(roc_auc_score(y, scores))
 
 
-def test_tuning_never_sees_the_test_split(tmp_path, monkeypatch, make_params):
-    monkeypatch.chdir(tmp_path)
+def write_domains(x, table):
+    write_array(layout.IMAGES, np.zeros((len(x), 1, 1), np.uint8))
+    write_array(layout.features("reference"), x)
+    for path in (layout.features("no_shift"), layout.degraded("no_shift")):
+        write_array(path, x[:0])
+    for name in ("reference", "no_shift"):
+        write_table(layout.cases(name), table)
+    write_match(layout.correction("no_shift"), None, tried=False)
+
+
+def test_cross_fitting_predicts_every_row_by_a_head_that_never_saw_its_subject(folder, make_params):
+    """With labels at random and more features than subjects, a head that saw a subject would know its label."""
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(150, 400)).astype(np.float32).repeat(2, 0), rng.integers(2, size=150).repeat(2)
+    splits = np.repeat(["train", "val", "test"], 100)
+    write_domains(
+        x, pd.DataFrame({"image": range(300), "subject": np.arange(300) // 2, "label": y, "split": splits})
+    )
+    params = make_params({"only": "no_shift", "split.disjoint": "true", "tune.trials": "0"})
+    tune.run(params)
+    train.run(params)
+    table = read_table(layout.predictions("no_shift"))[:300]
+    assert table.image.tolist() == list(range(300))
+    assert roc_auc_score(y, table.by_a) == pytest.approx(0.5, abs=0.15)
+    assert roc_auc_score(y[:100], read_head(layout.model("reference", "task")).predict(x[:100])) == 1
+
+
+def test_tuning_never_sees_the_test_split(folder, make_params):
     x, y = sample(600, 0)
     table = pd.DataFrame({"image": range(600), "label": y, "split": np.repeat(["train", "val", "test"], 200)})
-    write_array(layout.IMAGES, np.zeros((600, 1, 1), np.uint8))
     searches = []
     for spoilt in (False, True):
         if spoilt:
             x[400:], table.loc[400:, "label"] = np.nan, 1
-        write_array(layout.features("reference"), x)
-        write_table(layout.cases("reference"), table)
-        tune.run(make_params(), "reference")
+        write_domains(x, table)
+        layout.index("tune").unlink(missing_ok=True)
+        tune.run(make_params({"only": "no_shift"}))
         searches.append(
             [(t.params, t.metrics) for t in read_runs(layout.tuning("reference"))["task"].children]
         )
@@ -78,8 +104,6 @@ def test_tuning_never_sees_the_test_split(tmp_path, monkeypatch, make_params):
 class KnownCurves(FineTuned):
     """Fine-tuning's search space, over curves that peak at a learning rate of 3e-4."""
 
-    slow = False
-
     def __init__(self, params):
         self.start, self._domain = params.finetune.model_dump(), False
 
@@ -88,13 +112,13 @@ class KnownCurves(FineTuned):
         for epoch in range(1, 11):
             curve.append(top - 0.1 / epoch)
             on_epoch({"val_auroc": curve})
-        return Fit({"best_val_auroc": curve[-1]}, {"val_auroc": curve}, print)
+        return Fit({"best_val_auroc": float(curve[-1])}, {"val_auroc": curve}, print)
 
 
-def test_the_search_starts_from_the_thesis_and_prunes_weak_trials(make_params):
+def test_the_search_starts_from_the_thesis_and_prunes_weak_trials(folder, make_params):
     params = make_params({"tune.trials": "12"})
-    problem = SimpleNamespace(variant="reference", role="task", title="model A", hashes=dict)
-    search = tune.search(problem, KnownCurves(params), params)
+    problem = SimpleNamespace(variant="reference", role="task", title="model A", hashes=dict, datasets=list)
+    search = tune.search(problem, KnownCurves(params), params, *opened_store())
     first = search.children[0].params
     assert (first["learning_rate"], first["weight_decay"], first["patience"]) == (1e-4, 1e-4, 7)
     pruned = [trial for trial in search.children if trial.tags["state"] == "pruned"]
@@ -106,24 +130,21 @@ def test_the_search_starts_from_the_thesis_and_prunes_weak_trials(make_params):
 
 
 def test_a_tuned_fine_tune_keeps_only_the_best_checkpoint_and_trains_from_it(
-    tmp_path, monkeypatch, make_params
+    folder, monkeypatch, make_params
 ):
-    from annoshift.study import train
     from annoshift.study.phantoms import draw_phantoms
 
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path / 'mlflow.db'}")
-    monkeypatch.delenv("MLFLOW_EXPERIMENT_ID", raising=False)
-    write_array(layout.IMAGES, draw_phantoms(8, seed=0)[0][:, ::4, ::4])
-    table = pd.DataFrame({"image": range(16), "label": [0, 1] * 8, "split": np.repeat(["train", "val"], 8)})
-    write_table(layout.cases("reference"), table)
-    params = make_params({"model": "finetune", "tune.trials": "2", "finetune.max_epochs": "1"})
-    tune.run(params, "reference")
+    splits = np.repeat(["train", "val", "test"], 8)
+    table = pd.DataFrame({"image": range(24), "subject": range(24), "label": [0, 1] * 12, "split": splits})
+    write_domains(sample(24, 0)[0], table)
+    write_array(layout.IMAGES, draw_phantoms(12, seed=0)[0][:, ::4, ::4])
+    changes = {"model": "finetune", "domain_model": "frozen", "tune.trials": "2", "finetune.max_epochs": "1"}
+    tune.run(params := make_params({"only": "no_shift", **changes}))
     trials = read_runs(layout.tuning("reference"))["task"].children
     best = max(trials, key=lambda trial: trial.metrics["best_val_auroc"])
-    assert [file.name for file in layout.CHECKPOINTS.glob("*/*")] == [best.tags["checkpoint"]]
+    assert [file.name for file in layout.FITS.glob("*/*")] == [best.tags["checkpoint"]]
     assert len({trial.tags["checkpoint"] for trial in trials}) == 2
 
     monkeypatch.setattr("torch.Tensor.backward", lambda *_: pytest.fail("it trained again"))
-    train.run(params, "reference")
+    train.run(params)
     assert read_runs(layout.training("reference"))["task"].metrics == best.metrics

@@ -5,9 +5,12 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
 
+import numpy as np
 import pytest
 from mlflow import MlflowClient
+from PIL import Image, ImageOps
 
 pytestmark = pytest.mark.xdist_group("study")
 
@@ -29,22 +32,25 @@ def test_a_killed_fine_tuning_run_resumes_and_sends_mlflow_no_patient_data(
         start_new_session=True,
     ) as first:
         reached = any("model A: epoch 1" in line for line in first.stdout)
+        running = runs_of(project.uri, "training")[0]
         os.killpg(first.pid, signal.SIGKILL)
-    assert reached
+    assert (reached, running.info.status, "val_auroc" in running.data.metrics) == (True, "RUNNING", True)
     (folder,) = project.root.glob("runs/my-hips-*")
-    assert list(folder.glob(".checkpoints/reference/*.safetensors"))
+    assert list(folder.glob(".checkpoints/.fits/*/*.safetensors"))
 
     output = project.mlflow_run(*arguments)
     assert "Stage 'ingest' didn't change" in output
-    assert not list(folder.glob(".checkpoints/*/*.safetensors"))
+    assert not list(folder.glob(".checkpoints/**/*.safetensors"))
     assert project.run("git", "status", "--porcelain") == ""
     fits = runs_of(project.uri, "training")
     assert sorted((run.info.run_name, run.data.params["model"], run.info.status) for run in fits) == [
         ("train domain classifier, annotation", "frozen", "FINISHED"),
         ("train model A", "finetune", "FINISHED"),
+        ("train model A", "finetune", "KILLED"),
         ("train model B, annotation", "finetune", "FINISHED"),
     ]
-    (fit,) = (run for run in fits if run.info.run_name == "train model A")
+    assert [run.info.status for run in runs_of(project.uri, "step")] == ["FINISHED", "KILLED"]
+    fit = next(run for run in fits if run.info.run_name == "train model A")
     assert fit.data.params["learning_rate"] == fit.data.params["weight_decay"] == "0.0001"
     curve = MlflowClient(project.uri).get_metric_history(fit.info.run_id, "val_auroc")
     assert sorted(point.step for point in curve) == [1, 2]
@@ -66,6 +72,7 @@ def test_mlflow_gets_no_subject_and_only_the_known_kinds_of_file(study):
     assert {path.suffix for path in sent} <= {
         "",
         ".json",
+        ".log",
         ".md",
         ".png",
         ".csv",
@@ -94,7 +101,7 @@ def spoil(folder, how):
     [("empty", "scans"), ("unreadable", "9000999L.png"), ("one class", "grades from 2 up (images 0)")],
 )
 def test_a_bad_folder_gets_a_clear_error_and_earlier_results_survive(
-    study_copy, write_folder, tmp_path, how, message
+    study_copy, write_folder, tmp_path, how, message, runs_of
 ):
     spoil(write_folder(tmp_path / "scans"), how)
     study_copy.set({"source.images": str(tmp_path / "scans")})
@@ -102,6 +109,26 @@ def test_a_bad_folder_gets_a_clear_error_and_earlier_results_survive(
     assert message in study_copy.run("dvc", "repro", fails=True).split("Error: ", 1)[1]
     assert study_copy.json("results/verdicts.json") == before
     assert len(list(study_copy.root.glob("models/*.safetensors"))) == 7
+    if how == "one class":
+        failed = runs_of(study_copy.uri, "validation")[0]
+        assert (failed.info.status, failed.data.metrics["failed_checks"]) == ("FAILED", 1)
+        assert (
+            "| **failed** | both classes are there"
+            in (study_copy.root / "data/checks/validation.md").read_text()
+        )
+
+
+def test_a_change_behind_a_linked_folder_is_noticed(study_copy, write_folder, tmp_path):
+    scans = write_folder(tmp_path / "scans", 10)
+    (scans / "0").rename(tmp_path / "elsewhere")
+    (scans / "0").symlink_to(tmp_path / "elsewhere")
+    study_copy.set({"source.images": str(scans)})
+    ingest, archive = (sys.executable, "src/annoshift/study", "launch", "ingest"), "data/ingested/images.npy"
+    assert "DVC sees no change" in study_copy.run(*ingest)
+    before, file = np.load(study_copy.root / archive), min((tmp_path / "elsewhere").iterdir())
+    ImageOps.invert(Image.open(file)).save(file)
+    study_copy.run(*ingest)
+    np.testing.assert_array_equal(np.load(study_copy.root / archive)[0], 255 - before[0])
 
 
 def test_a_mistyped_parameter_gets_a_clear_error_and_changes_nothing(study_copy):

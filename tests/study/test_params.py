@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from annoshift.study import overrides, params
-from annoshift.study.aggregate import induced
+from annoshift.study.stages.aggregate import induced
 from annoshift.util.errors import InputError
 
 FILE = Path(__file__).resolve().parents[2] / "params.yaml"

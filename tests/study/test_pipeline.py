@@ -1,17 +1,19 @@
 """The study end to end, through `mlflow run` and `dvc repro`."""
 
+import getpass
 import json
 import re
 import sys
+from pathlib import Path
 
 import numpy as np
+import optuna
 import pandas as pd
 import pytest
 from mlflow import MlflowClient
+from optuna.storages.journal import JournalFileBackend, JournalStorage
 from PIL import Image
 from sklearn.metrics import roc_auc_score
-
-from annoshift.study.params import read_values
 
 pytestmark = pytest.mark.xdist_group("study")
 
@@ -31,7 +33,7 @@ def test_mlflow_holds_a_verdict_per_condition_under_one_study(study, runs_of):
     assert parent.data.metrics["right_verdicts"] == 3
     assert len(runs_of(study.uri, "scenario")) == 7
     files = {file.path for file in MlflowClient(study.uri).list_artifacts(parent.info.run_id)}
-    assert files >= {"verdicts.json", "summary.md", "figures"}
+    assert files >= {"verdicts.json", "summary.md", "figures", "runs.md", "validation.md"}
     assert re.search(r"\| annotation +\| annotation +\| yes", study.output)
     link = re.search(r"MLflow UI:.*/experiments/(\d+)/runs.*viewStateShareKey=(\w+)", study.output)
     view = MlflowClient(study.uri).get_experiment(link[1]).tags[f"mlflow.sharedViewState.{link[2]}"]
@@ -83,9 +85,10 @@ def test_each_trial_is_a_child_run_and_training_takes_the_best(study, runs_of):
     fits = {
         (run.data.tags["condition"], run.data.tags["role"]): run for run in runs_of(study.uri, "training")
     }
+    models = {path.read_bytes() for path in study.root.glob("models/**/*.safetensors")}
     assert (
-        len(searches) == len(fits) >= 9
-    )  # A's, two for each condition, and two or three on corrected images
+        len(searches) == len(fits) == len(models) == len(list(study.root.glob("models/**/*.safetensors"))) - 1
+    )
     for search in searches:
         own = [trial for trial in trials if trial.data.tags["mlflow.parentRunId"] == search.info.run_id]
         best = min(own, key=lambda trial: trial.data.metrics["best_val_loss"])
@@ -96,30 +99,81 @@ def test_each_trial_is_a_child_run_and_training_takes_the_best(study, runs_of):
         )
 
 
-def test_training_logs_its_curve_and_the_hashes_in_dvc_lock(study, runs_of):
+def test_runs_follow_mlflows_conventions(study, runs_of):
+    commit = study.run("git", "rev-parse", "HEAD~").strip()
+    for kind in ("study", "condition", "validation", "tuning", "trial", "training", "diagnostics", "sweeps"):
+        for run in runs_of(study.uri, kind) or [None]:
+            assert (run.data.tags["mlflow.source.git.commit"], run.info.status) == (commit, "FINISHED")
+            assert run.data.tags["mlflow.user"] == getpass.getuser()
+            assert bool(run.inputs.dataset_inputs) == (
+                kind in ("condition", "tuning", "training", "diagnostics")
+            )
+    (parent,), (validation,) = runs_of(study.uri, "study"), runs_of(study.uri, "validation")
+    first_search = min(run.info.start_time for run in runs_of(study.uri, "tuning"))
+    last_search = max(run.info.end_time for run in runs_of(study.uri, "tuning"))
+    first_fit = min(run.info.start_time for run in runs_of(study.uri, "training"))
+    assert parent.info.start_time < validation.info.end_time < first_search < last_search < first_fit
+
+
+def test_a_search_opens_in_optuna_and_its_plots_are_logged(study, runs_of, tmp_path):
+    (search,) = (run for run in runs_of(study.uri, "tuning") if run.data.tags["condition"] == "reference")
+    folder = Path(MlflowClient(study.uri).download_artifacts(search.info.run_id, "", str(tmp_path)))
+    storage = JournalStorage(JournalFileBackend(str(folder / "journal.log")))
+    assert (
+        optuna.load_study(study_name=None, storage=storage).best_value == search.data.metrics["best_val_loss"]
+    )
+    assert [Image.open(folder / name).format for name in ("history.png", "importances.png")] == ["PNG"] * 2
+
+
+def test_the_verdict_follows_the_metrics_in_mlflow_and_names_its_runs(study_copy, runs_of):
+    client = MlflowClient(study_copy.uri)
+    (condition,) = (
+        r for r in runs_of(study_copy.uri, "condition") if r.data.tags["condition"] == "annotation"
+    )
+    used = {
+        tag: client.get_run(run).data.tags
+        for tag, run in condition.data.tags.items()
+        if tag.startswith("run.")
+    }
+    assert {tag: own["kind"] for tag, own in used.items()} == {
+        "run.diagnostics": "diagnostics"
+    } | dict.fromkeys(("run.reference", "run.task", "run.domain"), "training")
+    client.log_metric(condition.data.tags["run.diagnostics"], "evidence.inputs.unexplained", 1, step=1)
+    study_copy.run(sys.executable, "src/annoshift/study", "aggregate", PYTHONIOENCODING="cp1252")
+    assert study_copy.json("results/verdicts.json")["conditions"]["annotation"]["verdict"] == "acquisition"
+
+
+def test_training_logs_its_curve_and_the_hashes_of_its_data(study, runs_of):
     (fit,) = (run for run in runs_of(study.uri, "training") if run.data.tags["condition"] == "reference")
-    stage = read_values(study.root / "dvc.lock")["stages"]["train_a"]
-    locked = {f"dvc.{file['path']}": file["md5"] for file in stage["deps"] + stage["outs"]}
     logged = {key: value for key, value in fit.data.tags.items() if key.startswith("dvc.")}
     assert "dvc.data/ingested/images.npy" in logged
-    assert logged.items() <= locked.items()
+    for key, name in logged.items():
+        assert (study.root / ".dvc/cache/files/md5" / name[:2] / name[2:]).read_bytes() == (
+            study.root / key[4:]
+        ).read_bytes()
     curve = sorted(
         MlflowClient(study.uri).get_metric_history(fit.info.run_id, "train_loss"), key=lambda m: m.step
     )
     assert curve[-1].value < curve[0].value
 
 
-def test_a_second_repro_trains_nothing_and_logs_nothing_twice(study, study_copy, runs_of):
-    assert study_copy.stages_run("dvc", "repro") == {"check", "log"}
-    for kind in ("training", "trial"):
+def test_a_second_run_trains_nothing_and_keeps_the_name_that_it_is_given(study, study_copy, runs_of):
+    assert "up to date" in study_copy.run("dvc", "status")
+    output = study_copy.mlflow_run("--run-name", "second-try-2")
+    assert "Running stage" not in output and "Verdicts" in output
+    assert runs_of(study_copy.uri, "study")[0].info.run_name == "second-try-2"
+    for kind in ("training", "trial", "diagnostics"):
         assert len(runs_of(study_copy.uri, kind)) == len(runs_of(study.uri, kind))
     assert len(MlflowClient(study_copy.uri).search_model_versions()) == 7
+    assert study_copy.run("git", "status", "--porcelain") == ""
 
 
-def test_a_new_blur_reruns_only_what_depends_on_it_and_dvc_shows_the_change(study_copy, runs_of):
+def test_a_new_blur_redoes_only_what_depends_on_it_and_dvc_shows_the_change(study, study_copy, runs_of):
     ran = study_copy.stages_run("dvc", "exp", "run", "-n", "soft", "-S", "conditions.acquisition.blur=3")
-    own = {f"{stage}@acquisition" for stage in ("variant", "embed", "correct", "tune", "train")}
-    assert ran == own | {"check", "validate_variants", "aggregate", "log"}
+    assert not ran & {"ingest", "split", "synthetic", "sweeps"}
+    for kind, new in (("tuning", 2), ("training", 2), ("diagnostics", 1)):
+        added = runs_of(study_copy.uri, kind)[: -len(runs_of(study.uri, kind))]
+        assert [run.data.tags["condition"] for run in added] == ["acquisition"] * new
     assert any(run.info.run_name.endswith("(soft)") for run in runs_of(study_copy.uri, "study"))
 
     changed = json.loads(study_copy.run("dvc", "metrics", "diff", "--json"))["results/metrics.json"]
@@ -127,13 +181,14 @@ def test_a_new_blur_reruns_only_what_depends_on_it_and_dvc_shows_the_change(stud
     plots = json.loads(study_copy.run("dvc", "plots", "show", "--json"))
     assert not plots.get("errors")
     assert {"results/figures/signature.png", "Learning curve of A's model"} <= plots["data"].keys()
-    assert '"embed@acquisition" -> "tune@acquisition"' in study_copy.run("dvc", "dag", "--dot")
+    assert '"embed" -> "tune"' in study_copy.run("dvc", "dag", "--dot")
 
 
 LOAD = """
 import base64, json, sys
 import mlflow, numpy as np, pandas as pd
-model = mlflow.pyfunc.load_model("models:/annoshift-phantoms-annotation-task/1")
+model = mlflow.pyfunc.load_model("models:/annoshift-phantoms-annotation-task@current")
+assert model.metadata.signature.outputs
 file = open(sys.argv[1], "rb").read()
 from PIL import Image
 pixels = np.asarray(Image.open(sys.argv[1]))
@@ -174,6 +229,14 @@ def test_an_entry_point_with_overrides_brings_its_inputs_up_to_date_elsewhere(st
     assert cases.label.tolist() == (cases.grade >= 3).astype(int).tolist()
     assert "Stage 'ingest' is cached" in output
     assert study_copy.run("git", "status", "--porcelain") == ""
+
+
+def test_other_values_register_under_other_names_and_reuse_what_they_can(study, study_copy, runs_of):
+    study_copy.mlflow_run("-e", "train", "-P", "only=annotation", "-P", "conditions.annotation.cut=3")
+    new = runs_of(study_copy.uri, "training")[: -len(runs_of(study.uri, "training"))]
+    assert [run.info.run_name for run in new] == ["train model B, annotation"]
+    versions = MlflowClient(study_copy.uri).search_model_versions("name LIKE '%-annotation-task%'")
+    assert len({version.name for version in versions}) == len(versions) == 2
 
 
 def test_the_diagnose_entry_point_logs_into_its_own_run(study_copy, runs_of, tmp_path):

@@ -2,13 +2,13 @@
 
 import pytest
 
-from annoshift.study import layout, scenarios
+from annoshift.study import layout
+from annoshift.study.stages import synthetic
 from annoshift.study.storage import read_json
 
 
-def test_the_seven_scenarios_get_the_verdicts_that_they_induce(tmp_path, monkeypatch, make_params):
-    monkeypatch.chdir(tmp_path)
-    scenarios.run(make_params())
+def test_the_seven_scenarios_get_the_verdicts_that_they_induce(folder, make_params):
+    synthetic.run(make_params())
     found = read_json(layout.SYNTHETIC / "verdicts.json")["scenarios"]
     expected = ["no_shift", "annotation", "prevalence", "prevalence_and_annotation"]
     expected += ["recoverable_acquisition", "recoverable_acquisition", "nonrecoverable_acquisition"]

@@ -7,7 +7,7 @@ from matplotlib.colors import to_hex
 
 from annoshift import diagnose
 from annoshift.report.figures.style import BLUE, ORANGE
-from annoshift.study.figures_signature import signature_figure
+from annoshift.study.figures.signature import signature_figure
 from annoshift.synthetic import REFERENCE, THESIS_SCENARIOS, draw
 
 

@@ -11,8 +11,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from annoshift.study import aggregate, layout, log, params, storage
+from annoshift.study import layout, params, replay, storage
+from annoshift.study.findings import finding_run
 from annoshift.study.learners import read_head
+from annoshift.study.stages import aggregate, diagnose
 from annoshift.tracking import Store
 from annoshift.util.errors import InputError
 
@@ -26,8 +28,8 @@ def unpacked(file, folder):
 
 
 @pytest.fixture
-def old_study(tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(STORED / "study", tmp_path / "study"))
+def old_study(folder):
+    shutil.copytree(STORED / "study", folder.root, dirs_exist_ok=True)
     return params.load()
 
 
@@ -39,7 +41,7 @@ def test_the_first_params_file_means_what_it_meant(make_params):
 
 
 def test_stored_arrays_and_a_head_give_the_stored_prediction(old_study):
-    from annoshift.study.ingest import manifest
+    from annoshift.study.stages.ingest import manifest
 
     table = storage.read_table(layout.MANIFEST)
     assert manifest(storage.read_array(layout.IMAGES), table).equals(table)
@@ -50,7 +52,10 @@ def test_stored_arrays_and_a_head_give_the_stored_prediction(old_study):
 
 def test_stored_predictions_give_the_stored_verdicts_under_the_same_names(old_study):
     before, headline = (storage.read_json(file) for file in (layout.VERDICTS, layout.METRICS))
-    aggregate.run(old_study)
+    for name in old_study.conditions:  # which the release didn't need
+        storage.write_array(layout.degraded(name), np.empty((0, 0, 0), np.uint8))
+    diagnose.run(old_study)
+    aggregate.decide(old_study, Store())
     after = storage.read_json(layout.VERDICTS)
     assert before.keys() <= after.keys()
     for name, old in before["conditions"].items():
@@ -61,15 +66,14 @@ def test_stored_predictions_give_the_stored_verdicts_under_the_same_names(old_st
         assert headline[name].keys() <= storage.read_json(layout.METRICS)[name].keys()
 
 
-def test_stored_runs_are_logged(old_study, tmp_path, monkeypatch, runs_of):
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", uri := f"sqlite:///{tmp_path / 'mlflow.db'}")
-    monkeypatch.delenv("MLFLOW_EXPERIMENT_ID", raising=False)
-    log.training(old_study, Store())
-    log.synthetic(old_study, Store())
+def test_stored_runs_are_logged(old_study, folder, runs_of):
+    uri = folder.uri
+    replay.training(old_study, Store())
     fits = {run.info.run_name: run.data.metrics["best_val_auroc"] for run in runs_of(uri, "training")}
     assert (len(fits), len(runs_of(uri, "trial"))) == (5, 5)
     assert fits["train model A"] == pytest.approx(0.977, abs=0.001)
-    assert [run.data.tags["verdict"] for run in runs_of(uri, "scenario")] == ["recoverable_acquisition"]
+    (scenario,) = storage.read_json(layout.SYNTHETIC / "verdicts.json")["scenarios"].values()
+    assert finding_run("", scenario, {}).tags["verdict"] == "recoverable_acquisition"
 
 
 def test_a_stored_checkpoint_is_resumed(tmp_path):

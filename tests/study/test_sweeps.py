@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from annoshift.study import sweeps
-from annoshift.study.figures_sweeps import combined_sweep_figure, sweep_figure
+from annoshift.study.figures.sweeps import combined_sweep_figure, sweep_figure
+from annoshift.study.stages import sweeps
 
 NOISE = 0.5
 

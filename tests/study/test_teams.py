@@ -52,23 +52,21 @@ def test_a_teammate_who_pulls_trains_nothing_yet_gets_the_runs_on_their_server(
     study_copy.commit()
     mate = study_copy.clone(tmp_path / "mate")
     mate.run("dvc", "pull")
-    assert mate.stages_run("dvc", "repro", MLFLOW_TRACKING_URI=server) == {"check", "log"}
+    assert mate.stages_run("dvc", "repro", MLFLOW_TRACKING_URI=server) == {"aggregate"}
+    assert mate.run("git", "status", "--porcelain") == ""
 
     def held(uri, kind):
         return {
             run.info.run_name: (run.data.tags.get("verdict"), run.data.metrics) for run in runs_of(uri, kind)
         }
 
-    for kind in ("condition", "scenario", "training", "trial"):
+    for kind in ("condition", "scenario", "training", "trial", "diagnostics"):
         assert held(server, kind) == held(study_copy.uri, kind) != {}
     client, (parent,) = MlflowClient(server), runs_of(server, "study")
     fetched = client.download_artifacts(parent.info.run_id, "verdicts.json", str(tmp_path))
     assert Path(fetched).read_bytes() == (study_copy.root / "results/verdicts.json").read_bytes()
-    assert (
-        len(client.search_model_versions())
-        == len(list((tmp_path / "served").rglob("model.safetensors")))
-        == 7
-    )
+    distinct = list((tmp_path / "served").rglob("model.safetensors"))
+    assert (len(client.search_model_versions()), len(distinct)) == (7, 6)
     assert not (mate.root / "mlflow.db").exists()
 
 
@@ -83,7 +81,7 @@ def test_a_dead_server_stops_the_run_before_any_stage(study_copy, dead_server):
 
 def test_a_clone_without_a_remote_rebuilds_splits_and_variants_byte_for_byte(study, tmp_path):
     mate = study.clone(tmp_path / "mate")
-    assert "ingest" in mate.stages_run("dvc", "repro", "variant_a", "variant", PYTHONHASHSEED="5")
+    assert "ingest" in mate.stages_run("dvc", "repro", "variants", PYTHONHASHSEED="5")
     files = [path.relative_to(study.root) for path in (study.root / "data/variants").iterdir()]
     assert len(files) == 7
     for file in [*files, "data/splits.csv", "data/ingested/images.npy", "data/ingested/manifest.csv"]:
@@ -94,7 +92,7 @@ def test_a_team_can_track_its_own_images_as_the_source(study_copy, write_folder,
     write_folder(study_copy.root / "data/hips")
     study_copy.run("dvc", "add", "data/hips")
     study_copy.set({"source.images": "data/hips"})
-    study_copy.run("dvc", "repro", "variant@annotation")
+    study_copy.run("dvc", "repro", "variants")
     study_copy.run("dvc", "remote", "add", "--default", "team", tmp_path / "remote")
     study_copy.run("dvc", "push")
     study_copy.commit()
@@ -102,7 +100,7 @@ def test_a_team_can_track_its_own_images_as_the_source(study_copy, write_folder,
 
     mate = study_copy.clone(tmp_path / "mate")
     mate.run("dvc", "pull")
-    assert mate.stages_run("dvc", "repro", "variant@annotation") == {"check"}
+    assert mate.stages_run("dvc", "repro", "variants") == set()
     assert set(pd.read_csv(mate.root / "data/variants/annotation.csv").subject) == set(
         range(9_000_000, 9_000_040)
     )
@@ -115,19 +113,19 @@ def touch(project, module):
 
 def test_the_lock_check_needs_no_data_and_names_what_is_stale(study, tmp_path):
     mate = study.clone(tmp_path / "mate")
-    for unrelated in ("cli/__init__.py", "read/tables.py", "read/collection.py", "report/html.py"):
+    for unrelated in ("cli/__init__.py", "read/tables/files.py", "remedy/apply.py", "tracking/store.py"):
         touch(mate, unrelated)
     assert "up to date" in mate.run(sys.executable, CHECK_LOCK)
 
     mate.set({"conditions.acquisition.blur": "2"})
     touch(mate, "study/heads.py")
-    touch(mate, "evidence/gap.py")
+    touch(mate, "evidence/gap/bounds.py")
     lock = mate.root / "dvc.lock"  # as if one stage had been run again, and not those after it
-    before = "path: results/predictions/annotation.csv\n      hash: md5\n      md5: "
-    lock.write_text(lock.read_text().replace(before, before + "f"))
+    before = "path: results/predictions\n      hash: md5\n      md5: "
+    lock.write_text(lock.read_text().replace(before, before + "f", 1))
     output = mate.run(sys.executable, CHECK_LOCK, fails=True)
-    assert "variant@acquisition: the parameter conditions.acquisition changed" in output
-    assert "tune_a: src/annoshift/study/heads.py changed" in output
-    assert "aggregate: results/predictions changed" in output
-    assert "aggregate: src/annoshift/evidence changed" in output
-    assert "variant@annotation" not in output
+    assert "variants: the parameter conditions changed" in output
+    assert "tune: src/annoshift/study/heads.py changed" in output
+    assert "diagnose: results/predictions changed" in output
+    assert "diagnose: src/annoshift/evidence changed" in output
+    assert "split:" not in output

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import shlex
 import sys
 import traceback
@@ -15,7 +14,7 @@ import annoshift
 from annoshift.cli.flags import parse
 from annoshift.cli.outputs import Outputs, say, show, tell
 from annoshift.util.errors import InputError
-from annoshift.util.progress import progress_bar
+from annoshift.util.progress import print_any_character, progress_bar
 
 if TYPE_CHECKING:
     from annoshift.core.result import ManyResults, Result
@@ -25,10 +24,7 @@ BAD_INPUT, OUR_FAULT, INTERRUPTED = 2, 3, 130
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit code."""
-    for stream in (sys.stdout, sys.stderr):
-        # A name that the terminal can't show mustn't lose the result.
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    print_any_character()
     try:
         command, options = parse(sys.argv[1:] if arguments is None else arguments)
         return _COMMANDS[command](**options)

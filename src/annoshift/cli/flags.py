@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 from annoshift.core.options import Switch
 from annoshift.core.settings import OPTIONS
 from annoshift.util.errors import InputError
+from annoshift.util.version import VERSION
 
 _EXAMPLES = """examples:
   annoshift diagnose delft.csv leiden.xlsx --label grade --group patient --html report.html
@@ -56,14 +57,6 @@ class _Once(argparse.Action):
         if (earlier := getattr(namespace, self.dest)) and earlier != values:
             parser.error(f"the flag {option_string} is given twice, as {earlier!r} and {values!r}. Keep one")
         setattr(namespace, self.dest, values)
-
-
-class _Version(argparse.Action):
-    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: Any = None) -> None:
-        from importlib.metadata import version
-
-        print(f"annoshift {version('annoshift')}")
-        parser.exit()
 
 
 def _diagnose_parser() -> _Parser:
@@ -190,7 +183,7 @@ def parse(arguments: Sequence[str]) -> tuple[str, dict[str, Any]]:
             description=f"Tell annotation shift from case mix and measuring.\n\ncommands:\n{listed}",
             epilog="Start with `annoshift demo`, or `annoshift diagnose --help`.",
         )
-        top.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+        top.add_argument("--version", action="version", version=f"annoshift {VERSION}")
         top.parse_known_args(arguments[:1] or ["--help"])
         top.error(f"there is no command {arguments[0]!r}. Start with one of: {', '.join(parsers)}")
     return arguments[0], vars(parsers[arguments[0]].parse_intermixed_args(_bare_switches(arguments[1:])))

@@ -120,9 +120,10 @@ class Scanner:
 
     match: Match
     outcome: Outcome
-    before: tuple[View, View] = field(repr=False, compare=False)
-    after: tuple[View, View] = field(repr=False, compare=False)
     # Of the matched pictures; None if they weren't worth embedding.
     inputs: Inputs | None = None
     gap: Gap | None = None
     auroc_lost: float | None = None  # by the model that transfers worse
+    # A's and B's, before the match and after it. Empty where the pictures aren't at hand.
+    before: tuple[View, ...] = field(default=(), repr=False, compare=False)
+    after: tuple[View, ...] = field(default=(), repr=False, compare=False)

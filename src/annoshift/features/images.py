@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from pathlib import Path
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from annoshift.features.weights import read_state, resnet18
+from annoshift.features.weights import resnet18
 from annoshift.util.errors import InputError
 
 if TYPE_CHECKING:
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
     from torchvision.models import ResNet
 
 Images = NDArray[np.uint8]
-Progress = Callable[[int, int], object]
 
 GRID = 3
 DIMENSIONS = 256 * GRID * GRID
@@ -26,17 +24,11 @@ _SD = (0.229, 0.224, 0.225)
 _BATCH = {"cpu": 8, "cuda": 256}  # on a CPU, small batches stay in its cache
 
 
-def embed(images: Images, weights: Path, progress: Progress | None = None) -> NDArray[np.float32]:
-    """Each grey image's third-stage features, averaged on a 3×3 grid: `DIMENSIONS` numbers a row.
+def trunk(state: Mapping[str, torch.Tensor]) -> torch.nn.Module:
+    """The network up to its third stage, averaged on a 3×3 grid: `DIMENSIONS` numbers an image.
 
     The grid keeps where a feature is, such as at the joint space, which pooling the whole image loses.
-    `progress` is called with the number of images done, and their total.
     """
-    return run(trunk(read_state(weights)), images, progress)
-
-
-def trunk(state: Mapping[str, torch.Tensor]) -> torch.nn.Module:
-    """The network behind `embed`."""
     from torch import nn
 
     net = fused(resnet18(state, top=False))
@@ -57,7 +49,7 @@ def fused(network: ResNet) -> ResNet:
     return network
 
 
-def run(network: torch.nn.Module, images: Images, progress: Progress | None = None) -> NDArray[np.float32]:
+def run(network: torch.nn.Module, images: Images) -> NDArray[np.float32]:
     """A network's output for each image. Only one batch is held as floats at a time."""
     import torch
 
@@ -71,8 +63,6 @@ def run(network: torch.nn.Module, images: Images, progress: Progress | None = No
         for start in range(0, total, step):
             batch = to_input(images[start : start + step], device)
             output[start : start + step] = network(batch).float().cpu().numpy()
-            if progress:
-                progress(min(start + step, total), total)
     return output
 
 

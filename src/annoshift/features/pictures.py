@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, cast
+from typing import Any, Protocol, cast
 
 import numpy as np
 import pandas as pd
@@ -17,9 +17,9 @@ from annoshift.core.settings import Settings
 from annoshift.features.encoders import BATCH, Encoder, choose, reproducible
 from annoshift.features.images import Images
 from annoshift.read import load as reading
-from annoshift.read.images.cache import digest
-from annoshift.read.images.pictures import CHUNK, Picture, Standard, threaded
-from annoshift.util.parallel import imap
+from annoshift.read.images.cache import Cache, digest
+from annoshift.read.images.pictures import CHUNK, Picture
+from annoshift.util.parallel import imap, threaded
 from annoshift.util.progress import Counted, Progress, silent
 
 
@@ -39,13 +39,25 @@ def load(a: Any, b: Any, settings: Settings) -> Dataset:
     return Dataset(tuple(samples), dataset.scale, dataset.case_mix, dataset.notes)
 
 
+class PixelSource(Protocol):
+    """Where pictures' pixels come from, and where their embeddings are kept."""
+
+    @property
+    def size(self) -> int: ...
+
+    @property
+    def cache(self) -> Cache: ...
+
+    def grey(self, picture: Picture) -> Images: ...
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Files:
     """`Pictures` that stay in their files."""
 
     name: str
     rows: tuple[Picture, ...]
-    standard: Standard
+    standard: PixelSource
     encoder: Encoder
     scheduler: str | None = None
 
@@ -108,7 +120,7 @@ class Files:
 
 
 def _embed(
-    standard: Standard, encoder: Encoder, transform: Transform | None, pictures: Sequence[Picture]
+    standard: PixelSource, encoder: Encoder, transform: Transform | None, pictures: Sequence[Picture]
 ) -> NDArray[np.float32]:
     def batch(start: int) -> NDArray[np.float32]:
         grey = map(standard.grey, pictures[start : start + BATCH])

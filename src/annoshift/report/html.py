@@ -9,7 +9,6 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import version
 from typing import Any
 
 import matplotlib
@@ -29,6 +28,7 @@ from annoshift.report.prose.readings import assumptions, rivals
 from annoshift.report.prose.reread_tables import second_tables
 from annoshift.report.prose.terms import Terms, correction, outcome, short
 from annoshift.report.text import all_warnings
+from annoshift.util.version import VERSION
 
 _MOST_BYTES = 900_000
 _MOST_SECTIONS, _MOST_FLOWCHARTS = 20, 8  # for many domains
@@ -53,7 +53,7 @@ def render(result: Result | ManyResults, files: Sequence[str] = ()) -> str:
         "again_fits": len(again) <= _LONGEST_COMMAND,
         "about": repeat.label_note(result.settings),
         "guesses": tables.guesses(result),
-        "version": version("annoshift"),
+        "version": VERSION,
         "patients": any(map(scanner_figures.shows_patients, each)),
     }
     if isinstance(result, Result):

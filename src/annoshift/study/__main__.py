@@ -1,46 +1,35 @@
-"""`python src/annoshift/study STAGE [CONDITION]` runs a stage; `... launch STEP`, an entry point."""
+"""`python src/annoshift/study STAGE` runs a stage of dvc.yaml; `... launch STEP`, an entry point."""
 
 import errno
 import logging
+import signal
 import sys
 from importlib import import_module
 from pathlib import Path
-
-# A stage's name, and the module and function that run it. Each is imported only when asked for.
-_STAGES = {
-    "check": "check:run",
-    "store": "check:store",
-    "ingest": "ingest:run",
-    "validate_source": "validate:source",
-    "split": "split:run",
-    "variant": "variants:run",
-    "validate_variants": "validate:variants",
-    "embed": "embed:run",
-    "correct": "correct:run",
-    "tune": "tune:run",
-    "train": "train:run",
-    "synthetic": "scenarios:run",
-    "sweeps": "sweeps:run",
-    "aggregate": "aggregate:run",
-    "log": "log:run",
-}
+from pkgutil import iter_modules
 
 
 def main(arguments: list[str]) -> int:
+    from annoshift.study import stages
     from annoshift.util.errors import InputError, require_extra
+    from annoshift.util.progress import print_any_character
 
+    print_any_character()
     logging.basicConfig(format="%(message)s")
     logging.getLogger().handlers[0].setLevel(logging.WARNING)  # some libraries lower their own level
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that open runs end as killed
     name, *rest = arguments or [""]
+    known = [module.name for module in iter_modules(stages.__path__)]
     try:
         require_extra("study", "dvc", "mlflow", "pydantic")
         if name == "launch":
             return import_module("annoshift.study.launch").main(rest)
-        if name not in _STAGES:
-            raise InputError(f"There is no stage {name!r}. Choose one of: {', '.join(_STAGES)}.")
+        if name == "store":  # for run.py, before `mlflow run` meets it
+            return import_module("annoshift.study.launch").prepare_store()
+        if name not in known:
+            raise InputError(f"There is no stage {name!r}. Choose one of: {', '.join(known)}.")
         params = import_module("annoshift.study.params").load()
-        module, function = _STAGES[name].split(":")
-        getattr(import_module(f"annoshift.study.{module}"), function)(params, *rest)
+        import_module(f"annoshift.study.stages.{name}").run(params)
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         return 2

@@ -4,6 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import correlate1d
 
+from annoshift.util.parallel import threaded
+
 
 def degrade(images: NDArray[np.uint8], *, blur: float, contrast: float) -> NDArray[np.uint8]:
     """Blur by a Gaussian of SD `blur` pixels, then scale contrast about each image's own mean.
@@ -12,10 +14,14 @@ def degrade(images: NDArray[np.uint8], *, blur: float, contrast: float) -> NDArr
     """
     kernel = _kernel(blur)
     degraded = np.empty_like(images)
-    for row, image in enumerate(images):
+
+    def one(row: int) -> None:
+        image = images[row]
         summed = correlate1d(correlate1d(image.astype(float), kernel, axis=0), kernel, axis=1)
         mean = int(image.sum()) / image.size
         degraded[row] = np.rint(mean + contrast * (summed / kernel.sum() ** 2 - mean)).clip(0, 255)
+
+    threaded(one, range(len(images)))
     return degraded
 
 

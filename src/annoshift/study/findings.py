@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import Any
 
-from annoshift.report.metrics import diagnosis_metrics, diagnosis_tags
-
-if TYPE_CHECKING:
-    from annoshift.report.json import to_dict
 from annoshift.core.result import Result
+from annoshift.report.json import to_dict
+from annoshift.report.metrics import diagnosis_metrics, diagnosis_tags
+from annoshift.tracking import Run
+
+_VERDICT_TAGS: tuple[str, ...] = ("verdict", "induced", "annotation", "net_direction_reverses")
+_VERDICT_TAGS += ("harmonised_verdict", "harmonised_induced", "scanner")
 
 
 def finding(
@@ -23,3 +26,14 @@ def finding(
         "metrics": {**diagnosis_metrics(result), "true_gap": true_gap},
         "diagnosis": to_dict(result),
     }
+
+
+def finding_run(name: str, found: Mapping[str, Any], tags: Mapping[str, str]) -> Run:
+    said = verdict_tags(found) | {"mlflow.note.content": " ".join(found["diagnosis"]["answer"])}
+    # The UI prints every digit, and cuts -1.85e-11 down to what looks like -1.85.
+    metrics = {key: round(value, 4) + 0.0 for key, value in found["metrics"].items()}
+    return Run(name, found["settings"], metrics, {**tags, **said})
+
+
+def verdict_tags(found: Mapping[str, Any]) -> dict[str, str]:
+    return {key: found[key] for key in _VERDICT_TAGS if key in found}

@@ -1,4 +1,4 @@
-"""MLproject's entry points: have DVC bring a step up to date, then log it."""
+"""MLproject's entry points: have DVC bring a step up to date, and see that MLflow has it."""
 
 from __future__ import annotations
 
@@ -7,32 +7,40 @@ import signal
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import psutil
 from filelock import FileLock, Timeout
 
 from annoshift import tracking
-from annoshift.study import check, layout, overrides, recovery, summary
+from annoshift.study import layout, overrides, recovery, summary
 from annoshift.study.params import FILE, Params, checked, read_values
+from annoshift.study.records import opened_store
+from annoshift.study.source import source_fingerprint
 from annoshift.study.storage import fingerprint
-from annoshift.tracking.address import tracking_uri
+from annoshift.tracking.address import sqlite_file, tracking_uri, uri_of
+from annoshift.tracking.live import Live
+from annoshift.tracking.runs import PROCESS, PROJECT, process_tag
 from annoshift.util.errors import InputError
 
-_STEPS = {  # an entry point, and the DVC stages that it asks for
-    "ingest": ["ingest"],
-    "validate": ["validate_variants"],
-    "split": ["split"],
-    "variants": ["variant_a", "variant"],
-    "embed": ["embed_a", "embed"],
-    "correct": ["correct"],
-    "tune": ["tune_a", "tune"],
-    "train": ["train_a", "train"],
-    "synthetic": ["synthetic"],
-    "sweeps": ["sweeps"],
-    "aggregate": ["aggregate", "sweeps"],
-}
+# Each entry point is the DVC stage of its name, but `correct` also embeds the corrected images.
+_STEPS = [
+    "ingest",
+    "validate",
+    "split",
+    "variants",
+    "embed",
+    "correct",
+    "tune",
+    "train",
+    "synthetic",
+    "sweeps",
+    "aggregate",
+]
+_SAME_MODELS = ("source.images", "weights", "only", "synthetic.", "sweeps.")  # -P values that change no model
 _ALIASES = {"images": "source.images"}
 _SAID_BY_TITLE = (
     "source.images",
@@ -47,6 +55,7 @@ _SAID_BY_TITLE = (
 def main(arguments: list[str]) -> int:
     step, *rest = arguments or [""]
     options = _options(rest)
+    os.environ["MLFLOW_TRACKING_URI"] = _uri_of_mlflow_run()
     if step == "diagnose":
         return _diagnose(options)
     if step not in _STEPS:
@@ -56,15 +65,86 @@ def main(arguments: list[str]) -> int:
     tracked = read_values()
     values = overrides.applied(tracked, changes)
     params = checked(values, f"{FILE} with your -P values" if changes else str(FILE))
-    run_id = os.environ.pop("MLFLOW_RUN_ID", None)  # or every stage would take this run for its own
-    os.environ["MLFLOW_TRACKING_URI"] = tracking_uri()
-    label = ", ".join(f"{key}={value}" for key, value in changes.items() if key not in _SAID_BY_TITLE)
+    source = source_fingerprint(params.source)  # a bad source leaves no folder behind
+    tracking.check_store()
+    _tell_stages(tracked, changes)
     with _in_own_folder(tracked, values, output) if changes or output else _in_project(params) as params:
-        recovery.tidy()
-        if code := _dvc("repro", *_STEPS[step]):
-            return code
-        _log(step, params, run_id, label)
+        return _run(step, params, source)
+
+
+def prepare_store() -> int:
+    """Make or check the tracking store, and print where a local one is."""
+    tracking.check_store()
+    opened_store()
+    print(tracking_uri() if sqlite_file(tracking_uri()) else "")
     return 0
+
+
+def _uri_of_mlflow_run() -> str:
+    """`mlflow run` took a relative path from its own folder, which may not be the project's."""
+    uri = os.environ.get("MLFLOW_TRACKING_URI", "")
+    file = sqlite_file(uri)
+    if file and not file.is_absolute() and "MLFLOW_RUN_ID" in os.environ:
+        with suppress(psutil.Error, StopIteration):
+            caller = next(one for one in psutil.Process().parents() if "run" in one.cmdline())
+            return uri_of(Path(caller.cwd(), file), like=uri)
+    return tracking_uri()
+
+
+def _tell_stages(tracked: Mapping[str, Any], changes: Mapping[str, str]) -> None:
+    """Through the environment. MLFLOW_RUN_ID goes by another name, or each stage would resume that run."""
+    said = ", ".join(f"{key}={value}" for key, value in changes.items() if key not in _SAID_BY_TITLE)
+    bearing = overrides.applied(
+        tracked, {key: value for key, value in changes.items() if not key.startswith(_SAME_MODELS)}
+    )
+    os.environ[overrides.SUFFIX] = "" if bearing == tracked else f"-{fingerprint(bearing)[:8]}"
+    os.environ[overrides.LABEL], os.environ[PROJECT] = said, os.fspath(Path.cwd())
+    os.environ[overrides.RUN] = os.environ.pop("MLFLOW_RUN_ID", "")
+
+
+def _run(step: str, params: Params, source: str) -> int:
+    """Open the run, have DVC bring the step up to date, and log what DVC skipped."""
+    store, steps = opened_store()
+    run = tracking.Run(f"{step}: {summary.title(params)}", params.model_dump(), tags={"kind": "step"})
+    if step == "aggregate":
+        run = replace(run, name=overrides.study_name(params), tags={"kind": "study"})
+    if run_id := os.environ[overrides.RUN]:
+        Live(store, run_id, new=False).update(replace(run, tags={**run.tags, PROCESS: str(process_tag())}))
+    recovery.tidy()
+    recovery.verify_cache()
+    code = 0
+    if step not in ("synthetic", "sweeps") and not params.source.phantoms:
+        code = _dvc("repro", "ingest")  # which DVC may restore from its cache, blind to the same changes
+        if not code and layout.SOURCE.read_text().strip() != source:
+            code = _dvc("repro", "--force", "--single-item", "ingest")
+    logged = layout.LOGGED.exists() and layout.LOGGED.stat().st_mtime_ns
+    if code := code or _dvc("repro", "embed" if step == "correct" else step):
+        store.end_abandoned([steps, store.experiment()])
+        return code
+    if step != "aggregate" or logged == layout.LOGGED.stat().st_mtime_ns:
+        _log_skipped(step, params, store, run)
+    return 0
+
+
+def _log_skipped(step: str, params: Params, store: tracking.Store, run: tracking.Run) -> None:
+    from annoshift.study import publish, register, replay
+    from annoshift.study.stages import aggregate
+
+    if step == "aggregate":
+        aggregate.run(params)
+        return
+    replays = {
+        "validate": replay.validation,
+        "tune": replay.tuning,
+        "synthetic": replay.synthetic,
+        "sweeps": replay.sweeps,
+    }
+    if step == "train":
+        register.register(params, store, replay.training(params, store), {})
+    elif step in replays:
+        replays[step](params, store)
+    store.log(run, store.experiment(), into=os.environ[overrides.RUN])
+    print(f"The {step} step is up to date in {Path.cwd()}\n{publish.how_to_browse()}")
 
 
 def _options(arguments: list[str]) -> dict[str, str]:
@@ -108,16 +188,14 @@ def _in_own_folder(
     )
     values = overrides.with_absolute_paths(values)
     params = checked(values, str(FILE))
-    check.source_fingerprint(params.source)  # a bad source leaves no folder behind
     folder = Path(
         output or overrides.RUNS / f"{summary.source_name(params)}-{fingerprint(values)[:8]}"
     ).expanduser()
     # The project's cache spares what is already trained. Other images stay out of its remote's reach.
-    cache = layout.CACHE if same_source else overrides.RUNS / ".cache"
+    cache = recovery.cache_folder() if same_source else overrides.RUNS / ".cache"
     overrides.claim(folder)
     with _alone(folder):
         overrides.prepare(folder, values, cache=cache)
-        recovery.verify_cache(cache)
         print(f"Working in {folder}, so that no tracked file changes", flush=True)
         os.chdir(folder)
         yield params
@@ -147,20 +225,3 @@ def _dvc(*arguments: str) -> int:
         return subprocess.call(command, env={**os.environ, "PATH": path})
     finally:
         signal.signal(signal.SIGINT, usual)
-
-
-def _log(step: str, params: Params, run_id: str | None, label: str) -> None:
-    from annoshift.study import log
-
-    store = tracking.Store()
-    if step == "aggregate":
-        log.everything(params, store, into=run_id, label=label)
-        return
-    with store.alone():
-        if step == "train":
-            log.register(params, store, log.training(params, store), {})
-        elif logger := {"tune": log.tuning, "synthetic": log.synthetic, "sweeps": log.sweeps}.get(step):
-            logger(params, store)
-    run = tracking.Run(f"{step}: {summary.title(params)}", params.model_dump(), tags={"kind": "step"})
-    store.log(run, store.experiment(), into=run_id)
-    print(f"The {step} step is up to date in {Path.cwd()}\n{log.how_to_browse()}")

@@ -5,21 +5,38 @@ from pathlib import Path
 PHANTOMS = Path("data/phantoms")  # as the source, this folder stands for drawn images
 IMAGES = Path("data/ingested/images.npy")
 MANIFEST = Path("data/ingested/manifest.csv")
+SOURCE = Path("data/ingested/source.txt")  # names what DVC can't see of the source
 SPLITS = Path("data/splits.csv")
+VARIANTS = Path("data/variants")
+FEATURES = Path("data/features")
 CHECKS = Path("data/checks")
-CHECKPOINTS = Path(".checkpoints")  # outside DVC, which deletes a stage's outputs before it reruns
-EMBEDDINGS = CHECKPOINTS / ".embeddings"  # the dot keeps it apart from a condition's checkpoints
-CACHE = Path(".dvc/cache")
+VALIDATION = CHECKS / "runs.json"
+VALIDATION_REPORT = CHECKS / "validation.md"
+CHECKPOINTS = Path(".checkpoints")  # unfinished work, in a folder for each version of the code
+EMBEDDINGS = CHECKPOINTS / ".embeddings"
+FITS = CHECKPOINTS / ".fits"
 SCRATCH = Path(".dvc/tmp")
 MODELS = Path("models")
 RESULTS = Path("results")
 FIGURES = RESULTS / "figures"
+CORRECTIONS = RESULTS / "corrections"
+OPTUNA = RESULTS / "optuna"
+TUNING = RESULTS / "tuning"
+TRAINING = RESULTS / "training"
+PREDICTIONS = RESULTS / "predictions"
+DIAGNOSTICS = RESULTS / "diagnostics"
+LOGGED = RESULTS / "logged.txt"  # neither git nor DVC carries it, so a clone logs to its own store
 SYNTHETIC = RESULTS / "synthetic"
 SWEEPS = RESULTS / "sweeps"
 VERDICTS = RESULTS / "verdicts.json"
 METRICS = RESULTS / "metrics.json"
 SUMMARY = RESULTS / "summary.md"
-WRITTEN = (IMAGES.parent, Path("data/variants"), Path("data/features"), CHECKPOINTS, MODELS, RESULTS)
+WRITTEN = (IMAGES.parent, VARIANTS, FEATURES, Path("data/made"), CHECKPOINTS, MODELS, RESULTS)
+
+
+def index(stage: str) -> Path:
+    """What each of a stage's outputs was made from."""
+    return Path(f"data/made/{stage}.json")
 
 
 def cases(variant: str) -> Path:
@@ -39,11 +56,11 @@ def features(variant: str) -> Path:
 
 def correction(condition: str) -> Path:
     """The estimated difference between the scanners, and what matches them. Null unless it is asked for."""
-    return RESULTS / "corrections" / f"{condition}.json"
+    return CORRECTIONS / f"{condition}.json"
 
 
 def corrected(condition: str, in_b: bool) -> Path:
-    """The embeddings of one side's corrected images, one per case. It holds none if they are left alone."""
+    """The embeddings of one side's corrected images, one per case, if the correction changes them."""
     return Path(f"data/features/{condition}-corrected-{'b' if in_b else 'a'}.npy")
 
 
@@ -55,6 +72,19 @@ def model(variant: str, role: str) -> Path:
     if role.startswith("corrected_"):
         return corrected_models(variant) / f"{role.removeprefix('corrected_')}.safetensors"
     return MODELS / f"{variant}-{role}.safetensors"
+
+
+def fold_models(model: Path) -> Path:
+    """The same head, fitted once without each fold."""
+    return model.with_suffix(".folds.safetensors")
+
+
+def diagnostics(condition: str) -> Path:
+    return DIAGNOSTICS / f"{condition}.json"
+
+
+def scanner_figure(condition: str) -> Path:
+    return DIAGNOSTICS / f"{condition}.png"
 
 
 def figure(kind: str, condition: str) -> Path:
@@ -72,12 +102,12 @@ def figures(condition: str) -> dict[str, Path]:
 
 
 def tuning(variant: str) -> Path:
-    return RESULTS / "tuning" / f"{variant}.json"
+    return TUNING / f"{variant}.json"
 
 
 def training(variant: str) -> Path:
-    return RESULTS / "training" / f"{variant}.json"
+    return TRAINING / f"{variant}.json"
 
 
 def predictions(condition: str) -> Path:
-    return RESULTS / "predictions" / f"{condition}.csv"
+    return PREDICTIONS / f"{condition}.csv"

@@ -10,13 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from safetensors import safe_open
-from safetensors.numpy import save
+from safetensors.numpy import load_file, save
+from scipy.special import expit
 
 from annoshift.core.arrays import Floats
 from annoshift.study import layout
 from annoshift.study.heads import Head, Trainer
 from annoshift.study.params import Params
-from annoshift.study.problems import Problem
+from annoshift.study.problems import FOLDS, Problem
+from annoshift.study.reuse import code_of
 from annoshift.util.errors import require_format
 from annoshift.util.files import atomic
 
@@ -40,13 +42,13 @@ class Fit:
 class Frozen:
     """Tuned for validation loss: net direction needs probabilities that are calibrated, not only ranked."""
 
-    kind, objective, maximise, slow = "frozen", "best_val_loss", False, False
+    kind, objective, maximise = "frozen", "best_val_loss", False
 
     def __init__(self, problem: Problem, params: Params) -> None:
-        self._domain = problem.domain
+        self._problem, self._domain, self._seed = problem, problem.domain, params.seed
         self.start: Settings = params.frozen.model_dump() | ({"balanced": True} if self._domain else {})
-        train, val = (problem.data(split, pixels=False) for split in ("train", "val"))
-        self._trainer = Trainer(train, val, equal_classes=self._domain)
+        train, self._val = (problem.data(split, pixels=False) for split in ("train", "val"))
+        self._trainer = Trainer(train, self._val, equal_classes=self._domain)
 
     def suggest(self, trial: Trial) -> Settings:
         decay = _log_range(trial, "weight_decay", self.start, 1e-2, 1e2)
@@ -55,13 +57,23 @@ class Frozen:
     def fit(self, settings: Settings, on_epoch: OnEpoch) -> Fit:
         head, curves = self._trainer.fit(**settings)
         metrics = {f"best_{name}": curves[name][-1] for name in ("val_auroc", "val_loss")}
-        return Fit(metrics, curves, lambda path: _save_head(path, head))
+        return Fit(metrics, curves, lambda path: _save_heads(path, head.coef, np.array([head.intercept])))
+
+    def cross_fit(self, settings: Settings, path: Path) -> None:
+        """Store a head for each fold of all the splits together, fitted without that fold."""
+        (x, y), folds, heads = self._problem.data("all", pixels=False), self._problem.folds(self._seed), []
+        for fold in range(FOLDS):
+            train = x[folds != fold], y[folds != fold]
+            heads.append(Trainer(train, self._val, equal_classes=self._domain).fit(**settings)[0])
+        _save_heads(
+            path, np.array([head.coef for head in heads]), np.array([head.intercept for head in heads])
+        )
 
 
 class FineTuned:
     """Tuned and stopped on validation AUROC, as in the thesis."""
 
-    kind, objective, maximise, slow = "finetune", "best_val_auroc", True, True
+    kind, objective, maximise = "finetune", "best_val_auroc", True
 
     def __init__(self, problem: Problem, params: Params) -> None:
         from annoshift.features.weights import resnet18_weights
@@ -87,17 +99,17 @@ class FineTuned:
         def note(epoch: Epoch) -> None:
             for name, curve in curves.items():
                 curve.append(getattr(epoch, name))
+            on_epoch(curves)
             print(
                 f"{self._problem.title}: epoch {epoch.number}, validation AUROC {epoch.val_auroc:.3f}",
                 flush=True,
             )
-            on_epoch(curves)
 
         tuned = fine_tune(
             self._train,
             self._val,
             weights=self._weights,
-            checkpoints=layout.CHECKPOINTS / self._problem.variant,
+            checkpoints=checkpoints(),
             recipe=Recipe(**settings, seed=self._seed),
             on_epoch=note,
         )
@@ -117,14 +129,26 @@ class FineTuned:
 Learner = Frozen | FineTuned
 
 
+def is_frozen(problem: Problem, params: Params) -> bool:
+    return params.model == "frozen" or (problem.domain and params.domain_model == "frozen")
+
+
 def learner(problem: Problem, params: Params) -> Learner:
-    frozen = params.model == "frozen" or (problem.domain and params.domain_model == "frozen")
-    return (Frozen if frozen else FineTuned)(problem, params)
+    return (Frozen if is_frozen(problem, params) else FineTuned)(problem, params)
 
 
-def predict(model: Problem, cases: Problem) -> Floats:
-    """A stored model's probabilities for another problem's test rows."""
+def checkpoints() -> Path:
+    """A fit that other code began is never resumed: dvc.lock would vouch for it."""
+    return layout.FITS / code_of("tune")
+
+
+def predict(model: Problem, cases: Problem, params: Params) -> Floats:
+    """A stored model's probabilities for another problem's held-out rows."""
     path = layout.model(model.variant, model.role)
+    if params.cross_fits:
+        heads, folds = load_file(layout.fold_models(path)), cases.folds(params.seed)
+        log_odds = cases.inputs("all", pixels=False) @ heads["coef"].T + heads["intercept"]
+        return np.asarray(expit(log_odds[np.arange(len(folds)), folds]))
     if head := read_head(path):
         return head.predict(cases.inputs("test", pixels=False))
     from annoshift.study.serving import load_predictor
@@ -141,8 +165,8 @@ def read_head(path: Path) -> Head | None:
         return Head(file.get_tensor("coef"), float(file.get_tensor("intercept")[0]))
 
 
-def _save_head(path: Path, head: Head) -> None:
-    tensors = {"coef": head.coef, "intercept": np.array([head.intercept])}
+def _save_heads(path: Path, coef: Floats, intercept: Floats) -> None:
+    tensors = {"coef": coef, "intercept": intercept}
     with atomic(path) as scratch:
         scratch.write_bytes(save(tensors, {_HEAD: str(_FORMAT)}))
 

@@ -13,15 +13,23 @@ from typing import Any
 from configobj import ConfigObj
 from ruamel.yaml import YAMLError
 
-from annoshift.study import layout
-from annoshift.study.params import FILE, yaml
+from annoshift.study import layout, summary
+from annoshift.study.params import FILE, Params, yaml
 from annoshift.util.errors import InputError
 from annoshift.util.files import write_text
 
 RUNS = Path("runs")
+# What the launcher tells the stages: the run that `mlflow run` made, its -P values in words, and what they
+# add to the models' names.
+RUN, LABEL, SUFFIX = "ANNOSHIFT_RUN", "ANNOSHIFT_LABEL", "ANNOSHIFT_MODEL_SUFFIX"
 _MARK = ".annoshift-run"  # lies in every folder that we made, and may therefore write to
 _PATHS = ("source.images", "source.labels", "weights")
 _TEXT = (*_PATHS, "source.grade_column", "source.visit", "source.project")
+
+
+def study_name(params: Params) -> str:
+    label = os.environ.get(LABEL) or os.environ.get("DVC_EXP_NAME")
+    return f"study: {summary.title(params)}" + (f" ({label})" if label else "")
 
 
 def applied(values: Mapping[str, Any], overrides: Mapping[str, str]) -> dict[str, Any]:

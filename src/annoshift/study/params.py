@@ -147,7 +147,7 @@ class Params(_Section):
 
     @model_validator(mode="after")
     def _grades_exist(self) -> Self:
-        for name in (REFERENCE, *self.conditions):
+        for name in self.variants:
             highest = max([self.cut(name), *self.condition(name).drop_grades])
             if highest > self.source.max_grade:
                 raise ValueError(
@@ -155,6 +155,21 @@ class Params(_Section):
                     "Correct one of them"
                 )
         return self
+
+    @property
+    def variants(self) -> tuple[str, ...]:
+        """The names of A and of each B."""
+        return REFERENCE, *self.conditions
+
+    @property
+    def cross_fits(self) -> bool:
+        """Disjoint subjects leave too small a test split, so every row is predicted by heads without it."""
+        return self.split.disjoint and self.model == "frozen"
+
+    @property
+    def evaluated(self) -> str:
+        """The split that the verdicts rest on."""
+        return "all" if self.cross_fits else "test"
 
     def condition(self, name: str) -> Condition:
         """A condition of B, or under the name REFERENCE domain A, which changes nothing."""

@@ -8,11 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, cpu_count, delayed
 from numpy.typing import NDArray
 
 Field = NDArray[np.floating]
 
 SIZE = 160
+_BATCH = 250  # subjects that one process draws
 _CUTS = (-0.26, 0.2, 0.99, 1.88)  # of a standard normal: grades 0 to 4 in 40, 18, 26, 13 and 3%
 _AXIS = (np.arange(SIZE, dtype=np.float32) + 0.5) / (SIZE / 2) - 1
 
@@ -36,9 +38,16 @@ def draw_phantoms(subjects: int, seed: int) -> tuple[NDArray[np.uint8], pd.DataF
     A subject's two severities correlate at 0.64, and the joints share a build. Asking for more subjects
     leaves the first ones as they were.
     """
-    images = np.empty((2 * subjects, SIZE, SIZE), np.uint8)
+    batches = [range(start, min(start + _BATCH, subjects)) for start in range(0, subjects, _BATCH)]
+    drawn = Parallel(min(len(batches), cpu_count()))(delayed(_subjects)(batch, seed) for batch in batches)
+    table = pd.DataFrame([row for _, rows in drawn for row in rows], columns=["subject", "side", "grade"])
+    return np.concatenate([images for images, _ in drawn]), table
+
+
+def _subjects(numbers: range, seed: int) -> tuple[NDArray[np.uint8], list[tuple[str, str, int]]]:
+    images = np.empty((2 * len(numbers), SIZE, SIZE), np.uint8)
     rows: list[tuple[str, str, int]] = []
-    for subject in range(subjects):
+    for subject in numbers:
         rng = np.random.default_rng([seed, subject])
         disposition, *build = rng.normal(size=4).tolist()
         for side in "LR":
@@ -46,7 +55,7 @@ def draw_phantoms(subjects: int, seed: int) -> tuple[NDArray[np.uint8], pd.DataF
             image = _radiograph(_joint(severity, build, rng), rng)
             images[len(rows)] = image[:, ::-1] if side == "L" else image
             rows.append((f"phantom{subject + 1:05d}", side, sum(severity >= cut for cut in _CUTS)))
-    return images, pd.DataFrame(rows, columns=["subject", "side", "grade"])
+    return images, rows
 
 
 def _joint(severity: float, build: list[float], rng: np.random.Generator) -> _Joint:

@@ -12,10 +12,13 @@ from numpy.typing import NDArray
 from annoshift.core.scanner import Look
 from annoshift.harmonise.scanner.transforms import apply
 from annoshift.study import layout
-from annoshift.study.params import REFERENCE
+from annoshift.study.params import REFERENCE, Params
 from annoshift.study.records import read_match
-from annoshift.study.storage import dvc_hash, read_array, read_table
+from annoshift.study.stages.split import lots
+from annoshift.study.storage import dvc_hash, fingerprint, read_array, read_table
 
+FOLDS = 5
+_CONTEXTS = {"train": "training", "val": "validation"}
 _TITLES = {  # by role
     "task": "model B",
     "domain": "domain classifier",
@@ -54,7 +57,7 @@ class Problem:
 
     def inputs(self, split: str, *, pixels: bool) -> NDArray[Any]:
         """The images, or else the features, of `rows(self.sides, split)`."""
-        changed, parts = looks(self.variant) if self.corrected else {}, []
+        changed, parts = scanner_changes(self.variant) if self.corrected else {}, []
         for side in self.sides:
             table = rows((side,), split)
             if pixels:
@@ -65,6 +68,15 @@ class Problem:
                 parts.append(stored(side, table, pixels=False))
         return np.concatenate(parts)
 
+    def folds(self, seed: int) -> NDArray[np.intp]:
+        """Each row's fold, which goes by its subject alone, and so is the same in every problem."""
+        return np.array(
+            [int(lot, 16) % FOLDS for lot in lots(rows(self.sides, "all")["subject"], seed, "fold")]
+        )
+
+    def datasets(self) -> list[dict[str, Any]]:
+        return [dataset(side, split) for side in self.sides for split in ("train", "val")]
+
     def hashes(self) -> dict[str, str]:
         """Tags that give the DVC hash of each data file behind the model."""
         files = [layout.IMAGES, *map(layout.cases, self.sides)]
@@ -73,15 +85,31 @@ class Problem:
         return {f"dvc.{path.as_posix()}": dvc_hash(path) for path in files}
 
 
+def dataset(variant: str, split: str) -> dict[str, Any]:
+    """One split of a domain, as MLflow is told of it. The digest covers its rows, labels and pixels."""
+    files = [layout.IMAGES, layout.cases(variant), *[layout.degraded(variant)] * (variant != REFERENCE)]
+    return {
+        "name": f"{variant}-{split}",
+        "digest": fingerprint(list(map(dvc_hash, files)), split)[:8],
+        "path": layout.cases(variant).as_posix(),
+        "rows": len(rows((variant,), split)),
+        "context": _CONTEXTS.get(split, "evaluation"),
+    }
+
+
+def every_problem(params: Params) -> list[Problem]:
+    return [problem for name in params.variants for problem in problems(name)]
+
+
 def problems(variant: str) -> list[Problem]:
     """A side that the correction leaves alone keeps its task model."""
     if variant == REFERENCE:
         return [Problem(variant, "task")]
-    again = ["corrected_a" if side == REFERENCE else "corrected_b" for side in looks(variant)]
+    again = ["corrected_a" if side == REFERENCE else "corrected_b" for side in scanner_changes(variant)]
     return [Problem(variant, role) for role in ["task", "domain", *again, *["corrected_domain"] * any(again)]]
 
 
-def looks(condition: str) -> dict[str, Look]:
+def scanner_changes(condition: str) -> dict[str, Look]:
     """What the condition's correction does, for each side that it changes."""
     match, tried = read_match(layout.correction(condition))
     both = {REFERENCE: match.a, condition: match.b} if match and tried else {}
@@ -89,9 +117,9 @@ def looks(condition: str) -> dict[str, Look]:
 
 
 def rows(variants: tuple[str, ...], split: str) -> pd.DataFrame:
-    """The variants' cases in one split, stacked."""
+    """The variants' cases in one split, or in `all`, stacked."""
     tables = [read_table(layout.cases(name)).assign(in_b=int(name != REFERENCE)) for name in variants]
-    return pd.concat([table[table["split"] == split] for table in tables])
+    return pd.concat([table if split == "all" else table[table["split"] == split] for table in tables])
 
 
 def stored(variant: str, cases: pd.DataFrame, *, pixels: bool) -> NDArray[Any]:

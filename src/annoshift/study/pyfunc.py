@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import base64
+import os
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from annoshift.study.serving import load_predictor
 from annoshift.util.errors import InputError
+
+_SERVED = "__pyfunc_model_path__"  # set in MLflow's server
 
 
 class _ImageModel:
@@ -20,10 +24,18 @@ class _ImageModel:
     def predict(self, model_input: Any, params: Any = None) -> Any:
         """P(positive) for each image: a path, a file's bytes or an array of pixels.
 
-        Text in an array or a table, which is how MLflow's REST server passes it, is a file in base64 and
-        never a path, so a client can't make the server open its files.
+        MLflow's server passes a request as an array, a table or a mapping. Text in any of those is a file in
+        base64 and never a path, so a client can't make the server open its files.
         """
-        images = model_input.iloc[:, 0].to_numpy() if hasattr(model_input, "iloc") else model_input
+        images = model_input
+        if isinstance(images, Mapping):
+            if len(images) != 1:
+                raise InputError("Give one column or key, which holds the images.")
+            images = np.atleast_1d(*images.values())
+        elif hasattr(images, "iloc"):
+            images = (images.iloc[:, 0] if images.ndim == 2 else images).to_numpy()
+        elif _SERVED in os.environ:
+            images = np.atleast_1d(images)
         if isinstance(images, np.ndarray) and images.dtype.kind in "OU":
             images = [_decoded(item) if isinstance(item, str) else item for item in images.ravel()]
         elif isinstance(images, np.ndarray) and images.dtype.kind == "i":  # JSON has no 8-bit numbers

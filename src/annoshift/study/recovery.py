@@ -4,35 +4,35 @@ from __future__ import annotations
 
 import json
 import logging
-import os
-import time
-from contextlib import suppress
 from pathlib import Path
 
 from annoshift.study import layout
-from annoshift.study.storage import dvc_hash
 
 log = logging.getLogger(__name__)
-_CLOCK_SLACK = 2  # seconds: some file systems keep coarser times than the clock
 
 
-def verify_cache(cache: Path) -> None:
-    """Remove each damaged file from DVC's cache, so that its stage runs again.
+def cache_folder() -> Path:
+    """DVC's, wherever `dvc cache dir` has put it."""
+    from dvc.config import Config
 
-    DVC restores a cached file without looking at it. Only files written since the last call are read.
+    return Path(Config(".dvc")["cache"].get("dir") or ".dvc/cache").resolve()
+
+
+def verify_cache() -> None:
+    """Have DVC check the files in its cache. It removes a damaged one, whose stage then runs again.
+
+    Left alone, DVC restores a read-only file without looking at it.
     """
-    stamp, start = cache / "verified", time.time() - _CLOCK_SLACK
-    since = stamp.stat().st_mtime if stamp.exists() else 0
-    for file in cache.glob("files/md5/??/*"):
-        with suppress(FileNotFoundError):  # another run shares this cache
-            times, name = file.stat(), file.parent.name + file.name.removesuffix(".dir")
-            if "." not in name and max(times.st_mtime, times.st_ctime) >= since and dvc_hash(file) != name:
-                log.warning("%s was damaged, so it is removed. Its stage or `dvc pull` restores it.", file)
-                file.chmod(0o644)
-                file.unlink()
-    if cache.is_dir():
-        stamp.touch()
-        os.utime(stamp, (start, start))
+    from dvc.repo import Repo
+    from dvc_data.hashfile.db import HashFileDB
+    from dvc_objects.errors import ObjectFormatError
+
+    with Repo(".") as repo:
+        for name in list(repo.cache.local.all()):
+            try:
+                HashFileDB.check(repo.cache.local, name)
+            except (ObjectFormatError, FileNotFoundError):
+                log.warning("%s in DVC's cache was damaged. Its stage or `dvc pull` restores it.", name)
 
 
 def tidy() -> None:

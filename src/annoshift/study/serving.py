@@ -11,12 +11,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from safetensors.numpy import load_file, save
 from scipy.special import expit
 
 from annoshift.core.arrays import Floats
 from annoshift.features.images import DIMENSIONS, Images, fused, run, trunk
 from annoshift.features.weights import read_state, resnet18
-from annoshift.read.images.pixels import from_pixels, read_image
+from annoshift.read.images.pictures import read_image
+from annoshift.read.images.pixels import from_pixels
 from annoshift.util.errors import InputError, require_extra, require_format
 from annoshift.util.files import atomic
 
@@ -64,24 +66,21 @@ def _is_one(images: Any) -> bool:
 
 
 def save_frozen(path: Path, weights: Path, coef: ArrayLike, intercept: float) -> None:
-    """Store a logistic head on `embed`'s raw output, with the layers of the network that it needs."""
-    state = read_state(weights)
-    import torch
-
-    head = np.asarray(coef, float).reshape(DIMENSIONS)
-    tensors = {name: tensor for name, tensor in state.items() if not name.startswith(("layer4.", "fc."))}
-    tensors["head"] = torch.from_numpy(np.append(head, intercept))
-    _save(path, tensors, "frozen")
+    """Store a logistic head with the layers of the frozen network that it needs."""
+    tensors = {
+        name: own for name, own in load_file(weights).items() if not name.startswith(("layer4.", "fc."))
+    }
+    _save(
+        path, tensors | {"head": np.append(np.asarray(coef, float).reshape(DIMENSIONS), intercept)}, "frozen"
+    )
 
 
 def save_fine_tuned(path: Path, state: Mapping[str, torch.Tensor]) -> None:
     """Store a network that `fine_tune` trained."""
-    _save(path, dict(state), "fine_tuned")
+    _save(path, {name: tensor.contiguous().numpy() for name, tensor in state.items()}, "fine_tuned")
 
 
-def _save(path: Path, tensors: dict[str, torch.Tensor], kind: str) -> None:
-    from safetensors.torch import save
-
+def _save(path: Path, tensors: dict[str, Any], kind: str) -> None:
     notes = {"format": _FORMAT, "kind": kind, "size": _SIZE}
     with atomic(path) as scratch:  # one metadata key, since several are written in no fixed order
         scratch.write_bytes(save(tensors, {"annoshift": json.dumps(notes)}))

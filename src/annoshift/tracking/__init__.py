@@ -2,6 +2,7 @@
 
 from annoshift.tracking.address import shown_uri
 from annoshift.tracking.diagnosis import log_diagnosis
-from annoshift.tracking.store import Run, Store, check_store, log_run
+from annoshift.tracking.runs import Run
+from annoshift.tracking.store import Store, check_store, log_run
 
 __all__ = ["Run", "Store", "check_store", "log_diagnosis", "log_run", "shown_uri"]

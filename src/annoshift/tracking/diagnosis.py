@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from annoshift.report.metrics import diagnosis_metrics, diagnosis_tags
-from annoshift.tracking.store import Run, log_run
+from annoshift.tracking.runs import Run
+from annoshift.tracking.store import log_run
 
 if TYPE_CHECKING:
     from annoshift.core.result import ManyResults, Result

@@ -9,9 +9,26 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from annoshift.tracking.store import FINGERPRINT, Store
+import numpy as np
 
-_MODEL_NEEDS = ("mlflow", "numpy", "pandas", "pillow", "safetensors", "scikit-learn", "torch", "torchvision")
+from annoshift.tracking.runs import FINGERPRINT
+from annoshift.tracking.store import Store
+
+ALIAS = "current"
+
+_MODEL_NEEDS = (
+    "mlflow",
+    "numpy",
+    "pandas",
+    "pillow",
+    "safetensors",
+    "scipy",
+    "pydicom",
+    "imagecodecs",
+    "pyarrow",
+    "torch",
+    "torchvision",
+)
 
 
 @dataclass(frozen=True)
@@ -29,21 +46,40 @@ class Model:
 
 
 def register(store: Store, model: Model) -> None:
-    """Add the model to the registry unless it is there, and bring its tags up to date."""
+    """Add the model to the registry unless it is there, and bring its tags and its alias up to date."""
     client = store.client
     with store.reaching():
         if not client.search_registered_models(f"name = '{model.name}'"):
-            client.create_registered_model(model.name, description=model.description)
+            client.create_registered_model(model.name, dict(model.tags), model.description)
         query = f"name = '{model.name}' and tags.{FINGERPRINT} = '{model.fingerprint}'"
-        held = next(iter(client.search_model_versions(query)), None) or _upload(client, model)
+        held = next(iter(client.search_model_versions(query)), None) or _new_version(client, model)
+        client.set_registered_model_alias(model.name, ALIAS, held.version)
         for key, value in model.tags.items():
             if held.tags.get(key) != value:
                 client.set_model_version_tag(model.name, held.version, key, value)
                 client.set_registered_model_tag(model.name, key, value)
 
 
-def _upload(client: Any, model: Model) -> Any:
+def _new_version(client: Any, model: Model) -> Any:
+    """Models that are one and the same under several names share their files."""
+    twins = client.search_model_versions(
+        f"run_id = '{model.run_id}' and tags.{FINGERPRINT} = '{model.fingerprint}'"
+    )
+    model_id = twins[0].source.removeprefix("models:/") if twins else _upload(client, model)
+    return client.create_model_version(
+        model.name,
+        f"models:/{model_id}",
+        model.run_id,
+        tags={FINGERPRINT: model.fingerprint, **model.tags},
+        description=model.description,
+        model_id=model_id,
+    )
+
+
+def _upload(client: Any, model: Model) -> str:
     import mlflow.pyfunc
+    from mlflow.models import ModelSignature
+    from mlflow.types import Schema, TensorSpec
 
     experiment = client.get_run(model.run_id).info.experiment_id
     with tempfile.TemporaryDirectory() as scratch:
@@ -55,18 +91,12 @@ def _upload(client: Any, model: Model) -> Any:
             data_path=str(file),
             code_paths=[str(Path(__file__).parents[1])],
             input_example=model.example(),
-            signature=False,  # one would admit either files or arrays, not both
+            # MLflow enforces a schema of inputs, and none admits files as well as arrays.
+            signature=ModelSignature(outputs=Schema([TensorSpec(np.dtype(float), (-1,))])),
             pip_requirements=[f"{name}=={version(name).split('+')[0]}" for name in _MODEL_NEEDS],
         )
         logged = client.create_logged_model(experiment, model.name, source_run_id=model.run_id)
         client.log_model_artifacts(logged.model_id, folder)
     client.finalize_logged_model(logged.model_id, "READY")
     client.log_outputs(model.run_id, [mlflow.entities.LoggedModelOutput(logged.model_id, 0)])
-    return client.create_model_version(
-        model.name,
-        logged.model_uri,
-        model.run_id,
-        tags={FINGERPRINT: model.fingerprint},
-        description=model.description,
-        model_id=logged.model_id,
-    )
+    return str(logged.model_id)

@@ -1,22 +1,22 @@
-"""Runs, and the store that they are logged to."""
+"""The store that runs are logged to."""
 
 from __future__ import annotations
 
-import json
 import logging
 import os
 import re
 import shutil
 import sqlite3
 import tempfile
-import time
+import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
-from annoshift.tracking.address import sqlite_file, tracking_uri, without_passwords
+from annoshift.tracking.address import sqlite_file, tracking_uri, uri_of, without_passwords
+from annoshift.tracking.live import Live
+from annoshift.tracking.runs import FINGERPRINT, PROCESS, Run, has_ended, origin_tags, process_tag
 from annoshift.util.errors import InputError, require_extra
 from annoshift.util.files import atomic
 
@@ -25,28 +25,10 @@ QUIET = {  # no telemetry, and half a minute, not several, before a dead server 
     "MLFLOW_MODEL_CATALOG_URI": "",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "4",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",  # it would print the address with its password
+    "GIT_PYTHON_REFRESH": "quiet",
 }
-FINGERPRINT = "fingerprint"
 _EXPERIMENT = "annoshift"
-_LONGEST_PARAM = 6000
-
-
-@dataclass(frozen=True)
-class Run:
-    """What to log as one MLflow run.
-
-    A run with a fingerprint is logged once: a store that holds it already is left as it is.
-    A curve is a metric's values at steps 1, 2, ...
-    """
-
-    name: str
-    params: Mapping[str, Any] = field(default_factory=dict)
-    metrics: Mapping[str, float] = field(default_factory=dict)
-    tags: Mapping[str, str] = field(default_factory=dict)
-    curves: Mapping[str, Sequence[float]] = field(default_factory=dict)
-    artifacts: Sequence[Path] = ()
-    children: Sequence[Run] = ()
-    fingerprint: str | None = None
 
 
 def log_run(run: Run) -> str:
@@ -57,6 +39,7 @@ def log_run(run: Run) -> str:
 
 def check_store(*, create: bool = False) -> None:
     """Stop now, before any long work, if the tracking store can't be used."""
+    require_extra("study", "mlflow")
     file = sqlite_file(tracking_uri())
     # A local file needs no slow import to check.
     if file is None or not os.access(file.parent, os.W_OK) or (create and not file.exists()):
@@ -72,7 +55,7 @@ def check_store(*, create: bool = False) -> None:
 
 
 def _unusable(error: str) -> InputError:
-    uri, cause = tracking_uri(), without_passwords(error.strip().partition("\n")[0])
+    uri, cause = tracking_uri(), without_passwords(error).strip().partition("\n")[0]
     fix = "Start the server or correct MLFLOW_TRACKING_URI, or unset it to use a local mlflow.db."
     if "Max retries exceeded" in cause:
         cause = "nothing answers there"
@@ -85,13 +68,14 @@ def _unusable(error: str) -> InputError:
     )
 
 
-def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
-    for key, value in values.items():
-        if isinstance(value, Mapping) and value:
-            yield from _flatten(value, f"{prefix}{key}.")
-        else:
-            text = value if isinstance(value, str) else json.dumps(value, default=str, ensure_ascii=False)
-            yield re.sub(r"[^\w\-. ]", "_", f"{prefix}{key}"), text[:_LONGEST_PARAM]
+def _in_use(experiment: Any) -> str:
+    """A deleted experiment keeps its name taken, and restoring it would bring back all its runs."""
+    if experiment.lifecycle_stage == "deleted":
+        raise InputError(
+            f"The MLflow experiment {experiment.name!r} was deleted. Name another in MLFLOW_EXPERIMENT_NAME, "
+            f"or bring it back with: mlflow experiments restore -x {experiment.experiment_id}"
+        )
+    return str(experiment.experiment_id)
 
 
 class Store:
@@ -107,7 +91,7 @@ class Store:
         logging.getLogger("mlflow").setLevel(logging.WARNING)
         logging.getLogger("urllib3.connectionpool").setLevel(logging.ERROR)  # or each retry prints its error
         uri = tracking_uri()
-        self._file = sqlite_file(uri)
+        self._file, self._turn = sqlite_file(uri), threading.RLock()
         with self.reaching():
             self._lock = FileLock(f"{self._file}.lock") if self._file else nullcontext()
             if self._file and not self._file.exists():
@@ -125,19 +109,20 @@ class Store:
         with self.alone(), tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             if not file.exists():
                 new = Path(folder, "new.db")
-                MlflowClient(f"sqlite:///{new.as_posix()}").search_experiments()
+                MlflowClient(uri_of(new)).search_experiments()
                 with atomic(file) as scratch:
                     shutil.copyfile(new, scratch)
 
     @contextmanager
     def reaching(self) -> Iterator[None]:
-        """Turns a failure to use the store into an error for the user."""
+        """One thread at a time, and a failure to use the store becomes an error for the user."""
         from mlflow.exceptions import MlflowException
         from sqlalchemy.exc import SQLAlchemyError
 
         try:
-            yield
-        except (MlflowException, SQLAlchemyError, OSError) as error:
+            with self._turn:
+                yield
+        except (MlflowException, SQLAlchemyError, OSError, ImportError) as error:
             raise _unusable(str(error)) from None
 
     def experiment(self, suffix: str = "") -> str:
@@ -146,65 +131,82 @@ class Store:
             name = os.environ.get("MLFLOW_EXPERIMENT_NAME") or _EXPERIMENT
             if chosen := os.environ.get("MLFLOW_EXPERIMENT_ID"):
                 if not suffix:
-                    return self.client.get_experiment(chosen).experiment_id
+                    return _in_use(self.client.get_experiment(chosen))
                 name = _EXPERIMENT if chosen == "0" else self.client.get_experiment(chosen).name
             name += suffix
             if found := self.client.get_experiment_by_name(name):
-                if found.lifecycle_stage == "deleted":  # MLflow keeps the name taken
-                    self.client.restore_experiment(found.experiment_id)
-                return found.experiment_id
+                return _in_use(found)
             file = self._file  # artifacts go beside it, whichever folder we run in
             location = (file.parent / "mlruns" / re.sub(r"\W", "-", name)).as_uri() if file else None
             return self.client.create_experiment(name, location)
 
-    def _find(self, run: Run, experiment: str, parent: str | None, *, finished: bool) -> str | None:
+    def _find(self, run: Run, experiment: str, parent: str | None, status: str) -> str | None:
         """The newest run with the same fingerprint and parent."""
         if not run.fingerprint:
             return None
-        query = f"tags.{FINGERPRINT} = '{run.fingerprint}' and status {'=' if finished else '!='} 'FINISHED'"
+        query = f"tags.{FINGERPRINT} = '{run.fingerprint}' and status = '{status}'"
         query += f" and tags.mlflow.parentRunId = '{parent}'" if parent else ""
         with self.reaching():
             runs = self.client.search_runs([experiment], query, max_results=1)
         return runs[0].info.run_id if runs else None
 
-    def start(self, run: Run, experiment: str, parent: str | None = None) -> str:
-        """Open a run, or reopen the one with its fingerprint that an interruption left unfinished."""
-        if unfinished := self._find(run, experiment, parent, finished=False):
-            return unfinished
-        tags = {"mlflow.parentRunId": parent, FINGERPRINT: run.fingerprint}
+    def _create_run(
+        self, run: Run, experiment: str, parent: str | None, more: Mapping[str, str | None]
+    ) -> Live:
+        tags = {
+            **origin_tags(),
+            **run.tags,
+            "mlflow.parentRunId": parent,
+            FINGERPRINT: run.fingerprint,
+            **more,
+        }
         tags = {key: value for key, value in tags.items() if value}
         with self.reaching():
-            return self.client.create_run(experiment, tags=tags, run_name=run.name).info.run_id
+            return Live(
+                self, self.client.create_run(experiment, tags=tags, run_name=run.name).info.run_id, new=True
+            )
 
-    def update(self, run_id: str, run: Run) -> None:
-        """Add what the run doesn't hold yet. MLflow lets no parameter change, so the first value stays."""
-        from mlflow.entities import Metric, Param, RunTag
+    @contextmanager
+    def live(self, run: Run, experiment: str, parent: str | None = None) -> Iterator[Live]:
+        """Open a run for the work within the block. It ends as the work does: finished, failed or killed."""
+        live = self._create_run(run, experiment, parent, {PROCESS: process_tag()})
+        try:
+            live.update(run)
+            yield live
+        except BaseException as error:
+            with suppress(InputError):  # the store may be what failed
+                self.end(live.id, "KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED")
+            raise
+        self.end(live.id)
 
-        now = int(time.time() * 1000)
+    def end(self, run_id: str, status: str = "FINISHED") -> None:
         with self.reaching():
-            held = self.client.get_run(run_id).data
-            metrics = [Metric(name, float(value), now, 0) for name, value in run.metrics.items()]
-            metrics = [metric for metric in metrics if held.metrics.get(metric.key) != metric.value]
-            for name, curve in run.curves.items():
-                history = self.client.get_metric_history(run_id, name) if name in held.metrics else []
-                steps = {metric.step for metric in history}
-                metrics += [Metric(name, y, now, x) for x, y in enumerate(curve, 1) if x not in steps]
-            params = [Param(key, value) for key, value in _flatten(run.params) if key not in held.params]
-            tags = {"mlflow.runName": run.name, **run.tags}
-            self.client.log_batch(run_id, metrics, params, [RunTag(*tag) for tag in tags.items()])
-            for path in run.artifacts:
-                self.client.log_artifact(run_id, str(path))
+            self.client.set_terminated(run_id, status)
+
+    def end_abandoned(self, experiments: Sequence[str]) -> None:
+        """Mark as killed the open runs whose process on this machine is gone, and couldn't say so itself."""
+        with self.reaching():
+            for run in self.client.search_runs(list(experiments), "status = 'RUNNING'"):
+                if PROCESS in run.data.tags and has_ended(run.data.tags[PROCESS]):
+                    self.end(run.info.run_id, "KILLED")
 
     def log(self, run: Run, experiment: str, *, into: str | None = None, parent: str | None = None) -> str:
-        """Log a finished run and its children, `into` an open run if one is given. Returns its id."""
-        if not into and (found := self._find(run, experiment, parent, finished=True)):
+        """Log a finished run and its children unless they are there, or `into` an open run. Returns its id.
+
+        A run that an interruption left half logged is completed.
+        """
+        if not into and (found := self._find(run, experiment, parent, "FINISHED")):
             return found
-        run_id = into or self.start(run, experiment, parent)
-        self.update(run_id, run)
+        begun = into or self._find(run, experiment, parent, "RUNNING")
+        live = Live(self, begun, new=False) if begun else self._create_run(run, experiment, parent, {})
+        live.update(run)
         for child in run.children:
-            self.log(child, experiment, parent=run_id)
+            self.log(child, experiment, parent=live.id)
+        self.end(live.id)
+        return live.id
+
+    def read(self, run_id: str) -> Run:
+        """A run's latest metrics and its tags, as the store has them."""
         with self.reaching():
-            if into and run.fingerprint:
-                self.client.set_tag(run_id, FINGERPRINT, run.fingerprint)
-            self.client.set_terminated(run_id)
-        return run_id
+            held = self.client.get_run(run_id)
+        return Run(held.info.run_name, held.data.params, held.data.metrics, held.data.tags)

@@ -1,18 +1,20 @@
-"""Work spread over a Dask cluster, with the results that one process would give."""
+"""Work spread over threads or a Dask cluster, with the results that one process would give."""
 
 from __future__ import annotations
 
 import logging
+import os
 import sys
+import warnings
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import CancelledError
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
-from functools import cache, lru_cache
-from importlib.metadata import version
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from annoshift.util.errors import InputError, require_extra
+from annoshift.util.version import VERSION
 
 if TYPE_CHECKING:
     from distributed import Client, Future
@@ -22,6 +24,7 @@ Result = TypeVar("Result")
 
 _CONNECT = 10  # seconds for the scheduler to answer
 _PATIENCE = 60  # seconds without any worker
+_MOST_THREADS = 8  # each may hold a large image
 _AHEAD = 3  # items in flight for each of the workers' threads
 
 
@@ -49,17 +52,12 @@ class _Call:
     """A closed object: Dask would search a bare item's tuples for tasks."""
 
     def __init__(self, function: Callable[[Any], Any], item: Any) -> None:
-        self.function, self.item, self.release = function, item, _release()
+        self.function, self.item, self.release = function, item, VERSION
 
     def __call__(self) -> Any:
-        if self.release != _release():
-            raise InputError(f"A Dask worker has annoshift {_release()}. Install {self.release} on all.")
+        if self.release != VERSION:
+            raise InputError(f"A Dask worker has annoshift {VERSION}. Install {self.release} on all.")
         return self.function(self.item)
-
-
-@cache
-def _release() -> str:
-    return version("annoshift")
 
 
 def _threads(client: Client) -> int:
@@ -147,3 +145,16 @@ def _libraries(modules: int) -> Any:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
+
+
+def threaded(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`map` on as many threads as `OMP_NUM_THREADS` says, or else as there are cores."""
+    from joblib import cpu_count
+
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    threads = min(int(asked) if asked.isdecimal() else cpu_count(), len(items), _MOST_THREADS)
+    if threads <= 1:
+        return list(map(function, items))
+    # The threads change the filters in no fixed order, so this puts the caller's back.
+    with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(function, items))

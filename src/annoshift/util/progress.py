@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -26,6 +27,13 @@ class Counted(str):
 
     def __reduce__(self) -> tuple[type, tuple[str]]:
         return str, (str(self),)
+
+
+def print_any_character() -> None:
+    """A name or a σ that the terminal can't show is escaped, and doesn't lose the result."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
 
 
 def silent(step: str) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from annoshift.core.evidence import Evidence
 from annoshift.core.result import Annotation, Basis, DomainSize, Reread, Result
+from annoshift.core.rules import Rules
 from annoshift.core.scale import Scale
 from annoshift.core.verdicts import Search
 from annoshift.evidence.gather import Gathered
@@ -13,20 +14,25 @@ from annoshift.verdict.tree import decide
 
 
 def conclude(gathered: Gathered, names: tuple[str, str], search: Search) -> Result:
-    evidence, rows = gathered.evidence, gathered.rows
+    rows = gathered.rows
     a, b = (
         DomainSize(name, int(side.sum()), rows.groups.count(side))
         for name, side in zip(names, (rows.in_a, rows.in_b), strict=True)
     )
-    return Result(
-        **_decided(evidence, rows.scale, search),
-        a=a,
-        b=b,
-        scale=rows.scale,
-        confidence_level=rows.rules.confidence_level,
-        rules=rows.rules,
-        declared=rows.declared,
-    )
+    return replace(result_of(gathered.evidence, a, b, rows.scale, rows.rules, search), declared=rows.declared)
+
+
+def result_of(
+    evidence: Evidence, a: DomainSize, b: DomainSize, scale: Scale, rules: Rules, search: Search
+) -> Result:
+    """From summary numbers alone, such as those that the study logs."""
+    decided = _decided(evidence, scale, search)
+    return Result(**decided, a=a, b=b, scale=scale, confidence_level=rules.confidence_level, rules=rules)
+
+
+def after_search(result: Result, search: Search) -> Result:
+    """Decide again, now that the search for a correction has ended."""
+    return replace(result, **_decided(result.evidence, result.scale, search))
 
 
 def reconsider(result: Result, change: Callable[[Evidence], Evidence]) -> Result:

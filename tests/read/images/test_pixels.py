@@ -3,14 +3,25 @@ import struct
 import zlib
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
-from annoshift.read.images.pixels import from_pixels, read_image, read_images
+from annoshift.read.images.pictures import read_image
+from annoshift.read.images.pixels import from_pixels
+from annoshift.study.stages import ingest
 from annoshift.util.errors import InputError
 
 # Asymmetric, and with every grey level, so that a flip or a change of scale shows.
 GREY = (np.add.outer(np.arange(160) * 1.2, np.arange(160) * 0.405)).round().astype(np.uint8)
+
+
+def read_images(paths):
+    """As the study reads them."""
+    names = [path.name for path in paths]
+    return ingest.read_images(
+        pd.DataFrame({"path": map(str, paths), "file": names, "subject": names}), "scans"
+    )
 
 
 def saved(pixels, kind="PNG", mode=None, **options):
@@ -144,7 +155,7 @@ def test_a_bad_file_is_named_with_its_cause(tmp_path, content, cause):
 def test_one_error_names_every_bad_file(tmp_path):
     (tmp_path / "good.png").write_bytes(saved(GREY))
     (tmp_path / "empty.png").touch()
-    with pytest.raises(InputError, match=r"empty\.png is empty.*\n.*gone\.png can't be opened"):
+    with pytest.raises(InputError, match=r"empty\.png' is empty.*gone\.png' can't be opened"):
         read_images([tmp_path / name for name in ("empty.png", "good.png", "gone.png")])
 
 
@@ -154,7 +165,7 @@ def test_images_that_were_scaled_differently_are_pointed_out(tmp_path, caplog, d
     for path, bits in zip(paths, depths, strict=True):
         path.write_bytes(saved(deep(bits)))
     np.testing.assert_array_equal(read_images(paths), [GREY, GREY])
-    assert (f"12 in {paths[0]}, 16 in {paths[1]}" in caplog.text) == warned
+    assert ("12 and 16 in scans" in caplog.text) == warned
 
 
 def test_real_16_bit_radiographs_against_their_upper_byte(shared):
@@ -166,8 +177,3 @@ def test_real_16_bit_radiographs_against_their_upper_byte(shared):
         deep_files += pixels.dtype == np.uint16
         assert image.mean() == pytest.approx(pixels.mean() / (257 if pixels.dtype == np.uint16 else 1), abs=1)
     assert deep_files == 4
-
-
-def test_real_dicom_is_refused_by_name(shared):
-    with pytest.raises(InputError, match=r"RG1_J2KI\.dcm is DICOM"):
-        read_image(shared / "dicom" / "RG1_J2KI.dcm")

@@ -29,7 +29,8 @@ resource.setrlimit(resource.RLIMIT_DATA, (used + (2 << 30),) * 2)
 resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
 for name, flags in json.loads(sys.argv[1]).items():
     try:
-        print(len(load([name] * (1 if "domain" in flags else 2), None, Settings(label="y", **flags)).samples[0].y), "rows")
+        dataset = load([name] * (1 if "domain" in flags else 2), None, Settings(label="y", **flags))
+        print(len(dataset.samples[0].y), "rows")
     except InputError as error:
         print(error)
 """

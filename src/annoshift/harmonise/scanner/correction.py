@@ -16,7 +16,7 @@ from annoshift.harmonise.scanner.transforms import apply
 from annoshift.harmonise.scanner.views import view
 from annoshift.harmonise.validity import worse_transfer
 from annoshift.models.folds import spread_over
-from annoshift.verdict.conclude import conclude
+from annoshift.verdict.conclude import after_search, conclude
 
 Source = Callable[[Ints], Grey]  # the uncorrected pictures of some rows of one side, numbered as in `HeldOut`
 Views = tuple[View, View]
@@ -42,28 +42,40 @@ def judge(
     show_images: bool = False,
 ) -> Result:
     """The diagnosis of images that differ. `after` is the evidence on the matched pictures, if tried."""
-    views = _views(before, match, source, show_images)
+    first, repeated = conclude(before, names, "none"), conclude(after, names, "none") if after else None
+    found = judge_results(
+        first, match, repeated, lambda: after is not None and erases_case_mix(after, match, source)
+    )
+    assert found.scanner is not None
+    as_given, matched = _views(before, match, source, show_images)
+    return replace(found, scanner=replace(found.scanner, before=as_given, after=matched))
+
+
+def judge_results(before: Result, match: Match, after: Result | None, erases: Callable[[], bool]) -> Result:
+    """The part of `judge` that needs no pixels. `erases` says whether the match may have erased case mix."""
+    uncorrected = after_search(before, "none")
     if after is None:
         outcome: Outcome = "no_difference" if match.a == match.b == Look() else "still_differ"
-        return replace(conclude(before, names, "none"), scanner=Scanner(match, outcome, *views))
-    repeated = replace(conclude(after, names, "none"), correction=Correction((), images=match.difference))
+        return replace(uncorrected, scanner=Scanner(match, outcome))
+    repeated = replace(after_search(after, "none"), correction=Correction((), images=match.difference))
     lost = worse_transfer(before.evidence) - worse_transfer(after.evidence)
     inputs = after.evidence.inputs
     if inputs is None or inputs.unexplained or repeated.verdict == "nonrecoverable_acquisition":
         outcome = "still_differ"
     elif inputs.auroc.high < _BELOW_CHANCE:
         outcome = "overfitted"
-    elif after.evidence.lacking or lost >= before.rows.rules.max_auroc_loss:
+    elif after.evidence.lacking or lost >= before.rules.max_auroc_loss:
         outcome = "signal_lost"
     elif not inputs.equivalent:
         outcome = "still_differ"
     else:
-        outcome = "case_mix" if _erases_case_mix(after, match, source) else "corrected"
-    scanner = Scanner(match, outcome, *views, inputs, after.evidence.gap, lost)
+        outcome = "case_mix" if erases() else "corrected"
+    scanner = Scanner(match, outcome, inputs, after.evidence.gap, lost)
     if outcome != "corrected":
-        return replace(conclude(before, names, "none"), scanner=scanner)
-    first = conclude(before, names, "found")
-    return replace(first, annotation=repeated.annotation, harmonised=repeated, scanner=scanner)
+        return replace(uncorrected, scanner=scanner)
+    return replace(
+        after_search(before, "found"), annotation=repeated.annotation, harmonised=repeated, scanner=scanner
+    )
 
 
 def _views(before: Gathered, match: Match, source: Source, show_images: bool) -> tuple[Views, Views]:
@@ -77,7 +89,7 @@ def _views(before: Gathered, match: Match, source: Source, show_images: bool) ->
     return (found[0][0], found[1][0]), (found[0][1], found[1][1])
 
 
-def _erases_case_mix(after: Gathered, match: Match, source: Source) -> bool:
+def erases_case_mix(after: Gathered, match: Match, source: Source) -> bool:
     """If sicker patients are brighter, matching brightness makes a sicker B look like A, graded higher.
 
     The part of the label difference that the match could have turned into a gap must be too small to have

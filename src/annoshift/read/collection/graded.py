@@ -1,4 +1,4 @@
-"""A collection of graded images: which files, whose, and with which grades. No image is opened here."""
+"""A collection of graded images: which files, whose, and with which grades."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from annoshift.read.collection.columns import find_column, warn_skipped
 from annoshift.read.collection.manifest import read_manifest
 from annoshift.read.images.names import Entry, grade_named, split_named, subject_and_side
 from annoshift.read.images.paths import PATH_COLUMNS, SUFFIXES, absolute, is_image, unwrapped, walk
+from annoshift.read.images.patients import dicom_patient
 from annoshift.read.tables.files import open_table
 from annoshift.util.errors import InputError
 from annoshift.util.words import count, listing
@@ -114,16 +115,16 @@ def _from_folders(root: Path) -> list[Entry]:
 
 
 def _subject(file: Path, grade_folder: Path) -> tuple[str, str]:
-    """Subject and side. If the file's name has no subject, a folder within the grade's stands for one."""
+    """Subject and side. The subject is DICOM's, or the file name's, or else a folder within the grade's."""
     *folders, _ = file.relative_to(grade_folder).parts
     subject, side = subject_and_side(file.stem)
     if folders and not any(map(str.isdigit, subject)):
         subject = folders[0]
-    return subject, side
+    return dicom_patient(file) or subject, side
 
 
 def _images(root: Path) -> list[Path]:
     files = sorted(filter(is_image, walk(root)))
     if not files:
-        raise InputError(f"{root} holds no PNG, JPEG or TIFF images. {_LAYOUT}")
+        raise InputError(f"{root} holds no PNG, JPEG, TIFF or DICOM images. {_LAYOUT}")
     return files

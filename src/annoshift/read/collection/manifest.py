@@ -16,6 +16,7 @@ from annoshift.read.collection.columns import (
 )
 from annoshift.read.images.names import Entry, split_named, subject_and_side
 from annoshift.read.images.paths import PATH_COLUMNS, located, path_texts
+from annoshift.read.images.patients import dicom_patient
 from annoshift.read.tables.grid import Table
 from annoshift.util.errors import InputError
 from annoshift.util.words import listing, quote
@@ -53,7 +54,13 @@ def read_manifest(table: Table, roots: tuple[Path, ...], grade_column: str | Non
             absent.append(f"{quote(name)} ({table.where(row)})")
         else:
             named_subject, named_side = subject_and_side(file.stem)
-            entry = Entry(str(file), subject or named_subject or name, side or named_side, int(grade), split)
+            entry = Entry(
+                str(file),
+                subject or dicom_patient(file) or named_subject or name,
+                side or named_side,
+                int(grade),
+                split,
+            )
             if entries.setdefault(file, entry) != entry:
                 raise InputError(
                     f"In {table.origin}, {table.where(row)} lists {quote(name)} again, with other values. "

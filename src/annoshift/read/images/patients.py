@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from pathlib import PurePosixPath
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
 
 from annoshift.core.domain import Guess, Notes
 from annoshift.core.settings import Settings
+from annoshift.read.images import dicom
 from annoshift.read.images.names import subject_and_side
+from annoshift.read.images.pixels import Unreadable, opened
 from annoshift.read.infer.screening import names_patient
 from annoshift.read.sources import Source
 from annoshift.read.tables.cells import as_keys
@@ -29,6 +32,14 @@ def compiled(pattern: str) -> re.Pattern[str]:
             f"--patient-pattern {typed(pattern)} is no regular expression ({error}). For names such as "
             r"p17_left.png, give '(p\d+)_'."
         ) from None
+
+
+def dicom_patient(path: Path) -> str:
+    """The PatientID of a DICOM file, unless it is a placeholder. "" for any other file."""
+    with suppress(Unreadable), opened(path) as file:
+        patient = str(dicom.header(file).get("PatientID") or "") if dicom.is_dicom(file) else ""
+        return "" if _PLACEHOLDER.fullmatch(patient) else patient
+    return ""
 
 
 def by_pattern(source: Source, pattern: re.Pattern[str]) -> list[str | None]:

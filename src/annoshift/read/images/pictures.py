@@ -6,9 +6,7 @@ import hashlib
 import json
 import os
 import time
-import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import BinaryIO, NamedTuple, TypeVar
@@ -20,15 +18,14 @@ from annoshift.read import limits
 from annoshift.read.images import dicom, duplicates, pixels
 from annoshift.read.images.cache import Cache, digest
 from annoshift.read.images.pixels import Levels, TooLarge, Unreadable, opened
-from annoshift.util.errors import InputError
-from annoshift.util.parallel import imap
+from annoshift.util.errors import InputError, require_extra
+from annoshift.util.parallel import imap, threaded
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 CHUNK = 128  # images in one task
 _READING, _DICOM_READING = 1, 2  # raised when a file gives another picture, so that cached ones aren't used
-_MOST_THREADS = 8  # each may hold a large image
 _LARGE_FILE = 2**20  # bytes, from which a file that the system says is unchanged isn't hashed again
 _SETTLED = 3  # seconds; a newer file could be written again within one tick of its clock
 _LARGE_IMAGE = 9  # times the standard picture's pixels, from which that picture is kept in the cache
@@ -138,7 +135,16 @@ def view(path: str, side: int) -> NDArray[np.uint8]:
     return np.array(image)
 
 
-def _decode(path: str) -> Levels:
+def read_image(path: str | os.PathLike[str] | bytes, size: int = 160) -> NDArray[np.uint8]:
+    """One image file, or its bytes, as a standard picture. Contrast is left as it is: it is evidence."""
+    require_extra("images", "PIL")
+    try:
+        return _decode(path if isinstance(path, bytes) else os.fspath(path)).resized(size)
+    except Unreadable as fault:
+        raise InputError(f"{'The image' if isinstance(path, bytes) else path} {fault}") from None
+
+
+def _decode(path: str | bytes) -> Levels:
     with opened(path) as file:
         return dicom.decode(file) if dicom.is_dicom(file) else pixels.decode(file)
 
@@ -150,16 +156,3 @@ def spread(
     chunks = (items[start : start + chunk] for start in range(0, len(items), chunk))
     for results in imap(partial(threaded, function), chunks, scheduler if items else None):
         yield from results
-
-
-def threaded(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """`map` on as many threads as `OMP_NUM_THREADS` says, or else as there are cores."""
-    from joblib import cpu_count
-
-    asked = os.environ.get("OMP_NUM_THREADS", "")
-    threads = min(int(asked) if asked.isdecimal() else cpu_count(), len(items), _MOST_THREADS)
-    if threads <= 1:
-        return list(map(function, items))
-    # The threads change the filters in no fixed order, so this puts the caller's back.
-    with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(function, items))

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import io
-import logging
 import re
 import stat
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
@@ -30,7 +29,6 @@ DEPTHS = (8, 10, 12, 14, 16)
 _PHOTOMETRIC, _WHITE_IS_ZERO = 262, 0  # a TIFF tag, and its value for a negative
 _PLANES = 284  # a TIFF tag, which is 2 where each colour is stored apart
 _DEEP_COLOUR = re.compile(r"RGB[AX]?;16[BLN]")
-log = logging.getLogger(__name__)
 
 
 class Unreadable(Exception):
@@ -64,55 +62,6 @@ class Levels(NamedTuple):
         from PIL.Image import Resampling
 
         return np.array(self.image(bits).resize((size, size), Resampling.BICUBIC))
-
-
-def read_image(path: str | Path | bytes, size: int = 160) -> NDArray[np.uint8]:
-    """An image file, or its bytes, as upright grey pixels resized to `size` × `size`.
-
-    The whole image is kept, so one that isn't square is stretched. Contrast is left as it is, because
-    a difference in contrast between two sites is evidence.
-    """
-    return _read(path, size)[0]
-
-
-def _read(path: str | Path | bytes, size: int) -> tuple[NDArray[np.uint8], float]:
-    require_extra("images", "PIL")
-    try:
-        with opened(path) as file:
-            levels = decode(file, low_bytes=False)  # as stored models were trained
-        return levels.resized(size), levels.peak
-    except Unreadable as error:
-        raise InputError(f"{'The image' if isinstance(path, bytes) else path} {error}") from None
-
-
-def read_images(
-    paths: Sequence[str | Path], size: int = 160, progress: Callable[[int, int], object] | None = None
-) -> NDArray[np.uint8]:
-    """Many files, stacked. One error names the unreadable ones, so that they can be mended in one go."""
-    images = np.empty((len(paths), size, size), np.uint8)
-    faults: list[str] = []
-    depths: dict[int, str | Path] = {}
-    for row, path in enumerate(paths):
-        try:
-            images[row], peak = _read(path, size)
-            if peak:
-                depths.setdefault(bits_for(peak), path)
-        except InputError as error:
-            faults.append(str(error))
-            if len(faults) == 10:
-                faults.append("There may be more: reading stopped here.")
-                break
-        if progress:
-            progress(row + 1, len(paths))
-    if faults:
-        raise InputError("\n".join(dict.fromkeys(faults)))
-    if len(depths) > 1:
-        log.warning(
-            "Deep images are scaled by the bits that their values use, and these differ: %s. If one scanner "
-            "made them, the darker ones are now too bright: export them all as 8-bit, with one window.",
-            ", ".join(f"{bits} in {path}" for bits, path in sorted(depths.items())),
-        )
-    return images
 
 
 def from_pixels(pixels: NDArray[Any], size: int = 160) -> NDArray[np.uint8]:
@@ -153,22 +102,19 @@ def header(file: BinaryIO) -> ImageFile:
     from PIL import Image, UnidentifiedImageError
 
     file.seek(0)
-    start = file.read(132)
+    start = file.read(1)
     try:
         image = Image.open(file, formats=_FORMATS)
     except Image.DecompressionBombError:
         raise TooLarge(f"is past the limit of {MAX_PIXELS:,} pixels. Shrink it.") from None
     except UnidentifiedImageError:
-        if start[128:] == b"DICM":
-            raise Unreadable("is DICOM, which the study doesn't read. Export it as a 16-bit PNG.") from None
         raise Unreadable(f"is {'no image that we read' if start else 'empty'}. {_CONVERT}") from None
     check_size(*image.size)
     _check_single(image)
     return image
 
 
-def decode(file: BinaryIO, *, low_bytes: bool = True) -> Levels:
-    """Without `low_bytes`, 16-bit colour is cut to its upper 8 bits, as Pillow reads it."""
+def decode(file: BinaryIO) -> Levels:
     image = header(file)
     tags = getattr(image, "tag_v2", {})
     layout = str(image.tile[0].args)
@@ -176,7 +122,7 @@ def decode(file: BinaryIO, *, low_bytes: bool = True) -> Levels:
     _load_upright(image)
     if image.mode.startswith(("I", "F")):  # Pillow's own conversion would clip these at 255
         return Levels(np.asarray(image), negative)
-    if low_bytes and _DEEP_COLOUR.search(layout) and not planes:
+    if _DEEP_COLOUR.search(layout) and not planes:
         return Levels(luminance(np.asarray(image).astype(np.uint16) << 8 | _low_bytes(header(file))))
     grey = _grey(image)
     if ";16" in layout and 0 < grey.max() < 64:

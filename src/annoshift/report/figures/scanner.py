@@ -15,7 +15,7 @@ from annoshift.report.prose.terms import Terms
 _LEAST_RANGE = 10  # grey levels, so that chance doesn't look like a difference
 _LEAST_POWER = 1e-2
 
-Stage = tuple[str, tuple[View, View]]
+Stage = tuple[str, tuple[View, ...]]
 
 
 def draw(result: Result) -> Figure:
@@ -80,7 +80,7 @@ def _picture(axes: Axes, picture: Grey | None, label: str, *, hidden: bool = Tru
     axes.set_xlabel(label, size=9.5, color=INK)
 
 
-def _spectra(axes: Axes, terms: Terms, views: tuple[View, View]) -> None:
+def _spectra(axes: Axes, terms: Terms, views: tuple[View, ...]) -> None:
     for view, colour, style in zip(views, (BLUE, ORANGE), ("-", "--"), strict=True):
         cycles = (np.arange(len(view.spectrum)) + 0.5) / len(view.spectrum) / 2
         axes.semilogy(cycles[1:], view.spectrum[1:].clip(min=_LEAST_POWER), style, color=colour, label="-")

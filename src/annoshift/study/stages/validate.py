@@ -1,10 +1,10 @@
-"""Stages: check the data with Great Expectations, after ingesting and again before training."""
+"""Stage: check the source, the splits and the variants with Great Expectations, before any training."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,9 +12,11 @@ import pandas as pd
 
 from annoshift.study import layout
 from annoshift.study.params import REFERENCE, Params
-from annoshift.study.split import SPLITS
-from annoshift.study.storage import read_array, read_table, write_json
-from annoshift.study.variants import pool
+from annoshift.study.records import opened_store, sealed, write_runs
+from annoshift.study.stages.split import SPLITS
+from annoshift.study.stages.variants import pool
+from annoshift.study.storage import dvc_hash, read_array, read_table
+from annoshift.tracking import Run
 from annoshift.util.errors import InputError
 from annoshift.util.files import write_text
 
@@ -26,6 +28,7 @@ from great_expectations.data_context.types.base import ProgressBarsConfig
 
 MIN_CLASS_IMAGES = 2  # in each split of each domain; whether that is enough for a verdict is decided later
 _MANIFEST_COLUMNS = ["image", "file", "subject", "side", "grade", "split", "digest"]
+_REBUILD = "Delete data/variants, and run the study again."
 _ROWS_SHOWN = 10
 _IMAGES_COMPARED = 64
 
@@ -40,46 +43,83 @@ class Check:
     fix: str
 
 
-def source(params: Params) -> None:
-    manifest = read_table(layout.MANIFEST)
-    _report("source", require(source_checks(manifest, read_array(layout.IMAGES).shape, params)))
+def run(params: Params) -> None:
+    store, experiment = opened_store()
+    run = Run("validate the data", tags={"kind": "validation"})
+    with store.live(run, experiment) as live:
+        manifest = read_table(layout.MANIFEST)
+        outcomes = evaluate(source_checks(manifest, read_array(layout.IMAGES).shape, params))
+        if all(outcome.success for _, outcome in outcomes):  # or else the rest would fail for the same cause
+            outcomes += evaluate(_made_checks(params))
+        write_text(layout.VALIDATION_REPORT, report(outcomes))
+        metrics = {"checks": len(outcomes), "failed_checks": sum(not own.success for _, own in outcomes)}
+        tags = {
+            **run.tags,
+            f"dvc.{layout.MANIFEST.as_posix()}": dvc_hash(layout.MANIFEST),
+            "report": dvc_hash(layout.VALIDATION_REPORT),
+        }
+        live.update(
+            run := sealed(replace(run, metrics=metrics, tags=tags, artifacts=[layout.VALIDATION_REPORT]))
+        )
+        require(outcomes)
+    write_runs(layout.VALIDATION, {"validation": run})
+    write_text(layout.CHECKS / "passed.txt", "passed\n")  # what later stages depend on: it never changes
+    print(f"All {len(outcomes)} checks passed")
 
 
-def variants(params: Params) -> None:
+def _made_checks(params: Params) -> Iterator[Check]:
     splits, archive = read_table(layout.SPLITS), read_array(layout.IMAGES)
-    tables = {name: read_table(layout.cases(name)) for name in (REFERENCE, *params.conditions)}
-    checks = list(split_checks(splits))
+    tables = {name: read_table(layout.cases(name)) for name in params.variants}
+    yield from split_checks(splits)
     for name, cases in tables.items():
-        checks += variant_checks(name, cases, splits, params)
+        yield from variant_checks(name, cases, splits, params)
         if name != REFERENCE:
-            checks.append(sharing_check(name, cases, tables[REFERENCE], params))
-            checks.append(image_check(name, cases, read_array(layout.degraded(name)), archive, params))
-    _report("variants", require(checks))
+            yield sharing_check(name, cases, tables[REFERENCE], params)
+            yield image_check(name, cases, read_array(layout.degraded(name)), archive, params)
 
 
-def _report(name: str, claims: list[str]) -> None:
-    write_json(layout.CHECKS / f"{name}.json", {"passed": claims})
-    # Later stages depend on this constant file, so one changed variant doesn't retrain the others.
-    write_text(layout.CHECKS / f"{name}_passed.txt", "passed\n")
-    print(f"All {len(claims)} checks passed")
-
-
-def require(checks: Any) -> list[str]:
-    """The claims that held. If any didn't, one error names each, with its rows."""
+def evaluate(checks: Iterable[Check]) -> list[tuple[Check, Any]]:
+    """Each check with Great Expectations' result."""
     context = gx.get_context(mode="ephemeral")
     context.variables.progress_bars = ProgressBarsConfig(globally=False)
     asset = context.data_sources.add_pandas("study").add_dataframe_asset("table")
-    definition = asset.add_batch_definition_whole_dataframe("all")
-    claims, failures = [], []
+    definition, outcomes = asset.add_batch_definition_whole_dataframe("all"), []
     for check in checks:
         batch = definition.get_batch({"dataframe": check.table.reset_index(drop=True)})
-        outcome = batch.validate(check.expectation, result_format="COMPLETE")
-        claims.append(check.claim)
-        if not outcome.success:
-            failures.append(f"- Expected: {check.claim}. {_offenders(check, outcome.result)} {check.fix}")
+        outcomes.append((check, batch.validate(check.expectation, result_format="COMPLETE")))
+    return outcomes
+
+
+def report(outcomes: list[tuple[Check, Any]]) -> str:
+    """Counts only. Great Expectations' own pages show failing values, which may be patients'."""
+    failed = sum(not outcome.success for _, outcome in outcomes)
+    lines = [
+        "# Data validation",
+        "",
+        f"Great Expectations ran {len(outcomes)} checks, and {failed} failed.",
+        "",
+    ]
+    lines += ["| outcome | claim | expectation | rows checked | unexpected |", "|---|---|---|---|---|"]
+    for check, outcome in sorted(outcomes, key=lambda pair: pair[1].success):
+        cells = [
+            "passed" if outcome.success else "**failed**",
+            check.claim,
+            f"`{check.expectation.expectation_type}`",
+        ]
+        cells += [f"{len(check.table):,}", str(outcome.result.get("unexpected_count", "–"))]
+        lines.append(f"| {' | '.join(cells)} |")
+    return "\n".join(lines) + "\n"
+
+
+def require(outcomes: list[tuple[Check, Any]]) -> None:
+    """One error names each check that failed, with its rows."""
+    failures = [
+        f"- Expected: {check.claim}. {_offenders(check, outcome.result)} {check.fix}"
+        for check, outcome in outcomes
+        if not outcome.success
+    ]
     if failures:
         raise InputError("\n".join(["The data failed validation.", *failures]))
-    return claims
 
 
 def _offenders(check: Check, result: dict[str, Any]) -> str:
@@ -134,7 +174,7 @@ def split_checks(splits: pd.DataFrame) -> Iterator[Check]:
 def variant_checks(name: str, cases: pd.DataFrame, splits: pd.DataFrame, params: Params) -> Iterator[Check]:
     """A variant is what its parameters say: these rows, with these labels."""
     condition, cut, whole = params.condition(name), params.cut(name), pool(splits, name)
-    again = f"Rebuild it: dvc repro --force --single-item {_stage(name)}"
+    again = _REBUILD
     origin = whole.set_index("image").reindex(cases["image"]).set_axis(cases.index)
     faithful = (cases[["subject", "grade", "split"]] == origin[["subject", "grade", "split"]]).all(axis=1)
     rows = pd.DataFrame(
@@ -186,7 +226,7 @@ def image_check(name: str, cases: pd.DataFrame, own: Any, archive: Any, params: 
     """A spread of its images against SciPy's Gaussian filter, which shares no code with the stage's."""
     from scipy.ndimage import gaussian_filter
 
-    condition, again = params.condition(name), f"Rebuild it: dvc repro --force --single-item {_stage(name)}"
+    condition, again = params.condition(name), _REBUILD
     expected = len(cases) if condition.degrades else 0
     if len(own) != expected or not expected:
         table = pd.DataFrame({"images": [len(own)]}, index=[name])
@@ -202,7 +242,3 @@ def image_check(name: str, cases: pd.DataFrame, own: Any, archive: Any, params: 
         errors[f"image {cases['image'].iloc[row]}"] = np.abs(own[row] - ideal.clip(0, 255)).mean().round(2)
     claim = f"{name}'s images have blur {condition.blur:g} and contrast {condition.contrast:g}"
     return Check(claim, pd.DataFrame({"grey levels off": errors}), _between("grey levels off", 0, 0.5), again)
-
-
-def _stage(name: str) -> str:
-    return "variant_a" if name == REFERENCE else f"variant@{name}"

@@ -11,7 +11,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import MultipleLocator, PercentFormatter
 
 from annoshift.report.figures.style import BLUE, INK, MUTED, ORANGE
-from annoshift.study.figures_style import DPI, GREEN, PURPLE, RULE
+from annoshift.study.figures.style import DPI, GREEN, PURPLE, RULE
 
 _X_LABELS = {"threshold": "B's labelling threshold (A's is 0)", "mean": "B's mean severity (A's is 0)"}
 _Y_LABELS = ("Net direction", "Labelling gap, B − A", "Annotation shift?\nShare of runs")

@@ -1,31 +1,27 @@
-"""Stage: from the test split's predictions to a verdict per condition, with the summary and figures."""
+"""Stage: turn each condition's diagnostics, as MLflow holds them, into its verdict. Then log the verdicts."""
 
 from __future__ import annotations
 
+import shutil
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from annoshift.core.held_out import HeldOut
-from annoshift.core.result import Result
-from annoshift.core.rules import Rules
-from annoshift.core.scale import BINARY
-from annoshift.evidence.gather import Gathered, gather
-from annoshift.harmonise.scanner.correction import judge
+from annoshift.report import text
 from annoshift.report.figures import flowchart
-from annoshift.report.figures import scanner as scanner_figures
 from annoshift.study import layout, summary
-from annoshift.study.figures_signature import signature_figure
+from annoshift.study.diagnostics import Diagnostics
+from annoshift.study.figures.signature import signature_figure
 from annoshift.study.findings import finding
 from annoshift.study.params import REFERENCE, Params
-from annoshift.study.problems import Problem, rows
-from annoshift.study.records import read_match, read_runs
-from annoshift.study.storage import read_json, read_table, write_figure, write_json, write_table
+from annoshift.study.problems import rows
+from annoshift.study.publish import publish
+from annoshift.study.records import opened_store, read_runs
+from annoshift.study.replay import replay
+from annoshift.study.storage import read_json, write_figure, write_json, write_table
+from annoshift.tracking import Store
 from annoshift.util.files import write_text
-from annoshift.verdict.conclude import conclude
 
-_NAMES = ("A", "B")
 # `dvc metrics` and `dvc exp show` give each metric a column, so they get only these.
 _HEADLINE = (
     "gap_low",
@@ -41,7 +37,15 @@ _HEADLINE = (
 
 
 def run(params: Params) -> None:
-    results = {name: _diagnosed(params, name) for name in params.conditions}
+    store, _ = opened_store()
+    publish(params, store, decide(params, store))
+    write_text(layout.LOGGED, "The verdicts are in MLflow.\n")
+
+
+def decide(params: Params, store: Store) -> dict[str, str]:
+    """Write the verdicts, the summary and the figures. Returns the run that each verdict was made from."""
+    runs = {name: replay(store, layout.diagnostics(name))["diagnostics"] for name in params.conditions}
+    results = {name: Diagnostics.of(store.read(run_id)).decide() for name, run_id in runs.items()}
     study: dict[str, Any] = {
         "source": summary.source_name(params),
         "model": params.model,
@@ -53,47 +57,20 @@ def run(params: Params) -> None:
         },
         "synthetic": read_json(layout.SYNTHETIC / "verdicts.json")["scenarios"],
     }
-    title = f"Test split: {summary.title(params)}"
+    title = f"{'Cross-fitted' if params.cross_fits else 'Test split'}: {summary.title(params)}"
     write_figure(layout.FIGURES / "signature.png", signature_figure(results, title=title, measure="auroc"))
     for name, result in results.items():
         write_figure(layout.figure("flowchart", name), flowchart.draw(result.path))
         if result.harmonised:
             write_figure(layout.figure("flowchart-corrected", name), flowchart.draw(result.harmonised.path))
         if result.scanner:
-            write_figure(layout.figure("scanners", name), scanner_figures.draw(result))
+            shutil.copyfile(layout.scanner_figure(name), layout.figure("scanners", name))
     _write_for_dvc(study["conditions"])
-    write_text(layout.SUMMARY, summary.document(params, study, {name: str(r) for name, r in results.items()}))
+    write_text(
+        layout.SUMMARY, summary.document(params, study, {name: text.render(r) for name, r in results.items()})
+    )
     write_json(layout.VERDICTS, study)
-
-
-def _diagnosed(params: Params, name: str) -> Result:
-    """The deciding code gets predictions, pixels and the estimated match, but nothing that was induced."""
-    table = read_table(layout.predictions(name))
-    before = _gathered(table, "", params.threshold)
-    untried = conclude(before, _NAMES, "not_tried")
-    if untried.verdict != "acquisition" or not params.condition(name).harmonise:
-        return untried
-    match, tried = read_match(layout.correction(name))
-    assert match is not None
-    after = _gathered(table, "corrected_", params.threshold) if tried else None
-    return judge(
-        before, match, after, _NAMES, Problem(name, "domain").inputs("test", pixels=True).__getitem__
-    )
-
-
-def _gathered(table: pd.DataFrame, prefix: str, threshold: float) -> Gathered:
-    held_out = HeldOut(
-        BINARY,
-        y=table["label"].to_numpy(float),
-        in_b=table["in_b"].to_numpy(bool),
-        groups=table["patient"].to_numpy(np.intp),
-        by_a=table[f"{prefix}by_a"].to_numpy(float),
-        by_b=table[f"{prefix}by_b"].to_numpy(float),
-        domain=table[f"{prefix}p_in_b"].to_numpy(float),
-        threshold=threshold,
-        images=True,
-    )
-    return gather(held_out, Rules())
+    return runs
 
 
 def induced(params: Params, name: str) -> tuple[str, ...]:
@@ -107,8 +84,8 @@ def induced(params: Params, name: str) -> tuple[str, ...]:
 
 
 def _true_gap(params: Params, name: str) -> float:
-    """The grades tell what A's cut would make of B's test images."""
-    cases = rows((name,), "test")
+    """The grades tell what A's cut would make of B's held-out images."""
+    cases = rows((name,), params.evaluated)
     return float(cases["label"].mean() - (cases["grade"] >= params.reference.cut).mean())
 
 

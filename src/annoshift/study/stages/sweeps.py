@@ -6,24 +6,37 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, cpu_count, delayed
 
 from annoshift._api.diagnosis import diagnose
 from annoshift.core.result import Result
 from annoshift.study import layout
-from annoshift.study.figures_sweeps import combined_sweep_figure, sweep_figure
+from annoshift.study.figures.sweeps import combined_sweep_figure, sweep_figure
 from annoshift.study.params import Params
-from annoshift.study.storage import write_figure, write_table
+from annoshift.study.records import opened_store, sealed, write_runs
+from annoshift.study.storage import dvc_hash, write_figure, write_table
 from annoshift.synthetic import REFERENCE, Scenario, draw, true_gap
+from annoshift.tracking import Run
 
 STEPS = (-1.0, -0.7, -0.4, -0.2, 0.0, 0.2, 0.4, 0.7, 1.0)  # in SDs of A's severity
 COMBINED_MEANS = (-0.7, 0.0, 0.7)
+_ROWS_A_PROCESS = 100_000  # less work isn't worth starting one
 
 
 def run(params: Params) -> None:
-    table = run_sweeps(rows=params.sweeps.rows, repeats=params.sweeps.repeats, seed=params.seed)
-    write_table(layout.SWEEPS / "sweeps.csv", table)
-    write_figure(layout.SWEEPS / "threshold_and_mean.png", sweep_figure(table))
-    write_figure(layout.SWEEPS / "combined.png", combined_sweep_figure(table))
+    store, _ = opened_store()
+    run = Run(
+        "synthetic sweeps", {**params.sweeps.model_dump(), "seed": params.seed}, tags={"kind": "sweeps"}
+    )
+    files = [layout.SWEEPS / name for name in ("sweeps.csv", "threshold_and_mean.png", "combined.png")]
+    with store.live(run, store.experiment()) as live:
+        table = run_sweeps(rows=params.sweeps.rows, repeats=params.sweeps.repeats, seed=params.seed)
+        write_table(files[0], table)
+        write_figure(files[1], sweep_figure(table))
+        write_figure(files[2], combined_sweep_figure(table))
+        tags = {**run.tags, f"dvc.{files[0].as_posix()}": dvc_hash(files[0])}
+        live.update(run := sealed(replace(run, tags=tags, artifacts=files)))
+    write_runs(layout.SWEEPS / "runs.json", {"sweeps": run})
 
 
 def run_sweeps(*, rows: int, repeats: int, seed: int) -> pd.DataFrame:
@@ -33,12 +46,16 @@ def run_sweeps(*, rows: int, repeats: int, seed: int) -> pd.DataFrame:
     threshold. Every run draws both domains afresh.
     """
     points = sorted({*product(COMBINED_MEANS, STEPS), *product(STEPS, [REFERENCE.threshold])})
-    runs = []
+    runs, jobs = [], []
     for (point, (mean, threshold)), repeat in product(enumerate(points), range(repeats)):
-        scenario = replace(REFERENCE, mean=mean, threshold=threshold)
-        found = _diagnosed(scenario, rows, np.random.default_rng([seed, point, repeat]), seed)
-        runs.append({"mean": mean, "threshold": threshold, "repeat": repeat, "rows": rows} | found)
-    return pd.DataFrame(runs)
+        scenario, rng = (
+            replace(REFERENCE, mean=mean, threshold=threshold),
+            np.random.default_rng([seed, point, repeat]),
+        )
+        runs.append({"mean": mean, "threshold": threshold, "repeat": repeat, "rows": rows})
+        jobs.append(delayed(_diagnosed)(scenario, rows, rng, seed))
+    processes = min(cpu_count(), len(jobs) * rows // _ROWS_A_PROCESS + 1)
+    return pd.DataFrame([run | found for run, found in zip(runs, Parallel(processes)(jobs), strict=True)])
 
 
 def _diagnosed(scenario: Scenario, rows: int, rng: np.random.Generator, seed: int) -> dict[str, Any]:

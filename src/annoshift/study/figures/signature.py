@@ -15,7 +15,7 @@ from matplotlib.patches import Rectangle
 from annoshift.core.evidence import Estimate
 from annoshift.core.result import Result
 from annoshift.report.figures.style import BLUE, INK, MUTED, ORANGE
-from annoshift.study.figures_style import DPI, GREEN, RULE
+from annoshift.study.figures.style import DPI, GREEN, RULE
 
 Measure = Literal["auroc", "accuracy"]
 

@@ -1,0 +1,214 @@
+# Written by requirements/update.py.
+python: "3.11"
+build_dependencies:
+  - pip
+dependencies:
+  - aiohappyeyeballs==2.7.1
+  - aiohttp==3.14.5
+  - aiohttp-retry==2.9.1
+  - aiosignal==1.4.0
+  - alembic==1.20.1
+  - altair==6.4.0
+  - amqp==5.4.2
+  - annotated-doc==0.0.7
+  - annotated-types==0.8.0
+  - antlr4-python3-runtime==4.9.3
+  - anyio==4.16.0
+  - appdirs==1.4.4
+  - asyncssh==2.24.1
+  - atpublic==9.0.0
+  - attrs==26.1.0
+  - billiard==4.3.2
+  - blinker==1.9.0
+  - cachetools==7.3.6
+  - celery==5.7.0
+  - certifi==2026.10.19.post1
+  - cffi==2.1.1
+  - chardet==7.8.0
+  - charset-normalizer==3.5.3
+  - clevercsv==0.8.5
+  - click==8.5.1
+  - click-didyoumean==0.3.1
+  - click-plugins==1.1.1.2
+  - click-repl==0.4.1
+  - cloudpickle==3.1.3
+  - colorama==0.4.6
+  - colorlog==6.12.0
+  - configobj==5.0.9
+  - contourpy==1.3.3
+  - cryptography==50.0.2
+  - cuda-bindings==13.5.1 ; python_full_version < '3.15' and platform_machine != 'aarch64' and sys_platform == 'linux'
+  - cuda-pathfinder==1.10.2 ; python_full_version < '3.15' and platform_machine != 'aarch64' and sys_platform == 'linux'
+  - cuda-toolkit==13.0.3.0 ; platform_machine != 'aarch64' and sys_platform == 'linux'
+  - cycler==0.12.1
+  - databricks-sdk==0.178.0
+  - dictdiffer==0.10.0
+  - diskcache==5.6.3
+  - distro==1.9.0
+  - docker==7.2.0
+  - dpath==2.2.0
+  - dulwich==1.2.22
+  - dvc==3.67.1
+  - dvc-data==3.18.3
+  - dvc-http==2.32.0
+  - dvc-objects==5.3.1
+  - dvc-render==1.0.2
+  - dvc-studio-client==0.24.0
+  - dvc-task==0.40.2
+  - entrypoints==0.4.2
+  - fastapi==0.168.4
+  - filelock==4.7.0
+  - flask==3.1.3
+  - flask-cors==6.0.5
+  - flatten-dict==0.6.0
+  - flufl-lock==9.2.0
+  - fonttools==4.69.1
+  - frozenlist==1.8.0
+  - fsspec==2026.9.0
+  - funcy==2.1
+  - gitdb==4.0.12
+  - gitpython==3.2.1
+  - google-auth==2.63.7
+  - grandalf==0.8
+  - graphene==3.4.3
+  - graphql-core==3.2.14
+  - graphql-relay==3.2.0
+  - great-expectations==1.25.0
+  - gto==1.10.1
+  - gunicorn==26.2.0 ; sys_platform != 'win32'
+  - h11==0.16.0
+  - hf-xet==1.8.2 ; platform_machine == 'AMD64' or platform_machine == 'ARM64' or platform_machine == 'aarch64' or platform_machine == 'amd64' or platform_machine == 'arm64' or platform_machine == 'x86_64'
+  - httpcore2==2.18.2 ; sys_platform != 'emscripten'
+  - httpx2==2.18.2
+  - httpx2-jsfetch==1.0 ; python_full_version >= '3.12' and sys_platform == 'emscripten'
+  - huey==3.5.5
+  - huggingface-hub==2.8.0
+  - hydra-core==1.3.8
+  - idna==3.22
+  - imagecodecs==2026.3.6 ; python_full_version < '3.12'
+  - imagecodecs==2026.11.11 ; python_full_version >= '3.12'
+  - importlib-metadata==10.2.0
+  - iterative-telemetry==0.0.10
+  - itsdangerous==2.2.0
+  - jinja2==3.1.6
+  - joblib==1.6.0
+  - jsonschema==4.26.0
+  - jsonschema-specifications==2025.9.1
+  - kiwisolver==1.5.1
+  - kombu==5.7.0
+  - lazy-importer==0.1.0 ; python_full_version < '3.15'
+  - mako==1.4.3
+  - markdown-it-py==4.4.0
+  - markupsafe==3.0.4
+  - marshmallow==4.4.0
+  - matplotlib==3.11.2
+  - mdurl==0.1.2
+  - mistune==3.4.0
+  - mlflow==3.18.2
+  - mlflow-skinny==3.18.2
+  - mlflow-tracing==3.18.2
+  - mpmath==1.3.0
+  - multidict==7.3.0
+  - narwhals==2.31.0
+  - networkx==3.6.1
+  - numpy==2.4.6
+  - nvidia-cublas==13.1.1.3 ; platform_machine != 'aarch64' and sys_platform == 'linux'
+  - nvidia-cuda-cupti==13.0.85 ; platform_machine == 'x86_64' and sys_platform == 'linux'
+  - nvidia-cuda-nvrtc==13.0.88 ; platform_machine != 'aarch64' and sys_platform == 'linux'
+  - nvidia-cuda-runtime==13.0.96 ; platform_machine == 'x86_64' and sys_platform == 'linux'
+  - nvidia-cudnn-cu13==9.24.0.43 ; platform_machine != 'aarch64' and sys_platform == 'linux'
+  - nvidia-cufft==12.0.0.61 ; platform_machine == 'x86_64' and sys_platform == 'linux'
+  - nvidia-cufile==1.15.1.6 ; platform_machine == 'x86_64' and sys_platform == 'linux'
+  - nvidia-curand==10.4.0.35 ; platform_machine == 'x86_64' and sys_platform == 'linux'
+  - nvidia-cusolver==12.0.4.66 ; platform_machine == 'x86_64' and sys_platform == 'linux'
+  - nvidia-cusparse==12.6.3.3 ; platform_machine == 'x86_64' and sys_platform == 'linux'
+  - nvidia-cusparselt-cu13==0.8.1 ; platform_machine != 'aarch64' and sys_platform == 'linux'
+  - nvidia-nccl-cu13==2.30.7 ; platform_machine != 'aarch64' and sys_platform == 'linux'
+  - nvidia-nvjitlink==13.5.79 ; platform_machine == 'x86_64' and sys_platform == 'linux'
+  - nvidia-nvshmem-cu13==3.4.5 ; platform_machine != 'aarch64' and sys_platform == 'linux'
+  - nvidia-nvtx==13.0.85 ; platform_machine == 'x86_64' and sys_platform == 'linux'
+  - omegaconf==2.3.1
+  - opentelemetry-api==1.46.2
+  - opentelemetry-proto==1.46.2
+  - opentelemetry-sdk==1.46.2
+  - opentelemetry-semantic-conventions==0.67b2
+  - optuna==5.1.0
+  - orjson==3.13.0 ; implementation_name == 'cpython'
+  - packaging==26.4
+  - pandas==3.1.2
+  - pathspec==1.1.1
+  - pillow==13.0.0
+  - platformdirs==4.16.0
+  - prettytable==3.19.0
+  - prompt-toolkit==3.0.53
+  - propcache==0.5.4
+  - protobuf==7.37.1
+  - psutil==7.2.2
+  - pyarrow==26.0.1
+  - pyasn1==0.6.5
+  - pyasn1-modules==0.4.2
+  - pycparser==3.12 ; implementation_name != 'PyPy'
+  - pydantic==2.14.4
+  - pydantic-core==2.50.5
+  - pydantic-settings==2.16.4
+  - pydicom==3.0.2
+  - pydot==4.0.1
+  - pygit2==1.21.0
+  - pygments==2.21.1
+  - pygtrie==2.6.2
+  - pyparsing==3.3.4
+  - pyreadstat==1.3.9
+  - python-calamine==0.11.0
+  - python-dateutil==2.9.0.post0
+  - python-dotenv==1.2.4
+  - python-multipart==0.0.37
+  - pywin32==312 ; sys_platform == 'win32'
+  - pyyaml==6.0.5
+  - referencing==0.37.0
+  - regex==2026.12.28
+  - requests==2.34.2
+  - rich==15.0.0
+  - rpds-py==2026.9.1
+  - ruamel-yaml==0.19.1
+  - safetensors==0.8.0
+  - scikit-learn==1.9.1
+  - scipy==1.17.1
+  - scmrepo==3.6.2
+  - semver==3.2.2
+  - setuptools==84.2.1 ; python_full_version >= '3.12' or platform_machine != 'aarch64'
+  - shortuuid==1.0.13
+  - shtab==1.14.2
+  - six==1.17.0
+  - skops==0.16.0
+  - smmap==5.0.3
+  - sqlalchemy==2.1.10
+  - sqlparse==0.6.1
+  - sqltrie==0.12.0
+  - starlette==1.11.2
+  - sympy==1.14.0
+  - tabulate==0.10.0
+  - threadpoolctl==3.8.0
+  - timm==1.0.32
+  - tomlkit==0.15.3
+  - torch==2.9.1 ; platform_machine == 'aarch64'
+  - torch==2.14.1 ; platform_machine != 'aarch64'
+  - torchvision==0.24.1 ; platform_machine == 'aarch64'
+  - torchvision==0.29.1 ; platform_machine != 'aarch64'
+  - tqdm==4.70.2
+  - triton==3.8.0 ; python_full_version < '3.15' and platform_machine != 'aarch64' and sys_platform == 'linux'
+  - truststore==0.10.5 ; sys_platform != 'emscripten'
+  - typing-extensions==4.16.0
+  - typing-inspection==0.4.5
+  - tzdata==2026.6 ; sys_platform == 'emscripten' or sys_platform == 'win32'
+  - tzlocal==5.4.5
+  - urllib3==2.8.1
+  - uvicorn==0.58.0
+  - vine==5.1.0
+  - voluptuous==0.16.0
+  - waitress==3.0.2 ; sys_platform == 'win32'
+  - wcwidth==0.9.6
+  - werkzeug==3.1.9
+  - xlsxwriter==3.3.7
+  - yarl==1.25.1
+  - zc-lockfile==4.1
+  - zipp==4.1.2
