@@ -1,5 +1,6 @@
 # Each stage lists the data, code and parameters that decide its outputs. One whose outputs persist keeps an index
-# in data/made of what each was made from, and redoes only those that a change bears on.
+# in data/made of what each was made from, and redoes only those that a change bears on. The index changes with
+# anything upstream, so the next stage depends on it, and not on every earlier one.
 vars:
   - run: python src/annoshift/study
     code: src/annoshift
@@ -45,21 +46,20 @@ stages:
     desc: Check the source, the splits and the variants with Great Expectations.
     cmd: ${run} validate
     deps:
-      - data/ingested
-      - data/splits.csv
+      - data/made/variants.json
       - data/variants
       - ${code}/study/stages/validate.py
       - ${code}/study/stages/variants.py
       - ${code}/study/stages/split.py
     params: [conditions, reference.cut, source.max_grade, split.disjoint]
-    outs: [data/checks]
+    outs: [data/checks/passed.txt, data/checks/runs.json, data/checks/validation.md]
 
   correct:
     desc: Where a condition asks for it, estimate how the scanners differ.
     cmd: ${run} correct
     deps:
-      - data/ingested
       - data/checks/passed.txt
+      - data/made/variants.json
       - data/variants
       - ${code}/core/scanner.py
       - ${code}/harmonise/scanner
@@ -75,8 +75,7 @@ stages:
     desc: The frozen network's features of the images, as they are and as corrected.
     cmd: ${run} embed
     deps:
-      - data/ingested
-      - data/variants
+      - data/made/correct.json
       - results/corrections
       - ${code}/features
       - ${code}/harmonise/scanner/transforms.py
@@ -90,10 +89,7 @@ stages:
     desc: Choose each distinct model's settings with Optuna.
     cmd: ${run} tune
     deps:
-      - data/ingested
-      - results/corrections
-      - data/features
-      - data/variants
+      - data/made/embed.json
       - ${code}/features
       - ${code}/harmonise/scanner/transforms.py
       - ${code}/models/finetune.py
@@ -114,10 +110,7 @@ stages:
     desc: Train each distinct model, and predict the held-out rows.
     cmd: ${run} train
     deps:
-      - data/ingested
-      - results/corrections
-      - data/features
-      - data/variants
+      - data/made/tune.json
       - results/tuning
       - ${code}/features
       - ${code}/harmonise/scanner/transforms.py
@@ -141,10 +134,9 @@ stages:
     desc: Log each condition's diagnostics to MLflow.
     cmd: ${run} diagnose
     deps:
-      - data/ingested
-      - data/variants
-      - results/corrections
+      - data/made/train.json
       - results/predictions
+      - results/training
       - ${code}/core
       - ${code}/evidence
       - ${code}/harmonise
@@ -163,6 +155,7 @@ stages:
     desc: The thesis's seven synthetic scenarios.
     cmd: ${run} synthetic
     deps:
+      - ${code}/_api
       - ${code}/_compare
       - ${code}/core
       - ${code}/evidence
@@ -183,6 +176,7 @@ stages:
     desc: Net direction and the labelling gap as B's threshold and mean move.
     cmd: ${run} sweeps
     deps:
+      - ${code}/_api
       - ${code}/_compare
       - ${code}/core
       - ${code}/evidence
@@ -201,11 +195,9 @@ stages:
     desc: Turn the diagnostics in MLflow into verdicts, log those, and register the models.
     cmd: ${run} aggregate
     deps:
-      - data/variants
-      - results/diagnostics
+      - data/made/diagnose.json
       - results/sweeps
       - results/synthetic
-      - results/training
       - ${code}/core
       - ${code}/harmonise
       - ${code}/report
@@ -234,15 +226,12 @@ plots:
   - Net direction of A's model on B:
       template: bar_horizontal
       x: a_to_b_net_direction
-      y:
-        results/plots/conditions.csv: condition
+      y: {results/plots/conditions.csv: condition}
   - Domain classifier accuracy:
       template: bar_horizontal
       x: domain_accuracy
-      y:
-        results/plots/conditions.csv: condition
+      y: {results/plots/conditions.csv: condition}
   - Learning curve of A's model:
       x: step
-      y:
-        results/plots/training_a.csv: [train_loss, val_loss]
+      y: {results/plots/training_a.csv: [train_loss, val_loss]}
       y_label: cross-entropy

@@ -8,7 +8,6 @@ import sys
 
 from dvc.dependency import ParamsDependency
 from dvc.repo import Repo
-from dvc_data.hashfile.tree import Tree
 
 
 def faults(repo):
@@ -34,12 +33,6 @@ def changed(dep, outs):
         return status and f"the parameter {', '.join(status) if isinstance(status, dict) else dep}"
     if dep.fs_path in outs:
         return dep.hash_info != outs[dep.fs_path].hash_info and dep
-    if inside := [out for path, out in outs.items() if dep.fs.isin(path, dep.fs_path)]:
-        folder = Tree()
-        for out in inside:
-            folder.add(dep.fs.relparts(out.fs_path, dep.fs_path), None, out.hash_info)
-        folder.digest()
-        return dep.hash_info.value != folder.hash_info.value and dep
     return dep.workspace_status() and dep
 
 

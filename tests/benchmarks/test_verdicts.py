@@ -34,7 +34,7 @@ def test_false_claims_and_coverage():
         "8% positives, 2,000: mean +0.7",
     ]
     records = [record for name in names for record in runs(name, 30)]
-    # The published rates, 1% and 98%, give about 1.5 and 3 errors in 150 runs. Rates of 5% and 93% would fail.
+    # The published rates, 1% and 98%, give about 2 and 3 errors in 150 runs; 5% and 93% give 8 and 10.
     assert Rate.of(records, "claimed").hits <= 4
     assert (Rate.of(records, "covered").runs, Rate.of(records, "covered").hits >= 143) == (150, True)
 

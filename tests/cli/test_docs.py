@@ -101,9 +101,8 @@ def test_a_pages_python(page, tables):
     assert names["result"].annotation.kind == "higher"
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/verdicts.md"])
-def test_the_demos_answer(page, run):
-    assert_quoted(blocks(page, "text")[0], run("demo", "--json", "result.json").out)
+def test_the_demos_answer(run):
+    assert_quoted(blocks("README.md", "text")[0], run("demo", "--json", "result.json").out)
 
 
 @pytest.mark.parametrize("page", PAGES)

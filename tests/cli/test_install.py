@@ -86,6 +86,6 @@ def test_the_lowest_versions_that_we_allow_will_do(repository, tmp_path):
         cwd=tmp_path,
     )
     uses = "from distributed.client import ClosedClientError; from pydicom.pixels import apply_windowing"
-    call(python, "-c", f"{uses}; from distributed.exceptions import WorkerStartTimeoutError", cwd=tmp_path)
+    call(python, "-c", uses, cwd=tmp_path)
     demo = call(python, "-m", "annoshift", "demo", "--json", "-", cwd=tmp_path)
     assert json.loads(demo.stdout)["verdict"] == "annotation"

@@ -68,7 +68,7 @@ def write_domains(x, table):
 
 
 def test_cross_fitting_predicts_every_row_by_a_head_that_never_saw_its_subject(folder, make_params):
-    """With labels at random and more features than subjects, a head that saw a subject would know its label."""
+    """The labels are random, but a head that saw a subject would know its label."""
     rng = np.random.default_rng(0)
     x, y = rng.normal(size=(150, 400)).astype(np.float32).repeat(2, 0), rng.integers(2, size=150).repeat(2)
     splits = np.repeat(["train", "val", "test"], 100)

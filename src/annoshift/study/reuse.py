@@ -3,6 +3,9 @@
 DVC reruns a whole stage when anything in it changes. The costly stages therefore keep their outputs
 (`persist` in dvc.yaml) with an index of what each was made from: its data, its parameters, the stage's code
 and the libraries. The index is an output too, so that `dvc pull` brings it.
+
+The index also names all the data that dvc.yaml lists for its stage. So it changes with anything upstream, and
+the next stage need list only this one's outputs.
 """
 
 from __future__ import annotations
@@ -32,10 +35,20 @@ _CHECKOUT = Path(__file__).resolve().parents[3]
 _LIBRARIES = ("numpy", "optuna", "scipy", "torch")
 
 
+def _dependencies(stage: str) -> list[str]:
+    return list(read_values(_CHECKOUT / "dvc.yaml")["stages"][stage]["deps"])
+
+
+def _data_of(stage: str) -> str:
+    roots = [Path(dep) for dep in _dependencies(stage) if "${" not in dep]
+    files = [file for root in roots for file in (root, *sorted(root.rglob("[!.]*"))) if file.is_file()]
+    return fingerprint({file.as_posix(): dvc_hash(file) for file in files})
+
+
 @cache
 def code_of(stage: str) -> str:
     """A name for the code that dvc.yaml lists for a stage, and for the libraries' versions."""
-    listed = read_values(_CHECKOUT / "dvc.yaml")["stages"][stage]["deps"]
+    listed = _dependencies(stage)
     roots = [_CHECKOUT / "src/annoshift" / dep.removeprefix("${code}/") for dep in listed if "${code}" in dep]
     files = [file for root in roots for file in (sorted(root.rglob("*.py")) if root.is_dir() else [root])]
     return fingerprint(list(map(dvc_hash, files)), list(map(version, _LIBRARIES)))
@@ -97,7 +110,7 @@ class Made:
     def finish(self, *folders: Path, besides: Iterable[Path] = ()) -> None:
         """Leave in the index, and in the stage's folders, only what this run asked for."""
         made = sorted(self._now, key=lambda entry: [*entry["files"], entry["key"]])
-        write_json(layout.index(self.stage), {"made": made})
+        write_json(layout.index(self.stage), {"from": _data_of(self.stage), "made": made})
         keep_only([*(Path(name) for entry in made for name in entry["files"]), *besides], *folders)
 
 

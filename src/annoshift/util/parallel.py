@@ -70,12 +70,11 @@ def _threads(client: Client) -> int:
 def _result(client: Client, future: Future, address: str) -> Any:
     """Dask itself would wait for ever for a worker."""
     from distributed import wait
-    from distributed.exceptions import WorkerStartTimeoutError
 
     while not future.done():
         try:
             client.wait_for_workers(1, timeout=_PATIENCE)
-        except WorkerStartTimeoutError:
+        except TimeoutError:
             raise InputError(
                 f"The Dask scheduler at {address} has had no worker for {_PATIENCE} s. "
                 f"Start one with: dask worker {address}"

@@ -91,6 +91,10 @@ def test_content_decides_the_format_and_not_the_name(tmp_path):
     assert np.abs(read_image(path).astype(int) - GREY).max() <= 3
 
 
+def test_colour_that_uses_only_its_low_bits():
+    np.testing.assert_allclose(read_image(deep_colour(12)), GREY, atol=1)
+
+
 def test_contrast_is_kept():
     faint = GREY // 4 + 100
     np.testing.assert_array_equal(read_image(saved(faint)), faint)
@@ -141,7 +145,6 @@ def test_arrays_that_are_no_image(pixels):
         (lambda: bytes(128) + b"DICM" + bytes(50), "DICOM"),
         (lambda: png(10_000, 9_000, 8, 0), "past the limit of 80,000,000"),
         (lambda: png(100_000, 100_000, 8, 0), "past the limit of 80,000,000"),
-        (lambda: deep_colour(12), "only its low bits"),
         (lambda: saved(GREY.astype(np.float32) - 1000, "TIFF"), "black and white are unknown"),
         (lambda: saved(GREY, "TIFF", save_all=True, append_images=[Image.fromarray(GREY)]), "several images"),
     ],

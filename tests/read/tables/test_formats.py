@@ -64,6 +64,7 @@ WAYS = {
     "utf-16": text(encoding="utf-16", sep="\t", end="\r\n"),
     "utf-16, no mark": text(encoding="utf-16-le"),
     "cp1252": text(encoding="cp1252", sep=";", decimal=",", end="\r\n"),
+    "padded with zero bytes": text(lambda lines: [lines[0], *(f"{line}\0" for line in lines[1:])]),
     "crlf": text(end="\r\n"),
     "cr": text(end="\r"),
     "title": text(lambda lines: ["Registry export, May 2024", "Rows: 150", "", *lines]),

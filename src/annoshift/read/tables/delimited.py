@@ -75,7 +75,7 @@ def _separator(lines: Iterator[str]) -> str:
     head = [line[:_SNIFFED].rstrip("\n") for line in islice(filter(str.strip, lines), HEAD_ROWS)]
     if head and (declared := _DECLARED.fullmatch(head[0])):
         return declared[1]
-    dialect = Detector().detect("\n".join(head), delimiters=_SEPARATORS)
+    dialect = Detector().detect("\n".join(head).replace("\0", ""), delimiters=_SEPARATORS)
     return (dialect and dialect.delimiter) or ","
 
 
