@@ -212,3 +212,17 @@ def test_a_cluster_equals_one_process_even_if_a_worker_dies(sites, write, cluste
     assert len(cluster.workers) == 1
     np.testing.assert_array_equal(values(spread), values(serial))
     assert spread.warnings == serial.warnings
+
+
+def test_a_timm_config_gives_the_models_arguments_and_its_pixels_scale(sites):
+    import timm
+    from safetensors.torch import save_model
+
+    arguments, scale = {"channels": [8, 8, 16, 16]}, {"mean": [0.2] * 3, "std": [0.7] * 3}
+    network = timm.create_model("resnet10t", num_classes=0, **arguments).eval()
+    save_model(network, "model.safetensors")
+    config = {"architecture": "resnet10t", "model_args": arguments, "pretrained_cfg": scale}
+    Path("config.json").write_text(json.dumps(config))
+    sample = load(*sites(2), encoder="model.safetensors", image_size=64).samples[0]
+    grey = torch.from_numpy(sample.pictures.grey(np.arange(2)))[:, None].expand(-1, 3, -1, -1) / 255
+    np.testing.assert_allclose(sample.X, network((grey - 0.2) / 0.7).detach(), atol=1e-4)

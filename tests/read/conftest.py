@@ -103,7 +103,7 @@ def dicom():
     """Makes the bytes of a DICOM file. `frame` is the pixels already compressed, in that `syntax`."""
 
     def make(pixels, bits=None, syntax="1.2.840.10008.1.2.1", frame=None, **elements):
-        from pydicom import Dataset
+        from pydicom import DataElement, Dataset
         from pydicom.encaps import encapsulate
 
         data, file = Dataset(), io.BytesIO()
@@ -115,7 +115,8 @@ def dicom():
         if syntax == "1.2.840.10008.1.2.5":
             data.compress(syntax, generate_instance_uid=False)
         data.file_meta.TransferSyntaxUID = syntax
-        data.update(elements)
+        for name, value in elements.items():
+            data.add(value) if isinstance(value, DataElement) else setattr(data, name, value)
         data.save_as(file, enforce_file_format=True)
         return file.getvalue()
 

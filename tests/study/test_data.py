@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from annoshift.study import layout, storage
-from annoshift.study.source import source_fingerprint
 from annoshift.study.degrade import degrade
 from annoshift.study.phantoms import draw_phantoms
+from annoshift.study.source import source_fingerprint
 from annoshift.study.stages import ingest, validate
 from annoshift.study.stages.ingest import manifest as manifest_of
 from annoshift.study.stages.split import split

@@ -8,7 +8,7 @@ import os
 import re
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import lru_cache
@@ -42,10 +42,11 @@ class Encoder:
     name: str = _DEFAULT  # ours, or timm's
     sha256: str = weights.SHA256
     file: Path | None = None  # None for the weights that are published under the name
+    config: str = ""  # as JSON: what the config.json beside the file adds to timm's own settings
 
     @property
     def key(self) -> str:
-        return digest(_EMBEDDING, self.name, self.sha256)
+        return digest(_EMBEDDING, self.name, self.sha256, *filter(None, [self.config]))
 
     def __call__(self, pictures: Images) -> NDArray[np.float32]:
         """Up to `BATCH` pictures. Batches are filled up, since the last digits can depend on their size."""
@@ -77,7 +78,7 @@ def choose(given: str | None) -> Encoder:
         _check_name(name)
     elif not _is_resnet18(tensors):
         raise InputError(f"{path} doesn't hold a ResNet-18. Name its timm architecture: --encoder NAME=FILE.")
-    return Encoder(name, sha256, path)
+    return Encoder(name, sha256, path, "" if name == _DEFAULT else _config(path, name))
 
 
 @contextmanager
@@ -148,6 +149,19 @@ def _architecture(path: Path, tensors: set[str]) -> str:
         ) from None
 
 
+def _config(path: Path, name: str) -> str:
+    """The `model_args`, and the pixels' mean and SD, from a config.json of this architecture."""
+    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
+        config = json.loads(path.with_name("config.json").read_bytes())
+        if config["architecture"] == name.partition(".")[0]:
+            inputs = config.get("pretrained_cfg", config)
+            overlay = {key: inputs[key] for key in ("mean", "std", "input_size") if key in inputs}
+            return json.dumps(
+                {**config.get("model_args", {}), "pretrained_cfg_overlay": overlay}, sort_keys=True
+            )
+    return ""
+
+
 def _check_name(name: str) -> None:
     require_extra("images", "timm")
     import timm
@@ -178,8 +192,8 @@ def _built(encoder: Encoder) -> Callable[[Images], Tensor]:
     elif _sha256(path := encoder.file or _published(encoder.name)) != encoder.sha256:
         raise InputError(f"The weights in {path} aren't those that this run began with. Run again.")
     try:
-        return _resnet18(path) if encoder.name == _DEFAULT else _timm(encoder.name, path)
-    except (KeyError, RuntimeError) as error:
+        return _resnet18(path) if encoder.name == _DEFAULT else _timm(encoder, path)
+    except (KeyError, RuntimeError, TypeError) as error:
         raise InputError(f"{path} doesn't fit {encoder.name} ({brief(error)}). Check --encoder.") from None
 
 
@@ -198,12 +212,13 @@ def _resnet18(path: Path) -> Callable[[Images], Tensor]:
     return lambda pictures: network(to_input(pictures, device))
 
 
-def _timm(name: str, path: Path) -> Callable[[Images], Tensor]:
+def _timm(encoder: Encoder, path: Path) -> Callable[[Images], Tensor]:
     """Its pooled features. One that takes a fixed size gets the pictures resized to that."""
     import timm
     import torch
 
-    network: Any = timm.create_model(name, num_classes=0)
+    name = encoder.name
+    network: Any = timm.create_model(name, **json.loads(encoder.config or "{}") | {"num_classes": 0})
     if missing := network.load_state_dict(weights.read_state(path), strict=False).missing_keys:
         raise KeyError(f"it lacks {listing(missing, 3, quoted=False)}")
     device, config = best_device(), network.pretrained_cfg

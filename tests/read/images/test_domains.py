@@ -236,6 +236,26 @@ def test_two_graders_folders_pair_by_name(write, picture):
     a, b = load("a", "b", paired=True).samples
     assert (list(a.ids), list(b.ids)) == (list("0213"), list("0123"))
     assert "--paired compares them" in said(load("a", "b"))
+
+
+@pytest.mark.parametrize("name", ["{label}/{count}.png", "{label}/{label}_{count}.png"])
+def test_folders_that_number_their_files_pair_by_content(name, write, picture):
+    """The second grader calls six more of 60 pictures positive."""
+    for grader, first_positive in (("a", 30), ("b", 24)):
+        for number in range(60):
+            label = int(number >= first_positive)
+            write(
+                f"{grader}/{name.format(label=label, count=number - label * first_positive)}", picture(number)
+            )
+    a, b = (dict(zip(side.ids, side.y, strict=True)) for side in load("a", "b", paired=True).samples)
+    assert a.keys() == b.keys()
+    assert sorted(b[case] - a[case] for case in a) == [0] * 54 + [1] * 6
+
+
+def test_other_pictures_of_the_same_cases_pair_by_name_with_a_warning(write):
+    for number in range(4):
+        write(f"a/{number % 2}/{number}.png"), write(f"b/{number // 2}/{number}.png")
+    assert "paired by their names alone" in said(load("a", "b", paired=True))
     write("b/1/0.png")
     with pytest.raises(InputError, match="two images named '0'"):
         load("a", "b", paired=True)

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image
-from pydicom import Dataset, uid
+from pydicom import DataElement, Dataset, uid
 
 from annoshift.read.images.cache import Cache
 from annoshift.read.images.pictures import Standard, read_header, view
@@ -35,10 +35,10 @@ def item(**elements):
     return data
 
 
-def table(first, values):
+def table(first, values, bits=16, stored="<u2"):
     data = Dataset()
-    data.add_new("LUTDescriptor", "US", [len(values), first, 16])
-    data.add_new("LUTData", "OW", values.astype("<u2").tobytes())
+    data.add_new("LUTDescriptor", "US", [len(values), first, bits])
+    data.add_new("LUTData", "OW", values.astype(stored).tobytes())
     return [data]
 
 
@@ -106,6 +106,12 @@ FORMS = {
     ),
     "negative slope": lambda d: d(255 - GREY, RescaleSlope=-1, RescaleIntercept=255),
     "CT": lambda d: d(deep(12), Modality="CT", RescaleSlope=1, RescaleIntercept=-1024),
+    "CT that stores Hounsfield units": lambda d: d(
+        deep(12).astype(np.int16) - 1024, Modality="CT", RescaleSlope=1, RescaleIntercept=0
+    ),
+    "VOI table of 12 bits in 16": lambda d: d(GREY, VOILUTSequence=table(0, deep(12, np.arange(256)))),
+    "long VOI table of 8 bits": lambda d: d(deep(8) * 4, VOILUTSequence=table(0, np.arange(1024) // 4, 8)),
+    "packed VOI table": lambda d: d(deep(8) * 4, VOILUTSequence=table(0, np.arange(1024) // 4, 8, "u1")),
     "modality table": lambda d: d(265 - deep(8), ModalityLUTSequence=table(10, 257 * np.arange(256)[::-1])),
     "VOI table": lambda d: d(265 - deep(8), VOILUTSequence=table(10, 257 * np.arange(256)[::-1]), **WINDOW),
 }
@@ -191,3 +197,12 @@ def test_any_bytes_give_a_picture_or_a_cause(write, dicom, form, changes, end):
         content[at : at + (0 if inserted else len(new))] = new
     found = read(write("image", bytes(content[:end])))
     assert isinstance(found, Unreadable) or (found.shape, found.dtype) == ((64, 64), np.uint8)
+
+
+@pytest.mark.parametrize("negative", [False, True])
+def test_padding_is_black_and_sets_no_scale(negative, write, dicom):
+    stored, expected = deep(12, 255 - GREY if negative else GREY), GREY.copy()
+    stored[20:30, :10], expected[20:30, :10] = 65535, 0
+    value = DataElement("PixelPaddingValue", "US", 65535)
+    file = dicom(stored, PhotometricInterpretation=f"MONOCHROME{2 - negative}", PixelPaddingValue=value)
+    np.testing.assert_array_equal(read(write("image", file)), expected)

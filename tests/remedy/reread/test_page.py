@@ -134,3 +134,60 @@ def test_a_continuous_label_is_typed(folders, page):
     page.goto(Path("page.html").absolute().as_uri())
     page.keyboard.type("-3.5\n12")
     assert pd.read_csv(saved(page))["width"].tolist() == [-3.5, 12]
+
+
+@pytest.fixture
+def opened(folders, page):
+    """Opens a page of three cases with these labels."""
+
+    def open_page(choices):
+        files = map(str, sorted(folders[0].glob("*/*"))[:3])
+        Path("page.html").write_text(render(["e1", "e2", "e3"], list(files), choices, "grade", "x.csv"))
+        page.goto(Path("page.html").absolute().as_uri())
+
+    return open_page
+
+
+def grades(page):
+    return pd.read_csv(saved(page), dtype=str)["grade"].fillna("").tolist()
+
+
+@pytest.mark.parametrize(
+    ("choices", "keys", "expected"),
+    [
+        (["0Normal", "1Doubtful", "2Mild"], "20", ["2Mild", "0Normal", ""]),
+        (["KL1", "KL2", "KL4"], "341", ["KL4", "KL1", ""]),
+        (["1", "2a", "2b"], "2cb", ["2b", "2a", ""]),
+    ],
+)
+def test_a_digit_never_gives_a_label_with_another_digit(choices, keys, expected, opened, page):
+    opened(choices)
+    page.keyboard.type(keys)
+    assert grades(page) == expected
+
+
+def test_a_double_click_grades_one_case_and_the_slider_lets_go_of_the_arrows(opened, page):
+    opened(["0", "1"])
+    page.dblclick(".choice >> nth=1")
+    page.click("#contrast")
+    page.keyboard.press("ArrowRight")
+    assert (page.inner_text("#place"), grades(page)) == ("Case 3 of 3", ["1", "", ""])
+
+
+def test_two_tabs_keep_each_others_grades(opened, page):
+    opened(["0", "1"])
+    with page.expect_popup() as popup:
+        page.evaluate("() => { open(location.href); }")
+    popup.value.wait_for_load_state()
+    page.keyboard.press("1")
+    popup.value.wait_for_selector("text=1 graded")
+    popup.value.click("#next")
+    popup.value.keyboard.press("0")
+    page.wait_for_selector("text=2 graded")
+    assert grades(page) == ["1", "0", ""]
+
+
+def test_a_decimal_comma_is_read_and_a_doubtful_one_refused(opened, page):
+    opened([])
+    page.keyboard.type("2,8\n1,234\n")
+    assert (page.inner_text("#place"), grades(page)) == ("Case 2 of 3", ["2.8", "", ""])

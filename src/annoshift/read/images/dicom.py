@@ -70,27 +70,50 @@ def decode(file: BinaryIO) -> Levels:
     negative = (
         data.PhotometricInterpretation == "MONOCHROME1" or data.get("PresentationLUTShape") == "INVERSE"
     )
-    return Levels(_shown(stored, data), negative)
+    if (padding := _padding(stored, data)) is None:
+        return Levels(_shown(stored, data), negative)
+    shown = _shown(np.where(padding, stored[~padding].min(), stored), data)
+    black = 0 if not negative else 255 if shown.dtype == np.uint8 else shown.max()
+    return Levels(np.where(padding, black, shown).astype(shown.dtype), negative)
+
+
+def _padding(stored: NDArray[Any], data: Dataset) -> NDArray[np.bool_] | None:
+    """The pixels that only fill the image out to a rectangle, if some do and some don't."""
+    if (value := _first(data, "PixelPaddingValue")) is None:
+        return None
+    limit = _first(data, "PixelPaddingRangeLimit")
+    ends = np.array([value, value if limit is None else limit], np.int64).astype(
+        stored.dtype
+    )  # with its sign
+    padding = (stored >= ends.min()) & (stored <= ends.max())
+    return padding if 0 < padding.mean() < 1 else None
 
 
 def _shown(stored: NDArray[Any], data: Dataset) -> NDArray[Any]:
     """Through the rescale or modality table, then the first VOI table or window."""
-    from pydicom.pixels import apply_voi
-
     values = _rescaled(stored, data)
     view = _part(data, "FrameVOILUTSequence")
     if tables := view.get("VOILUTSequence"):
-        whole = np.rint(values).astype(np.int32)
-        return _between(apply_voi(whole, _with(data, view)), 0, 2 ** tables[0].LUTDescriptor[2] - 1)
+        return _looked_up(values, tables[0], data.file_meta.TransferSyntaxUID.is_little_endian)
     centre, width = _first(view, "WindowCenter"), _first(view, "WindowWidth")
     if centre is not None and width is not None and width > 0:
         return _windowed(values, centre, width, view.get("VOILUTFunction"))
     return _unwindowed(stored, values, data)
 
 
-def _with(data: Dataset, part: Dataset) -> Dataset:
-    part.file_meta = data.file_meta  # tables are stored in the file's byte order
-    return part
+def _looked_up(values: NDArray[np.float32], table: Dataset, little_endian: bool) -> NDArray[np.uint8]:
+    """Through a VOI table. pydicom's look-up wraps an 8-bit table's indices, and misreads a packed one."""
+    size, first, declared = table.LUTDescriptor
+    raw, size = table.LUTData, size or 2**16
+    words = (
+        np.frombuffer(raw, "<u2" if little_endian else ">u2")
+        if isinstance(raw, bytes)
+        else np.array(raw, "<u2")
+    )
+    entries = words if len(words) >= size else words.astype("<u2").view(np.uint8)  # two to a word
+    used = bits_for(float(entries.max()))  # 16 is often only the container's size
+    white = 2 ** (used if declared == 16 else max(declared, used)) - 1
+    return _between(entries[np.clip(np.rint(values) - first, 0, size - 1).astype(np.intp)], 0, white)
 
 
 def _part(data: Dataset, name: str) -> Dataset:
@@ -137,7 +160,8 @@ def _unwindowed(stored: NDArray[Any], values: NDArray[np.float32], data: Dataset
     """All that the file could hold runs from black to white, so that an image's own contrast is kept."""
     if tables := data.get("ModalityLUTSequence"):
         return _between(values, 0, 2 ** tables[0].LUTDescriptor[2] - 1)
-    if data.get("Modality") == "CT" and _first(data, "RescaleIntercept"):
+    rescale = _part(data, "PixelValueTransformationSequence")
+    if data.get("Modality") == "CT" and _first(rescale, "RescaleIntercept") is not None:
         return _between(values, *_HOUNSFIELD)
     bits, low, high = data.get("BitsStored", 32), float(stored.min()), float(stored.max())
     if bits >= 16:  # that is the container's size, which says nothing of the values

@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from annoshift.core.domain import Notes, Sample
+from annoshift.core.domain import Guess, Notes, Sample
 from annoshift.read.images import duplicates
 from annoshift.read.images.cache import Cache, digest
 from annoshift.read.images.pictures import Picture
 from annoshift.read.images.survey import Survey
-from annoshift.read.sources import Source
 from annoshift.util.errors import InputError
 from annoshift.util.words import count, listing, quote
 
@@ -33,13 +29,14 @@ def with_images(samples: Sequence[Sample], found: Survey, paired: bool, notes: N
         }
     )
     notes.extend(_copy_notes(rows, paired))
+    rows["id"] = _pairs(rows, notes) if paired and samples[0].ids is None else _numbered(rows, rows["name"])
     return tuple(
         replace(
             sample,
-            ids=_ids(source, paired) if sample.ids is None else sample.ids,
-            copies=rows["original"][rows["domain"] == sample.name].to_numpy(dtype=object),
+            ids=own["id"].to_numpy(dtype=object) if sample.ids is None else sample.ids,
+            copies=own["original"].to_numpy(dtype=object),
         )
-        for sample, source in zip(samples, found.sources, strict=True)
+        for sample, (_, own) in zip(samples, rows.groupby("domain", sort=False), strict=True)
     )
 
 
@@ -55,21 +52,40 @@ def _originals(pictures: Sequence[Picture], cache: Cache) -> list[str]:
     return [original[picture.key] for picture in pictures]
 
 
-def _ids(source: Source, paired: bool) -> NDArray[Any]:
-    """Paths, as the user knows them. Pairs go by the file's name, since two graders' folders differ."""
-    seen: Counter[str] = Counter()
-    ids = []
-    for name in source.given["name"]:
-        file = PurePosixPath(name)
-        key = (file.stem if file.suffix[1:].isalpha() else file.name) if paired else name
-        seen[key] += 1
-        if paired and seen[key] > 1:
-            raise InputError(
-                f"{source.name} has two images named {quote(key)}, and --paired matches images by name. "
-                "Rename one, or give manifests with a column of cases and name it with --id."
-            )
-        ids.append(key if seen[key] == 1 else f"{key} ({seen[key]})")
-    return np.array(ids, dtype=object)
+def _numbered(rows: pd.DataFrame, keys: pd.Series) -> pd.Series:
+    """The keys, made unique within each domain."""
+    repeat = keys.groupby([rows["domain"], keys]).cumcount()
+    return keys.where(repeat == 0, keys + " (" + (repeat + 1).astype(str) + ")")
+
+
+def _pairs(rows: pd.DataFrame, notes: Notes) -> pd.Series:
+    """An id for each image that is the same for one case in every domain.
+
+    Folders often number their files anew, so equal names count only where equal pictures bear them out, or
+    where there are no equal pictures to go by.
+    """
+    files = map(PurePosixPath, rows["name"])
+    rows = rows.assign(stem=[file.stem if file.suffix[1:].isalpha() else file.name for file in files])
+    repeated = rows[rows.duplicated(["domain", "stem"])]
+    shared = rows[rows.groupby("original")["domain"].transform("nunique") > 1]
+    if len(shared) and (
+        len(repeated) or (shared.groupby(["original", "stem"])["domain"].nunique() < 2).any()
+    ):
+        notes.append(
+            Guess("Images are paired by what they show, since their names don't agree.", flag="--id")
+        )
+        by_name = rows.sort_values("stem", kind="stable")
+        return _numbered(by_name, by_name["original"])
+    if len(repeated):
+        raise InputError(
+            f"{repeated['domain'].iloc[0]} has two images named {quote(repeated['stem'].iloc[0])}, and no "
+            "picture is in two domains, so --paired can only go by names. Rename one, or give manifests "
+            "with a column of cases and name it with --id."
+        )
+    if not len(shared):
+        unseen = "Images are paired by their names alone: no picture is the same in two domains."
+        notes += [Guess(unseen, flag="--id"), f"{unseen} Check that an equal name means the same case."]
+    return rows["stem"]
 
 
 def _copy_notes(rows: pd.DataFrame, paired: bool) -> Iterator[str]:

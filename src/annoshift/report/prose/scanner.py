@@ -13,7 +13,7 @@ from annoshift.report.prose.tables import Table
 from annoshift.report.prose.terms import Terms, fixed, percent, with_interval
 
 _FAILURES = {
-    "no_difference": "no difference in blur, noise, resolution or grey levels explains that",
+    "no_difference": "the cause is something other than blur, noise, resolution or grey levels",
     "still_differ": "matching blur, noise, resolution and grey levels isn't shown to remove that",
     "overfitted": "the closest match fits these very images, and not their scanners",
     "signal_lost": "matching them loses too much of what shows severity",
