@@ -6,8 +6,10 @@ import hashlib
 import os
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
@@ -42,6 +44,14 @@ def store():
 
 
 def install(name):
+    """One at a time, since the UI may be started while the study installs. SQLite's lock works everywhere."""
+    VENV.mkdir(exist_ok=True)
+    with closing(sqlite3.connect(VENV / "install.lock", timeout=3600)) as lock:
+        lock.execute("begin exclusive")
+        install_alone(name)
+
+
+def install_alone(name):
     """Install requirements/NAME.txt and annoshift. The stamp comes last, so a broken install is redone."""
     pins, stamp = ROOT / "requirements" / f"{name}.txt", VENV / f"{name}.installed"
     digest = hashlib.sha256(
