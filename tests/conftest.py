@@ -95,6 +95,75 @@ def browser():
         yield playwright.chromium.launch(executable_path=program)
 
 
+@pytest.fixture
+def inaccessible():
+    """`inaccessible(page)` lists what axe-core finds wrong with a Chromium page as it stands."""
+    from axe_playwright_python.sync_playwright import Axe
+
+    def check(page):
+        options = {"resultTypes": ["violations"], "rules": {"target-size": {"enabled": True}}}
+        found = Axe().run(page, options=options).response["violations"]
+        return [f"{rule['id']}: {node['html'][:200]}" for rule in found for node in rule["nodes"]]
+
+    return check
+
+
+class Firefox:
+    """The stock browser, through Mozilla's own driver, which is `driver`. Playwright needs a patched one."""
+
+    def __init__(self, driver, downloads):
+        self.driver, self.downloads = driver, downloads
+
+    def open(self, path, width=1280, height=800):
+        """Show a file in a viewport of this size."""
+        self.driver.navigate("about:blank")
+        with self.driver.using_context("chrome"):  # a window can't be made as narrow as a phone
+            self.driver.set_window_rect(width=max(width, 500) + 50, height=height + 150)
+            style = f"min-width:{width}px;max-width:{width}px;min-height:{height}px;max-height:{height}px"
+            self.driver.execute_script("gBrowser.selectedBrowser.style.cssText = arguments[0]", [style])
+        self.driver.navigate(Path(path).absolute().as_uri())
+        return self
+
+    def evaluate(self, expression):
+        """The value of a JavaScript expression, awaited if it is a promise."""
+        return self.driver.execute_script(f"return ({expression})", sandbox=None)
+
+    def click(self, selector):
+        self.driver.find_element("css selector", selector).click()
+
+    def type(self, keys):
+        """Special keys are in `marionette_driver.keys.Keys`."""
+        self.driver.actions.sequence("key", "keyboard").send_keys(keys).perform()
+
+    def screenshot(self, path, full=False):
+        Path(path).write_bytes(self.driver.screenshot(format="binary", full=full))
+
+
+@pytest.fixture(scope="session")
+def firefox(tmp_path_factory):
+    """`firefox.open(path, width=390).evaluate("document.title")`. Saved files go to `firefox.downloads`."""
+    from marionette_driver.marionette import Marionette
+
+    program = shutil.which("firefox") or shutil.which("firefox-esr")
+    if program is None:
+        pytest.skip("no Firefox on PATH")
+    folder = tmp_path_factory.mktemp("firefox")
+    driver = Marionette(
+        port=0,
+        bin=os.path.realpath(program),
+        app="fxdesktop",
+        app_args=["--remote-allow-system-access"],
+        headless=True,
+        workspace=str(folder),
+        gecko_log=str(folder / "log"),
+        prefs={"browser.download.folderList": 2, "browser.download.dir": str(folder / "downloads")},
+    )
+    driver.start_session()
+    yield Firefox(driver, folder / "downloads")
+    driver.cleanup()
+    driver.instance = None  # or its profile is removed as Python exits, with a traceback
+
+
 class Cluster:
     """A Dask scheduler and its worker processes, all on loopback."""
 
