@@ -113,10 +113,18 @@ def _schema() -> int:
     return 0
 
 
+def _cache(**options: Any) -> int:
+    from annoshift.cli.cache import report
+
+    show(report(**options))
+    return 0
+
+
 _COMMANDS: dict[str, Callable[..., int]] = {
     "diagnose": _diagnose,
     "reread": _reread,
     "align": _align,
     "demo": _demo,
+    "cache": _cache,
     "schema": _schema,
 }

@@ -159,6 +159,19 @@ def _add_outputs(parser: _Parser, *, html: str) -> None:
     )
 
 
+def _cache_parser() -> _Parser:
+    parser = _Parser(prog="annoshift cache", description="Show what the cache of images holds, or prune it.")
+    parser.add_argument("--cache", dest="folder", metavar="FOLDER", help="if not the usual one")
+    parser.add_argument(
+        "--older-than", type=float, metavar="DAYS", help="remove what wasn't used for so long"
+    )
+    parser.add_argument(
+        "--max-size", type=float, metavar="GB", help="remove what was used longest ago, until the rest fits"
+    )
+    parser.add_argument("--clear", action="store_true", help="remove everything")
+    return parser
+
+
 def _schema_parser() -> _Parser:
     return _Parser(prog="annoshift schema", description="Print the JSON schema of what --json writes.")
 
@@ -168,6 +181,7 @@ _COMMANDS = {
     "reread": _reread_parser,
     "align": _align_parser,
     "demo": _demo_parser,
+    "cache": _cache_parser,
     "schema": _schema_parser,
 }
 

@@ -5,17 +5,23 @@ from __future__ import annotations
 import hashlib
 import logging
 import os
+import re
+import time
 import uuid
 import zlib
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from annoshift.util.errors import InputError, require_extra
 
 FORMAT = 1  # each format has its own folder, so that releases can share a cache
 _OFF = ("off", "none", "false")
+_OURS = re.compile(r"[0-9a-f]{30}|\.partial-[0-9a-f]{12}")
+_DAY = 86_400
 log = logging.getLogger(__name__)
 
 
@@ -26,6 +32,15 @@ def digest(*parts: object) -> str:
         data = part if isinstance(part, bytes) else str(part).encode(errors="backslashreplace")
         hashed.update(len(data).to_bytes(8) + data)
     return hashed.hexdigest()[:32]
+
+
+class Entry(NamedTuple):
+    """One file of the cache."""
+
+    used: float  # when it was last written or read, as a timestamp
+    size: int  # bytes
+    kind: str
+    path: str
 
 
 @dataclass(frozen=True)
@@ -60,9 +75,11 @@ class Cache:
         if self.folder is None:
             return None
         try:
-            stored = _path(self.folder, kind, key).read_bytes()
+            stored = (path := _path(self.folder, kind, key)).read_bytes()
         except OSError:
             return None
+        with suppress(OSError):
+            os.utime(path)  # pruning goes by this
         return stored[4:] if stored[:4] == _checksum(key, stored[4:]) else None
 
     def put(self, kind: str, key: str, data: bytes) -> None:
@@ -81,6 +98,30 @@ class Cache:
         finally:
             with suppress(OSError):
                 scratch.unlink()
+
+    def entries(self) -> Iterator[Entry]:
+        """Only the files that a cache writes, since the user may keep others in the same folder."""
+        for kind in self.folder.glob("format-[0-9]*/*") if self.folder else ():
+            for parent, _, names in os.walk(kind):
+                for path in (Path(parent, name) for name in names if _OURS.fullmatch(name)):
+                    with suppress(FileNotFoundError):  # another run removed it
+                        status = path.lstat()
+                        yield Entry(status.st_mtime, status.st_size, kind.name, str(path))
+
+    def prune(self, days: float, most_bytes: float) -> list[Entry]:
+        """Keep the entries used within so many days, latest first, while they fit. Returns the others."""
+        removed, size, since = [], 0, time.time() - days * _DAY
+        for entry in sorted(self.entries(), reverse=True):
+            size += entry.size
+            if entry.used < since or size > most_bytes:
+                try:
+                    Path(entry.path).unlink(missing_ok=True)
+                except OSError as error:
+                    raise InputError(
+                        f"{entry.path} can't be removed: {error.strerror}. Check the cache's rights."
+                    ) from None
+                removed.append(entry)
+        return removed
 
 
 def _path(folder: Path, kind: str, key: str) -> Path:
