@@ -157,5 +157,6 @@ def test_the_page_shows_means_and_spectra_and_patients_only_on_request(show, ope
     assert {"Mean of Delft", "Cycles a pixel", "As given", "After the correction"} <= shown
     assert ("As given: single patients" in shown) == ("single patients" in page.inner_text("footer")) == show
     assert "embedding" not in page.inner_text("main")
+    page.emulate_media(media="print")
     page.set_viewport_size({"width": A4_TEXT_WIDTH, "height": 1000})
     assert not overflows(page)

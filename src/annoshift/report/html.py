@@ -2,45 +2,26 @@
 
 from __future__ import annotations
 
-import base64
-import io
-import re
-import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
-import matplotlib
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
-from matplotlib.figure import Figure
 
 from annoshift.core.result import ManyResults, Result
 from annoshift.report.figures import flowchart, funnel
 from annoshift.report.figures import scanner as scanner_figures
 from annoshift.report.figures.gap import plot
+from annoshift.report.frame import MOST_BYTES, Picture, fill, picture
 from annoshift.report.prose import repeat, rereads, scanner, tables
 from annoshift.report.prose.advice import steps
 from annoshift.report.prose.answer import answer
 from annoshift.report.prose.questions import route, tree
 from annoshift.report.prose.readings import assumptions, rivals
 from annoshift.report.prose.reread_tables import second_tables
-from annoshift.report.prose.terms import Terms, correction, outcome, short
+from annoshift.report.prose.terms import Terms, correction, outcome
 from annoshift.report.text import all_warnings
-from annoshift.util.version import VERSION
 
-_MOST_BYTES = 900_000
 _MOST_SECTIONS, _MOST_FLOWCHARTS = 20, 8  # for many domains
-_MOST_WARNINGS = 60
-_LONGEST_WARNING = 1000
-_LONGEST_COMMAND = 10_000
-
-
-@dataclass(frozen=True)
-class _Picture:
-    source: str
-    description: str
 
 
 def render(result: Result | ManyResults, files: Sequence[str] = ()) -> str:
@@ -50,19 +31,17 @@ def render(result: Result | ManyResults, files: Sequence[str] = ()) -> str:
     again = repeat.command(result.settings, files) if files else repeat.call(result.settings, many=many)
     context = _overview(result) | {
         "again": again if result.settings else "",
-        "again_fits": len(again) <= _LONGEST_COMMAND,
         "about": repeat.label_note(result.settings),
         "guesses": tables.guesses(result),
-        "version": VERSION,
         "patients": any(map(scanner_figures.shows_patients, each)),
     }
     if isinstance(result, Result):
-        return _fill("two.html", context | {"one": _details(result, pictures=True)})
+        return fill("two.html", context | {"one": _details(result, pictures=True)})
     context |= {"overview": tables.overview(result), "sections": [], "left_out": len(result.comparisons)}
-    context["funnel"] = result.scatter and _Picture(_embedded(funnel.draw(result)), funnel.caption(result))
-    room = _MOST_BYTES - len(_fill("many.html", context).encode())
+    context["funnel"] = result.scatter and picture(funnel.draw(result), funnel.caption(result))
+    room = MOST_BYTES - len(fill("many.html", context).encode())
     sections = _sections(result, room)
-    return _fill(
+    return fill(
         "many.html", context | {"sections": sections, "left_out": len(result.comparisons) - len(sections)}
     )
 
@@ -71,13 +50,10 @@ def notebook(result: Result | ManyResults) -> str:
     """A fragment whose styles leave the rest of the notebook alone."""
     overview = tables.overview(result) if isinstance(result, ManyResults) else None
     one = _details(result, pictures=False) if isinstance(result, Result) else None
-    return _fill("notebook.html", _overview(result) | {"overview": overview, "one": one})
+    return fill("diagnosis_notebook.html", _overview(result) | {"overview": overview, "one": one})
 
 
 def _overview(result: Result | ManyResults) -> dict[str, Any]:
-    found = [short(text, _LONGEST_WARNING) for text in all_warnings(result)]
-    if len(found) > _MOST_WARNINGS:
-        found[_MOST_WARNINGS:] = [f"And {len(found) - _MOST_WARNINGS:,} more, which the JSON lists."]
     if isinstance(result, ManyResults):
         each = list(result.comparisons.values())
         title, verdict = f"{len(each)} domains against {Terms(each[0]).a}", ""
@@ -87,7 +63,7 @@ def _overview(result: Result | ManyResults) -> dict[str, Any]:
         "title": title,
         "verdict": verdict,
         "answer": answer(result),
-        "warnings": found,
+        "warnings": all_warnings(result),
         "figure": _main(result),
     }
 
@@ -111,7 +87,7 @@ def _sections(result: ManyResults, room: int) -> list[Markup]:
             "figure": _main(one),
             "one": _details(one, pictures=len(ranked) <= _MOST_FLOWCHARTS),
         }
-        section = _fill("comparison.html", context)
+        section = fill("comparison.html", context)
         if (room := room - len(section.encode())) < 0:
             break
         sections.append(Markup(section))
@@ -150,52 +126,16 @@ def _path(result: Result) -> list[tuple[str, str]]:
     return [(node.text.replace("\n", " "), branch.text) for node, branch in taken]
 
 
-def _flowchart(result: Result) -> _Picture:
+def _flowchart(result: Result) -> Picture:
     figure = flowchart.draw(result.path, paired=result.evidence.paired is not None)
-    return _Picture(_embedded(figure), "The flowchart. The questions and answers listed above it are marked.")
+    return picture(figure, "The flowchart. The questions and answers listed above it are marked.")
 
 
-def _images(result: Result) -> _Picture | None:
+def _images(result: Result) -> Picture | None:
     if result.scanner is None:
         return None
-    return _Picture(_embedded(scanner_figures.draw(result)), scanner_figures.caption(result))
+    return picture(scanner_figures.draw(result), scanner_figures.caption(result))
 
 
-def _main(result: Result | ManyResults) -> _Picture:
-    return _Picture(_embedded(plot(result)), tables.caption(result))
-
-
-def _embedded(figure: Figure) -> str:
-    """SVG whose text stays text, so that the browser finds a font for any name."""
-    buffer = io.BytesIO()
-    with (
-        matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "annoshift"}),
-        warnings.catch_warnings(),
-    ):
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure.savefig(buffer, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
-    compact = re.sub(rb"\s*\n\s*", b" ", buffer.getvalue()[buffer.getvalue().index(b"<svg") :])
-    return f"data:image/svg+xml;base64,{base64.b64encode(compact).decode()}"
-
-
-def _fill(template: str, context: dict[str, Any]) -> str:
-    # A file's name may hold bytes that aren't text.
-    return _templates().get_template(template).render(context).encode(errors="replace").decode()
-
-
-@cache
-def _templates() -> Environment:
-    loader = PackageLoader("annoshift.report")
-    templates = Environment(
-        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    templates.filters["with_flags"] = _with_flags
-    return templates
-
-
-def _with_flags(text: str) -> Markup:
-    """Text whose flags and commands are set as code, so that no line breaks within one."""
-    parts = re.split(r"((?<=[ (])--[a-z][a-z-]{1,20}|`annoshift [a-z]+`)", text)
-    return Markup().join(
-        Markup("<code>{}</code>").format(part.strip("`")) if at % 2 else part for at, part in enumerate(parts)
-    )
+def _main(result: Result | ManyResults) -> Picture:
+    return picture(plot(result), tables.caption(result))

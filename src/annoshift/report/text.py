@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import textwrap
-import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -15,7 +14,7 @@ from annoshift.report.prose.readings import assumptions, rivals
 from annoshift.report.prose.reread_tables import second_tables
 from annoshift.report.prose.tables import Table
 from annoshift.report.prose.terms import Terms, correction, short
-from annoshift.util.words import tidy
+from annoshift.util.words import tidy, width
 
 _WIDTH = 100
 _MOST_COLUMNS = 5
@@ -76,17 +75,12 @@ def _steps(found: Iterable[tuple[str, str]]) -> str:
 def table_text(table: Table) -> str:
     rows = [table.head, *table.rows] if table.head else table.rows
     columns = [cells for at, cells in enumerate(zip(*rows, strict=True)) if at not in table.page_only]
-    widths = [max(map(_width, cells)) for cells in columns]
+    widths = [max(map(width, cells)) for cells in columns]
     lines = [
-        "  " + "  ".join(cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True))
+        "  " + "  ".join(cell + " " * (most - width(cell)) for cell, most in zip(row, widths, strict=True))
         for row in zip(*columns, strict=True)
     ]
     return "\n".join([table.title, *map(str.rstrip, lines), *_wrapped(table.note, "  ")])
-
-
-def _width(text: str) -> int:
-    """In a terminal's cells."""
-    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
 
 
 def _bullets(title: str, items: Iterable[str]) -> str:

@@ -6,9 +6,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from annoshift.report.figures.style import INK, MUTED, PAPER, RULE
-from annoshift.report.prose.terms import Terms, short
+from annoshift.report.prose.terms import Terms
+from annoshift.util.words import short, width
 
-_WIDTH = 9.6
+_WIDTH = 8.6  # inches: a page shows this at its own size
 
 
 class _Shown(Figure):
@@ -21,17 +22,22 @@ class _Shown(Figure):
 
 
 def blank(height: float) -> Figure:
+    """Keep its text at 9 points or more. `frame.picture` then makes it legible on a phone too."""
     return _Shown(figsize=(_WIDTH, height), layout="constrained", facecolor=PAPER)
 
 
 def literal(text: str, most: int = 80) -> str:
-    """Matplotlib would set what stands between two dollar signs as a formula."""
-    return short(text, most).replace("$", r"\$")
+    """Matplotlib would set what stands between two dollar signs as a formula.
+
+    Names from `Terms`, `terms.comparisons` or `words.among` stay apart, however short they are cut.
+    """
+    room = most * len(shown := short(text, most)) // max(width(shown), 1)
+    return (shown if width(shown) <= most else short(text, room)).replace("$", r"\$")
 
 
 def dress(axes: Axes, title: str, x: str = "", y: str = "") -> None:
-    axes.set_title(title, loc="left", size=11, color=INK, weight="bold")
-    axes.set_xlabel(x, size=9.5, color=MUTED)
+    axes.set_title(title, loc="left", size=11, color=INK, weight="bold", wrap=True)
+    axes.set_xlabel(x, size=9.5, color=MUTED, wrap=True)
     axes.set_ylabel(y, size=9.5, color=MUTED)
     axes.tick_params(labelsize=9.5, color=RULE, labelcolor=INK)
     axes.spines[["top", "right"]].set_visible(False)

@@ -13,6 +13,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from annoshift.core.evidence import Estimate, Paired, Severity
 from annoshift.core.result import ManyResults, Result
 from annoshift.report.figures.canvas import blank, dress, legend, literal
+from annoshift.report.figures.phone import WIDE_ONLY
 from annoshift.report.figures.style import BLUE, INK, MUTED, ORANGE, PAPER
 from annoshift.report.prose.tables import from_case_mix
 from annoshift.report.prose.terms import Terms, confidence, outcome
@@ -182,7 +183,6 @@ def _forest(result: ManyResults) -> Figure:
     dress(axes, f"Each domain's grading against {literal(terms.a, 40)}", scale)
     for at, one in enumerate(result.comparisons.values()):
         ink = INK if rows[at].found else MUTED
-        axes.text(
-            1.02, at, outcome(one), transform=axes.get_yaxis_transform(), va="center", size=9, color=ink
-        )
+        place = axes.get_yaxis_transform()
+        axes.text(1.02, at, outcome(one), transform=place, va="center", size=9, color=ink, gid=WIDE_ONLY)
     return figure

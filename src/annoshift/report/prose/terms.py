@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from annoshift.core.evidence import Estimate, Part
-from annoshift.core.result import Result
+from annoshift.core.result import ManyResults, Result
 from annoshift.core.scale import BINARY, Scale
 from annoshift.core.verdicts import Verdict
 from annoshift.report.prose.scanner_words import matching
-from annoshift.util.words import count, listing, quote, tidy
+from annoshift.util.words import LONGEST_NAME, among, count, listing, quote
+from annoshift.util.words import short as short
 
 TITLES: dict[Verdict, str] = {
     "no_shift": "No shift",
@@ -23,22 +24,27 @@ TITLES: dict[Verdict, str] = {
     "acquisition": "Inputs differ, no correction tried",
     "inconclusive": "Inconclusive",
 }
-_LONGEST_NAME = 60
 
 
-def short(name: object, most: int = _LONGEST_NAME) -> str:
-    """A user's name on one line. A long one keeps both ends, since either may tell it apart."""
-    text, half = tidy(name), (most - 3) // 2
-    return text if len(text) <= most else f"{text[:half]}...{text[-half:]}"
-
-
-def called(domain: str, most: int = _LONGEST_NAME) -> str:
+def called(domain: str, most: int = LONGEST_NAME) -> str:
     """A domain that is only numbered would be lost among a sentence's other numbers."""
-    return f"domain {short(domain, most)}" if domain.isdecimal() else short(domain, most)
+    return f"domain {short(domain, most)}" if domain.isdecimal() else among(domain, (), short(domain, most))
 
 
-def names(items: Iterable[object], most: int = 4) -> str:
-    return listing(map(short, items), most, quoted=False)
+def names(items: Iterable[str], most: int = 4) -> str:
+    every = tuple(items)
+    return listing((short(among(name, every)) for name in every), most, quoted=False)
+
+
+def comparisons(result: ManyResults) -> dict[str, Result]:
+    """The comparisons, with names that stay apart from every other domain's when they are shortened."""
+    every = (*result.comparisons, *filter(None, [result.reference]))
+
+    def named(one: Result) -> Result:
+        a, b = (replace(side, name=among(side.name, every)) for side in (one.a, one.b))
+        return replace(one, a=a, b=b, harmonised=one.harmonised and named(one.harmonised))
+
+    return {among(name, every): named(one) for name, one in result.comparisons.items()}
 
 
 def fixed(value: float, decimals: int, *, signed: bool = False) -> str:
@@ -99,11 +105,15 @@ class Terms:
 
     @property
     def a(self) -> str:
-        return called(self.result.a.name)
+        return called(among(self.result.a.name, self._domains))
 
     @property
     def b(self) -> str:
-        return called(self.result.b.name)
+        return called(among(self.result.b.name, self._domains))
+
+    @property
+    def _domains(self) -> tuple[str, str]:
+        return self.result.a.name, self.result.b.name
 
     @property
     def scale(self) -> Scale:
@@ -120,7 +130,7 @@ class Terms:
     @property
     def positive(self) -> str:
         levels = self.result.scale.levels
-        return "positive" if levels == BINARY.levels else quote(levels[-1])
+        return "positive" if levels == BINARY.levels else self.quoted(levels[-1])
 
     @property
     def factor(self) -> float:
@@ -140,14 +150,21 @@ class Terms:
             leading = [
                 part for part in parts if part.gap and (part.gap.low, part.gap.high) == self.result.bounds
             ]
-            return f"the share of {quote(leading[0].name)}" if leading else "a class's share"
+            return f"the share of {self.quoted(leading[0].name)}" if leading else "a class's share"
         return f"the mean {self.scale.noun}"
 
-    def level(self, level: str, most: int = _LONGEST_NAME) -> str:
+    def level(self, level: str, most: int = LONGEST_NAME) -> str:
         """After a cut, 0 and 1 are no labels of the user's."""
         if self.result.scale == BINARY:
             return "Positive" if level == BINARY.levels[-1] else "Negative"
-        return short(level, most)
+        return among(level, self.scale.levels, short(among(level, self.scale.levels), most))
+
+    def quoted(self, level: str) -> str:
+        return quote(among(level, self.scale.levels))
+
+    def column(self, name: str) -> str:
+        """A column's name, for `short`, `quote` or `listing`."""
+        return among(name, (column.name for column in self.result.columns))
 
     @property
     def _most_decimals(self) -> int:
@@ -176,10 +193,10 @@ class Terms:
     def part(self, part: Part) -> str:
         """Such as `1 against 2`."""
         if not self.scale.ordered:
-            return quote(part.name)
+            return self.quoted(part.name)
         if not self.scale.discrete:
             return f"labels {part.levels[-1]}"
-        return " against ".join(short(level, 30) for level in part.levels)
+        return " against ".join(short(among(level, self.scale.levels), 30) for level in part.levels)
 
     def grades(self, direction: str) -> str:
         """What B does that A wouldn't, given that it grades `higher` or `lower`."""
