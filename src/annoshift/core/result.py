@@ -11,6 +11,7 @@ from annoshift.core.arrays import Floats, Ints
 from annoshift.core.domain import Guess, Sample
 from annoshift.core.evidence import Estimate, Evidence, Gap, Part, Scatter
 from annoshift.core.held_out import HeldOut
+from annoshift.core.rereaders import Rereaders, Ungradable
 from annoshift.core.rules import Declared, Rules
 from annoshift.core.scale import Scale, Unit
 from annoshift.core.scanner import Difference, Scanner
@@ -122,7 +123,7 @@ class Reread:
     verdict_before: Verdict
     before: Annotation
     rows: Ints = field(repr=False, compare=False)  # in B
-    labels: Floats = field(repr=False, compare=False)
+    labels: Floats = field(repr=False, compare=False)  # NaN if ungradable, or if the readers are split
     direct: Gap | None = None  # None for too few cases; for unordered classes, the clearest class's
     parts: tuple[Part, ...] = ()
     disagreement: Estimate | None = None  # the share of B that gets another label; None if continuous
@@ -131,6 +132,8 @@ class Reread:
     exchanged: tuple[tuple[str, str], ...] = ()  # (A's class, what B calls those cases)
     opposed: bool = False  # the two order the labels, or two classes, the opposite way round
     conflict: bool = False  # with the model's gap, so one of its assumptions fails
+    ungradable: Ungradable | None = None
+    readers: Rereaders | None = None  # None for one reader
 
     @property
     def gap(self) -> Estimate | None:
