@@ -60,12 +60,14 @@ def _with_scatter(result: ManyResults) -> ManyResults:
     if next(iter(usable.values())).labels.difference is None:  # unordered classes have no total
         classes = (replace(own, part=part) for part, own in parts.items() if own)
         total = max(classes, key=lambda own: own.sd, default=None)
-    widen = partial(_widened, total, parts)
+    widen = partial(allowing_for_scatter, total, parts)
     each = {name: reconsider(one, widen) for name, one in result.comparisons.items()}
     return replace(result, comparisons=each, scatter=total)
 
 
-def _widened(total: Scatter | None, of_parts: Mapping[str, Scatter | None], evidence: Evidence) -> Evidence:
+def allowing_for_scatter(
+    total: Scatter | None, of_parts: Mapping[str, Scatter | None], evidence: Evidence
+) -> Evidence:
     if total is None or evidence.gap is None or evidence.allowance is None:
         return evidence
     parts = tuple(

@@ -150,6 +150,17 @@ def gather(a: Any, b: Any, settings: Settings, notes: Notes) -> list[Source]:
     return ordered
 
 
+def open_one(item: Any, settings: Settings, notes: Notes) -> Source:
+    """One table that holds all the raters or periods. `gather` also takes parts of it as domains."""
+    source = _open(item, 0, settings, None)
+    notes.extend(source.table.notes)
+    if source.is_folder:
+        raise InputError(f"{source.table.origin} is a folder. Give a table, with a path column for images.")
+    if not len(source.table.frame):
+        raise InputError(f"{source.table.origin} has no rows. Export it again.")
+    return source
+
+
 def _items(a: Any, b: Any) -> tuple[list[Any], list[str]]:
     if isinstance(a, Mapping | list | tuple):
         if b is not None or not a:
@@ -168,6 +179,8 @@ def _check_count(domains: int, what: str) -> None:
 
 def _open(item: Any, index: int, settings: Settings, name: Any) -> Source:
     name = name or _letter(index)
+    if isinstance(item, Source):
+        return replace(item, name=name)
     if isinstance(item, Domain):
         return _from_arrays(item, name)
     if isinstance(item := as_frame(item), pd.DataFrame):
@@ -320,26 +333,33 @@ def _divide(source: Source, settings: Settings, notes: Notes) -> list[Source]:
 
 def _split(source: Source, column: str, settings: Settings, notes: Notes) -> list[Source]:
     where = f"Column {quote(column)} of {source.table.origin}"
-    missing = settings.missing_in(column)
-    codes, spellings = pd.factorize(_domain_names(source.column(column, "--domain"), where, settings, notes))
-    variants: dict[str, list[int]] = {}
-    for code, spelling in enumerate(spellings):
-        if fold(spelling) not in missing:
-            variants.setdefault(fold(spelling), []).append(code)
-    _check_count(len(variants), where)
-    if len(variants) < 2:
+    codes, names = divisions(source, column, "--domain", settings, notes)
+    _check_count(len(names), where)
+    if len(names) < 2:
         raise InputError(
             f"{where} names fewer than two domains. Give --domain a column with two or more values."
         )
-    sizes = np.bincount(codes[codes >= 0])
-    parts = []
-    for same in variants.values():
-        rows = np.flatnonzero(np.isin(codes, same))
-        name = spellings[min(same, key=lambda code: (-sizes[code], spellings[code]))]
-        parts.append(replace(source.take(rows), name=name))
-    if lost := len(codes) - sum(len(part.table.frame) for part in parts):
+    return [replace(source.take(np.flatnonzero(codes == k)), name=name) for k, name in enumerate(names)]
+
+
+def divisions(
+    source: Source, column: str, flag: str, settings: Settings, notes: Notes
+) -> tuple[Ints, list[str]]:
+    """The names in a column of domains or raters, in order, and each row's place among them (−1 for none).
+
+    Spellings of one name, such as `Delft` and `DELFT`, count as the commonest.
+    """
+    where, missing = f"Column {quote(column)} of {source.table.origin}", settings.missing_in(column)
+    codes, spellings = pd.factorize(_domain_names(source.column(column, flag), where, settings, notes))
+    sizes, variants = np.bincount(codes[codes >= 0]), dict[str, str]()
+    for code in sorted(range(len(spellings)), key=lambda code: (-sizes[code], spellings[code])):
+        variants.setdefault(fold(spellings[code]), spellings[code])
+    names = sorted((name for key, name in variants.items() if key not in missing), key=natural)
+    places = {fold(name): place for place, name in enumerate(names)}
+    codes = np.array([places.get(fold(spelling), -1) for spelling in spellings] + [-1])[codes]
+    if lost := int((codes < 0).sum()):
         notes.append(f"Left out {count(lost, 'row')} with no value in {quote(column)}.")
-    return sorted(parts, key=lambda part: natural(part.name))
+    return codes, names
 
 
 def _domain_names(column: pd.Series, where: str, settings: Settings, notes: Notes) -> NDArray[Any]:

@@ -37,10 +37,14 @@ def input_frames(
     return inputs.frames(kept), tuple(names[index] for index in kept if names[index] in declared)
 
 
-def no_inputs(sources: Sequence[Source], set_aside: Notes) -> InputError:
+class NoInputs(InputError):
+    """There is nothing to judge severity from."""
+
+
+def no_inputs(sources: Sequence[Source], set_aside: Notes) -> NoInputs:
     headers = {source.table.has_header for source in sources}
     origins = listing(dict.fromkeys(source.table.origin for source in sources), quoted=False)
-    return InputError(
+    return NoInputs(
         f"{origins}: no input column is left to judge severity from. "
         + "".join(f"{note} " for note in [note for note in set_aside if isinstance(note, str)][:5])
         + ("Name the columns of the file without a header with --columns. " if len(headers) > 1 else "")
