@@ -166,7 +166,8 @@ def align(result: Result, out: str | PathLike[str] | None = None) -> Aligned:
     if path:
         named = any(name is not None and name not in table for name in table.index.names)
         spreadsheets.write(path, table.reset_index(drop=not named))
-    first = moved[~np.isin(moved, result.reread.rows if result.reread else [])][: remedies.MOST_LISTED]
+    read = result.reread
+    first = moved[~np.isin(moved, read.rows[~np.isnan(read.labels)] if read else [])][: remedies.MOST_LISTED]
     names = [f"row {line}" for line in b.lines[first]] if b.sample.ids is None else b.names[first]
     listed = added.iloc[first, [0, -2]].assign(_name=names, _was=b.spellings[first])
     return Aligned(

@@ -12,7 +12,8 @@ from annoshift.evidence.rows import Rows
 from annoshift.models.stack import pooled as pooled_samples
 from annoshift.models.stack import stack
 from annoshift.remedy.cases import Cases
-from annoshift.remedy.reread.batches import Batch, pooled, read_batches
+from annoshift.remedy.reread.batches import read_batches
+from annoshift.remedy.reread.pooling import Batch
 from annoshift.remedy.reread.settle import settle
 from annoshift.remedy.reread.sheets import read_standard
 from annoshift.remedy.source_table import reopen
@@ -45,11 +46,10 @@ class SecondOpinions:
         notes = []
         if batches := self.batches.get(result.b.name):
             cases = Cases(result)
-            reads, labels = pooled(batches, cases.patients)
-            result = settle(result, cases, reads, labels, weighted=any(batch.draw for batch in batches))
-            if not cases.rows.enough(reads.patients):
+            result = settle(result, cases, batches)
+            if result.reread and not cases.rows.enough(result.reread.patients):
                 notes.append(
-                    f"The re-reads cover {count(reads.patients, 'patient')}, and it takes "
+                    f"The re-reads cover {count(result.reread.patients, 'patient')}, and it takes "
                     f"{max(cases.rules.min_class_rows, 2)}, so they aren't used yet."
                 )
         if self.truth:

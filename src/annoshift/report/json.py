@@ -9,6 +9,7 @@ from importlib.resources import files
 from typing import Any
 
 from annoshift.core.evidence import Allowance, Estimate, Evidence, Labels, Part
+from annoshift.core.rereaders import Rereaders, Ungradable
 from annoshift.core.result import Annotation, Contrast, Correction, ManyResults, Reread, Result, Standard
 from annoshift.report.metrics import DIRECTIONS, MEASURES
 from annoshift.report.plain import plain
@@ -115,7 +116,23 @@ def _reread(reread: Reread) -> dict[str, Any]:
         "groups": reread.patients,
         "weighted": reread.weighted,
         **_estimates(reread, ("gap", "disagreement", "case_mix")),
+        "ungradable": reread.ungradable and _ungradable(reread.ungradable),
+        "readers": reread.readers and _readers(reread.readers),
         "before": {"verdict": reread.verdict_before, "annotation": _annotation(reread.before)},
+    }
+
+
+def _ungradable(found: Ungradable) -> dict[str, Any]:
+    counts = {"cases": found.cases, "share": found.share, "reasons": found.reasons}
+    return counts | _estimates(found, ("gap_without",))
+
+
+def _readers(readers: Rereaders) -> dict[str, Any]:
+    return {
+        "each": [{"name": one.name, "cases": one.cases, **_estimates(one, ("gap",))} for one in readers.each],
+        "shared": readers.shared,
+        "differ": readers.differ,
+        **_estimates(readers, ("agreement", "kappa")),
     }
 
 

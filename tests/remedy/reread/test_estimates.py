@@ -10,9 +10,9 @@ from scipy import stats
 import annoshift
 from annoshift.remedy.cases import Cases
 from annoshift.remedy.latent import Latent
-from annoshift.remedy.reread.batches import Batch, pooled
 from annoshift.remedy.reread.design import design, luck_of
 from annoshift.remedy.reread.draws import Draw, Drawn
+from annoshift.remedy.reread.pooling import Batch, pooled
 from annoshift.stats.stratified import Weighted, stratum_weights
 
 
@@ -98,9 +98,9 @@ def test_repeated_draws_are_unbiased_and_beat_a_simple_sample(sites, sheets):
             drawn = tuple(Drawn("", stratum, 0, "") for stratum in plan.strata[rows])
             record = Draw("a", "b", True, 3000, "", tuple(plan.sizes), (), drawn)
             strata = dict(zip(rows, plan.strata[rows], strict=True))
-            batches.append(Batch("", record, dict.fromkeys(rows, 0.0), strata, np.flatnonzero(~free)))
+            batches.append(Batch("", record, {row: {} for row in rows}, strata, np.flatnonzero(~free)))
             free[rows] = False
-        reads = pooled(batches, cases.patients)[0]
+        reads = pooled(batches, cases.patients).cases
         found.append(reads.mean(change[reads.rows], 1.0, cases.y == 1, cases.y == 0, 0.95))
     assert reads.weights.sum() == pytest.approx(1)
     assert np.mean([one.value for one in found]) == pytest.approx(made.gap, abs=0.006)

@@ -137,8 +137,7 @@ def test_a_second_batch_has_new_cases_and_narrows_the_gap(lenient):
     Path("more.kept").rename("more.draw.json")
     with pytest.raises(InputError, match="Give --reread once for each sheet"):
         lenient.diagnose(reread="more.csv")
-    with pytest.raises(InputError, match="repeats the case"):
-        lenient.diagnose(reread=["reread.csv", "reread.csv"])
+    assert gap_of(lenient, ["reread.csv", "reread.csv"]) == one
 
 
 def test_a_sheet_that_comes_back_renamed_to_another_folder(lenient):

@@ -52,24 +52,39 @@ def direct_gaps(
 ) -> tuple[Gap | None, tuple[Part, ...]]:
     """The gap in all, which unordered classes don't have, and at each boundary or class.
 
-    `by_b` has B's label for every case of B, and `by_a` has A's for the sampled ones.
+    `by_b` has B's label for every case of B, and `by_a` has A's for the sampled ones. Where that is NaN, the
+    interval allows any label on the scale (Manski's bounds); if continuous, any that either domain has given.
     """
     cuts = [] if rows.scale.yes_no else rows.cuts
     of_total, of_part = _shared_error_rate(rows, len(cuts))
-    found = []
+    found, unknown = [], np.isnan(by_a)
     for cut in cuts if parts else ():
         positive = cut.holds(by_b)
-        change = positive[sampling.rows] * 1.0 - cut.holds(by_a)
-        mean = sampling.mean(change, 1.0, positive, ~positive, of_part.confidence_level)
+        own, given = positive[sampling.rows] * 1.0, cut.holds(by_a)
+        extremes = own - (given | unknown), own - given
+        mean = _between(sampling, extremes, 1.0, positive, ~positive, of_part.confidence_level)
         found.append(Part(cut.name, cut.levels, _gap(rows, mean, cut)))
     if not rows.ordered:
         return None, tuple(found)
-    changes, ends = by_b[sampling.rows] - by_a, rows.scale.values or (-math.inf, math.inf)
+    changes, ends = (by_b[sampling.rows] - by_a)[~unknown], rows.scale.values or (-math.inf, math.inf)
     step = min((cut.step for cut in rows.cuts), default=0.0)
     if not step and np.mean(changes == 0) > 0.5:  # a continuous label that is seldom changed
         step = math.sqrt(np.mean(changes[changes != 0] ** 2)) if changes.any() else rows.unit
-    total = sampling.mean(changes, step, by_b > ends[0], by_b < ends[-1], of_total.confidence_level)
+    used = np.array(rows.scale.values or np.r_[rows.y, by_a[~unknown]])
+    least, most = (by_b[sampling.rows] - np.where(unknown, end, by_a) for end in (used.max(), used.min()))
+    total = _between(
+        sampling, (least, most), step, by_b > ends[0], by_b < ends[-1], of_total.confidence_level
+    )
     return _gap(rows, total), tuple(found)
+
+
+def _between(
+    sampling: Sampling, changes: tuple[Floats, Floats], step: float, up: Bools, down: Bools, level: float
+) -> Estimate:
+    """The mean of changes that are each known to lie between two values. Its value is the nearest to zero."""
+    least = sampling.mean(changes[0], step, up, down, level)
+    most = least if np.array_equal(*changes) else sampling.mean(changes[1], step, up, down, level)
+    return Estimate(min(max(least.value, 0.0), most.value), least.low, most.high)
 
 
 def _shared_error_rate(rows: Rows, parts: int) -> tuple[Rules, Rules]:

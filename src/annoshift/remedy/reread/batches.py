@@ -1,40 +1,54 @@
-"""Filled worksheets, to one weighted sample of each domain."""
+"""Filled worksheets, to the answers for each draw of each domain."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from annoshift.core.arrays import Floats, Ints
+from annoshift.core.arrays import Ints
 from annoshift.core.domain import Notes
 from annoshift.core.result import Origin
 from annoshift.core.scale import Scale
 from annoshift.remedy.reread import checks
+from annoshift.remedy.reread.answers import UNGRADABLE, Answer, Save, last_words
 from annoshift.remedy.reread.draws import CODE, CODE_COLUMN, Draw, find_draw
 from annoshift.remedy.reread.label_map import LabelMap
+from annoshift.remedy.reread.pooling import Batch
 from annoshift.remedy.reread.sheets import Opinions, repeated
 from annoshift.remedy.source_table import SourceTable
-from annoshift.stats.stratified import Weighted, stratum_weights
 from annoshift.util.errors import InputError
-from annoshift.util.words import count, quote
+from annoshift.util.words import count, fold, listing, quote
 
 _MOST_CHANGE = 0.05  # in a domain's number of cases, since the draw
 
 
 @dataclass(eq=False)
-class Batch:
-    """The answers to one draw, or to the sheets that the user drew from one domain."""
+class _Sheets:
+    """What has been read so far for one `Batch`."""
 
-    origin: str
     draw: Draw | None
-    labels: dict[int, float] = field(default_factory=dict)  # by the domain's row
-    strata: dict[int, int] = field(default_factory=dict)
     after: Sequence[int] = ()
+    strata: dict[int, int] = field(default_factory=dict)
+    saves: dict[tuple[Opinions, str], Save] = field(default_factory=dict)
+
+    def add(self, opinions: Opinions, row: int, case: int, answer: Answer, what: str) -> None:
+        save = self.saves.setdefault((opinions, answer.reader), Save(opinions.origin, answer.reader, {}))
+        if case in save.answers:
+            raise repeated(opinions, row, what)
+        save.answers[case] = answer
+
+    def batch(self, notes: Notes) -> Batch:
+        answers: dict[int, dict[str, Answer]] = {}
+        for reader, own in last_words([*self.saves.values()], notes).items():
+            for case, answer in own.items():
+                answers.setdefault(case, {})[reader] = answer
+        origins = dict.fromkeys(save.origin for save in self.saves.values())
+        return Batch(listing(origins, 3, quoted=False), self.draw, answers, self.strata, self.after)
 
 
 def _folders_of(origin: Origin) -> list[Path]:
@@ -55,13 +69,15 @@ def read_batches(
         notes.extend(opinions.source.table.notes)
         reader.add(opinions, [*([opinions.path.parent] if opinions.path else []), *_folders_of(origin)])
     found: dict[str, list[Batch]] = {}
-    for (source_table, _), batch in sorted(reader.batches.items(), key=lambda entry: entry[0][1]):
+    for (source_table, _), sheets in sorted(reader.sheets.items(), key=lambda entry: entry[0][1]):
+        if not (batch := sheets.batch(notes)).answers:
+            continue
         found.setdefault(source_table.sample.name, []).append(batch)
         notes.extend(_notes(batch, source_table, domains[0].sample.name))
         if batch.draw is None:
-            checks.check_random(batch.origin, source_table, np.array([*batch.labels]))
+            checks.check_random(batch.origin, source_table, np.array([*batch.answers]))
     for batches in found.values():
-        read = {row for batch in batches for row in batch.labels}
+        read = {row for batch in batches for row in batch.answers}
         for batch in batches:
             if lacking := set(batch.after) - read:
                 raise InputError(
@@ -71,44 +87,23 @@ def read_batches(
     return found
 
 
-def pooled(batches: Sequence[Batch], patients: Ints) -> tuple[Weighted, Floats]:
-    """Each batch estimates the whole domain, and counts by its answers. Gives the sample and its labels.
-
-    To a later batch, the cases read before it are known, and stand for themselves alone (Des Raj).
-    """
-    rows = np.array([row for batch in batches for row in batch.labels])
-    weights, strata, start = np.zeros(len(rows)), np.zeros(len(rows), np.intp), 0
-    for batch in batches:
-        own, size = slice(start, start + len(batch.labels)), len(batch.labels)
-        cases, stratum = np.ones(size), np.zeros(size, np.intp)
-        if batch.draw:
-            drawn = np.bincount([case.stratum for case in batch.draw.cases], minlength=len(batch.draw.sizes))
-            cases, stratum = stratum_weights(
-                np.array([*batch.strata.values()]), np.array(batch.draw.sizes), drawn
-            )
-        unit = size / len(rows) / (cases.sum() + len(batch.after))
-        weights[own] += unit * cases
-        strata[own] = stratum + (strata.max() + 1 if start else 0)
-        weights += unit * np.isin(rows, batch.after) / np.bincount(rows)[rows]
-        start += size
-    labels = np.array([label for batch in batches for label in batch.labels.values()])
-    return Weighted(rows, weights, strata, patients), labels
-
-
 class _Reader:
     def __init__(self, domains: Sequence[SourceTable], label_map: LabelMap, seed: int) -> None:
         self.reference, self.domains, self.label_map, self.seed = domains[0], domains[1:], label_map, seed
-        self.batches: dict[tuple[SourceTable, str], Batch] = {}
+        self.sheets: dict[tuple[SourceTable, str], _Sheets] = {}
+        self.names: dict[str, str] = {}  # each reader's, as it was first spelled
 
     def add(self, opinions: Opinions, folders: Sequence[Path]) -> None:
-        labels, codes = opinions.labels(self.label_map), _codes(opinions)
-        filled = np.flatnonzero(~np.isnan(labels))
-        if codes is None:
-            return self._add_own(opinions, labels, filled, folders)
+        answers = {
+            row: replace(answer, reader=self.names.setdefault(fold(answer.reader), answer.reader))
+            for row, answer in opinions.rereads(self.label_map).items()
+        }
+        if (codes := _codes(opinions)) is None:
+            return self._add_own(opinions, answers, folders)
         pictured = self.reference.sample.pictures is not None
         ids = opinions.keys([opinions.settings.id or (None if pictured else "id")])
         draws: dict[str, tuple[Draw, SourceTable]] = {}
-        for row in filled.tolist():
+        for row, answer in answers.items():
             code = CODE.fullmatch(codes[row] or "")
             if code and (tag := code[1].lower()) not in draws:
                 draw = find_draw(tag, opinions.path, folders, opinions.origin)
@@ -120,10 +115,10 @@ class _Reader:
                     "the cases that were drawn can count: restore the code, or delete the row."
                 )
             draw, source_table = draws[tag]
-            if (source_table, tag) not in self.batches:
+            if (source_table, tag) not in self.sheets:
                 after = [_case_of(name, source_table, opinions.origin) for name in draw.after]
-                self.batches[source_table, tag] = Batch(opinions.origin, draw, after=after)
-            batch, drawn = self.batches[source_table, tag], draw.cases[int(code[2]) - 1]
+                self.sheets[source_table, tag] = _Sheets(draw, after)
+            sheets, drawn = self.sheets[source_table, tag], draw.cases[int(code[2]) - 1]
             case = _case_of(drawn.case, source_table, opinions.origin)
             checks.check_drawn(
                 opinions.where(row),
@@ -132,9 +127,8 @@ class _Reader:
                 case,
                 source_table,
             )
-            if case in batch.labels:
-                raise repeated(opinions, row, f"the case {quote(codes[row])}, id {quote(drawn.case)}")
-            batch.labels[case], batch.strata[case] = labels[row], drawn.stratum
+            sheets.add(opinions, row, case, answer, f"the case {quote(codes[row])}, id {quote(drawn.case)}")
+            sheets.strata[case] = drawn.stratum
 
     def _domain_of(self, draw: Draw, origin: str) -> SourceTable:
         named = [own for own in self.domains if own.sample.name == draw.domain]
@@ -162,25 +156,22 @@ class _Reader:
             )
         return source_table
 
-    def _add_own(self, opinions: Opinions, labels: Floats, filled: Ints, folders: Sequence[Path]) -> None:
-        for name, cases in opinions.cases(self.domains, filled, None).items():
+    def _add_own(self, opinions: Opinions, answers: Mapping[int, Answer], folders: Sequence[Path]) -> None:
+        readers = {row: answer.reader for row, answer in answers.items()}
+        for name, cases in opinions.cases(self.domains, np.array([*answers]), None, readers).items():
             source_table = next(own for own in self.domains if own.sample.name == name)
             if not cases:
                 continue
-            rows = np.array([*cases.values()])
-            done = {
-                row for (own, _), batch in self.batches.items() if own is source_table for row in batch.labels
-            }
+            rows: Ints = np.array([*cases.values()])
+            earlier = [sheets for (own, _), sheets in self.sheets.items() if own is source_table]
+            done = {row for sheets in earlier for save in sheets.saves.values() for row in save.given}
             seeds = {seed + more for seed in (0, self.seed) for more in (0, len(done))}
-            checks.check_not_ours(opinions, source_table, rows, folders, seeds)
-            checks.check_second(opinions, source_table, source_table.sample.y[rows] == labels[[*cases]])
-            batch = self.batches.setdefault((source_table, ""), Batch(opinions.origin, None))
+            checks.check_not_ours(opinions, source_table, np.unique(rows), folders, seeds)
+            labels = np.array([answers[row].label for row in cases])
+            checks.check_second(opinions, source_table, source_table.sample.y[rows] == labels)
+            sheets = self.sheets.setdefault((source_table, ""), _Sheets(None))
             for row, case in cases.items():
-                if case in batch.labels:
-                    raise repeated(
-                        opinions, row, f"the id {quote(source_table.names[case])} of {batch.origin}"
-                    )
-                batch.labels[case] = labels[row]
+                sheets.add(opinions, row, case, answers[row], f"the id {quote(source_table.names[case])}")
 
 
 def _codes(opinions: Opinions) -> Any:
@@ -215,10 +206,11 @@ def _notes(batch: Batch, source_table: SourceTable, reference: str) -> Iterator[
             f"{batch.origin} was drawn for the graders of {batch.draw.reference}, and is taken as those of "
             f"{reference}."
         )
-    if blank := len(batch.draw.cases) - len(batch.labels):
+    if blank := len(batch.draw.cases) - len(batch.answers):
         yield (
             f"{blank:,} of the {len(batch.draw.cases):,} cases of {batch.origin} have no label. They are "
-            "taken as blank by chance; if the hard cases were skipped, the gap may be too small."
+            "taken as blank by chance; if the hard cases were skipped, the gap may be too small. Write "
+            f'"{UNGRADABLE}" for those, and the interval allows for them.'
         )
     if source_table.whole_check != batch.draw.digest:
         yield (

@@ -9,6 +9,7 @@ import numpy as np
 
 from annoshift.core.arrays import Bools, Ints
 from annoshift.read.tables.cells import looks_like_date
+from annoshift.remedy.reread.answers import READER_COLUMN
 from annoshift.remedy.reread.design import luck_of
 from annoshift.remedy.reread.draws import CODE_COLUMN, SUFFIX, Drawn, draws_in
 from annoshift.remedy.reread.sheets import Opinions
@@ -59,7 +60,7 @@ def check_random(origin: str, source_table: SourceTable, rows: Ints) -> None:
 
 def check_second(opinions: Opinions, source_table: SourceTable, same: Bools) -> None:
     """A copy of B's rows, with the second opinions in a new column, still holds B's own labels."""
-    expected = set(map(name_key, (*opinions.id_columns, "domain")))
+    expected = set(map(name_key, (*opinions.id_columns, "domain", READER_COLUMN)))
     new = [
         n
         for n in opinions.source.names

@@ -1,12 +1,14 @@
 """New labels, as people write them, onto the scale of a diagnosis."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from annoshift.core.arrays import Floats
 from annoshift.core.scale import BINARY, Scale
+from annoshift.read.infer.labels import RawLabels, interpret
 from annoshift.read.tables.cells import YES_NO, as_text, decimal_mark, parse
 from annoshift.read.tables.grid import Table
 from annoshift.remedy.source_table import SourceTable, spelled
@@ -20,16 +22,17 @@ _MOST_CHOICES = 50
 
 
 class LabelMap:
-    """What each way of writing a label stands for. The first domain's words come first.
-
-    `choices` are the labels to offer a grader, lowest first; none if any number will do.
-    """
+    """What each way of writing a label stands for. The first domain's words come first."""
 
     def __init__(self, domains: Sequence[SourceTable], scale: Scale) -> None:
         settings = domains[0].settings
         self.scale, self.settings, self.name = scale, settings, domains[0].sample.name
-        alike = domains if settings.cut_b is None else domains[:1]
+        self._domains = domains
+        alike = self._alike = domains if settings.cut_b is None else domains[:1]
         self.known: dict[str, float] = {}
+        order = list(map(fold, settings.order or ()))
+        if settings.cut and fold(settings.cut) in order and settings.cut_b is None:
+            self.known = {key: float(at >= order.index(fold(settings.cut))) for at, key in enumerate(order)}
         for own in reversed(alike if scale.discrete else ()):
             self.known |= dict(zip(own.spellings, own.sample.y.tolist(), strict=True))
         few = 0 < len(self.known) <= _MOST_CHOICES
@@ -39,22 +42,52 @@ class LabelMap:
         self._cut = np.nan
         if settings.cut and not settings.order and not np.isnan(numbers).any():
             self._cut = parse(as_text(pd.Series([settings.cut.replace(",", ".")]), "--cut")).numbers[0]
-        shown = {fold(word): word for own in reversed(alike) for word in own.labels.vocabulary}
-        first = set(domains[0].spellings) if few else set()
-        unused = set(self.known.values()) - set(domains[0].sample.y)
-        offered = [key for key, y in self.known.items() if few and (key in first or y in unused)]
-        self.choices = [shown.get(k, k) for k in sorted(offered, key=lambda k: (self.known[k], natural(k)))]
+        self._few = few
+
+    @cached_property
+    def choices(self) -> list[str]:
+        """The labels to offer a grader, lowest first; none if any number will do.
+
+        A's graders may need a grade that A's sample lacks, so B's and those of --order count too.
+        """
+        if not self._few:
+            return []
+        grades, words = self._grades(), [word for own in self._alike for word in own.labels.vocabulary]
+        shown = {fold(word): word for word in reversed([*words, *(self.settings.order or ())])}
+        first = set(self._alike[0].spellings)
+        used = {grades[key] for key in first}
+        offered = [key for key in grades if key in first or grades[key] not in used]
+        return [shown.get(key, key) for key in sorted(offered, key=lambda key: (grades[key], natural(key)))]
+
+    def _grades(self) -> dict[str, tuple[float, ...]]:
+        """Each spelling's place among the labels, before any were merged by --cut or --positive."""
+        settings, grades = self.settings, {key: (y,) for key, y in self.known.items()}
+        order = list(map(fold, settings.order or ()))
+        if order and grades.keys() <= set(order):
+            return {key: (order.index(key),) for key in grades}
+        if settings.cut or settings.cut_b:
+            raw = [RawLabels(own.sample.name, own.labels, own.label_column) for own in self._domains]
+            pairs = zip(self._alike, interpret(raw, settings, []).uncut, strict=False)
+            return {key: (at,) for own, uncut in pairs for key, at in zip(own.spellings, uncut, strict=True)}
+        first, *others = (set(own.spellings) for own in self._alike)
+        if settings.positive and all(first & own for own in others):  # or B just has other words for them
+            return {key: (*grades[key], at) for at, key in enumerate(sorted(grades, key=natural))}
+        return dict(grades)
 
     @property
     def allowed(self) -> str:
         return " or ".join(listing(self.choices, 12).rsplit(" and ", 1)) or "a number"
 
-    def read(self, column: pd.Series, table: Table, *, standard: bool = False) -> Floats:
-        """NaN where the cell is blank."""
+    def read(
+        self, column: pd.Series, table: Table, *, standard: bool = False, by_page: bool = False
+    ) -> Floats:
+        """NaN where the cell is blank. The page writes a decimal point, whatever the data has."""
         where = f"Column {quote(column.name)} of {table.origin}"
         declared = (*self.settings.declared_labels, *self.scale.levels)
         text = as_text(column, where, declared)
-        mark = self.settings.mark or decimal_mark([(str(column.name), text)], table.origin)
+        mark = (None if by_page else self.settings.mark) or decimal_mark(
+            [(str(column.name), text)], table.origin
+        )
         cells = parse(text, mark, declared).without(self.settings.missing_in(str(column.name)))
         labels = np.where(np.isfinite(cells.numbers), cells.numbers, np.nan)
         if self.scale.discrete:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -20,14 +21,20 @@ from annoshift.read.tables.cells import as_keys
 from annoshift.read.tables.files import open_table
 from annoshift.read.tables.grid import Table
 from annoshift.read.tables.typed import as_frame
+from annoshift.remedy.reread import answers as words
+from annoshift.remedy.reread.answers import Answer
 from annoshift.remedy.reread.draws import CODE_COLUMN
 from annoshift.remedy.reread.label_map import LabelMap
 from annoshift.remedy.source_table import SourceTable
 from annoshift.remedy.spreadsheets import unguarded
 from annoshift.util.errors import InputError
-from annoshift.util.words import fold, listing, quote
+from annoshift.util.words import fold, listing, quote, tidy
 
 _ID_COLUMNS = ("id", "path", "file", "filename", "image", "case")
+_UNGRADABLE = (words.UNGRADABLE, "can’t be graded", "cannot be graded", "ungradable", "ungradeable")
+_REASONS = {fold(reason): reason for reason in (*words.IMAGE_REASONS, *words.TABLE_REASONS)}
+_STAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z")
+_NOTES = (words.READER_COLUMN, words.REASON_COLUMN, words.LATER_COLUMN, words.TIME_COLUMN)
 
 
 class Opinions:
@@ -81,7 +88,7 @@ class Opinions:
     @cached_property
     def answers(self) -> pd.Series:
         """The column of opinions: by its name, or the only one that the domains' tables don't have."""
-        keys = {self.source.find(name) for name in (CODE_COLUMN, "row", "domain", *self.id_columns)}
+        keys = {self.source.find(name) for name in (CODE_COLUMN, *_NOTES, "row", "domain", *self.id_columns)}
         new = [
             name
             for at, name in enumerate(self.source.names)
@@ -92,20 +99,59 @@ class Opinions:
             raise self.source.lacks(self.domains[0].label_column, self.source.name)
         return column
 
-    def labels(self, label_map: LabelMap, *, standard: bool = False) -> Floats:
-        labels = label_map.read(self.answers.map(unguarded), self.source.table, standard=standard)
+    def standard(self, label_map: LabelMap) -> Floats:
+        labels = label_map.read(self.answers.map(unguarded), self.source.table, standard=True)
         if np.isnan(labels).all():
-            raise InputError(
-                f"Column {quote(self.answers.name)} of {self.origin} is blank. Fill it in, and save it."
-            )
+            raise self._blank()
         return labels
 
+    def rereads(self, label_map: LabelMap) -> dict[int, Answer]:
+        """The rows that say something. A reader's own reason stays in the sheet, as it may name a case."""
+        cells = self.answers.map(unguarded)
+        phrases = [phrase for phrase in _UNGRADABLE if phrase not in label_map.known]
+        ungradable = cells.map(lambda cell: isinstance(cell, str) and fold(cell) in phrases).to_numpy(bool)
+        times = self._times()
+        labels = label_map.read(cells.mask(ungradable), self.source.table, by_page=any(times))
+        readers, reasons, later = map(self._texts, _NOTES[:3])
+        found = {}
+        for row, label in enumerate(labels.tolist()):
+            reason = words.PUT_OFF if later[row] and np.isnan(label) else ""
+            if ungradable[row]:
+                reason = _REASONS.get(
+                    fold(reasons[row]), words.OTHER_REASON if reasons[row] else words.NO_REASON
+                )
+            if (answer := Answer(label, reason, readers[row], times[row])).given or answer.time:
+                found[row] = answer
+        if not any(answer.given for answer in found.values()):
+            raise self._blank()
+        return found
+
+    def _texts(self, name: str) -> list[str]:
+        """A column that a sheet needn't have. A name such as Na is no missing value here."""
+        column = self.column([name])
+        cells = [None] * len(self.source.table.frame) if column is None else column.tolist()
+        return ["" if pd.isna(cell) else tidy(unguarded(cell)) for cell in cells]
+
+    def _times(self) -> list[str]:
+        """Blank where a spreadsheet has made something else of the page's stamp."""
+        return [text if _STAMP.fullmatch(text) else "" for text in self._texts(words.TIME_COLUMN)]
+
+    def _blank(self) -> InputError:
+        return InputError(
+            f"Column {quote(self.answers.name)} of {self.origin} is blank. Fill it in, and save it."
+        )
+
     def cases(
-        self, domains: Sequence[SourceTable], rows: Ints, usual: SourceTable | None
+        self,
+        domains: Sequence[SourceTable],
+        rows: Ints,
+        usual: SourceTable | None,
+        readers: Mapping[int, str] | None = None,
     ) -> dict[str, dict[int, int]]:
         """For each domain, its case for each of these rows of the table.
 
         A domain column says whose a case is; failing that its id does, or else it is the `usual` domain's.
+        A case may come once for each of the rows' `readers`.
         """
         if any(own.sample.ids is None for own in domains):
             raise InputError(
@@ -119,7 +165,7 @@ class Opinions:
             name and fold(name) != name.casefold() and name in own.rows for name in ids for own in domains
         )
         found: dict[str, dict[int, int]] = {own.sample.name: {} for own in domains}
-        seen: dict[tuple[str, int], int] = {}
+        seen: dict[tuple[str, int, str], int] = {}
         for row in rows.tolist():
             if ids[row] is None:
                 raise InputError(f"{self.where(row)} has a label but no id. Add it, or delete the row.")
@@ -129,7 +175,7 @@ class Opinions:
             if len(matches) != 1:
                 raise self._unmatched(row, ids[row], among, matches)
             name, case = matches[0][0].sample.name, matches[0][1]
-            if (first := seen.setdefault((name, case), row)) != row:
+            if (first := seen.setdefault((name, case, readers[row] if readers else ""), row)) != row:
                 raise repeated(self, row, f"the id {quote(ids[row])} of {self.source.table.where(first)}")
             found[name][row] = case
         return found
@@ -182,7 +228,7 @@ def read_standard(items: Sequence[Any], domains: Sequence[SourceTable], scale: S
     )
     for at, item in enumerate(items):
         opinions = Opinions(item, "--standard", domains, ("standard", "truth"))
-        labels = opinions.labels(label_map, standard=True)
+        labels = opinions.standard(label_map)
         found = opinions.cases(domains, np.flatnonzero(~np.isnan(labels)), domains[at] if in_order else None)
         for name, cases in found.items():
             for row, case in cases.items():

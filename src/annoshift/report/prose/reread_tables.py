@@ -3,13 +3,22 @@
 from annoshift.core.evidence import Estimate
 from annoshift.core.result import Result
 from annoshift.report.prose.tables import Table
-from annoshift.report.prose.terms import TITLES, Terms, share_with_interval, span
+from annoshift.report.prose.terms import (
+    TITLES,
+    Terms,
+    lowered,
+    percent,
+    share_with_interval,
+    short,
+    span,
+    with_interval,
+)
+from annoshift.util.words import count
 
 
 def second_tables(result: Result) -> list[Table]:
-    return [
-        table for table in (_rereads(Terms(result.harmonised or result)), _standard(Terms(result))) if table
-    ]
+    final = Terms(result.harmonised or result)
+    return [table for table in (_rereads(final), _readers(final), _standard(Terms(result))) if table]
 
 
 def _rereads(terms: Terms) -> Table | None:
@@ -20,6 +29,11 @@ def _rereads(terms: Terms) -> Table | None:
     rows: list[tuple[str, ...]] = [
         ("Cases", f"{reread.cases:,}" + f", of {reread.patients:,} patients" * terms.grouped)
     ]
+    if ungradable := reread.ungradable:
+        rows += [
+            ("Others, with no grade", f"{ungradable.cases:,}, for {percent(ungradable.share)} of {terms.b}")
+        ]
+        rows += [(f"– {lowered(reason)}", f"{cases:,}") for reason, cases in ungradable.reasons.items()]
     if reread.disagreement:
         rows += [("Given another label", share_with_interval(reread.disagreement))]
     if terms.scale.ordered:
@@ -30,17 +44,42 @@ def _rereads(terms: Terms) -> Table | None:
         )
         rows += [
             ("Gap, by the re-reads", terms.span(reread.gap.low, reread.gap.high)),
-            ("Gap, without them", by_model),
+            *(
+                [("– if those with no grade are like the rest", terms.span(without.low, without.high))]
+                if ungradable and (without := ungradable.gap_without)
+                else []
+            ),
+            ("Gap, without re-reads" if ungradable else "Gap, without them", by_model),
         ]
-    rows += [("Verdict without them", TITLES[reread.verdict_before])]
+    rows += [
+        ("Verdict without re-reads" if ungradable else "Verdict without them", TITLES[reread.verdict_before])
+    ]
     how = (
         "weighted by each case's chance of being drawn"
         if reread.weighted
         else "as from a simple random sample"
     )
-    return Table(
-        f"Cases of {terms.b}, re-read by {terms.a}", (), rows, f"The figures are for all of {terms.b}, {how}."
+    note = f"The figures are for all of {terms.b}, {how}."
+    note += " The intervals allow any label for a case with no grade." * bool(ungradable)
+    return Table(f"Cases of {terms.b}, re-read by {terms.a}", (), rows, note)
+
+
+def _readers(terms: Terms) -> Table | None:
+    if terms.result.reread is None or (readers := terms.result.reread.readers) is None:
+        return None
+    rows: list[tuple[str, ...]] = [("Cases that two or more graded", f"{readers.shared:,}")]
+    if readers.agreement:
+        rows += [("Given the same label", share_with_interval(readers.agreement))]
+    if readers.kappa:
+        rows += [(terms.scale.agreement[1], with_interval(readers.kappa))]
+    for one in readers.each:
+        gap = f", gap {terms.span(one.gap.low, one.gap.high)}" if one.gap else ""
+        rows += [(f"By {short(one.name)}" if one.name else "With no name", count(one.cases, "case") + gap)]
+    note = (
+        f"{terms.scale.agreement[1]} is 1 for full agreement and 0 for chance. Like the gaps, it is weighted "
+        f"to all of {terms.b}. The verdict's gap is against these readers' mean, and speaks for no others."
     )
+    return Table(f"The readers of {terms.a}, against each other", (), rows, note)
 
 
 def _standard(terms: Terms) -> Table | None:

@@ -2,7 +2,7 @@
 
 from annoshift.core.evidence import Estimate
 from annoshift.core.result import Reread, Result
-from annoshift.report.prose.terms import TITLES, Terms, lowered, percent, span
+from annoshift.report.prose.terms import TITLES, Terms, fixed, lowered, percent, span
 from annoshift.util.words import count, listing
 
 _MANY = 0.25  # of the cases: disagreement that "no gap" shouldn't hide
@@ -16,7 +16,34 @@ def of_reread(result: Result) -> str:
     line = _outcome(result.harmonised or result, reread, reread.gap)
     if result.annotation.status != "detected" and reread.disagreement and reread.disagreement.value > _MANY:
         line += f" The graders still differ on {percent(reread.disagreement.value)} of single cases."
-    return line
+    terms = Terms(result.harmonised or result)
+    return " ".join(filter(None, [line, _of_ungradable(terms, reread), _of_readers(terms, reread)]))
+
+
+def _of_ungradable(terms: Terms, reread: Reread) -> str:
+    if (found := reread.ungradable) is None or (without := found.gap_without) is None:
+        return ""
+    return (
+        f"Another {count(found.cases, 'case')} got no grade, so the interval allows any label for "
+        f"{percent(found.share)} of {terms.b}, which more re-reads won't mend; if they are like the rest, "
+        f"the gap is {terms.span(without.low, without.high)}."
+    )
+
+
+def _of_readers(terms: Terms, reread: Reread) -> str:
+    if (readers := reread.readers) is None:
+        return ""
+    who = f"The {len(readers.each)} readers"
+    if readers.agreement:
+        line = f"{who} give the same label to {percent(readers.agreement.value)} of cases"
+        line += f" ({terms.scale.agreement[0]} {fixed(readers.kappa.value, 2)})" if readers.kappa else ""
+    elif readers.kappa:
+        line = f"{who} have a {terms.scale.agreement[0]} of {fixed(readers.kappa.value, 2)}"
+    else:
+        return f"{who} share too few cases to tell how far they agree."
+    if readers.differ:
+        line += ". They don't grade alike, so the gap, which is against their mean, depends on who reads"
+    return f"{line}."
 
 
 def _outcome(final: Result, reread: Reread, direct: Estimate) -> str:
@@ -36,7 +63,8 @@ def _outcome(final: Result, reread: Reread, direct: Estimate) -> str:
         return f"The {reads} resolved what the data alone couldn't tell{changed}."
     if reread.outcome == "confirmed":
         return f"The {reads} confirmed the verdict, with no assumption about scanners or case mix."
-    return f"This gap is from {reads}, which are too few to settle it."
+    why = "don't" if reread.ungradable else "are too few to"
+    return f"This gap is from {reads}, which {why} settle it."
 
 
 def of_standard(result: Result) -> str:
