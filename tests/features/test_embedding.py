@@ -14,6 +14,7 @@ from safetensors.torch import load_file, save_file
 
 from annoshift.features import encoders, pictures
 from annoshift.features.weights import resnet18_weights
+from annoshift.read.images import files
 from annoshift.read.images import pictures as reading
 from annoshift.read.images.cache import Cache
 from annoshift.util.errors import InputError
@@ -52,7 +53,7 @@ def embedded(monkeypatch):
 @pytest.mark.parametrize("size", [32, 75, 160])
 def test_the_default_encoder_is_the_studys(size, sites):
     sample = load(*sites(2), image_size=size).samples[1]
-    expected = embed(sample.pictures.grey(np.arange(2)), resnet18_weights())
+    expected = embed(sample.pictures.pixels(np.arange(2)), resnet18_weights())
     assert set(sample.X.dtypes) == {np.dtype(np.float32)}
     np.testing.assert_allclose(sample.X, expected, atol=1e-2 if torch.cuda.is_available() else 2e-4)
 
@@ -78,7 +79,7 @@ def test_pictures_are_taken_joined_and_transformed_row_for_row(sites):
     assert some.paths == [a.pictures.paths[row] for row in (4, 1, 4)] + b.pictures.paths
     pd.testing.assert_frame_equal(some.embedded(), pd.concat([a.X.iloc[[4, 1, 4]], b.X], ignore_index=True))
     for by in (2, 3):
-        expected = encoders.Encoder()(some.grey(np.arange(9)) // by)
+        expected = encoders.Encoder()(some.pixels(np.arange(9)) // by)
         np.testing.assert_allclose(some.embedded(Darker(by)), expected, atol=1e-3)
 
 
@@ -86,7 +87,7 @@ def test_the_cache_goes_by_content(sites, write, picture, embedded, monkeypatch)
     first = values(load(*sites()))
     shutil.move("b", "moved")
     with monkeypatch.context() as patch:
-        patch.setattr(reading, "_decode", None)
+        patch.setattr(reading, "decode", None)
         np.testing.assert_array_equal(values(load("a", "moved")), first)
     assert len(embedded) == 12
     write("a/0/a0.png", picture(5))
@@ -100,9 +101,9 @@ def test_a_large_file_is_decoded_once_and_again_when_it_changes(sites, write, mo
     a, b = sites(2)
     noise = np.random.default_rng(0).integers(0, 256, (1100, 1100), dtype=np.uint8)
     write("a/0/large.bmp", noise)
-    monkeypatch.setattr(reading, "_SETTLED", -1)
-    decoded, decode = [], reading._decode
-    monkeypatch.setattr(reading, "_decode", lambda path: decoded.append(Path(path).stem) or decode(path))
+    monkeypatch.setattr(files, "_SETTLED", -1)
+    decoded, decode = [], reading.decode
+    monkeypatch.setattr(reading, "decode", lambda path, *more: decoded.append(Path(path).stem) or decode(path))
     first = load(a, b, image_size=64).samples[0]
     first.pictures.embedded(Darker(2))
     assert decoded.count("large") == 1
@@ -135,7 +136,7 @@ def test_the_stored_cache_opens(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     flags = {"a": "images", "b": "images", "names": "a,b", "image_size": 32}
     fresh = values(load(**flags, cache=False))
-    monkeypatch.setattr(reading, "_decode", None)
+    monkeypatch.setattr(reading, "decode", None)
     monkeypatch.setattr(Cache, "put", None)
     np.testing.assert_allclose(values(load(**flags, cache=".")), fresh, atol=1e-3)
 
@@ -150,7 +151,7 @@ def test_local_weights(sites, embedded):
     save_file(state, "copy.safetensors")
     sample = load("a", "b", encoder="copy.safetensors").samples[0]
     np.testing.assert_allclose(
-        sample.X, embed(sample.pictures.grey([0, 1]), Path("copy.safetensors")), atol=1e-2
+        sample.X, embed(sample.pictures.pixels([0, 1]), Path("copy.safetensors")), atol=1e-2
     )
     assert (sample.X - first[:2]).to_numpy().mean() > 0.1
 
@@ -166,7 +167,7 @@ def test_timm_encoders_against_timm(name, sites):
     Path("own/config.json").write_text(json.dumps({"architecture": architecture}))
     sample = load(*sites(2), encoder=name, image_size=160 if name == "own" else 64).samples[0]
     mean, sd = torch.tensor([network.pretrained_cfg[key] for key in ("mean", "std")])[:, :, None, None]
-    grey = torch.from_numpy(sample.pictures.grey([0, 1]))[:, None] / 255
+    grey = torch.from_numpy(sample.pictures.pixels([0, 1]))[:, None] / 255
     np.testing.assert_allclose(sample.X, network((grey - mean) / sd).detach(), atol=2e-3)
     assert load("a", "b", encoder=name, image_size=50).samples[0].X.shape == sample.X.shape
 
@@ -224,5 +225,5 @@ def test_a_timm_config_gives_the_models_arguments_and_its_pixels_scale(sites):
     config = {"architecture": "resnet10t", "model_args": arguments, "pretrained_cfg": scale}
     Path("config.json").write_text(json.dumps(config))
     sample = load(*sites(2), encoder="model.safetensors", image_size=64).samples[0]
-    grey = torch.from_numpy(sample.pictures.grey(np.arange(2)))[:, None].expand(-1, 3, -1, -1) / 255
+    grey = torch.from_numpy(sample.pictures.pixels(np.arange(2)))[:, None].expand(-1, 3, -1, -1) / 255
     np.testing.assert_allclose(sample.X, network((grey - 0.2) / 0.7).detach(), atol=1e-4)

@@ -136,7 +136,7 @@ def test_ingest_reads_dicom_as_diagnose_does_and_takes_its_patients(shared, fold
         shutil.copy(shared / "dicom" / name, f"scans/{grade}")
     ingest.run(make_params({"source.images": "scans"}))
     seen = load_embedded("scans", "scans", image_size=160, cache=False).samples[0].pictures
-    np.testing.assert_array_equal(storage.read_array(layout.IMAGES), seen.grey(np.arange(2)))
+    np.testing.assert_array_equal(storage.read_array(layout.IMAGES), seen.pixels(np.arange(2)))
     assert storage.read_table(layout.MANIFEST).subject.tolist() == [
         dcmread(path).PatientID for path in seen.paths
     ]

@@ -61,7 +61,7 @@ class ImageInputs:
         in_b = bool(stacked.in_b[rows[0]])
         pictures = samples[in_b].pictures
         assert pictures is not None
-        return pictures.grey(stacked.order[rows] - in_b * len(samples[0].y))
+        return pictures.pixels(stacked.order[rows] - in_b * len(samples[0].y))
 
     def _changed(self, sample: Sample, look: Look) -> Sample:
         assert sample.pictures is not None and sample.X is not None

@@ -60,7 +60,7 @@ class Domain:
 
 
 class Transform(Protocol):
-    """A change to a grey picture that keeps its shape. Equal keys must mean equal changes."""
+    """A change to a picture, grey or RGB, that keeps its shape. Equal keys must mean equal changes."""
 
     @property
     def key(self) -> str: ...
@@ -74,12 +74,20 @@ class Pictures(Protocol):
     @property
     def paths(self) -> Sequence[str]: ...
 
+    @property
+    def keys(self) -> Sequence[str]:
+        """As if drawn at random, but equal for equal pictures."""
+        ...
+
     def take(self, rows: Ints) -> Pictures: ...
 
     def followed_by(self, others: Sequence[Pictures]) -> Pictures: ...
 
-    def grey(self, rows: Ints) -> NDArray[np.uint8]:
-        """Those rows as the encoder sees them: (rows, size, size), with one size for every domain."""
+    def pixels(self, rows: Ints) -> NDArray[np.uint8]:
+        """Those rows as the encoder sees them: (rows, height, width), and 3 for colour.
+
+        Of a volume, this is the middle slice.
+        """
         ...
 
     def embedded(self, transform: Transform | None = None, progress: Progress = silent) -> pd.DataFrame:

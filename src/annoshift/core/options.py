@@ -16,7 +16,7 @@ from typing import Any, ClassVar, Generic, Literal, TypeVar
 from annoshift.core.rules import Rules
 from annoshift.util.errors import InputError
 from annoshift.util.progress import Progress, silent
-from annoshift.util.words import quote
+from annoshift.util.words import listing, quote
 
 Given = TypeVar("Given")
 Checked = TypeVar("Checked")
@@ -70,6 +70,16 @@ class Text(Option[str | float | os.PathLike[str] | None, str | None]):
         if isinstance(value, Iterable) and not isinstance(value, str):
             raise InputError(f"{self.name}= takes one name or value. To pass arrays, use annoshift.Domain.")
         return None if value is None else str(value)
+
+
+class Choice(Text):
+    """One of the words in its `value_name`, which bars divide."""
+
+    def check(self, value: Any) -> str | None:
+        word, words = super().check(value), self.value_name.split("|")
+        if word and word not in words:
+            raise InputError(f"{self.flag} is {quote(word)}. Use one of {listing(words)}.")
+        return word or None
 
 
 class Address(Text):

@@ -48,6 +48,12 @@ class Settings:
     )
     label_b: o.Text = o.Text("labels", "COL", "B's label column, where it differs")
     cut_b: o.Text = o.Text("labels", "VALUE", "B's cut, where it differs")
+    uncertain: o.Choice = o.Choice(
+        "labels", "drop|negative|positive", "a label of -1 beside 0 and 1, as in CheXpert (default: drop)"
+    )
+    blank: o.Choice = o.Choice(
+        "labels", "drop|negative", "an empty label (default: drop; negative where -1 means uncertain)"
+    )
 
     missing: o.Names = o.Names("files", "VALUES", "more spellings of missing; COL=VALUE holds for one column")
     names: o.Names = o.Names("files", "NAMES", "what to call the domains (default: the files' names)")
@@ -62,10 +68,18 @@ class Settings:
     decimal: o.Text = o.Text("files", "MARK", "point or comma (default: detected)")
 
     encoder: o.Network = o.Network(
-        "images", "NAME", "a timm model's name, a .safetensors file or NAME=FILE (default: resnet18)"
+        "images",
+        "NAME",
+        "a timm or Hugging Face model, a .safetensors file or NAME=FILE (default: resnet18 for grey, "
+        "dinov2 for colour)",
     )
     image_size: o.Pixels = o.Pixels(
-        "images", "N", "the side, in pixels, that images are resized to (default: their own, up to 224)"
+        "images",
+        "N",
+        "the shorter side, in pixels, that images are resized to (default: their own, up to 224)",
+    )
+    colour: o.Choice = o.Choice(
+        "images", "keep|drop", "the images' colour (default: kept if every domain has it)"
     )
     patient_pattern: o.Text = o.Text("images", "REGEX", "its first group finds the patient in a file's name")
     cache: o.Folder = o.Folder("images", "FOLDER", "where embeddings are kept between runs, or off")
@@ -92,6 +106,9 @@ class Settings:
     seed: o.Seed = o.Seed("method", "N", "for the folds and the draw (default: 0)", 0)
     rules: o.Thresholds = o.Thresholds(
         "method", "RULES", "other thresholds for the verdict, such as gap_margin=0.1"
+    )
+    show_patients: o.Switch = o.Switch(
+        "method", "", "let warnings name patients, cases and image files", False, recorded=False
     )
     scheduler: o.Address = o.Address(
         "method",
@@ -143,7 +160,7 @@ class Settings:
 
     @property
     def asks_for_images(self) -> bool:
-        return bool(self.encoder or self.image_size or self.patient_pattern)
+        return bool(self.encoder or self.image_size or self.patient_pattern or self.colour)
 
     @property
     def mark(self) -> Mark | None:

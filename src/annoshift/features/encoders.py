@@ -1,4 +1,4 @@
-"""The network that embeds images: the study's ResNet-18, a timm model, or weights from a file."""
+"""Which network embeds the images: one of our two, one of timm's or Hugging Face's, or weights in a file."""
 
 from __future__ import annotations
 
@@ -7,27 +7,31 @@ import json
 import os
 import re
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from annoshift.features import weights
-from annoshift.features.images import Images, best_device, placed, to_input, trunk
+from annoshift.features import networks, weights
+from annoshift.features.images import Images
 from annoshift.read.images.cache import digest
 from annoshift.util.errors import InputError, require_extra
 from annoshift.util.words import brief, listing, quote
 
-if TYPE_CHECKING:
-    from torch import Tensor
-
-_DEFAULT = "resnet18"
+_GREY, _COLOUR = "resnet18", "dinov2"  # the defaults
+_TRANSFORMERS = "transformers:"  # starts the name of a model that that library builds
+_HUB_PREFIX = re.compile(r"^(hf[-_]hub:|https://huggingface\.co/)")
+_REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+_PATCHED, _ANY_SIZE = (
+    ("vision_transformer", "eva"),
+    {"dynamic_img_size": True},
+)  # timm's modules, and argument
 BATCH = 16
 _EMBEDDING = 3  # raise it when the same weights would give other numbers, so that cached ones aren't used
 _PICKLES = (".pt", ".pth", ".bin", ".ckpt", ".pkl", ".tar")
@@ -39,10 +43,10 @@ _building = threading.Lock()
 class Encoder:
     """A network, by name and weights. Each process builds it when it is first needed."""
 
-    name: str = _DEFAULT  # ours, or timm's
+    name: str = _GREY
     sha256: str = weights.SHA256
     file: Path | None = None  # None for the weights that are published under the name
-    config: str = ""  # as JSON: what the config.json beside the file adds to timm's own settings
+    config: str = ""  # as JSON: what building it takes besides the name and the weights
 
     @property
     def key(self) -> str:
@@ -63,22 +67,60 @@ class Encoder:
         return output
 
 
-def choose(given: str | None) -> Encoder:
-    """From `--encoder`: a name, a weights file, or `NAME=FILE`."""
-    if not given or given == _DEFAULT:
-        return Encoder()
+def default(colour: bool) -> Encoder:
+    return Encoder(_COLOUR, weights.DINOV2_SHA256, config=json.dumps(_ANY_SIZE)) if colour else Encoder()
+
+
+def choose(given: str) -> Encoder:
+    """From `--encoder`: a name of ours, timm's or Hugging Face's, a weights file, or `NAME=FILE`."""
+    if given in (_GREY, _COLOUR):
+        return default(colour=given == _COLOUR)
+    given = _HUB_PREFIX.sub("", given)
+    if _is_repository(given):
+        return _from_file("", _downloaded(given), given)
     name, _, file = ("", "", given) if _is_file(given) else given.removeprefix("timm/").partition("=")
     if not file:
-        return Encoder(name, _sha256(_published(name)))
+        return Encoder(name, _sha256(_published(name)), config=_config(None, name))
     path = Path(file).expanduser().absolute()
-    path = path / weights.FILE if os.path.isdir(path) else path  # noqa: PTH112
+    return _from_file(name, path / weights.FILE if os.path.isdir(path) else path)  # noqa: PTH112
+
+
+def _from_file(name: str, path: Path, repository: str = "") -> Encoder:
     sha256, tensors = _sha256(path), _tensor_names(path)
+    if not name and (kind := _stated(path).get("model_type")) and "architecture" not in _stated(path):
+        return Encoder(
+            f"{_TRANSFORMERS}{repository or kind}", sha256, path, networks.pixel_scale(path.parent)
+        )
     name = name or _architecture(path, tensors)
-    if name != _DEFAULT:
+    if name != _GREY:
         _check_name(name)
     elif not _is_resnet18(tensors):
         raise InputError(f"{path} doesn't hold a ResNet-18. Name its timm architecture: --encoder NAME=FILE.")
-    return Encoder(name, sha256, path, "" if name == _DEFAULT else _config(path, name))
+    return Encoder(name, sha256, path, "" if name == _GREY else _config(path, name))
+
+
+def _is_repository(text: str) -> bool:
+    """Such as facebook/dinov2-small. timm's own go by their names, and what is on disk comes first."""
+    path = Path(text)
+    ours = text.startswith("timm/") or path.suffix in (".safetensors", *_PICKLES)
+    return bool(_REPOSITORY.fullmatch(text)) and not ours and not os.path.exists(path.parent)  # noqa: PTH110
+
+
+def _downloaded(repository: str) -> Path:
+    """Its weights, with the files that describe them beside them."""
+    path = weights.fetch(repository)
+    weights.fetch(repository, path.parent.name, "config.json")
+    if "model_type" in _stated(path):
+        with suppress(InputError):  # not every model has one
+            weights.fetch(repository, path.parent.name, "preprocessor_config.json")
+    return path
+
+
+def _stated(path: Path) -> dict[str, Any]:
+    """The config.json beside a weights file, or nothing."""
+    with suppress(OSError, ValueError, TypeError):
+        return dict(json.loads(path.with_name("config.json").read_bytes()))
+    return {}
 
 
 @contextmanager
@@ -138,28 +180,28 @@ def _is_resnet18(tensors: set[str]) -> bool:
 def _architecture(path: Path, tensors: set[str]) -> str:
     """ResNet-18 is told by its tensors, and another by the config.json that timm saves beside them."""
     if _is_resnet18(tensors):
-        return _DEFAULT
+        return _GREY
     try:
-        config = json.loads(path.with_name("config.json").read_bytes())
+        config = _stated(path)
         return ".".join(filter(None, [config["architecture"], config.get("pretrained_cfg", {}).get("tag")]))
-    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+    except (KeyError, TypeError, AttributeError):
         raise InputError(
             f"{path} doesn't hold a ResNet-18, and has no config.json of timm's beside it. Name its timm "
             f"architecture, as in --encoder resnet50={path.name}."
         ) from None
 
 
-def _config(path: Path, name: str) -> str:
-    """The `model_args`, and the pixels' mean and SD, from a config.json of this architecture."""
-    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
-        config = json.loads(path.with_name("config.json").read_bytes())
-        if config["architecture"] == name.partition(".")[0]:
+def _config(path: Path | None, name: str) -> str:
+    """timm's arguments: any size for a transformer, and what a config.json of this architecture states."""
+    import timm
+
+    arguments: dict[str, Any] = dict(_ANY_SIZE) if timm.models.is_model_in_modules(name, _PATCHED) else {}
+    with suppress(KeyError, TypeError):
+        if path and (config := _stated(path))["architecture"] == name.partition(".")[0]:
             inputs = config.get("pretrained_cfg", config)
             overlay = {key: inputs[key] for key in ("mean", "std", "input_size") if key in inputs}
-            return json.dumps(
-                {**config.get("model_args", {}), "pretrained_cfg_overlay": overlay}, sort_keys=True
-            )
-    return ""
+            arguments |= {**config.get("model_args", {}), "pretrained_cfg_overlay": overlay}
+    return json.dumps(arguments, sort_keys=True) if arguments else ""
 
 
 def _check_name(name: str) -> None:
@@ -186,61 +228,22 @@ def _published(name: str) -> Path:
 
 
 @lru_cache(maxsize=1)
-def _built(encoder: Encoder) -> Callable[[Images], Tensor]:
+def _built(encoder: Encoder) -> networks.Network:
+    name, config = encoder.name, json.loads(encoder.config or "{}")
     if encoder == Encoder():
         path = weights.resnet18_weights()
-    elif _sha256(path := encoder.file or _published(encoder.name)) != encoder.sha256:
+    elif (
+        _sha256(path := encoder.file or _published(weights.DINOV2 if name == _COLOUR else name))
+        != encoder.sha256
+    ):
         raise InputError(f"The weights in {path} aren't those that this run began with. Run again.")
     try:
-        return _resnet18(path) if encoder.name == _DEFAULT else _timm(encoder, path)
-    except (KeyError, RuntimeError, TypeError) as error:
-        raise InputError(f"{path} doesn't fit {encoder.name} ({brief(error)}). Check --encoder.") from None
-
-
-def _resnet18(path: Path) -> Callable[[Images], Tensor]:
-    state = weights.read_state(path)
-    from annoshift.features import winograd
-
-    floats = {
-        name: tensor.float() if tensor.is_floating_point() else tensor for name, tensor in state.items()
-    }
-    if (device := best_device()).type == "cpu":
-        embed = winograd.trunk(floats)
-        embed(np.zeros((1, 32, 32), np.uint8))  # tensors of other shapes fail here
-        return embed
-    network = placed(trunk(floats), device)
-    return lambda pictures: network(to_input(pictures, device))
-
-
-def _timm(encoder: Encoder, path: Path) -> Callable[[Images], Tensor]:
-    """Its pooled features. One that takes a fixed size gets the pictures resized to that."""
-    import timm
-    import torch
-
-    name = encoder.name
-    network: Any = timm.create_model(name, **json.loads(encoder.config or "{}") | {"num_classes": 0})
-    if missing := network.load_state_dict(weights.read_state(path), strict=False).missing_keys:
-        raise KeyError(f"it lacks {listing(missing, 3, quoted=False)}")
-    device, config = best_device(), network.pretrained_cfg
-    network = placed(network, device).eval()
-    mean, sd = torch.tensor((config["mean"], config["std"]), device=device)[:, :, None, None]
-
-    fixed = config.get("fixed_input_size") or getattr(
-        getattr(network, "patch_embed", None), "strict_img_size", False
-    )
-
-    def embed(pictures: Images) -> Tensor:
-        grey = torch.from_numpy(pictures).to(device)[:, None] / 255
-        if fixed:
-            grey = torch.nn.functional.interpolate(
-                grey, config["input_size"][1:], mode="bicubic", antialias=True
-            )
-        try:
-            return network((grey - mean) / sd)
-        except (RuntimeError, AssertionError) as error:
-            raise InputError(
-                f"{name} can't embed pictures of {pictures.shape[1]} pixels ({brief(error)}). Try "
-                f"--image-size {config['input_size'][1]}, or a smaller encoder."
-            ) from None
-
-    return embed
+        if name == _GREY:
+            return networks.resnet18(path)
+        if name == _COLOUR:
+            return networks.from_timm(weights.DINOV2, path, config, with_patches=True)
+        if name.startswith(_TRANSFORMERS):
+            return networks.from_transformers(name.removeprefix(_TRANSFORMERS), path, config)
+        return networks.from_timm(name, path, config)
+    except (KeyError, RuntimeError, TypeError, ValueError, OSError) as error:
+        raise InputError(f"{path} doesn't fit {name} ({brief(error)}). Check --encoder.") from None

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import logging
+import warnings
+from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,6 +13,7 @@ from numpy.typing import NDArray
 
 from annoshift.features.weights import resnet18
 from annoshift.util.errors import InputError
+from annoshift.util.words import brief
 
 if TYPE_CHECKING:
     import torch
@@ -21,7 +25,8 @@ GRID = 3
 DIMENSIONS = 256 * GRID * GRID
 _MEAN = (0.485, 0.456, 0.406)
 _SD = (0.229, 0.224, 0.225)
-_BATCH = {"cpu": 8, "cuda": 256}  # on a CPU, small batches stay in its cache
+_BATCH = {"cpu": 8, "mps": 64, "cuda": 256}  # on a CPU, small batches stay in its cache
+log = logging.getLogger(__name__)
 
 
 def trunk(state: Mapping[str, torch.Tensor]) -> torch.nn.Module:
@@ -33,7 +38,10 @@ def trunk(state: Mapping[str, torch.Tensor]) -> torch.nn.Module:
 
     net = fused(resnet18(state, top=False))
     stages = (net.conv1, net.maxpool, net.relu, net.layer1, net.layer2, net.layer3)  # ReLU commutes with max
-    return nn.Sequential(*stages, nn.AdaptiveAvgPool2d(GRID), nn.Flatten()).eval()
+    pool = nn.AdaptiveAvgPool2d(GRID)
+    # Apple's GPUs can't pool into cells of unequal size.
+    pool.register_forward_pre_hook(lambda _, given: given[0].cpu() if given[0].is_mps else None)
+    return nn.Sequential(*stages, pool, nn.Flatten()).eval()
 
 
 def fused(network: ResNet) -> ResNet:
@@ -75,10 +83,19 @@ def check_images(images: Images) -> None:
         )
 
 
+@cache
 def best_device() -> torch.device:
+    """A CUDA GPU that works, or Apple's, or else the CPU."""
     import torch
 
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    if torch.cuda.is_available():
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                torch.ones(2, device="cuda").mul(2).sum().item()  # fails if torch has no code for this GPU
+            return torch.device("cuda")
+        except RuntimeError as error:
+            log.warning("Warning: This torch can't use the GPU (%s), so the CPU is used.", brief(error))
+    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
 
 
 def placed(network: torch.nn.Module, device: torch.device) -> torch.nn.Module:
@@ -88,10 +105,12 @@ def placed(network: torch.nn.Module, device: torch.device) -> torch.nn.Module:
     return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
-def to_input(images: Images, device: torch.device) -> torch.Tensor:
-    """Grey levels to the three normalised channels that ImageNet networks take."""
+def to_input(
+    images: Images, device: torch.device, mean: Sequence[float] = _MEAN, sd: Sequence[float] = _SD
+) -> torch.Tensor:
+    """Grey or RGB levels to normalised channels: by default, the three that ImageNet networks take."""
     import torch
 
-    grey = torch.from_numpy(images.copy()).to(device).unsqueeze(-1) / 255
-    mean, sd = torch.tensor((_MEAN, _SD), device=device)
-    return ((grey - mean) / sd).permute(0, 3, 1, 2)
+    levels = torch.from_numpy(images.copy()).to(device) / 255
+    centre, scale = torch.tensor((mean, sd), dtype=torch.float32, device=device)
+    return (((levels if images.ndim == 4 else levels[..., None]) - centre) / scale).permute(0, 3, 1, 2)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import logging
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,41 +16,78 @@ from numpy.typing import NDArray
 from annoshift.core.arrays import Ints
 from annoshift.core.domain import Dataset, Pictures, Transform
 from annoshift.core.settings import Settings
-from annoshift.features.encoders import BATCH, Encoder, choose, reproducible
+from annoshift.features.encoders import BATCH, Encoder, choose, default, reproducible
 from annoshift.features.images import Images
 from annoshift.read import load as reading
 from annoshift.read.images.cache import Cache, digest
 from annoshift.read.images.pictures import CHUNK, Picture
 from annoshift.util.parallel import imap, threaded
 from annoshift.util.progress import Counted, Progress, silent
+from annoshift.util.words import count
+
+_TIMED = 48  # pictures from which the time for the rest is told
+_LONG = 30  # seconds of embedding, from which that time is announced
+log = logging.getLogger(__name__)
 
 
 def load(a: Any, b: Any, settings: Settings) -> Dataset:
     """`read.load.load`, with any images embedded."""
-    encoder = choose(settings.encoder)
+    chosen = choose(settings.encoder) if settings.encoder else None  # so that a wrong name stops at once
     dataset = reading.load(a, b, settings)
     if not isinstance(dataset, reading.ImageDataset):
         return dataset
+    standard = dataset.found.standard
+    encoder = chosen or default(standard.colour)
+    files = [
+        Files(
+            sample.name, tuple(one._replace(sketch=b"") for one in own), standard, encoder, settings.scheduler
+        )
+        for sample, own in zip(dataset.samples, dataset.found.pictures, strict=True)
+    ]
+    if settings.scheduler is None and settings.progress is not silent:
+        _announce(files[0].followed_by(files[1:]))
     samples = []
-    for sample, own in zip(dataset.samples, dataset.found.pictures, strict=True):
-        rows = tuple(picture._replace(sketch=b"") for picture in own)
-        pictures = Files(sample.name, rows, dataset.found.standard, encoder, settings.scheduler)
+    for sample, pictures in zip(dataset.samples, files, strict=True):
         X = pictures.embedded(progress=settings.progress)
         X = X if sample.X is None else pd.concat([X, sample.X], axis=1)
         samples.append(replace(sample, X=X, pictures=pictures))
     return Dataset(tuple(samples), dataset.scale, dataset.case_mix, dataset.notes)
 
 
+def _announce(files: Files) -> None:
+    """Say how long a long run will take, by timing its first pictures."""
+    new = {
+        one.key: row
+        for row, one in enumerate(files.rows)
+        if not files.standard.cache.has(files.kind, one.key)
+    }
+    rows = np.array(list(new.values()), dtype=int)
+    slices = np.cumsum([files.rows[row].slices for row in rows])
+    if not len(rows) or slices[-1] < 2 * _TIMED:
+        return
+    timed = rows[1 : np.searchsorted(slices, slices[0] + _TIMED) + 1]
+    files.take(rows[:1]).embedded()  # builds the network
+    start = time.perf_counter()
+    files.take(timed).embedded()
+    seconds = (time.perf_counter() - start) * slices[-1] / max(slices[len(timed)] - slices[0], 1)
+    if seconds >= _LONG:
+        log.warning(
+            "Embedding %s with %s will take about %s, and comparing them up to as long again.",
+            count(int(slices[-1]), "image" if slices[-1] == len(rows) else "slice"),
+            files.encoder.name,
+            count(round(seconds / 3600), "hour")
+            if seconds > 7200
+            else count(max(round(seconds / 60), 1), "minute"),
+        )
+
+
 class PixelSource(Protocol):
     """Where pictures' pixels come from, and where their embeddings are kept."""
 
     @property
-    def size(self) -> int: ...
-
-    @property
     def cache(self) -> Cache: ...
 
-    def grey(self, picture: Picture) -> Images: ...
+    def slices(self, picture: Picture) -> Images: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -77,12 +116,23 @@ class Files:
         name = "several domains" if others else self.name
         return replace(self, name=name, rows=tuple(picture for part in parts for picture in part.rows))
 
-    def grey(self, rows: Ints) -> Images:
-        size = self.standard.size
-        return np.array(threaded(self.standard.grey, self.take(rows).rows), np.uint8).reshape(-1, size, size)
+    @property
+    def keys(self) -> list[str]:
+        return [picture.key for picture in self.rows]
+
+    @property
+    def kind(self) -> str:
+        """Under which the cache keeps their embeddings."""
+        return f"embeddings/{self.encoder.key}"
+
+    def pixels(self, rows: Ints) -> Images:
+        def middle(picture: Picture) -> Images:
+            return self.standard.slices(picture)[picture.slices // 2].copy()
+
+        return np.array(threaded(middle, self.take(rows).rows), np.uint8)
 
     def embedded(self, transform: Transform | None = None, progress: Progress = silent) -> pd.DataFrame:
-        cache, kind = self.standard.cache, f"embeddings/{self.encoder.key}"
+        cache, kind = self.standard.cache, self.kind
         places: dict[str, list[int]] = {}
         for row, picture in enumerate(self.rows):
             key = picture.key if transform is None else digest(picture.key, transform.key)
@@ -101,8 +151,9 @@ class Files:
                 place(key, np.frombuffer(stored, "<f4"))
             else:
                 missing.append(key)
-        starts = range(0, len(missing), CHUNK)
-        chunks = ([self.rows[places[key][0]] for key in missing[start : start + CHUNK]] for start in starts)
+        step = max(CHUNK // max(picture.slices for picture in self.rows), 1)
+        starts = range(0, len(missing), step)
+        chunks = ([self.rows[places[key][0]] for key in missing[start : start + step]] for start in starts)
         work = partial(_embed, self.standard, self.encoder, transform)
         task, cached = f"Embedding the images of {self.name}", len(places) - len(missing)
         if missing:
@@ -110,7 +161,7 @@ class Files:
         for start, vectors in zip(
             starts, imap(work, chunks, self.scheduler if missing else None), strict=True
         ):
-            for key, vector in zip(missing[start : start + CHUNK], vectors, strict=True):
+            for key, vector in zip(missing[start : start + step], vectors, strict=True):
                 cache.put(kind, key, vector.astype("<f4").tobytes())
                 place(key, vector)
             progress(Counted(task, cached + start + len(vectors), len(places)))
@@ -122,9 +173,14 @@ class Files:
 def _embed(
     standard: PixelSource, encoder: Encoder, transform: Transform | None, pictures: Sequence[Picture]
 ) -> NDArray[np.float32]:
+    """A volume's embedding is the mean of its slices'."""
+    slices = [one for own in threaded(standard.slices, pictures) for one in own]
+
     def batch(start: int) -> NDArray[np.float32]:
-        grey = map(standard.grey, pictures[start : start + BATCH])
-        return encoder(np.stack(list(grey if transform is None else map(transform, grey))))
+        some = slices[start : start + BATCH]
+        return encoder(np.stack(some if transform is None else list(map(transform, some))))
 
     with reproducible():
-        return np.concatenate(threaded(batch, range(0, len(pictures), BATCH)))
+        vectors = np.concatenate(threaded(batch, range(0, len(slices), BATCH)))
+    ends = np.cumsum([picture.slices for picture in pictures])
+    return np.array([own.mean(axis=0) for own in np.split(vectors, ends[:-1])])

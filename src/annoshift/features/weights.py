@@ -1,4 +1,4 @@
-"""ImageNet ResNet-18: getting its weights, checked, and building the network from them."""
+"""Getting published weights, checked, and building the ImageNet ResNet-18 from its own."""
 
 from __future__ import annotations
 
@@ -20,12 +20,15 @@ _REPOSITORY = "timm/resnet18.a1_in1k"
 _REVISION = "491b427b45c94c7fb0e78b5474cc919aff584bbf"
 FILE = "model.safetensors"
 SHA256 = "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612"
+DINOV2 = "vit_small_patch14_dinov2.lvd142m"
+DINOV2_SHA256 = "04d27f3400d059fc0cfd7d17dd1909a75bf3ea8fb3eeb48b97cb99e57ee20081"
+_PINNED = {_REPOSITORY: _REVISION, f"timm/{DINOV2}": "4610ca143709d58a633b6397a74412c2c3842454"}
 _URL = f"https://huggingface.co/{_REPOSITORY}/resolve/{_REVISION}/{FILE}"
 
 
 def resnet18_weights(local_file: str | Path | None = None) -> Path:
     """The pinned weights: `local_file` if given, else Hugging Face's cache, else a download into it."""
-    path = Path(local_file).expanduser() if local_file else fetch(_REPOSITORY, _REVISION)
+    path = Path(local_file).expanduser() if local_file else fetch(_REPOSITORY)
     try:
         with path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
@@ -41,24 +44,23 @@ def resnet18_weights(local_file: str | Path | None = None) -> Path:
     return path
 
 
-def fetch(repository: str, revision: str | None = None) -> Path:
-    """A model's weights from Hugging Face's cache, or else downloaded into it."""
+def fetch(repository: str, revision: str | None = None, file: str = FILE) -> Path:
+    """A model's weights, or another of its files, from Hugging Face's cache, or else downloaded into it."""
     require_extra("images", "huggingface_hub")
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read on import, and by the native downloader
     from huggingface_hub import constants, hf_hub_download
 
     constants.HF_HUB_DISABLE_TELEMETRY = True  # in case it was imported before
-    token = (
-        False if repository == _REPOSITORY else None
-    )  # another model may be one that the user has access to
+    token = False if repository in _PINNED else None  # another may be one that only the user has access to
+    revision = revision or _PINNED.get(repository)
     try:
         with suppress(FileNotFoundError):  # what is cached is used without any request
-            return Path(hf_hub_download(repository, FILE, revision=revision, local_files_only=True))
-        return Path(hf_hub_download(repository, FILE, revision=revision, token=token))
+            return Path(hf_hub_download(repository, file, revision=revision, local_files_only=True))
+        return Path(hf_hub_download(repository, file, revision=revision, token=token))
     except Exception as error:  # its HTTP client's errors share no base class with its own
         raise InputError(
             f"The {'ImageNet ResNet-18' if repository == _REPOSITORY else repository} weights are not cached "
-            f"and could not be downloaded ({type(error).__name__}). Connect to the internet and run again, "
+            f"and could not be downloaded ({type(error).__name__}). Check the name and the connection, "
             f"or fetch https://huggingface.co/{repository}/resolve/{revision or 'main'}/{FILE} on another "
             "machine and give it as the weights file."
         ) from error

@@ -12,6 +12,7 @@ MAX_CLASSES = 100
 MAX_DOMAINS = 200
 MAX_IMAGES = 1_000_000  # in a domain; images/pixels.py has the limit on pixels
 MAX_IMAGE_BYTES = 2**30
+MAX_VOXELS = 2**29  # in a NIfTI volume, which is read whole
 MAX_UNREADABLE = 0.1  # of a domain's images
 UNREADABLE_ANYWAY = 3  # however few images there are
 

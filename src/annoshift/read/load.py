@@ -14,7 +14,14 @@ import pyarrow as pa
 from annoshift.core.domain import Dataset, Guess, Notes, Sample
 from annoshift.core.scale import Scale
 from annoshift.core.settings import Settings
-from annoshift.read.images.manifests import absent_images, check_flags, measurements, path_column, with_paths
+from annoshift.read.images.manifests import (
+    absent_images,
+    check_flags,
+    lists_images,
+    path_column,
+    split_inputs,
+    with_paths,
+)
 from annoshift.read.images.rows import with_images
 from annoshift.read.images.survey import Survey, survey
 from annoshift.read.infer.columns import check_named, input_frames, no_inputs
@@ -61,19 +68,29 @@ def _from_tables(sources: list[Source], settings: Settings, notes: Notes) -> Dat
     readers, labelled = _labelled(sources, settings, notes)
     before = len(notes)
     frames, case_mix = input_frames(readers, labelled.uncut, settings, notes)
-    columns = [] if frames[0] is None else list(frames[0].columns)
-    basis = listing(measurements(sources[0], columns, case_mix), 3)
-    if any(reader.scores is not None for reader in readers):
-        basis = "the scores"
-    elif settings.paired and (settings.id or "id" in sources[0].given):
+    measured, findings = split_inputs(sources[0], pd.DataFrame(frames[0]), case_mix)
+    at_hand = not settings.features and all(path_column(source, settings) for source in sources)
+    if findings and not settings.features and (at_hand or all(map(lists_images, sources))):
+        frames = _without_findings(frames, findings, notes)
+    else:
+        measured += findings
+    columns, basis = [] if frames[0] is None else list(frames[0].columns), listing(measured, 3)
+    can_open = all(map(find_spec, _IMAGE_MODULES))
+    if settings.paired and (settings.id or "id" in sources[0].given):
         basis = "the pairs"
-    if not settings.features and all(path_column(source, settings) for source in sources):
-        if not basis and (not columns or all(map(find_spec, _IMAGE_MODULES))):
-            way_back = f"This is judged from the images. To use {listing(columns, 3)} alone, add --ignore "
-            return [f"{way_back}{typed(str(path_column(sources[0], settings)))}."] if columns else []
+    elif any(reader.scores is not None for reader in readers):
+        # A scanner moves a score as sicker patients do, and only the images tell the two apart.
+        basis = "" if at_hand and can_open else "the scores"
+    if at_hand:
+        if not basis and (not columns or can_open):
+            unused = listing([*columns, *findings], 3)
+            way_back = (
+                f"This is judged from the images, and not from {unused}. To use columns, name them with "
+            )
+            return [f"{way_back}--features."] if unused else []
         notes.append(
             f"The listed images weren't opened: this is judged from {basis or listing(columns, 3)}. To use "
-            "them, add --encoder resnet18, which needs the images extra."
+            "them, add --encoder resnet18 for grey or dinov2 for colour, which needs the images extra."
         )
     elif not (basis or settings.features) and (absent := absent_images(*sources)):
         if not columns:
@@ -90,16 +107,30 @@ def _from_tables(sources: list[Source], settings: Settings, notes: Notes) -> Dat
     return Dataset(samples, labelled.scale, case_mix, tuple(dict.fromkeys(notes)))
 
 
+def _without_findings(
+    frames: Sequence[pd.DataFrame | None], findings: Sequence[str], notes: Notes
+) -> list[pd.DataFrame | None]:
+    why = "in a manifest, it may be another finding by the same graders"
+    notes.append(f"Set aside {listing(findings)}: {why}. To use one, name it with --case-mix or --features.")
+    notes.extend(Guess(f"It is no input: {why}.", name, "--features") for name in findings)
+    kept = (None if frame is None else frame.drop(columns=findings) for frame in frames)
+    return [frame if frame is not None and frame.shape[1] else None for frame in kept]
+
+
 def _from_images(sources: list[Source], settings: Settings, notes: Notes) -> ImageDataset:
     check_flags(sources, settings)
     sources = [with_paths(source, settings) for source in sources]
     # Once before the slow part, so that a wrong flag stops at once and unlabelled images aren't opened.
     readers, labelled = _labelled(sources, settings, notes)
     check_named(sources, settings)
-    _samples(readers, [None] * len(readers), labelled)
+    for source in sources:
+        for flag, name in (("--group", settings.group), ("--id", settings.id)):
+            if name and not source.is_folder:
+                source.column(name, flag)
+    _check_scores(readers, labelled.scale)
     require_extra("images", *_IMAGE_MODULES)
     kept = [reader.source.take(np.flatnonzero(reader.kept)) for reader in readers]
-    found = survey(kept, settings, notes)
+    found = survey(kept, labelled.uncut, settings, notes)
     readers, labelled = _labelled(found.sources, settings, notes)
     frames, case_mix = input_frames(readers, labelled.uncut, settings, notes)
     settings.progress("Looking for duplicate images")
@@ -128,13 +159,13 @@ def _samples(
         Sample(reader.name, X, y, reader.groups(), reader.scores, reader.ids())
         for reader, X, y in zip(readers, frames, labelled.y, strict=True)
     )
-    _check_scores(samples, labelled.scale)
+    _check_scores(readers, labelled.scale)
     return samples
 
 
-def _check_scores(samples: Sequence[Sample], scale: Scale) -> None:
-    lacking = [sample.name for sample in samples if sample.scores is None]
-    if 0 < len(lacking) < len(samples):
+def _check_scores(readers: Sequence[Reader], scale: Scale) -> None:
+    lacking = [reader.name for reader in readers if reader.scores is None]
+    if 0 < len(lacking) < len(readers):
         raise InputError(f"{listing(lacking)} has no scores. Give them for every domain, or for none.")
     if not lacking and not scale.ordered:
         raise InputError(

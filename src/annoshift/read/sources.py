@@ -22,11 +22,12 @@ from annoshift.core.domain import Domain, Guess, Notes
 from annoshift.core.settings import Settings
 from annoshift.read import limits
 from annoshift.read.images.folders import read_folder
-from annoshift.read.images.paths import absolute
+from annoshift.read.images.paths import PATH_COLUMNS, absolute
 from annoshift.read.tables.cells import as_keys
 from annoshift.read.tables.files import open_table, read_embeddings
 from annoshift.read.tables.grid import Table
 from annoshift.read.tables.typed import as_frame, is_parquet_folder, read_parquet_folder, typed_table
+from annoshift.read.uncertain import Policy, policy_for
 from annoshift.util.errors import InputError
 from annoshift.util.words import (
     count,
@@ -54,6 +55,7 @@ class Source:
     inputs: tuple[str, ...] | None = None  # the default inputs, where they aren't all the other columns
     home: Path = Path()  # where the paths in it start
     is_folder: bool = False
+    policy: Policy = field(default_factory=Policy)  # for its labels
 
     def take(self, rows: Ints) -> Source:
         given = {role: values.iloc[rows] for role, values in self.given.items()}
@@ -147,7 +149,19 @@ def gather(a: Any, b: Any, settings: Settings, notes: Notes) -> list[Source]:
             f"With --reference {quote(ordered[0].name)}, which isn't the first domain, a flag that ends in "
             "-b could mean either side. Give the reference first."
         )
-    return ordered
+    policy = policy_for(_manifest_labels(ordered, settings), settings, notes)
+    return [replace(source, policy=policy) for source in ordered]
+
+
+def _manifest_labels(sources: Sequence[Source], settings: Settings) -> list[pd.Series]:
+    """Each domain's column of labels, if they all list image files."""
+    columns = []
+    for index, source in enumerate(sources):
+        name = (index and settings.label_b) or settings.label
+        if not (name and source.positions([name]) and source.positions(PATH_COLUMNS)):
+            return []
+        columns.append(source.column(name, "--label"))
+    return columns
 
 
 def open_one(item: Any, settings: Settings, notes: Notes) -> Source:

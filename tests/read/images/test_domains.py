@@ -19,7 +19,7 @@ def said(dataset):
 
 
 def greys(dataset, domain=0):
-    return np.array([dataset.found.standard.grey(picture) for picture in dataset.found.pictures[domain]])
+    return np.array([dataset.found.standard.slices(picture)[0] for picture in dataset.found.pictures[domain]])
 
 
 @pytest.fixture
@@ -169,7 +169,7 @@ def test_a_manifest_carries_its_columns(manifest):
     )
     assert (dataset.case_mix, b.X.columns.tolist(), b.X["years"][0]) == (("years",), ["years"], 49)
     assert dataset.found.pictures[1][1].path == str(Path("b/1/b1.png").absolute())
-    assert "add --ignore 'path'" in said(dataset)
+    assert "name them with --features" in said(dataset)
 
 
 def test_rows_stay_together_when_some_are_left_out(manifest):
@@ -186,7 +186,6 @@ def test_rows_stay_together_when_some_are_left_out(manifest):
     ("more", "flags"),
     [
         ({"width": np.sin(range(12))}, {}),
-        ({"p": np.sin(range(12))}, {"score": "p"}),
         ({"case": [*range(6)] * 2}, {"id": "case", "paired": True}),
         ({"age": np.sin(range(12))}, {"features": "age"}),
         ({"age": np.sin(range(12))}, {"ignore": "path"}),
@@ -296,4 +295,4 @@ def test_real_awkward_knees(shared):
     dataset = load(shared / "awkward_knees", shared / "awkward_knees", names="a,b")
     assert dataset.samples[0].y.tolist() == [0] * 8 + [1]
     assert dataset.scale.levels == ("0", "3")
-    assert all(60 < grey.mean() < 190 for grey in greys(dataset))
+    assert all(60 < grey[grey > 0].mean() < 190 for grey in greys(dataset))  # the wide ones have margins

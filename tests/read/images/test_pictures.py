@@ -11,7 +11,8 @@ from PIL import Image
 from pydicom import DataElement, Dataset, uid
 
 from annoshift.read.images.cache import Cache
-from annoshift.read.images.pictures import Standard, read_header, view
+from annoshift.read.images.files import read_header
+from annoshift.read.images.pictures import Standard, view
 from annoshift.read.images.pixels import Unreadable
 from annoshift.util.errors import InputError
 
@@ -46,7 +47,7 @@ def read(path):
     header = read_header(str(path), Cache(None))
     standard = Standard(64, Cache(None))
     found = header if isinstance(header, Unreadable) else standard.survey((header, 0))
-    return found if isinstance(found, Unreadable) else standard.grey(found)
+    return found if isinstance(found, Unreadable) else standard.slices(found)[0]
 
 
 def packed(dicom, pixels, bits, syntax, encode, **options):
@@ -157,7 +158,6 @@ def test_lossy_dicom(write, dicom):
     [
         (lambda d: d(GREY)[:-100], "is damaged"),
         (lambda d: d(GREY)[:300], "ends before"),
-        (lambda d: d(np.stack([GREY] * 2)), "several images"),
         (lambda d: d(GREY, Rows=10_000, Columns=9_000), "past the limit of 80,000,000"),
         (lambda d: d(GREY, 8, uid.JPEGBaseline8Bit, saved(GREY, "JPEG")[:500]), "cut short"),
         (lambda d: d(GREY[:9], 8, uid.JPEGBaseline8Bit, saved(GREY, "JPEG")), "is damaged"),

@@ -82,6 +82,9 @@ class Cache:
             os.utime(path)  # pruning goes by this
         return stored[4:] if stored[:4] == _checksum(key, stored[4:]) else None
 
+    def has(self, kind: str, key: str) -> bool:
+        return self.folder is not None and os.path.exists(_path(self.folder, kind, key))  # noqa: PTH110
+
     def put(self, kind: str, key: str, data: bytes) -> None:
         """A cache that can't be written costs only time, so it gives a warning and no error."""
         if self.folder is None:

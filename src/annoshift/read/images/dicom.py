@@ -1,4 +1,4 @@
-"""DICOM files to grey levels, as a viewer would first show them."""
+"""DICOM files to levels, as a viewer would first show them."""
 
 from __future__ import annotations
 
@@ -7,26 +7,27 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from annoshift.read.images.dicom_pixels import stored_values
+from annoshift.read.images.dicom_pixels import frames, stored_values
 from annoshift.read.images.pixels import (
-    SEVERAL,
     Levels,
     Unreadable,
+    between,
     bits_for,
+    channels,
     check_size,
     eight_bit,
-    luminance,
+    spaced,
 )
 from annoshift.util.errors import require_extra
 
 if TYPE_CHECKING:
     from pydicom import Dataset
 
-_HOUNSFIELD = (-1024, 3071)
+HOUNSFIELD = (-1024, 3071)
 
 
 class NoImage(Unreadable):
-    """A report, an index or the like, which archives keep beside their images."""
+    """A report, a segmentation, an index or the like, which archives keep beside their images."""
 
 
 def is_dicom(file: BinaryIO) -> bool:
@@ -37,7 +38,7 @@ def is_dicom(file: BinaryIO) -> bool:
 
 
 def header(file: BinaryIO, *, pixels: bool = False) -> Dataset:
-    """One image within the limit, not yet decoded."""
+    """An image within the limit, not yet decoded."""
     require_extra("images", "pydicom")
     from pydicom import dcmread
     from pydicom.uid import ExplicitVRLittleEndian, ImplicitVRLittleEndian
@@ -52,29 +53,53 @@ def header(file: BinaryIO, *, pixels: bool = False) -> Dataset:
         if kind and kind.name.endswith("Storage") and "Image" not in kind.name:
             raise NoImage
         raise Unreadable("is DICOM that ends before its image. Replace it or remove it.")
+    if data.get("Modality") in ("SEG", "RTDOSE"):
+        raise NoImage
     check_size(data.Columns, data.Rows)
-    if int(data.get("NumberOfFrames") or 1) > 1:
-        raise Unreadable(SEVERAL)
     return data
 
 
-def decode(file: BinaryIO) -> Levels:
+def has_channels(data: Dataset) -> bool:
+    return not str(data.get("PhotometricInterpretation")).startswith("MONOCHROME")
+
+
+def pixel_height(data: Dataset) -> float:
+    """Over a pixel's width."""
+    spacing = _part(data, "PixelMeasuresSequence").get("PixelSpacing") or data.get("PixelAspectRatio")
+    sides = np.array(spacing or [], float).ravel()
+    return float(sides[0] / sides[1]) if len(sides) == 2 and sides.min() > 0 else 1.0
+
+
+def decode(file: BinaryIO, colour: bool, most: int | None) -> list[Levels]:
+    """Up to `most` of its frames."""
+    data = header(file, pixels=True)
+    own = list(data.get("PerFrameFunctionalGroupsSequence") or ())
+    decoded = []
+    for frame in spaced(frames(data), most):
+        data.PerFrameFunctionalGroupsSequence = own[frame : frame + 1]
+        decoded.append(_levels(stored_values(data, frame, colour), data, colour))
+    return [levels._replace(tall=pixel_height(data)) for levels in decoded]
+
+
+def _levels(stored: NDArray[Any], data: Dataset, colour: bool) -> Levels:
     from pydicom.pixels import apply_color_lut
 
-    data = header(file, pixels=True)
-    stored = stored_values(data)
     if data.PhotometricInterpretation == "PALETTE COLOR":
-        return Levels(luminance(apply_color_lut(stored, data)))
+        return Levels(channels(apply_color_lut(stored, data), colour))
     if stored.ndim == 3:
-        return Levels(luminance(eight_bit(stored, data.BitsStored if data.BitsStored < 16 else 0)))
+        return Levels(channels(eight_bit(stored, data.BitsStored if data.BitsStored < 16 else 0), colour))
     negative = (
         data.PhotometricInterpretation == "MONOCHROME1" or data.get("PresentationLUTShape") == "INVERSE"
     )
     if (padding := _padding(stored, data)) is None:
-        return Levels(_shown(stored, data), negative)
-    shown = _shown(np.where(padding, stored[~padding].min(), stored), data)
+        values = _rescaled(stored, data)
+        return Levels(_shown(stored, values, data), negative, values)
+    stored = np.where(padding, stored[~padding].min(), stored)
+    values = _rescaled(stored, data)
+    shown = _shown(stored, values, data)
     black = 0 if not negative else 255 if shown.dtype == np.uint8 else shown.max()
-    return Levels(np.where(padding, black, shown).astype(shown.dtype), negative)
+    values = np.where(padding, values.max() if negative else values.min(), values)
+    return Levels(np.where(padding, black, shown).astype(shown.dtype), negative, values)
 
 
 def _padding(stored: NDArray[Any], data: Dataset) -> NDArray[np.bool_] | None:
@@ -89,9 +114,8 @@ def _padding(stored: NDArray[Any], data: Dataset) -> NDArray[np.bool_] | None:
     return padding if 0 < padding.mean() < 1 else None
 
 
-def _shown(stored: NDArray[Any], data: Dataset) -> NDArray[Any]:
-    """Through the rescale or modality table, then the first VOI table or window."""
-    values = _rescaled(stored, data)
+def _shown(stored: NDArray[Any], values: NDArray[np.float32], data: Dataset) -> NDArray[Any]:
+    """The rescaled `values`, through the first VOI table or window."""
     view = _part(data, "FrameVOILUTSequence")
     if tables := view.get("VOILUTSequence"):
         return _looked_up(values, tables[0], data.file_meta.TransferSyntaxUID.is_little_endian)
@@ -113,7 +137,7 @@ def _looked_up(values: NDArray[np.float32], table: Dataset, little_endian: bool)
     entries = words if len(words) >= size else words.astype("<u2").view(np.uint8)  # two to a word
     used = bits_for(float(entries.max()))  # 16 is often only the container's size
     white = 2 ** (used if declared == 16 else max(declared, used)) - 1
-    return _between(entries[np.clip(np.rint(values) - first, 0, size - 1).astype(np.intp)], 0, white)
+    return between(entries[np.clip(np.rint(values) - first, 0, size - 1).astype(np.intp)], 0, white)
 
 
 def _part(data: Dataset, name: str) -> Dataset:
@@ -159,10 +183,10 @@ def _windowed(
 def _unwindowed(stored: NDArray[Any], values: NDArray[np.float32], data: Dataset) -> NDArray[Any]:
     """All that the file could hold runs from black to white, so that an image's own contrast is kept."""
     if tables := data.get("ModalityLUTSequence"):
-        return _between(values, 0, 2 ** tables[0].LUTDescriptor[2] - 1)
+        return between(values, 0, 2 ** tables[0].LUTDescriptor[2] - 1)
     rescale = _part(data, "PixelValueTransformationSequence")
     if data.get("Modality") == "CT" and _first(rescale, "RescaleIntercept") is not None:
-        return _between(values, *_HOUNSFIELD)
+        return between(values, *HOUNSFIELD)
     bits, low, high = data.get("BitsStored", 32), float(stored.min()), float(stored.max())
     if bits >= 16:  # that is the container's size, which says nothing of the values
         if 0 <= values.min() <= values.max() < 2**16:
@@ -171,11 +195,4 @@ def _unwindowed(stored: NDArray[Any], values: NDArray[np.float32], data: Dataset
             return np.maximum(stored, 0)
         bits = bits_for(min(2 * max(-low - 1, high), 2**16 - 1))
     start = -(2 ** (bits - 1)) if data.get("PixelRepresentation", 1) else 0
-    return _between(values, *sorted(_rescaled(np.array([start, start + 2**bits - 1]), data)))
-
-
-def _between(values: NDArray[Any], black: float, white: float) -> NDArray[np.uint8]:
-    scaled = values.astype(np.float32)
-    scaled -= black
-    scaled *= 255 / (white - black)
-    return np.rint(scaled, out=scaled).clip(0, 255, out=scaled).astype(np.uint8)
+    return between(values, *sorted(_rescaled(np.array([start, start + 2**bits - 1]), data)))

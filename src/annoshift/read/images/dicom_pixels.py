@@ -1,4 +1,4 @@
-"""The values stored in a DICOM image of one frame.
+"""The values stored in one frame of a DICOM image.
 
 pydicom unpacks what it can by itself. The JPEG family goes to imagecodecs, since of pydicom's plug-ins for
 lossless JPEG, one is under the GPL and the other ends the whole process on a damaged file.
@@ -21,8 +21,12 @@ if TYPE_CHECKING:
 _JPEG_2000_START, _END = b"\xff\x4f\xff\x51", b"\xff\xd9"
 
 
-def stored_values(data: Dataset) -> NDArray[Any]:
-    """(rows, columns), or with a third axis for RGB."""
+def frames(data: Dataset) -> int:
+    return max(int(data.get("NumberOfFrames") or 1), 1)
+
+
+def stored_values(data: Dataset, frame: int, colour: bool) -> NDArray[Any]:
+    """(rows, columns), or with a third axis for RGB. Without `colour`, a JPEG's luma alone will do."""
     from pydicom import uid
     from pydicom.pixels import pixel_array
 
@@ -30,9 +34,10 @@ def stored_values(data: Dataset) -> NDArray[Any]:
     if not any(f"{kind}PixelData" in data for kind in ("", "Float", "DoubleFloat")):
         raise ValueError("it ends before its pixels")
     if syntax in (*uid.UncompressedTransferSyntaxes, uid.RLELossless):
-        values = pixel_array(data, decoding_plugin="pydicom" if syntax == uid.RLELossless else "")
+        plugin = "pydicom" if syntax == uid.RLELossless else ""
+        values = pixel_array(data, index=frame if frames(data) > 1 else None, decoding_plugin=plugin)
     elif syntax in (*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes, *uid.JPEG2000TransferSyntaxes):
-        values = _unpacked(data)
+        values = _unpacked(data, frame, colour)
     else:
         raise Unreadable(
             f"is DICOM in an encoding that we don't read ({syntax.name}). Export it uncompressed."
@@ -42,13 +47,15 @@ def stored_values(data: Dataset) -> NDArray[Any]:
     return values
 
 
-def _unpacked(data: Dataset) -> NDArray[Any]:
+def _unpacked(data: Dataset, index: int, colour: bool) -> NDArray[Any]:
     require_extra("images", "imagecodecs")
     import imagecodecs
     from pydicom import uid
     from pydicom.encaps import get_frame
+    from pydicom.pixels import convert_color_space
 
-    frame, syntax = get_frame(data.PixelData, 0, number_of_frames=1), data.file_meta.TransferSyntaxUID
+    frame = get_frame(data.PixelData, index, number_of_frames=frames(data))
+    syntax = data.file_meta.TransferSyntaxUID
     if _END not in frame[-512:]:  # a JPEG decoder would fill in the rest
         raise ValueError("its pixels are cut short")
     shape = (data.Rows, data.Columns, *([3] if data.SamplesPerPixel > 1 else []))
@@ -66,8 +73,10 @@ def _unpacked(data: Dataset) -> NDArray[Any]:
         values = imagecodecs.jpeg8_decode(frame, colorspace=as_stored, outcolorspace=as_stored, out=room)
     if values.shape != shape:
         raise ValueError("its pixels don't match its header")
+    if values.ndim == 3 and luma:
+        return convert_color_space(values, "YBR_FULL", "RGB") if colour else values[..., 0]
     if values.ndim == 3:
-        return values[..., 0] if luma else values
+        return values
     if data.PixelRepresentation and values.dtype.kind == "u":  # the codecs leave the sign to the header
         spare = max(8 * values.itemsize - data.BitsStored, 0)
         return (values.view(f"i{values.itemsize}") << spare) >> spare

@@ -8,11 +8,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from annoshift.core.arrays import Ints
+from annoshift.core.arrays import Floats, Ints
+from annoshift.util.errors import require_extra
 
 VERSION = 1  # raise it with any change to the results, so that cached ones aren't used
 _SIDE = 32  # of a sketch
@@ -22,6 +24,8 @@ _APART = 3  # the nearest other picture is this many times as far as any copy,
 _ALIKE = 0.02  # and at least this far
 _MOST_COPIES = 12  # of one picture, apart from identical ones
 _BRIEF, _NEAR_IN_BRIEF = 128, 0.12  # so many random mixes of a sketch rule most pictures out
+_MOST_EXACT = 3000  # pictures, past which a graph of neighbours is searched, and may miss a copy
+_EFFORT = 48  # candidates that a search of that graph keeps
 _BLOCK = 1024
 
 
@@ -51,7 +55,7 @@ def _blur(sigma: float) -> NDArray[np.float32]:
 
 def originals(sketches: NDArray[np.int8]) -> Ints:
     """For each row's sketch, the first row that is a copy of it, which may be itself."""
-    near = dict(_nearest(sketches, _candidates(sketches)))
+    near = dict(_copies(sketches))
     first = np.arange(len(sketches))
     for row, copies in near.items():
         first[row] = first[min([row, *(other for other in copies if row in near.get(other, ()))])]
@@ -63,36 +67,51 @@ def _unit(rows: NDArray[np.generic]) -> NDArray[np.float32]:
     return floats / np.maximum(np.linalg.norm(floats, axis=1, keepdims=True), 1)
 
 
-def _candidates(sketches: NDArray[np.int8]) -> Ints:
-    """The rows that may have a copy."""
-    mixes = np.linalg.qr(np.random.default_rng(0).standard_normal((_SIDE**2, _BRIEF)))[0].astype(np.float32)
-    starts = range(0, len(sketches), _BLOCK)
-    blocks = [_unit(sketches[start : start + _BLOCK] @ mixes) for start in starts]
-    candidate = [np.zeros(len(block), bool) for block in blocks]
-    for one, block in enumerate(blocks):
-        for other in range(one, len(blocks)):
-            close = np.abs(block @ blocks[other].T) > 1 - _NEAR_IN_BRIEF
-            if one == other:
-                np.fill_diagonal(close, False)
-            candidate[one] |= close.any(axis=1)
-            candidate[other] |= close.any(axis=0)
-    return np.flatnonzero(np.concatenate(candidate))
-
-
-def _nearest(sketches: NDArray[np.int8], rows: Ints) -> Iterator[tuple[int, set[int]]]:
-    """Each row, and those that are near it and well apart from the rest."""
+def _copies(sketches: NDArray[np.int8]) -> Iterator[tuple[int, set[int]]]:
+    """Each row that may have a copy, and those that are near it and well apart from the rest."""
     kept = _MOST_COPIES + 2  # with the row itself, and the nearest other picture
-    for start in range(0, len(rows), _BLOCK):
-        chosen = rows[start : start + _BLOCK]
-        own = _unit(sketches[chosen])
-        distances, which = np.ones((len(own), kept), np.float32), np.full((len(own), kept), -1)
-        for at in range(0, len(sketches), _BLOCK):
-            block = 1 - np.abs(own @ _unit(sketches[at : at + _BLOCK]).T)
-            distances = np.hstack([distances, block])
-            which = np.hstack([which, np.broadcast_to(at + np.arange(block.shape[1]), block.shape)])
-            best = np.argpartition(distances, range(kept), axis=1)[:, :kept]
-            distances, which = np.take_along_axis(distances, best, 1), np.take_along_axis(which, best, 1)
-        inner, outer = distances[:, :-1], distances[:, 1:]
-        gaps = (inner <= _NEAR) & (outer >= np.maximum(_APART * inner, _ALIKE))
-        for row, others, gap in zip(chosen.tolist(), which, gaps, strict=True):
-            yield row, set(others[: np.flatnonzero(gap).max(initial=-1) + 1].tolist())
+    for row, others in _neighbours(sketches).items():
+        which = np.fromiter(sorted({row, *others}), int)
+        distances = 1 - np.abs(_unit(sketches[which]) @ _unit(sketches[[row]])[0])
+        order = np.argsort(distances, kind="stable")[:kept]
+        nearest = np.r_[distances[order], np.ones(kept)][:kept]
+        gaps = (nearest[:-1] <= _NEAR) & (nearest[1:] >= np.maximum(_APART * nearest[:-1], _ALIKE))
+        yield row, set(which[order[: np.flatnonzero(gaps).max(initial=-1) + 1]].tolist())
+
+
+def _neighbours(sketches: NDArray[np.int8]) -> dict[int, set[int]]:
+    """For the rows with a close neighbour, their nearest rows by a brief form of the sketches."""
+    require_extra("images", "usearch")
+    from usearch.index import Index
+
+    mixes = np.linalg.qr(np.random.default_rng(0).standard_normal((_SIDE**2, _BRIEF)))[0].astype(np.float32)
+    rows = np.flatnonzero(sketches.any(axis=1))  # a blank picture has nothing to be recognised by
+    if len(rows) < 2:
+        return {}
+    blocks = np.array_split(rows, len(rows) // _BLOCK + 1)
+    brief = np.concatenate([_unit(sketches[block] @ mixes) for block in blocks])
+    index = Index(ndim=_BRIEF, metric="cos", dtype="i8", expansion_add=_EFFORT, expansion_search=_EFFORT)
+    index.add(
+        np.arange(len(rows)), brief, threads=1
+    )  # with more threads, the graph would differ from run to run
+    exact = len(rows) <= _MOST_EXACT
+
+    def nearest(asked: Ints, wanted: int) -> tuple[Ints, Floats]:
+        """The rows nearest to each of these and to its negative, with their distances."""
+        twice = np.stack([brief[asked], -brief[asked]], axis=1).reshape(-1, _BRIEF)
+        found: Any = index.search(twice, wanted, exact=exact)
+        given = np.arange(found.keys.shape[1]) < found.counts[:, None]
+        keys, distances = np.where(given, found.keys, 0).astype(int), np.where(given, found.distances, 2)
+        return keys.reshape(len(asked), -1), distances.reshape(len(asked), -1)
+
+    everyone = np.arange(len(rows))
+    keys, distances = nearest(everyone, 3)
+    close = (distances < _NEAR_IN_BRIEF) & (keys != everyone[:, None])
+    pairs = np.column_stack([np.nonzero(close)[0], keys[close]])
+    if not len(asked := np.unique(pairs)):
+        return {}
+    found = zip(rows[asked].tolist(), nearest(asked, 2 * _MOST_COPIES)[0], strict=True)
+    neighbours = {row: set(rows[own].tolist()) for row, own in found}
+    for one, other in rows[pairs].tolist():  # the search may have found a pair from one side only
+        neighbours[other].add(one)
+    return neighbours

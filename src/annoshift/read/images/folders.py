@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from annoshift.core.settings import Settings
+from annoshift.read.images import masks
 from annoshift.read.images.names import grade_named, split_named
 from annoshift.read.images.paths import absolute, is_image, unwrapped, walk
 from annoshift.read.infer.labels import MOST_GRADES
@@ -25,8 +26,10 @@ def read_folder(folder: Path, settings: Settings) -> tuple[Table, dict[str, pd.S
     root = absolute(folder)
     found = {file: is_image(file) for file in sorted(walk(root))}
     files = [file for file, image in found.items() if image]
+    outlines = masks.beside_their_images(files)
+    files = [file for file in files if file not in outlines]
     if not files:
-        raise InputError(f"{folder} is a folder with no PNG, JPEG, TIFF or DICOM images. {_LAYOUT}")
+        raise InputError(f"{folder} is a folder with no PNG, JPEG, TIFF, DICOM or NIfTI images. {_LAYOUT}")
     rows, unlabelled = [], []
     for domain, (home, own) in _domains(root, files, bool(settings.domain)).items():
         for file in own:
@@ -46,6 +49,7 @@ def read_folder(folder: Path, settings: Settings) -> tuple[Table, dict[str, pd.S
         f"Skipped {count(len(names), noun)} in {folder}{why}: {listing(names, 3)}."
         for names, noun, why in (
             (strays, "stray file", ""),
+            (sorted(printable(file.name) for file in outlines), "mask", ", since masks can't be labels"),
             (unlabelled, "image", ", outside the labels' folders"),
         )
         if names
@@ -69,6 +73,7 @@ def _domains(root: Path, files: list[Path], several: bool) -> dict[str, tuple[Pa
 
 def _check_labels(folder: Path, frame: pd.DataFrame, settings: Settings) -> None:
     """Folders of patients or batches are often numbered, and would pass for grades."""
+    masks.check_folders(folder, list(frame["label"].unique()))
     if settings.label_kind or settings.order or settings.positive:
         return
     labels, parents = frame["label"].unique(), frame["parent"].unique()

@@ -4,11 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
+
+import pandas as pd
 
 from annoshift.core.settings import Settings
 from annoshift.read import limits
-from annoshift.read.images.paths import PATH_COLUMNS, SUFFIXES, absolute, is_image, located, path_texts
+from annoshift.read.images.paths import (
+    PATH_COLUMNS,
+    absolute,
+    images_in,
+    is_image,
+    located,
+    named_as_image,
+    path_texts,
+)
 from annoshift.read.infer.screening import names_identifier, spoken
 from annoshift.read.sources import Source
 from annoshift.read.tables.cells import holds_numbers
@@ -20,16 +29,19 @@ _PROBES = 50  # rows that are looked up to tell whether a column names image fil
 _DESCRIPTIONS = {
     *("side", "laterality", "view", "projection", "position", "split", "set", "subset", "fold", "visit"),
     *("age", "sex", "gender", "modality", "scanner", "manufacturer", "device", "site", "hospital"),
-    *("format", "bits", "reader", "grader"),
+    *("format", "bits", "reader", "grader", "frontal", "lateral", "ap", "pa", "follow", "up", "patient"),
+    *("approx", "number", "rows", "columns", "pixel", "spacing", "series", "study", "image", "original"),
 }
+_SIZES = {"width", "height", "x", "y"}  # of the image, where a name says so; else they may be measurements
+_FEW = 10  # values, up to which a column may be a grade
 
 
 def path_column(source: Source, settings: Settings) -> str | None:
-    """The name of the column that lists image files, of which at least some exist."""
+    """The name of the column that lists image files or folders of slices, of which at least some exist."""
     ignored = {name_key(name) for name in settings.ignore}
     for name, probes in _candidates(source).items():
-        files = (located(source.home, probe) for probe in probes)
-        if name_key(name) not in ignored and any(file and is_image(file) for file in files):
+        found = filter(None, (located(source.home, probe, or_folder=True) for probe in probes))
+        if name_key(name) not in ignored and any(is_image(path) or images_in(path) for path in found):
             return name
     return None
 
@@ -50,7 +62,9 @@ def with_paths(source: Source, settings: Settings) -> Source:
             )
         names = path_texts(source.column(column, "the images"), source.table.origin)
         home = absolute(source.home)
-        paths = [str(located(home, name) or home / printable(name)) for name in names]
+        paths = [
+            str(located(home, name, or_folder=True) or home / (printable(name) or "?")) for name in names
+        ]
         source = source.having(name=[printable(name) for name in names], path=paths)
     return replace(source, inputs=())
 
@@ -59,7 +73,7 @@ def absent_images(*sources: Source) -> str | None:
     """What to say of the first table that names image files of which none is found."""
     for source in sources:
         for probes in _candidates(source).values():
-            named = [name for name in probes if Path(name).suffix.lower() in SUFFIXES]
+            named = list(filter(named_as_image, probes))
             if named and not any(located(source.home, name) for name in named):
                 return (
                     f"{source.table.origin} lists images, such as {quote(named[0])}, that aren't in "
@@ -68,10 +82,30 @@ def absent_images(*sources: Source) -> str | None:
     return None
 
 
-def measurements(source: Source, columns: Sequence[str], case_mix: Sequence[str]) -> list[str]:
-    """The input columns that do more than describe an image or its patient."""
-    aside = {*case_mix, *_candidates(source), *filter(names_identifier, columns)}
-    return [n for n in columns if n not in aside and not set(spoken(n).split()) <= _DESCRIPTIONS]
+def split_inputs(
+    source: Source, inputs: pd.DataFrame, case_mix: Sequence[str]
+) -> tuple[list[str], list[str]]:
+    """Of the columns that do more than describe an image or its patient: the measurements, and the others.
+
+    Words, and numbers with few values, may be other findings by the same graders. As inputs they would carry
+    those graders' habits into the score, and so hide a gap or make one.
+    """
+    aside = {*case_mix, *_candidates(source), *filter(names_identifier, inputs.columns)}
+    rest = [name for name in inputs.columns if name not in aside and not _describes(name)]
+    few = min(_FEW, len(inputs) // 2)
+    measured = [name for name in rest if holds_numbers(inputs[name].dtype) and inputs[name].nunique() > few]
+    return measured, [name for name in rest if name not in measured]
+
+
+def _describes(name: str) -> bool:
+    words = set(spoken(name).split())
+    of_image = "image" in words or name.endswith("]")  # ChestX-ray14 has `OriginalImage[Width,Height]`
+    return words - _DESCRIPTIONS <= (_SIZES if of_image else set())
+
+
+def lists_images(source: Source) -> bool:
+    """Whether it names image files, be they there or not."""
+    return any(named_as_image(probe) for probes in _candidates(source).values() for probe in probes)
 
 
 def check_flags(sources: Sequence[Source], settings: Settings) -> None:

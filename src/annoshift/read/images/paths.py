@@ -5,18 +5,31 @@ from __future__ import annotations
 import os
 import unicodedata
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
+from annoshift.read.images import nifti
 from annoshift.read.images.names import grade_named, split_named
 from annoshift.read.tables.cells import as_text
 from annoshift.util.errors import InputError
+from annoshift.util.words import natural
 
-PATH_COLUMNS = ("path", "file", "filename", "file_name", "filepath", "file_path", "image", "image_path")
+PATH_COLUMNS = (
+    "path",
+    "file",
+    "filename",
+    "file_name",
+    "filepath",
+    "file_path",
+    "image",
+    "image_path",
+    "image_index",
+)
 SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".bmp", ".dcm", ".dicom", ".ima"}
-# SourceTable too, so that reading them gives their names: skipping them would lose cases silently.
-_REFUSED = {".gif", ".webp", ".jp2", ".heic", ".pgm", ".nii"}
+# Listed too, so that reading them gives their names: skipping them would lose cases silently.
+_REFUSED = {".gif", ".webp", ".jp2", ".heic", ".pgm", ".mha", ".mhd", ".nrrd"}
 
 
 def absolute(path: str | Path) -> Path:
@@ -40,9 +53,27 @@ def walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
         yield from walk(child, above | {real}) if is_folder else [child]
 
 
+def named_as_image(name: str) -> bool:
+    return name.lower().endswith((*SUFFIXES, *nifti.SUFFIXES, *_REFUSED))
+
+
+def stem(name: str) -> str:
+    """A file's name without its folders and its suffix. The end of a DICOM UID is no suffix."""
+    file = PurePosixPath(name[:-3] if name.lower().endswith(".nii.gz") else name)
+    return file.stem if file.suffix[1:].isalpha() else file.name
+
+
+def images_in(folder: Path) -> list[Path]:
+    """Those that lie directly in it, with 2 before 10."""
+    with suppress(OSError):
+        files = (file for file in folder.iterdir() if not file.name.startswith(".") and is_image(file))
+        return sorted(files, key=lambda file: natural(file.name))
+    return []
+
+
 def is_image(path: Path) -> bool:
     """By its suffix. DICOM files, the OAI's among them, often have none."""
-    if path.suffix.lower() in SUFFIXES | _REFUSED:
+    if named_as_image(path.name):
         return True
     if path.suffix[1:].isalpha() or not path.is_file() or not os.access(path, os.R_OK):
         return False
@@ -65,8 +96,9 @@ def path_texts(column: pd.Series, origin: str) -> list[str]:
     return [(name or "").replace("\\", "/") for name in as_text(column, origin).to_pylist()]
 
 
-def located(root: Path, name: str) -> Path | None:
+def located(root: Path, name: str, *, or_folder: bool = False) -> Path | None:
     """macOS stores an accent apart from its letter, while a table usually has them joined."""
+    exists = os.path.exists if or_folder and name.strip("./") else os.path.isfile
     spellings = (name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name))
     paths = (os.path.normpath(root / spelling) for spelling in spellings)
-    return next((Path(path) for path in paths if os.path.isfile(path)), None)  # noqa: PTH113 (never raises)
+    return next((Path(path) for path in paths if exists(path)), None)

@@ -1,23 +1,21 @@
-"""Image files as standard pictures: upright, 256 grey levels, square, and of one size."""
+"""Images as standard pictures: upright, of 256 levels, and of one size, all grey or all in colour."""
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
-import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import BinaryIO, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from annoshift.read import limits
-from annoshift.read.images import dicom, duplicates, pixels
+from annoshift.read.images import duplicates
 from annoshift.read.images.cache import Cache, digest
-from annoshift.read.images.pixels import Levels, TooLarge, Unreadable, opened
+from annoshift.read.images.files import Header, decode
+from annoshift.read.images.pixels import SEVERAL, Levels, Unreadable, bits_for, luminance
 from annoshift.util.errors import InputError, require_extra
 from annoshift.util.parallel import imap, threaded
 
@@ -25,24 +23,13 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 CHUNK = 128  # images in one task
-_READING, _DICOM_READING = 1, 2  # raised when a file gives another picture, so that cached ones aren't used
-_LARGE_FILE = 2**20  # bytes, from which a file that the system says is unchanged isn't hashed again
-_SETTLED = 3  # seconds; a newer file could be written again within one tick of its clock
+MOST_SLICES = 32  # of a volume that are looked at
+MOST_STRETCH = 1.1  # past which an image gets black margins instead
 _LARGE_IMAGE = 9  # times the standard picture's pixels, from which that picture is kept in the cache
 
 
-class Header(NamedTuple):
-    """What a file says before it is decoded."""
-
-    path: str
-    content: str  # a key for its bytes
-    side: int  # the shorter one, in pixels
-    patient: str
-    reading: int = _READING
-
-
 class Picture(NamedTuple):
-    """An image that was read: enough to recognise it and to read it again."""
+    """An image or a volume that was read: enough to recognise it and to read it again."""
 
     path: str
     key: str  # equal for equal standard pictures
@@ -50,85 +37,93 @@ class Picture(NamedTuple):
     peak: float  # as `Levels.peak`
     aspect: float  # width over height
     sketch: bytes  # for finding copies
+    slices: int = 1  # those that are looked at
 
 
 @dataclass(frozen=True)
 class Standard:
-    """Makes standard pictures of one size."""
+    """Makes standard pictures of one shape."""
 
-    size: int
+    size: int  # the shorter side
     cache: Cache
+    aspect: float = 1.0  # width over height
+    colour: bool = False
+    most_stretch: float = MOST_STRETCH
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        height, width = round(self.size * max(1 / self.aspect, 1)), round(self.size * max(self.aspect, 1))
+        return (height, width, 3) if self.colour else (height, width)
+
+    def has_margins(self, aspect: float) -> bool:
+        """Whether stretching an image of this shape would distort it."""
+        return max(aspect / self.aspect, self.aspect / aspect) > self.most_stretch
 
     def survey(self, item: tuple[Header, int]) -> Picture | Unreadable:
-        """Read a file, taking its values to have that many bits, unless the cache knows its bytes."""
+        """Read a case, taking its values to have that many bits, unless the cache knows its bytes."""
         header, bits = item
-        key = digest(header.reading, duplicates.VERSION, header.content, self.size, bits)
-        if stored := self.cache.get("files", key):
+        plain = self.shape == (self.size, self.size) and not self.has_margins(header.aspect)
+        frame = () if plain else (self.shape, self.most_stretch)
+        key = digest(header.reading, duplicates.VERSION, header.content, self.size, bits, *frame)
+        stored, slices = self.cache.get("files", key), min(header.slices, MOST_SLICES)
+        if stored and not (plain and self.has_margins(json.loads(stored)["aspect"])):
             known = json.loads(stored)
             mark = bytes.fromhex(known["sketch"])
-            return Picture(header.path, known["key"], bits, known["peak"], known["aspect"], mark)
+            return Picture(header.path, known["key"], bits, known["peak"], known["aspect"], mark, slices)
         try:
-            levels = _decode(header.path)
-            grey = levels.resized(self.size, bits)
+            levels = decode(header.path, self.colour, MOST_SLICES)
+            fitted = self._fitted(levels, bits)
         except Unreadable as fault:
             return fault.with_traceback(None)
-        height, width = levels.values.shape
-        picture = Picture(
-            header.path, digest(grey.tobytes()), bits, levels.peak, width / height, duplicates.sketch(grey)
-        )
-        if width * height > _LARGE_IMAGE * grey.size:
-            self.cache.put("pictures", picture.key, grey.tobytes())
+        framed, peak = self._framed(fitted), max(one.peak for one in levels)
+        mark = duplicates.sketch(luminance(fitted[0] if slices == 1 else np.mean(fitted, 0).astype(np.uint8)))
+        picture = Picture(header.path, self._key(framed), bits, peak, levels[0].aspect, mark, slices)
+        if slices > 1 or levels[0].values.size > _LARGE_IMAGE * framed.size:
+            self.cache.put("pictures", picture.key, framed.tobytes())
         known = {"key": picture.key, "peak": picture.peak, "aspect": picture.aspect}
         self.cache.put("files", key, json.dumps(known | {"sketch": picture.sketch.hex()}).encode())
         return picture
 
-    def grey(self, picture: Picture) -> NDArray[np.uint8]:
+    def slices(self, picture: Picture) -> NDArray[np.uint8]:
+        """(slices, height, width), with a last axis for colour. An ordinary image is one slice."""
         if stored := self.cache.get("pictures", picture.key):
-            return np.frombuffer(stored, np.uint8).reshape(self.size, self.size).copy()
+            return np.frombuffer(stored, np.uint8).reshape(-1, *self.shape).copy()
         try:
-            grey = _decode(picture.path).resized(self.size, picture.bits)
+            framed = self._framed(self._fitted(decode(picture.path, self.colour, MOST_SLICES), picture.bits))
         except Unreadable as fault:
             raise InputError(f"{picture.path} was read earlier, but now it {fault}") from None
-        if digest(grey.tobytes()) != picture.key:
+        if self._key(framed) != picture.key:
             raise InputError(
                 f"{picture.path} no longer gives the picture that it gave earlier. Run again; if the file "
                 "hasn't changed, delete the cache first."
             )
-        return grey
+        return framed
 
+    def _key(self, framed: NDArray[np.uint8]) -> str:
+        return digest(framed.tobytes(), *([] if self.shape == (self.size, self.size) else [self.shape]))
 
-def read_header(path: str, cache: Cache) -> Header | Unreadable:
-    try:
-        with opened(path) as file:
-            status = os.fstat(file.fileno())
-            if status.st_size > limits.MAX_IMAGE_BYTES:
-                raise TooLarge(f"is past the limit of {limits.MAX_IMAGE_BYTES >> 30} GiB. Shrink it.")
-            if dicom.is_dicom(file):
-                data = dicom.header(file)
-                about = min(data.Rows, data.Columns), str(data.get("PatientID") or ""), _DICOM_READING
-            else:
-                about = min(pixels.header(file).size), "", _READING
-            return Header(path, _content(path, file, status, cache), *about)
-    except Unreadable as fault:
-        return fault.with_traceback(None)
+    def _fitted(self, slices: Sequence[Levels], bits: int) -> list[NDArray[np.uint8]]:
+        """Resized to fill the frame, or to fit within it. A volume's slices share a depth and a shape."""
+        height, width = self.shape[:2]
+        if self.has_margins(aspect := slices[len(slices) // 2].aspect):
+            height, width = min(height, round(width / aspect)), min(width, round(height * aspect))
+        peak = max(levels.peak for levels in slices)
+        bits = bits or (bits_for(peak) if 0 < peak < 2**16 else 0)
+        resized = [levels.resized(max(width, 1), max(height, 1), bits) for levels in slices]
+        return [np.dstack([one] * 3) if self.colour and one.ndim == 2 else one for one in resized]
 
-
-def _content(path: str, file: BinaryIO, status: os.stat_result, cache: Cache) -> str:
-    settled = status.st_size >= _LARGE_FILE and time.time() - max(status.st_ctime, status.st_mtime) > _SETTLED
-    state = digest(path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    if settled and (known := cache.get("paths", state)):
-        return known.decode()
-    file.seek(0)
-    content = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
-    if settled:
-        cache.put("paths", state, content.encode())
-    return content
+    def _framed(self, fitted: Sequence[NDArray[np.uint8]]) -> NDArray[np.uint8]:
+        framed = np.zeros((len(fitted), *self.shape), np.uint8)
+        height, width = fitted[0].shape[:2]
+        top, left = (self.shape[0] - height) // 2, (self.shape[1] - width) // 2
+        framed[:, top : top + height, left : left + width] = fitted
+        return framed
 
 
 def view(path: str, side: int) -> NDArray[np.uint8]:
-    """An image for a person to look at: grey, in its own shape, and no larger than `side`."""
+    """An image for a person to look at: in its own shape, and no larger than `side`."""
     try:
-        image = _decode(path).image()
+        image = decode(path, True, 1)[0].image()
     except Unreadable as fault:
         raise InputError(f"{path} {fault}") from None
     image.thumbnail((side, side))
@@ -136,17 +131,15 @@ def view(path: str, side: int) -> NDArray[np.uint8]:
 
 
 def read_image(path: str | os.PathLike[str] | bytes, size: int = 160) -> NDArray[np.uint8]:
-    """One image file, or its bytes, as a standard picture. Contrast is left as it is: it is evidence."""
+    """One image file, or its bytes, as the study takes it: grey and square. Contrast is left as it is."""
     require_extra("images", "PIL")
     try:
-        return _decode(path if isinstance(path, bytes) else os.fspath(path)).resized(size)
+        first, *others = decode(path if isinstance(path, bytes) else os.fspath(path), most=2)
+        if others:
+            raise Unreadable(SEVERAL)
+        return first.resized(size, size)
     except Unreadable as fault:
         raise InputError(f"{'The image' if isinstance(path, bytes) else path} {fault}") from None
-
-
-def _decode(path: str | bytes) -> Levels:
-    with opened(path) as file:
-        return dicom.decode(file) if dicom.is_dicom(file) else pixels.decode(file)
 
 
 def spread(

@@ -1,4 +1,4 @@
-"""Image files to square arrays of 256 grey levels."""
+"""PNG, JPEG, TIFF and BMP files to their values, and any values to 256 levels."""
 
 from __future__ import annotations
 
@@ -27,6 +27,7 @@ _FORMATS = ("PNG", "JPEG", "TIFF", "BMP")
 _CONVERT = "Save it as PNG, JPEG or TIFF."
 DEPTHS = (8, 10, 12, 14, 16)
 _PHOTOMETRIC, _WHITE_IS_ZERO = 262, 0  # a TIFF tag, and its value for a negative
+_ORIENTATION, _ON_ITS_SIDE = 274, (5, 6, 7, 8)  # an EXIF tag, and its values that swap the sides
 _PLANES = 284  # a TIFF tag, which is 2 where each colour is stored apart
 _DEEP_COLOUR = re.compile(r"RGB[AX]?;16[BLN]")
 
@@ -40,10 +41,17 @@ class TooLarge(Unreadable):
 
 
 class Levels(NamedTuple):
-    """Upright grey values. Unless they are uint8, the file doesn't say how many bits they use."""
+    """Upright values, grey or RGB. Unless they are uint8, the file doesn't say how many bits they use."""
 
     values: NDArray[Any]
     negative: bool = False  # the highest value is black
+    measured: NDArray[Any] | None = None  # at full depth, where `values` are these seen through a window
+    tall: float = 1.0  # a pixel's height over its width
+
+    @property
+    def aspect(self) -> float:
+        """Width over height."""
+        return float(self.values.shape[1] / self.values.shape[0] / self.tall)
 
     @property
     def peak(self) -> float:
@@ -58,10 +66,16 @@ class Levels(NamedTuple):
         levels = eight_bit(self.values, bits)
         return Image.fromarray(255 - levels if self.negative else levels)
 
-    def resized(self, size: int, bits: int = 0) -> NDArray[np.uint8]:
+    def resized(self, width: int, height: int, bits: int = 0) -> NDArray[np.uint8]:
         from PIL.Image import Resampling
 
-        return np.array(self.image(bits).resize((size, size), Resampling.BICUBIC))
+        return np.array(self.image(bits).resize((width, height), Resampling.BICUBIC))
+
+
+def spaced(total: int, most: int | None) -> list[int]:
+    """Of a volume's slices, all, or the middle one of each of `most` equal slabs."""
+    kept = min(total, most or total)
+    return [int((slab + 0.5) * total / kept) for slab in range(kept)]
 
 
 def from_pixels(pixels: NDArray[Any], size: int = 160) -> NDArray[np.uint8]:
@@ -74,7 +88,7 @@ def from_pixels(pixels: NDArray[Any], size: int = 160) -> NDArray[np.uint8]:
         if not shaped or not pixels.size or pixels.dtype.kind not in "buif":
             raise Unreadable(f"is {pixels.dtype} with shape {pixels.shape}. Give numbers, (height, width).")
         check_size(pixels.shape[1], pixels.shape[0])
-        return Levels(luminance(eight_bit(pixels))).resized(size)
+        return Levels(luminance(eight_bit(pixels))).resized(size, size)
     except Unreadable as error:
         raise InputError(f"The image {error}") from None
 
@@ -98,7 +112,7 @@ def opened(path: str | Path | bytes) -> Iterator[BinaryIO]:
 
 
 def header(file: BinaryIO) -> ImageFile:
-    """One image within the limit, not yet decoded."""
+    """An image within the limit, not yet decoded."""
     from PIL import Image, UnidentifiedImageError
 
     file.seek(0)
@@ -110,12 +124,45 @@ def header(file: BinaryIO) -> ImageFile:
     except UnidentifiedImageError:
         raise Unreadable(f"is {'no image that we read' if start else 'empty'}. {_CONVERT}") from None
     check_size(*image.size)
-    _check_single(image)
     return image
 
 
-def decode(file: BinaryIO) -> Levels:
-    image = header(file)
+def upright_aspect(image: Image) -> float:
+    """Width over height, by the header alone. Pillow would decode a PNG to look for EXIF at its end."""
+    exif = {} if image.format == "TIFF" or "exif" not in image.info else image.getexif()
+    return (
+        image.height / image.width if exif.get(_ORIENTATION) in _ON_ITS_SIDE else image.width / image.height
+    )
+
+
+def pages(image: Image) -> int:
+    """A TIFF's pages of one size are a volume's slices. A smaller second page is a thumbnail."""
+    if image.format == "MPO" or not getattr(image, "is_animated", False):
+        return 1
+    size, total = image.size, image.n_frames  # type: ignore[attr-defined]
+    sizes = []
+    for page in (*range(1, total), 0):
+        image.seek(page)
+        sizes.append(image.size)
+    if sizes[0][0] < size[0]:
+        return 1
+    if image.format != "TIFF" or set(sizes) != {size}:
+        raise Unreadable(SEVERAL)
+    return int(total)
+
+
+def decode(file: BinaryIO, colour: bool, most: int | None) -> list[Levels]:
+    """The image, or up to `most` of a stack's pages. Grey ones stay grey even with `colour`."""
+    return [_page(file, page, colour) for page in spaced(pages(header(file)), most)]
+
+
+def _page(file: BinaryIO, page: int, colour: bool) -> Levels:
+    def turned_to() -> ImageFile:
+        image = header(file)
+        image.seek(page)
+        return image
+
+    image = turned_to()
     tags = getattr(image, "tag_v2", {})
     layout = str(image.tile[0].args)
     negative, planes = tags.get(_PHOTOMETRIC) == _WHITE_IS_ZERO, tags.get(_PLANES) == 2
@@ -123,11 +170,16 @@ def decode(file: BinaryIO) -> Levels:
     if image.mode.startswith(("I", "F")):  # Pillow's own conversion would clip these at 255
         return Levels(np.asarray(image), negative)
     if _DEEP_COLOUR.search(layout) and not planes:
-        return Levels(luminance(np.asarray(image).astype(np.uint16) << 8 | _low_bytes(header(file))))
-    grey = _grey(image)
-    if ";16" in layout and 0 < grey.max() < 64:
+        return Levels(channels(np.asarray(image).astype(np.uint16) << 8 | _low_bytes(turned_to()), colour))
+    values = _opaque(image, "RGB" if colour and has_channels(image) else "L")
+    if ";16" in layout and 0 < values.max() < 64:
         raise Unreadable("is 16-bit colour that uses only its low bits. Save it as 16-bit grey.")
-    return Levels(grey)
+    return Levels(values)
+
+
+def has_channels(image: Image) -> bool:
+    """Whether it is stored in a way that could hold colour."""
+    return image.mode[0] not in "1IF" and image.mode not in ("L", "LA")
 
 
 def _load_upright(image: Image) -> None:
@@ -155,16 +207,6 @@ def check_size(width: int, height: int) -> None:
         raise TooLarge(f"is {width} × {height}, past the limit of {MAX_PIXELS:,} pixels. Shrink it.")
 
 
-def _check_single(image: Image) -> None:
-    """A smaller second page is a thumbnail. With another of the same size, which is meant?"""
-    if image.format != "MPO" and getattr(image, "is_animated", False):
-        width = image.width
-        image.seek(1)
-        if image.width >= width:
-            raise Unreadable(SEVERAL)
-        image.seek(0)
-
-
 def bits_for(peak: float) -> int:
     """The fewest usual bits that hold a value: scanners keep 10 to 14 bits in 16-bit files."""
     return next(bits for bits in DEPTHS if peak < 2**bits)
@@ -186,6 +228,23 @@ def eight_bit(pixels: NDArray[Any], bits: int = 0) -> NDArray[np.uint8]:
     return np.rint(scaled, out=scaled).clip(max=255, out=scaled).astype(np.uint8)
 
 
+def between(values: NDArray[Any], black: float, white: float) -> NDArray[np.uint8]:
+    """Values seen through a window, as 256 levels."""
+    scaled = values.astype(np.float32)
+    scaled -= black
+    scaled *= 255 / (white - black)
+    return np.rint(scaled, out=scaled).clip(0, 255, out=scaled).astype(np.uint8)
+
+
+def channels(pixels: NDArray[Any], colour: bool) -> NDArray[Any]:
+    """RGB or RGBA values as RGB, or without `colour` as grey."""
+    if not colour:
+        return luminance(pixels)
+    if pixels.shape[2] == 3:
+        return pixels
+    return np.rint(pixels[..., :3] * (pixels[..., 3:] / np.iinfo(pixels.dtype).max)).astype(pixels.dtype)
+
+
 def luminance(pixels: NDArray[Any]) -> NDArray[Any]:
     """Grey, RGB or RGBA values as grey ones of the same depth."""
     from PIL import Image
@@ -193,7 +252,7 @@ def luminance(pixels: NDArray[Any]) -> NDArray[Any]:
     if pixels.ndim == 2:
         return pixels
     if pixels.dtype == np.uint8:
-        return _grey(Image.fromarray(pixels))
+        return _opaque(Image.fromarray(pixels), "L")
     grey = np.zeros(pixels.shape[:2], np.float32)
     for channel, share in enumerate((0.299, 0.587, 0.114)):
         grey += np.float32(share) * pixels[..., channel]
@@ -202,14 +261,14 @@ def luminance(pixels: NDArray[Any]) -> NDArray[Any]:
     return np.rint(grey, out=grey).astype(pixels.dtype)
 
 
-def _grey(image: Image) -> NDArray[np.uint8]:
-    """Luminance, with black behind whatever is transparent."""
+def _opaque(image: Image, mode: str) -> NDArray[np.uint8]:
+    """Luminance (L) or RGB, with black behind whatever is transparent."""
     from PIL import Image
 
-    if image.mode == "LAB":
+    if image.mode == "LAB" and mode == "L":
         return np.asarray(image.getchannel("L"))
     if not image.has_transparency_data:
-        return np.asarray(image if image.mode == "L" else image.convert("L"))
+        return np.asarray(image if image.mode == mode else image.convert(mode))
     colours = image.convert("RGBA")
-    black = Image.new("L", image.size)
-    return np.asarray(Image.composite(colours.convert("L"), black, colours.getchannel("A")))
+    black = Image.new(mode, image.size)
+    return np.asarray(Image.composite(colours.convert(mode), black, colours.getchannel("A")))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import PurePosixPath
 
 import numpy as np
 import pandas as pd
@@ -12,6 +11,7 @@ import pandas as pd
 from annoshift.core.domain import Guess, Notes, Sample
 from annoshift.read.images import duplicates
 from annoshift.read.images.cache import Cache, digest
+from annoshift.read.images.paths import stem
 from annoshift.read.images.pictures import Picture
 from annoshift.read.images.survey import Survey
 from annoshift.util.errors import InputError
@@ -64,8 +64,7 @@ def _pairs(rows: pd.DataFrame, notes: Notes) -> pd.Series:
     Folders often number their files anew, so equal names count only where equal pictures bear them out, or
     where there are no equal pictures to go by.
     """
-    files = map(PurePosixPath, rows["name"])
-    rows = rows.assign(stem=[file.stem if file.suffix[1:].isalpha() else file.name for file in files])
+    rows = rows.assign(stem=list(map(stem, rows["name"])))
     repeated = rows[rows.duplicated(["domain", "stem"])]
     shared = rows[rows.groupby("original")["domain"].transform("nunique") > 1]
     if len(shared) and (

@@ -11,13 +11,14 @@ from typing import TypeVar
 import numpy as np
 
 from annoshift.core.arrays import Floats, Ints
-from annoshift.core.domain import Notes
+from annoshift.core.domain import Guess, Notes
 from annoshift.core.settings import Settings
 from annoshift.read import limits
-from annoshift.read.images import patients
+from annoshift.read.images import frame, patients, series
 from annoshift.read.images.cache import Cache
 from annoshift.read.images.dicom import NoImage
-from annoshift.read.images.pictures import CHUNK, Header, Picture, Standard, read_header, spread
+from annoshift.read.images.files import Header, read_header
+from annoshift.read.images.pictures import CHUNK, MOST_SLICES, MOST_STRETCH, Picture, Standard, spread
 from annoshift.read.images.pixels import DEPTHS, TooLarge, Unreadable, bits_for
 from annoshift.read.sources import Source
 from annoshift.util.errors import InputError
@@ -26,7 +27,6 @@ from annoshift.util.words import count, listing, printable
 
 Found = TypeVar("Found")
 
-_SMALLEST, _STUDY, _LARGEST = 24, 160, 224  # sides of the standard picture, unless the user chooses
 _FEW = 0.05  # of the images of another depth
 _MOST_NAMED = 100
 
@@ -40,7 +40,14 @@ class Survey:
     standard: Standard
 
 
-def survey(sources: Sequence[Source], settings: Settings, notes: Notes) -> Survey:
+def survey(
+    sources: Sequence[Source],
+    labels: Sequence[Floats],
+    settings: Settings,
+    notes: Notes,
+    standard: Standard | None = None,
+) -> Survey:
+    """Without a `standard`, one is chosen to suit the images."""
     cache, scheduler = Cache.at(settings.cache), settings.scheduler
     sources = [_by_pattern(source, settings) for source in sources]
     domains = [_Domain(source, settings.progress) for source in sources]
@@ -49,7 +56,9 @@ def survey(sources: Sequence[Source], settings: Settings, notes: Notes) -> Surve
         domain.headers = domain.sift(
             "Finding", range(len(paths)), spread(partial(read_header, cache=cache), paths, scheduler)
         )
-    standard = Standard(settings.image_size or _size([domain.side for domain in domains]), cache)
+    _join_series(domains, labels, notes)
+    headers = {domain.source.name: list(domain.headers.values()) for domain in domains}
+    standard = standard or frame.choose(headers, settings, cache, notes)
     for domain in domains:
         domain.read(dict.fromkeys(domain.headers, 0), standard, scheduler)
     for domain, depths in zip(domains, _depths([domain.peaks for domain in domains]), strict=True):
@@ -58,12 +67,25 @@ def survey(sources: Sequence[Source], settings: Settings, notes: Notes) -> Surve
             {row: bits for (row, p), bits in rows if p.peak and bits != bits_for(p.peak)}, standard, scheduler
         )
         notes.extend(domain.left_out())
-    notes.extend(_differences(domains, standard.size))
+    notes.extend(_differences(domains))
     return Survey(
         [domain.readable(settings, notes) for domain in domains],
         [list(domain.pictures.values()) for domain in domains],
         standard,
     )
+
+
+def _join_series(domains: Sequence[_Domain], labels: Sequence[Floats], notes: Notes) -> None:
+    found = [series.series_in(domain.headers) for domain in domains]
+    if mixed := sum(map(series.labelled_by_slice, found, labels)):
+        assumed = f"The labels differ within {mixed:,} of {sum(map(len, found)):,} DICOM series, so"
+        assumed += " each slice is a case, and the slices of a series count as one patient's."
+        notes += [Guess(assumed), f"{assumed} For a case a series, give all its slices one label."]
+    for domain, own in zip(domains, found, strict=True):
+        if mixed:
+            domain.volumes = {row: domain.headers[row].series for rows in own for row in rows}
+        else:
+            domain.headers = series.as_cases(domain.headers, own)
 
 
 def _by_pattern(source: Source, settings: Settings) -> Source:
@@ -84,8 +106,10 @@ class _Domain:
         self.faults: dict[str, list[str]] = {}  # the names of the unreadable, by cause
         self.lost = 0
         self.documents: list[str] = []
+        self.volumes: dict[int, str] = {}  # the series of each row that is a case of its own within one
 
     def read(self, bits: dict[int, int], standard: Standard, scheduler: str | None) -> None:
+        self.total = min(self.total, len(self.headers) + self.lost)  # a series is now one case
         items = [(self.headers[row], depth) for row, depth in bits.items()]
         self.pictures |= self.sift("Reading", bits, spread(standard.survey, items, scheduler))
 
@@ -145,20 +169,14 @@ class _Domain:
         found = patients.evident(
             source, settings, [self.headers[row].patient for row in self.pictures], notes
         )
+        if self.volumes:
+            named = found or [None] * len(self.pictures)
+            found = [name or self.volumes.get(row) for name, row in zip(named, self.pictures, strict=True)]
         return source.having(group=found)
-
-    @property
-    def side(self) -> int:
-        return int(np.median([header.side for header in self.headers.values()]))
 
     @property
     def peaks(self) -> Floats:
         return np.array([picture.peak for picture in self.pictures.values()])
-
-
-def _size(sides: Sequence[int]) -> int:
-    """No larger than any domain's images, except that small ones don't pull the others below the study's."""
-    return max(_SMALLEST, min(*sides, _LARGEST), min(max(sides), _STUDY))
 
 
 def _depths(peaks: Sequence[Floats]) -> list[Ints]:
@@ -182,7 +200,7 @@ def _depths(peaks: Sequence[Floats]) -> list[Ints]:
     return np.split(pooled, np.cumsum([len(p) for p in peaks])[:-1])
 
 
-def _differences(domains: Sequence[_Domain], size: int) -> Iterator[str]:
+def _differences(domains: Sequence[_Domain]) -> Iterator[str]:
     """What making the pictures alike has hidden, or may have got wrong."""
     depths = {
         domain.source.name: sorted({p.bits or bits_for(p.peak) for p in domain.pictures.values() if p.peak})
@@ -195,9 +213,16 @@ def _differences(domains: Sequence[_Domain], size: int) -> Iterator[str]:
             "scanner made them, the darker ones are now too bright: export them all with one window."
         )
     aspects = {d.source.name: np.median([p.aspect for p in d.pictures.values()]) for d in domains}
-    if max(aspects.values()) > 1.15 * min(aspects.values()):
+    if max(aspects.values()) > MOST_STRETCH * min(aspects.values()):
         shapes = listing((f"{aspect:.2f} in {name}" for name, aspect in aspects.items()), quoted=False)
         yield (
-            f"The images differ in shape: width over height is {shapes}. Each is stretched to {size} × "
-            f"{size}, so crop them alike if you can."
+            f"The images differ in shape: width over height is {shapes}. They get black margins, which tell "
+            "the domains apart, so crop them alike if you can."
+        )
+    volumes = {d.source.name: sum(p.slices > 1 for p in d.pictures.values()) for d in domains}
+    if any(volumes.values()):
+        counts = listing((f"{number:,} in {name}" for name, number in volumes.items()), quoted=False)
+        yield (
+            f"Each volume or series is one case: {counts}. Its embedding is the mean over up to "
+            f"{MOST_SLICES} evenly spaced slices, so a small finding may be missed."
         )

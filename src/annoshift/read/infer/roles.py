@@ -15,9 +15,11 @@ from numpy.typing import NDArray
 from annoshift.core.arrays import Bools, Floats
 from annoshift.core.domain import Guess, Notes
 from annoshift.core.settings import Mark, Settings
+from annoshift.read.images import masks
 from annoshift.read.infer.inputs import Block
 from annoshift.read.sources import Source
 from annoshift.read.tables.cells import Cells, as_keys, as_text, decimal_mark, holds_numbers, parse
+from annoshift.read.uncertain import resolved
 from annoshift.util.errors import InputError
 from annoshift.util.words import count, fold, listing, quote
 
@@ -52,8 +54,11 @@ class Reader:
             )
         self.order, self.label_column = _declared_order(column), str(column.name)
         labels = self._cells(column, (*settings.declared_labels, *self.order))
+        masks.check_labels(self._where(column.name), labels.vocabulary)
+        unlabelled = ~labels.present
+        labels = resolved(labels, self.name, self.label_column, source.policy, notes)
         self.kept: Bools = labels.present & ~np.isinf(labels.numbers)
-        self._note_lost(self.kept, "label", column)
+        self._note_lost(self.kept | (~unlabelled & ~labels.present), "label", column)  # -1 has its own note
         if labels.vocabulary and (column[~self.kept].astype("string").str.strip().str.upper() == "NA").any():
             notes.append(Guess("NA means that there is no label.", self.label_column, "--order"))
         scores = self._scores()

@@ -54,12 +54,8 @@ class _Archive:
     images: Images
     cache: Cache
 
-    @property
-    def size(self) -> int:
-        return int(self.images.shape[1])
-
-    def grey(self, picture: Picture) -> Images:
-        return np.array(self.images[int(picture.path)])
+    def slices(self, picture: Picture) -> Images:
+        return np.array(self.images[int(picture.path)])[None]
 
 
 def embedded(

@@ -12,6 +12,8 @@ import pandas as pd
 from annoshift.core.domain import Notes
 from annoshift.core.settings import Settings
 from annoshift.features.images import Images
+from annoshift.read.images.cache import Cache
+from annoshift.read.images.pictures import Standard
 from annoshift.read.images.survey import survey
 from annoshift.read.sources import Source
 from annoshift.read.tables.grid import Table
@@ -60,16 +62,22 @@ def manifest(images: Images, table: pd.DataFrame) -> pd.DataFrame:
 
 
 def read_images(table: pd.DataFrame, origin: str) -> Images:
-    """As `diagnose` reads them, except that an unreadable one stops the study."""
+    """As `diagnose` reads them, but grey and square. An unreadable one stops the study."""
     given = {"path": table["path"], "name": table["file"], "group": table["subject"]}
     notes: Notes = []
     with tempfile.TemporaryDirectory() as cache, progress_bar("Reading the images") as step:
-        settings = Settings(image_size=SIZE, cache=cache, progress=step)
-        found = survey([Source(origin, Table(origin, table[[]]), given)], settings, notes)
+        settings, standard = (
+            Settings(cache=cache, progress=step),
+            Standard(SIZE, Cache.at(cache), most_stretch=np.inf),
+        )
+        source, labels = Source(origin, Table(origin, table[[]]), given), np.zeros(len(table))
+        found = survey([source], [labels], settings, notes, standard)
+        if volumes := [picture.path for picture in found.pictures[0] if picture.slices > 1]:
+            raise InputError(f"{volumes[0]} is a volume, and the study takes single images. Give one slice.")
         if len(found.pictures[0]) < len(table):
             raise InputError(
                 f"Some images can't be used, and the study needs all. {' '.join(map(str, notes))}"
             )
         for note in notes:
             log.warning("%s", note)
-        return np.stack(list(map(found.standard.grey, found.pictures[0])))
+        return np.concatenate(list(map(standard.slices, found.pictures[0])))

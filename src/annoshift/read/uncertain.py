@@ -1,0 +1,75 @@
+"""Labels as CheXpert writes them: 1, 0, −1 for uncertain, and a blank for not mentioned."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from annoshift.core.domain import Guess, Notes
+from annoshift.core.settings import Settings
+from annoshift.read.tables.cells import Cells, as_text, decimal_mark, holds_numbers, parse
+from annoshift.util.errors import InputError
+from annoshift.util.words import count, quote
+
+_VALUES = {"drop": np.nan, "negative": 0.0, "positive": 1.0}
+_DONE = {"drop": "left out", "negative": "counted as negative", "positive": "counted as positive"}
+
+
+class Policy(NamedTuple):
+    """What becomes of −1 and of a blank: a key of `_VALUES`, or None to read them as any other label."""
+
+    uncertain: str | None = None
+    blank: str | None = None
+
+
+def policy_for(columns: Sequence[pd.Series], settings: Settings, notes: Notes) -> Policy:
+    """From the flags, and from the label columns of manifests. It must be the same in every domain."""
+    given = Policy(settings.uncertain, settings.blank)
+    as_grades = (
+        settings.label_kind not in (None, "binary") or settings.order or settings.cut not in (None, "1")
+    )
+    if not columns or as_grades or set(settings.positive) - {"1", "1.0"}:
+        return given
+    name = str(columns[0].name)
+    labels = [_cells(column, settings).without(settings.missing_in(name)) for column in columns]
+    numbers = np.concatenate([cells.numbers for cells in labels])
+    if any(cells.vocabulary for cells in labels) or set(np.unique(numbers[~np.isnan(numbers)])) != {-1, 0, 1}:
+        return given
+    if not given.uncertain:
+        notes.append(Guess("-1 means uncertain, as in CheXpert, and is no grade.", name, "--uncertain"))
+    if not given.blank and np.isnan(numbers).any():
+        notes.append(Guess("A blank means not mentioned, and so negative.", name, "--blank"))
+    return Policy(given.uncertain or "drop", given.blank or "negative")
+
+
+def _cells(column: pd.Series, settings: Settings) -> Cells:
+    if holds_numbers(column.dtype):
+        return Cells(column.to_numpy(dtype=float, na_value=np.nan))
+    where = f"Column {quote(column.name)}"
+    text = as_text(column, where)
+    return parse(text, settings.mark or decimal_mark([(str(column.name), text)], where))
+
+
+def resolved(cells: Cells, domain: str, column: str, policy: Policy, notes: Notes) -> Cells:
+    """The labels under the policy, with a note of how many it changed."""
+    if not (policy.uncertain or policy.blank == "negative"):
+        return cells
+    numbers = cells.numbers.copy()
+    if cells.words is not None or not np.isin(numbers[cells.present], (-1, 0, 1)).all():
+        raise InputError(
+            f"--uncertain and --blank are for labels of 1, 0 and -1, and {quote(column)} of {domain} has "
+            "others. Leave them out."
+        )
+    unsure, blank = numbers == -1, ~cells.present
+    for rows, kind, way in zip((unsure, blank), policy._fields, policy, strict=True):
+        if way and rows.any():
+            numbers[rows] = _VALUES[way]
+            labels = count(int(rows.sum()), f"{kind} label") + " (-1)" * (kind == "uncertain")
+            notes.append(
+                f"{domain} has {labels} in {quote(column)}: {_DONE[way]}. To change that, give --{kind}."
+            )
+    return replace(cells, numbers=numbers)
