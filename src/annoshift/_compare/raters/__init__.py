@@ -1,0 +1,1 @@
+"""The steps of `raters`: find the teams, compare within them, and link them by their inputs."""

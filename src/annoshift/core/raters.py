@@ -1,0 +1,138 @@
+"""Many raters' labels, and what `raters` finds in them, as plain records."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from numpy.typing import NDArray
+
+from annoshift.core.arrays import Floats, Ints
+from annoshift.core.domain import Guess
+from annoshift.core.evidence import Estimate, Gap, Part, clearest
+from annoshift.core.scale import Scale
+from annoshift.core.verdicts import Kind, Status
+
+Link = Literal["shared_cases", "inputs"]
+
+
+@dataclass(frozen=True, eq=False)
+class Ratings:
+    """An entry for each rating. Raters, cases and patients are codes from 0, with none unused."""
+
+    scale: Scale
+    y: Floats
+    rater: Ints
+    case: Ints
+    rows: Ints  # of the user's table
+    names: tuple[str, ...]  # of each rater
+    ids: NDArray[Any]  # of each case
+    patient: Ints  # of each case
+
+
+@dataclass(frozen=True)
+class Standing:
+    """How a rater's labels lie against a standard: in all, and at each boundary or class.
+
+    In each gap, `forward` is the estimate for all cases, and `reverse` that for the rater's own.
+    """
+
+    total: Gap | None  # unordered classes have none
+    parts: tuple[Part, ...] = ()
+
+    @property
+    def gap(self) -> Gap | None:
+        return self.total or clearest(self.parts)
+
+    @property
+    def kind(self) -> Kind | None:
+        if self.total and self.total.found:
+            return self.total.found
+        ways = {part.gap.found for part in self.parts if part.gap and part.gap.found}
+        if not ways:
+            return None
+        return ways.pop() if len(ways) == 1 and self.total else "different"
+
+
+@dataclass(frozen=True)
+class Rater:
+    """One rater. `gap`, `low` and `high` are None where nothing links them to the standard."""
+
+    name: str
+    cases: int
+    shared_cases: int  # that another rater read too
+    mean_label: float | None  # on their own cases; None for unordered classes
+    team: int  # raters whom shared cases link have one number, from 1
+    link: Link | None  # what ties them to the standard
+    standing: Standing | None = field(repr=False)
+    in_team: Standing | None = field(repr=False)  # against their team's average, unless that is the standard
+    noise: Estimate | None  # 1 minus the correlation of their judgement with a co-rater's
+    noisier: bool  # clearly more than their co-raters
+
+    @property
+    def _gap(self) -> Gap | None:
+        return self.standing.gap if self.standing else None
+
+    @property
+    def gap(self) -> float | None:
+        return self._gap.forward if self._gap else None
+
+    @property
+    def low(self) -> float | None:
+        return self._gap.low if self._gap else None
+
+    @property
+    def high(self) -> float | None:
+        return self._gap.high if self._gap else None
+
+    @property
+    def kind(self) -> Kind | None:
+        """How they stand out, from the standard or else within their team."""
+        kinds = [own.kind for own in (self.standing, self.in_team) if own and own.kind]
+        return kinds[0] if kinds else "noisier" if self.noisier else None
+
+    @property
+    def status(self) -> Status:
+        return "not_identifiable" if self._gap is None else "detected" if self.kind else "not_detected"
+
+    @property
+    def undecided(self) -> bool:
+        """They don't stand out, but a gap that matters isn't ruled out."""
+        return self.kind is None and not (self._gap and self._gap.narrow)
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A case that is worth a second look."""
+
+    id: str
+    ratings: Mapping[str, str]  # each rater's label
+    label: str  # on the common scale
+    disagreement: float
+
+
+@dataclass(frozen=True)
+class RaterResults:
+    """Each rater against the average rater or a reference. Users get it as an `annoshift.Raters`."""
+
+    raters: Mapping[str, Rater]
+    reference: str | None
+    scale: Scale
+    cases: int
+    tolerance: float  # the largest gap that doesn't matter
+    confidence_level: float  # of all the raters' intervals together
+    second_look: tuple[Doubt, ...] = field(default=(), repr=False)
+    warnings: tuple[str, ...] = ()
+    guesses: tuple[Guess, ...] = field(default=(), repr=False, compare=False)
+    settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+    @property
+    def flagged(self) -> list[str]:
+        """The raters who stand out."""
+        return [name for name, one in self.raters.items() if one.kind]
+
+    @property
+    def undecided(self) -> bool:
+        """Nobody stands out, but for someone a gap that matters isn't ruled out."""
+        return not self.flagged and any(one.undecided for one in self.raters.values())

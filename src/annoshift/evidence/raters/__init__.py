@@ -1,0 +1,1 @@
+"""Many raters, compared on the cases that they share."""

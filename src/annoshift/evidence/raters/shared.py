@@ -1,0 +1,71 @@
+"""Each rater's gap on the cases that they share: least squares with a term for each case and each rater.
+
+It needs no model of severity, and it is zero for raters who grade alike, however hard each one's cases are.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from annoshift.core.arrays import Floats
+from annoshift.evidence.raters.panel import Panel, gram
+
+_CELLS = 2**22
+
+
+class End(NamedTuple):
+    """One estimate of each rater's gap."""
+
+    value: Floats
+    variance: Floats
+
+
+class SharedCases:
+    """For raters who are all linked. `standard` has each one's weight in what they are compared with."""
+
+    def __init__(self, panel: Panel, standard: Floats) -> None:
+        self.panel, self.standard = panel, standard
+        self._inverse = np.linalg.inv(self._squares(np.ones(len(panel.case))) + 1 / panel.raters)
+        self._inverse -= 1 / panel.raters
+        self._contrasts = self._inverse - standard @ self._inverse
+        # A fit hides part of each reading's error, and all of it where one case alone links two teams.
+        self.hidden = self._spread(self._squares(self._leverage()))
+        whole = np.diag(self._contrasts) - self._contrasts @ standard
+        self.freedom: Floats = np.clip(whole / np.maximum(self.hidden, 1e-300) - 1, 1, panel.freedom)
+
+    def gaps(self, y: Floats, step: float) -> tuple[End, Floats]:
+        """The gaps, and the part of their variance that the residuals can't show.
+
+        That part counts as if each rater had once been a `step` higher and once lower, as in Bonett and
+        Price's interval for two raters. So a rater who never disagreed still gets an honest interval.
+        """
+        panel = self.panel
+        value = self._contrasts @ panel.rater_sum(panel.within(y))
+        residuals = panel.within(y - value[panel.rater])
+        spare = len(y) - panel.cases - panel.raters + 1
+        variance = residuals @ residuals / spare if spare > 0 else y.var()
+        unseen = max(step**2, variance) * self.hidden
+        scores = panel.by_patient(panel.by_case(residuals))
+        return End(value, self._spread(gram(scores, scores)) * (1 + 1 / panel.freedom) + unseen), unseen
+
+    def _spread(self, covariance: Floats) -> Floats:
+        """The gaps' variances, from the covariance of the raters' sums."""
+        return np.asarray(np.maximum(((self._contrasts @ covariance) * self._contrasts).sum(axis=1), 0))
+
+    def _squares(self, weights: Floats) -> Floats:
+        """X'WX, where X has each reading's indicators of the raters, less their means over its case."""
+        panel = self.panel
+        cross = gram(panel.by_case(weights), panel.shares)
+        of_cases = panel.by_case((panel.case_sum(weights) / panel.readers)[panel.case])
+        return np.diag(panel.rater_sum(weights)) - cross - cross.T + gram(of_cases, panel.shares)
+
+    def _leverage(self) -> Floats:
+        """Each reading's, as a share of what its case's own term leaves."""
+        panel, step = self.panel, max(_CELLS // self.panel.raters, 1)
+        with_case, starts = np.empty(len(panel.case)), np.r_[0, panel.readers.cumsum()]
+        for first in range(0, panel.cases, step):
+            own = slice(starts[first], starts[min(first + step, panel.cases)])
+            block = panel.shares[first : first + step] @ self._inverse
+            with_case[own] = block[panel.case[own] - first, panel.rater[own]]
+        leverage = np.diag(self._inverse)[panel.rater] - with_case - panel.within(with_case)
+        return np.asarray(np.clip(leverage * (1 + 1 / np.maximum(panel.co_readers, 1)), 0, 1))
