@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from annoshift._api.keywords import keywords_of
+from annoshift._api.keywords import check_tolerance, keywords_of
 from annoshift._api.results import Comparisons, Diagnosis
 from annoshift._compare.fitter import Task
 from annoshift._compare.many import compare_many
@@ -12,7 +12,6 @@ from annoshift.core.result import Origin
 from annoshift.core.settings import Settings
 from annoshift.features.pictures import load
 from annoshift.remedy.apply import SecondOpinions
-from annoshift.util.errors import InputError
 
 
 @keywords_of(Settings)
@@ -54,11 +53,7 @@ def diagnose(a: Any, b: Any = None, **keywords: Any) -> Diagnosis | Comparisons:
     """
     settings = Settings(**keywords)
     dataset = load(a, b, settings)
-    if dataset.scale.unit == "rate" and (size := settings.tolerance or 0) >= 1:
-        raise InputError(
-            f"--tolerance is {size:g}, but the gap of this label is a share, under 1. For {size:g} points, "
-            f"give {size / 100:g}."
-        )
+    check_tolerance(dataset.scale, settings)
     origin = Origin(a, b, settings, many=len(dataset.samples) > 2)
     opinions, task = SecondOpinions.read(origin, dataset), Task.of(dataset, settings)
     warnings = (*dataset.warnings, *opinions.notes)

@@ -2,11 +2,15 @@
 
 import inspect
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, ParamSpec, Protocol, TypeVar, cast
 
-from annoshift.core.settings import OPTIONS
+from annoshift.core.options import Option
+from annoshift.core.scale import Scale
+from annoshift.core.settings import OPTIONS, Settings
+from annoshift.util.errors import InputError
 
+Function = TypeVar("Function", bound=Callable[..., Any])
 Keywords = ParamSpec("Keywords")
 Returned = TypeVar("Returned", covariant=True)
 
@@ -22,14 +26,30 @@ def keywords_of(
 ) -> Callable[[Callable[..., Returned]], TakesDomains[Keywords, Returned]]:
     """Replace a function's `**keywords` by the record's, and `{options}` in its docstring by their help."""
 
-    def decorate(function: Any) -> TakesDomains[Keywords, Returned]:
-        own = inspect.signature(function)
-        more = [one.replace(annotation=one.empty) for one in inspect.signature(record).parameters.values()]
+    return cast("Any", taking(OPTIONS))
+
+
+def taking(options: Mapping[str, Option[Any, Any]]) -> Callable[[Function], Function]:
+    """The same for some options."""
+
+    def decorate(function: Any) -> Any:
+        own, by_keyword = inspect.signature(function), inspect.Parameter.KEYWORD_ONLY
+        more = [
+            inspect.Parameter(name, by_keyword, default=option.default) for name, option in options.items()
+        ]
         function.__signature__ = own.replace(parameters=[*list(own.parameters.values())[:-1], *more])
-        described = "\n".join(f"{name}\n    {option.help}" for name, option in OPTIONS.items())
+        described = "\n".join(f"{name}\n    {option.help}" for name, option in options.items())
         function.__doc__ = (function.__doc__ or "").replace(
             "{options}", textwrap.indent(described, "    ").strip()
         )
-        return cast("TakesDomains[Keywords, Returned]", function)
+        return function
 
     return decorate
+
+
+def check_tolerance(scale: Scale, settings: Settings) -> None:
+    if scale.unit == "rate" and (size := settings.tolerance or 0) >= 1:
+        raise InputError(
+            f"--tolerance is {size:g}, but the gap of this label is a share, under 1. For {size:g} points, "
+            f"give {size / 100:g}."
+        )

@@ -95,7 +95,7 @@ def _of_two(result: Result) -> dict[str, Any]:
 def _annotation(annotation: Annotation) -> dict[str, Any]:
     return {
         **{key: getattr(annotation, key) for key in ("status", "kind", "low", "high", "unit", "basis")},
-        "parts": [_part(part) for part in annotation.parts],
+        "parts": [part_of(part) for part in annotation.parts],
         "exchanged": [{"a": a, "b": b} for a, b in annotation.exchanged],
     }
 
@@ -177,7 +177,7 @@ def _labels(labels: Labels) -> dict[str, Any]:
     return found | means
 
 
-def _part(part: Part) -> dict[str, Any]:
+def part_of(part: Part) -> dict[str, Any]:
     gap = part.gap
     return {
         "name": part.name,

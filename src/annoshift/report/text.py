@@ -24,9 +24,9 @@ _MOST_ANSWERS = 12
 def render(result: Result | ManyResults, *, warnings: bool = True) -> str:
     blocks = ["\n".join(answer(result))]
     blocks += _of_many(result) if isinstance(result, ManyResults) else _of_two(result)
-    blocks.append(_bullets("Guessed while reading", tables.guesses(result)))
+    blocks.append(bullets("Guessed while reading", tables.guesses(result)))
     if warnings:
-        blocks.append(_bullets("Warnings", all_warnings(result)))
+        blocks.append(bullets("Warnings", all_warnings(result)))
     return "\n\n".join(filter(None, blocks))
 
 
@@ -49,8 +49,8 @@ def _of_two(result: Result) -> Iterator[str]:
         after = tables.inputs(Terms(result.harmonised))
         shown.append(replace(after, title=f"Inputs after {correction(result.harmonised)}", note=""))
     yield from map(table_text, shown)
-    yield _bullets("What else could explain it", rivals(result))
-    yield _bullets("Assumed", assumptions(result))
+    yield bullets("What else could explain it", rivals(result))
+    yield bullets("Assumed", assumptions(result))
     yield _steps(steps(result))
 
 
@@ -83,7 +83,7 @@ def table_text(table: Table) -> str:
     return "\n".join([table.title, *map(str.rstrip, lines), *_wrapped(table.note, "  ")])
 
 
-def _bullets(title: str, items: Iterable[str]) -> str:
+def bullets(title: str, items: Iterable[str]) -> str:
     lines = [line for item in items for line in _wrapped(item, "  - ")]
     return "\n".join([title, *lines]) if lines else ""
 

@@ -35,13 +35,13 @@ def command(settings: Mapping[str, Any], files: Sequence[str], verb: str = "diag
     return shlex.join(words)
 
 
-def call(settings: Mapping[str, Any], *, many: bool) -> str:
+def call(settings: Mapping[str, Any], *, many: bool = False, verb: str = "diagnose") -> str:
     changed = _changed(settings)
     keywords = [f"{name}={value!r}" for name, value in changed.items() if name != "rules"]
     if rules := changed.get("rules"):
         keywords.append(f"rules=annoshift.Rules({', '.join(f'{k}={v!r}' for k, v in rules.items())})")
-    data = "table" if "domain" in settings else "tables" if many else "a, b"
-    return f"annoshift.diagnose({', '.join([data, *keywords])})"
+    data = "table" if "domain" in settings or verb != "diagnose" else "tables" if many else "a, b"
+    return f"annoshift.{verb}({', '.join([data, *keywords])})"
 
 
 def label_note(settings: Mapping[str, Any]) -> str:

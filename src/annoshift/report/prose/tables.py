@@ -5,7 +5,9 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
+from annoshift.core.drift import DriftResult
 from annoshift.core.evidence import Estimate, Gap
+from annoshift.core.raters import RaterResults
 from annoshift.core.result import Column, ManyResults, Result
 from annoshift.core.scale import BINARY
 from annoshift.report.prose.certainty import allowed_for
@@ -247,7 +249,7 @@ def diagnostic_tables(result: Result) -> list[Table]:
     return [table for table in (inputs(terms), labels(terms), transfer(terms)) if table]
 
 
-def guesses(result: Result | ManyResults) -> list[str]:
+def guesses(result: Result | ManyResults | RaterResults | DriftResult) -> list[str]:
     """What reading the files assumed, each with the flag that overrides it."""
     lines = [
         (f"Column {quote(guess.column)}: " if guess.column else "")
