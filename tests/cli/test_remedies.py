@@ -84,7 +84,7 @@ def test_a_python_call_on_files_prints_commands_that_run(run, saved):
     [
         (("reread", "--cases", "0"), "Give a whole number from 1"),
         (("reread", "--out", "sheet.pdf"), "End its name in .csv"),
-        (("reread", "--out", "sheet.html"), "these are tables"),
+        (("reread", "--out", "sheet.html", "--cases", "1001"), "a page holds 1,000"),
         (("reread", "--out", "delft.csv/sheet.csv"), "can't be written"),
         (("reread", "--show", "ward"), "no column 'ward' (--show)"),
         (("align", "--out", "leiden.csv"), "never overwritten"),

@@ -22,12 +22,13 @@ from annoshift.remedy.cases import Cases
 from annoshift.remedy.reread import worksheet
 from annoshift.remedy.reread.design import forecast
 from annoshift.remedy.reread.label_map import LabelMap
+from annoshift.remedy.reread.page.render import graded_name
 from annoshift.remedy.source_table import SourceTable, reopen
 from annoshift.report.prose import remedies
 from annoshift.util.errors import InputError
 from annoshift.util.words import listing
 
-_MOST_CASES, _MOST_IMAGES = 100_000, 1000
+_MOST_CASES, _MOST_ON_PAGE = 100_000, 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,19 +67,20 @@ def reread(
 ) -> Worksheet:
     """Draw cases of B for A's graders, and write a blind worksheet with the record of the draw beside it.
 
-    Images also get a page to grade in. Give the filled sheet to `diagnose(..., reread=)`; drawing from that
-    result gives a second batch.
+    Images also get a page to grade in, with a folder beside it if they are large. Give the filled sheet to
+    `diagnose(..., reread=)`; drawing from that result gives a second batch.
 
     Parameters
     ----------
     result : Diagnosis
         What `diagnose` returned. Its tables are read again, so leave them as they were.
     out : path, optional
-        Ends in .csv, .tsv or .xlsx. By default reread.csv, or the first such name that is free.
+        Ends in .csv, .tsv or .xlsx; or in .html for the page alone, which tables can have too. By default
+        reread.csv, or the first such name that is free.
     cases : int
         How many to draw.
     show : str or list, optional
-        More columns for the grader to see.
+        More columns for the grader to see. A page shows just these.
 
     Returns
     -------
@@ -99,23 +101,27 @@ def reread(
     """
     origin, a, b = _opened(result, "reread")
     path = sheet_path(out, cases)
-    if b.sample.pictures is not None and cases > _MOST_IMAGES:
-        raise InputError(f"--cases is {cases:,}, and a page holds {_MOST_IMAGES:,} images. Draw in batches.")
+    paged, chosen = b.sample.pictures is not None or path.suffix.lower() == ".html", names_in(show)
+    if paged and cases > _MOST_ON_PAGE:
+        raise InputError(f"--cases is {cases:,}, and a page holds {_MOST_ON_PAGE:,}. Draw in batches.")
     numbers = Cases(result)
     record, rows = worksheet.draw(result, numbers, b, int(cases), origin.settings.seed)
-    table = worksheet.sheet(result, a, b, record, rows, names_in(show))
+    earlier = worksheet.stored_draw(path, b, record)
+    record, rows = earlier or (record, rows)
+    table = worksheet.sheet(result, a, b, record, rows, chosen)
     done = len(record.after)
     budgets = dict.fromkeys(min(times * len(rows), len(numbers.y) - done) for times in (1, 2, 4))
     forecasts = {budget: forecast(result, numbers, done + budget) for budget in budgets}
     label_map = LabelMap([a, b], result.scale)
-    images = [] if b.sample.pictures is None else [b.sample.pictures.paths[row] for row in rows]
-    files = worksheet.store(path, table, record, label_map.choices, images)
-    filled = path.with_name(worksheet.graded_name(path)) if images else path
+    page = worksheet.page_of(b, table, rows, chosen, label_map.choices) if paged else None
+    files = worksheet.store(path, table, record, label_map.choices, page, origin.settings.progress)
+    filled = path.with_name(graded_name(path)) if paged else path
+    again = [f"The page has the cases of {files[-1]}, which were drawn before."] * bool(earlier)
     return Worksheet(
         table,
         tuple(files),
         forecasts[len(rows)][1],
-        tuple(worksheet.cautions(b, record, rows, cases, path)),
+        (*again, *worksheet.cautions(b, record, rows, cases, path, page, chosen)),
         remedies.of_worksheet(result, forecasts, files, filled, a.label_column, label_map.allowed),
     )
 

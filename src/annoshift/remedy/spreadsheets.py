@@ -71,7 +71,11 @@ def write(path: Path, content: pd.DataFrame | str, choices: Sequence[str] = ()) 
     except OSError as error:
         if isinstance(error, FileExistsError) and os.path.lexists(path):
             raise _taken(path) from None
-        raise InputError(f"{path} can't be written: {error.strerror or error}. Give another place.") from None
+        raise unwritable(path, error) from None
+
+
+def unwritable(path: Path, error: OSError) -> InputError:
+    return InputError(f"{path} can't be written: {error.strerror or error}. Give another place.")
 
 
 def _guarded(column: pd.Series) -> pd.Series:

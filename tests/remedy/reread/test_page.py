@@ -1,193 +1,209 @@
-"""Re-reading images, on the page in a real browser."""
+"""Answering cases on the page, and keeping the answers, in a real browser."""
 
-import io
-from base64 import b64decode
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
-from PIL import Image, PngImagePlugin
 
-import annoshift
-from annoshift.remedy.reread.page import render
-
-BRIGHTNESS = """() => {
-    const image = document.querySelector("img:not([hidden])");
-    const canvas = new OffscreenCanvas(1, 1).getContext("2d");
-    canvas.drawImage(image, 0, 0);
-    return canvas.getImageData(0, 0, 1, 1).data[0];
-}"""
-OPTIONS = {"order": "clear,diseased", "image_size": 32, "harmonise": False}
-
-
-@pytest.fixture(scope="module")
-def folders(tmp_path_factory):
-    """Synthetic images whose corner shows their severity. Delft calls 128 diseased, and Leiden 80."""
-    root, rng = tmp_path_factory.mktemp("images"), np.random.default_rng(0)
-    for site, cut in (("delft", 128), ("leiden", 80)):
-        for number, level in enumerate(rng.choice(np.arange(12, 250, 8), 80)):
-            pixels = rng.normal(level, 25, (48, 64)).clip(0, 255).astype(np.uint8)
-            pixels[:16, :16] = level
-            label, header = "diseased" if level > cut else "clear", PngImagePlugin.PngInfo()
-            header.add_text("finding", label)
-            (root / site / label).mkdir(parents=True, exist_ok=True)
-            Image.fromarray(pixels).save(root / site / label / f"{label}-scan{number}.png", pnginfo=header)
-    (root / "leiden/clear/broken.png").write_bytes(b"not an image")
-    return root / "delft", root / "leiden"
-
-
-@pytest.fixture(scope="module")
-def result(folders):
-    return annoshift.diagnose(*folders, **OPTIONS)
-
-
-@pytest.fixture
-def page(browser, tmp_path, monkeypatch):
-    """Afterwards checks that the page asked for nothing from outside, and had no error."""
-    monkeypatch.chdir(tmp_path)
-    opened, problems = browser.new_page(), []
-    opened.on("request", lambda r: r.url.startswith(("file:", "data:", "blob:")) or problems.append(r.url))
-    opened.on("pageerror", lambda error: problems.append(error))
-    opened.on("console", lambda message: problems.append(message.text))
-    yield opened
-    opened.close()
-    assert problems == []
-
-
-def saved(page):
-    with page.expect_download() as download:
-        page.click("#save")
-    path = Path("downloads", download.value.suggested_filename)
-    download.value.save_as(path)
-    return path
-
-
-def test_grading_on_the_page_measures_the_gap(folders, result, page):
-    sheet = annoshift.reread(result, cases=80)
-    assert [path.name for path in sheet.files] == ["reread.csv", "reread.html", "reread.draw.json"]
-    page.goto(Path("reread.html").absolute().as_uri())
-    for number in range(80):
-        if number == 10:
-            page.reload()
-            assert page.inner_text("#place") == "Case 11 of 80"
-        page.keyboard.press("2" if page.evaluate(BRIGHTNESS) > 128 else "1")
-    assert page.inner_text("#progress").startswith("All graded")
-    levels = np.array([np.asarray(Image.open(path))[0, 0] for path in folders[1].glob("*/*scan*")])
-    path = saved(page)
-    assert f"--reread {path.name}" in str(sheet)
-    found = annoshift.diagnose(*folders, **OPTIONS, reread=path)
-    assert (found.annotation.basis, found.annotation.kind) == ("reread", "higher")
-    assert found.reread.gap.value == pytest.approx(np.mean((levels > 80) & (levels < 128)))
-
-    annoshift.align(found, "out/aligned.csv")
-    copy = pd.read_csv("out/aligned.csv").dropna()
-    corners = np.array([np.asarray(Image.open(Path("out", name)))[0, 0] for name in copy["path"]])
-    assert copy["label_aligned"].tolist() == np.where(corners > 128, "diseased", "clear").tolist()
-    again = annoshift.diagnose(folders[0], "out/aligned.csv", **OPTIONS, label_b="label_aligned")
-    assert again.evidence.labels.mean_b.value == pytest.approx(np.mean(levels > 128))
-
-
-def test_neither_sheet_nor_page_shows_a_name_or_a_label(result, tmp_path):
-    sheet, page, _ = (
-        path.read_text() for path in annoshift.reread(result, tmp_path / "s.csv", cases=20).files
-    )
-    assert sheet.splitlines()[0] == "reread_code,label"
-    assert not any(word in sheet for word in ("scan", "clear", "diseased"))
-    assert "-scan" not in page and "leiden" not in page and page.count("diseased") == 2
-    picture = b64decode(page.split("base64,")[1].split('"')[0])
-    assert b"finding" not in picture
-    assert Image.open(io.BytesIO(picture)).size == (64, 48)
-
-
-def test_a_sheet_of_the_users_own_may_name_images_by_file(folders):
-    files = sorted(folders[1].glob("*/*scan*"))[::2]
-    own = pd.DataFrame({"file": [path.name for path in files], "grade": [path.parent.name for path in files]})
-    found = annoshift.diagnose(*folders, **OPTIONS, reread=own).reread
-    assert (found.cases, found.disagreement.value) == (40, 0)
-
-
-def test_labels_stay_text_and_can_be_changed(folders, page):
-    choices, files = ["<script>alert(1)</script>", '=cmd|"x"', "a, b"], sorted(folders[0].glob("*/*"))[:3]
-    Path("page.html").write_text(
-        render(["c1", "c2", "c3"], list(map(str, files)), choices, "=label", "x.csv")
-    )
-    page.goto(Path("page.html").absolute().as_uri())
-    assert page.locator(".choice").all_inner_texts() == choices
-    for action in (
-        ".choice >> nth=0",
-        "#back",
-        ".choice >> nth=1",
-        ".choice >> nth=0",
-        "#back",
-        "#clear",
-        "#next",
-        ".choice >> nth=2",
-    ):
-        page.click(action)
-    assert pd.read_csv(saved(page)).fillna("")["'=label"].tolist() == ['\'=cmd|"x"', "", "a, b"]
-
-
-def test_a_continuous_label_is_typed(folders, page):
-    files = sorted(folders[0].glob("*/*"))[:2]
-    Path("page.html").write_text(render(["d1", "d2"], list(map(str, files)), [], "width", "x.csv"))
-    page.goto(Path("page.html").absolute().as_uri())
-    page.keyboard.type("-3.5\n12")
-    assert pd.read_csv(saved(page))["width"].tolist() == [-3.5, 12]
-
-
-@pytest.fixture
-def opened(folders, page):
-    """Opens a page of three cases with these labels."""
-
-    def open_page(choices):
-        files = map(str, sorted(folders[0].glob("*/*"))[:3])
-        Path("page.html").write_text(render(["e1", "e2", "e3"], list(files), choices, "grade", "x.csv"))
-        page.goto(Path("page.html").absolute().as_uri())
-
-    return open_page
-
-
-def grades(page):
-    return pd.read_csv(saved(page), dtype=str)["grade"].fillna("").tolist()
+GRADES = ["0Normal", "1Doubtful", "2Mild"]
 
 
 @pytest.mark.parametrize(
     ("choices", "keys", "expected"),
     [
-        (["0Normal", "1Doubtful", "2Mild"], "20", ["2Mild", "0Normal", ""]),
+        (GRADES, "20", ["2Mild", "0Normal", ""]),
         (["KL1", "KL2", "KL4"], "341", ["KL4", "KL1", ""]),
         (["1", "2a", "2b"], "2cb", ["2b", "2a", ""]),
+        (["C", "B", "A"], "1aC", ["A", "C", ""]),
+        (["B1", "B2a", "B2b", "A"], "ae", ["A", "", ""]),
     ],
 )
-def test_a_digit_never_gives_a_label_with_another_digit(choices, keys, expected, opened, page):
-    opened(choices)
-    page.keyboard.type(keys)
-    assert grades(page) == expected
+def test_a_key_never_gives_a_label_that_reads_as_another_key(choices, keys, expected, grader):
+    grader.make(choices).page.keyboard.type(keys)
+    assert grader.grades() == expected
 
 
-def test_a_double_click_grades_one_case_and_the_slider_lets_go_of_the_arrows(opened, page):
-    opened(["0", "1"])
-    page.dblclick(".choice >> nth=1")
-    page.click("#contrast")
-    page.keyboard.press("ArrowRight")
-    assert (page.inner_text("#place"), grades(page)) == ("Case 3 of 3", ["1", "", ""])
+def test_each_key_is_shown_on_its_button_and_none_has_two_uses(grader, images):
+    grader.make([f"grade {number}" for number in range(12)], images)
+    shown = grader.page.eval_on_selector_all(
+        "header [data-key], main [data-key]",
+        "all => all.map(one => getComputedStyle(one, '::after').content)",
+    )
+    assert len(set(shown)) == len(shown) == 33 and "none" not in shown
 
 
-def test_two_tabs_keep_each_others_grades(opened, page):
-    opened(["0", "1"])
-    with page.expect_popup() as popup:
-        page.evaluate("() => { open(location.href); }")
-    popup.value.wait_for_load_state()
-    page.keyboard.press("1")
-    popup.value.wait_for_selector("text=1 graded")
-    popup.value.click("#next")
-    popup.value.keyboard.press("0")
-    page.wait_for_selector("text=2 graded")
-    assert grades(page) == ["1", "0", ""]
+def test_a_double_click_or_a_held_key_answers_one_case(grader):
+    grader.make(age=range(6)).page.dblclick(".choice >> nth=1")
+    grader.press("Space", "Enter")
+    grader.page.dblclick("#later")
+    grader.page.click("#ungradable")
+    grader.page.dblclick(".reason >> nth=2")
+    for key in ("0", "Enter"):
+        grader.page.focus(".choice >> nth=0")
+        grader.page.keyboard.down(key)
+        grader.page.keyboard.down(key)
+        grader.page.keyboard.up(key)
+    assert grader.grades() == ["1", "", "can't be graded", "0", "0", ""]
 
 
-def test_a_decimal_comma_is_read_and_a_doubtful_one_refused(opened, page):
-    opened([])
-    page.keyboard.type("2,8\n1,234\n")
-    assert (page.inner_text("#place"), grades(page)) == ("Case 2 of 3", ["2.8", "", ""])
+def test_the_arrows_change_the_case_after_a_slider_was_moved(grader, images):
+    grader.make(images=images).page.click("#contrast", position={"x": 80, "y": 10})
+    grader.press("ArrowRight")
+    grader.page.focus("#contrast")
+    grader.press("ArrowUp")
+    assert (grader.text("place"), grader.page.input_value("#contrast")) == ("Case 2 of 3", "1")
+    grader.press("ArrowRight")
+    assert grader.text("place") == "Case 3 of 3"
+
+
+def test_two_tabs_keep_each_others_grades(grader):
+    first, second = grader.make().page, grader.tab()
+    second.goto(first.url)
+    first.keyboard.press("1")
+    second.wait_for_selector("text=1 graded")
+    second.click("#next")
+    second.keyboard.press("0")
+    first.wait_for_selector("text=2 graded")
+    assert grader.grades() == ["1", "0", ""]
+
+
+def test_a_number_is_typed_with_either_mark_and_a_doubtful_one_refused(grader):
+    keyboard = grader.make([], age=range(4)).page.keyboard
+    keyboard.type("2,8\n1,234\n")
+    assert (grader.text("place"), "wasn't recorded" in grader.text("message")) == ("Case 2 of 4", True)
+    grader.page.click("#next")
+    assert grader.text("place") == "Case 2 of 4"
+    grader.press("Escape", "l")
+    keyboard.type("-3.5\n12")
+    assert grader.grades() == ["2.8", "", "-3.5", "12"]
+
+
+def test_users_text_stays_text(grader):
+    choices, long = (
+        ["<script>alert(1)</script>", '=cmd|"x"', "a, b"],
+        "</script><b>one</b>\n\n" + "word " * 2000,
+    )
+    grader.make(choices, column="=label", **{"<i>note</i>": [long, None, "x" * 500]})
+    assert grader.page.locator(".choice").all_inner_texts() == choices
+    assert (grader.page.text_content("dt"), grader.page.text_content("dd")) == ("<i>note</i>", long)
+    grader.press("PageDown")
+    assert grader.page.evaluate("document.getElementById('columns').scrollTop") > 0
+    grader.press("b", "x")
+    grader.page.fill("#other", "@a;=1+1")
+    grader.press("Enter", "c")
+    saved = grader.save("=<b>Zoë</b>")
+    assert pd.read_csv(saved, na_filter=False).iloc[:, 1:4].to_dict("list") == {
+        "'=label": ['\'=cmd|"x"', "can't be graded", "a, b"],
+        "reread_reader": ["'=<b>Zoë</b>"] * 3,
+        "reread_reason": ["", "'@a;'=1+1", ""],
+    }
+    assert grader.load(saved) == "Loaded 3 answers of =<b>Zoë</b>."
+
+
+def test_later_undo_and_the_overview(grader):
+    grader.make(GRADES, age=range(5)).press("l", "1", "x", "2", "2", "0")
+    assert (grader.text("place"), grader.page.get_attribute("#later", "aria-pressed")) == (
+        "Case 1 of 5",
+        "true",
+    )
+    grader.press("o")
+    tiles = [text.split("\n")[1] for text in grader.page.locator("#grid button").all_inner_texts()]
+    assert tiles == ["later", "1Doubtful", "can't grade", "2Mild", "0Normal"]
+    grader.press("2", "ArrowRight", "Enter", "0", "u")
+    assert grader.text("place") == "Case 2 of 5"
+    grader.press("Control+z")
+    sheet = pd.read_csv(grader.save(), na_filter=False)
+    assert sheet["grade"].tolist() == ["", "1Doubtful", "can't be graded", "2Mild", ""]
+    assert (sheet["reread_later"][0], sheet["reread_reason"][2]) == ("yes", "Contradictory information")
+
+
+def leaves_quietly(page):
+    asked = []
+    page.on("dialog", lambda dialog: asked.append(dialog.type))
+    page.reload()
+    return asked != ["beforeunload"]
+
+
+def test_leaving_warns_until_the_work_is_saved(grader):
+    grader.make().press("ArrowRight")
+    assert leaves_quietly(grader.page)
+    grader.press("1")
+    assert not leaves_quietly(grader.page)
+    grader.save()
+    assert leaves_quietly(grader.page)
+
+
+def test_a_browser_that_keeps_nothing_says_so_and_still_saves(grader):
+    grader.context.add_init_script("Storage.prototype.setItem = () => { throw Error('full'); }")
+    grader.make().press("1", "0")
+    assert "keeps nothing" in grader.text("message")
+    assert grader.grades() == ["1", "0", ""]
+
+
+def test_going_on_at_another_computer_whose_clock_is_behind(computer):
+    first, second = computer().make(GRADES), computer()
+    first.press("2", "l")
+    half = first.save("Reader 1")
+    second.page.clock.set_fixed_time("2001-01-01")
+    assert second.open("page.html").load(half) == "Loaded 2 answers of Reader 1."
+    assert (second.text("reader"), second.text("place")) == ("Reader 1", "Case 2 of 3")
+    second.press("ArrowLeft", "0", "1", "1")
+    assert "this browser's answer stays" in second.load(half)
+    first.load(second.save())
+    assert first.grades() == ["0Normal", "1Doubtful", "1Doubtful"]
+
+
+def test_loading_a_sheet_from_a_spreadsheet_and_refusing_a_wrong_one(grader):
+    grader.make(["0", "0.5", "1"])
+    for text, words in [
+        ("reread_code,grade\nR-0123abcd-001,1\nR-ffffffff-002,1", "Row 3 has the code"),
+        ("reread_code,grade\nR-0123abcd-001,1\nR-0123abcd-002,7", "isn't a label here"),
+        ("reread_code,grade\nR-0123abcd-001,1\nR-0123abcd-001,0", "repeats the case"),
+        ("reread_code,grade,reread_reader\nR-0123abcd-001,1,A\nR-0123abcd-002,1,B", "more than one reader"),
+        ("reread_code,grade\nR-0123abcd-001,\xe9", "UTF-8"),
+        ("", "no column"),
+    ]:
+        Path("sheet.csv").write_text(text, encoding="cp1252")
+        assert words in grader.load("sheet.csv")
+        assert grader.text("progress") == "0 graded, 3 to do"
+    Path("sheet.csv").write_text("reread_code;case;Grade \nR-0123abcd-003;x;0,5\n;;\nr-0123abcd-001;y;1,0\n")
+    grader.load("sheet.csv")
+    assert grader.grades() == ["1", "", "0.5"]
+
+
+def test_readers_at_one_computer_never_see_or_take_each_others_answers(grader):
+    grader.make().press("1")
+    grader.page.click("#reader")
+    grader.page.uncheck("#mine")
+    grader.page.fill("#name", "Reader 2")
+    grader.press("Enter", "0", "0")
+    grader.page = grader.tab()
+    assert grader.open("page.html").page.is_visible("#who")
+    grader.page.keyboard.type("first  READER\n")
+    assert grader.grades() == ["1", "", ""]
+    grader.name("Reader 2")
+    assert grader.grades() == ["0", "0", ""]
+
+
+@pytest.mark.parametrize(("width", "pictured"), [(1280, True), (390, True), (390, False)])
+def test_every_view_is_accessible_and_fits_the_screen(computer, images, inaccessible, width, pictured):
+    grader = computer(width, 760)
+    grader.make(GRADES if pictured else [], images * pictured, note=["x" * 300, "word " * 300, None])
+    grader.press(*(["1"] if pictured else ["7", "Enter"]), "l")
+    for key in ("Shift", "x", "o", "?", "s"):
+        grader.press(key)
+        assert grader.page.locator("dialog[open]").count() == (key != "Shift")
+        assert inaccessible(grader.page) == []
+        wide = "[...document.querySelectorAll('html, dialog, #columns')].filter(e => e.scrollWidth > e.clientWidth)"
+        assert grader.page.evaluate(f"{wide}.length") == 0
+        grader.press("Escape")
+
+
+def test_tab_reaches_every_control_that_has_no_key(grader, images):
+    grader.make(images=images, age=[1, 2, 3])
+    reached = set()
+    for _ in range(26):
+        grader.press("Tab")
+        reached.add(grader.page.evaluate("document.activeElement.id"))
+    keyless = "header :is(button, input):not([data-key], [hidden]), main :is(input, section):not(#slice)"
+    assert set(grader.page.eval_on_selector_all(keyless, "all => all.map(one => one.id)")) < reached

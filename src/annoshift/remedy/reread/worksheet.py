@@ -1,6 +1,7 @@
 """A draw of B's cases, as a blind worksheet with its record."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +10,17 @@ import pandas as pd
 
 from annoshift.core.arrays import Ints
 from annoshift.core.result import Result
+from annoshift.read.images.manifests import path_column
+from annoshift.read.images.paths import PATH_COLUMNS
 from annoshift.remedy import spreadsheets
 from annoshift.remedy.cases import Cases
 from annoshift.remedy.reread.design import design, luck_of
 from annoshift.remedy.reread.draws import CODE_COLUMN, Draw, Drawn, beside, draws_in
+from annoshift.remedy.reread.page.render import Page, images_folder, write_page
 from annoshift.remedy.source_table import SourceTable
 from annoshift.util.errors import InputError
-from annoshift.util.words import count, natural, quote
+from annoshift.util.progress import Progress
+from annoshift.util.words import count, listing, name_key, natural, quote
 
 _MOST_INPUTS = 20
 _TELLING = 0.6  # a correlation between the order of the cases' names and their labels
@@ -37,6 +42,18 @@ def draw(result: Result, cases: Cases, b: SourceTable, budget: int, seed: int) -
     sizes, after = tuple(plan.sizes.tolist()), tuple(sorted(b.names[~free]))
     by_id = b.sample.ids is not None
     return Draw(result.a.name, result.b.name, by_id, len(free), b.whole_check, sizes, after, drawn), rows
+
+
+def stored_draw(path: Path, b: SourceTable, fresh: Draw) -> tuple[Draw, Ints] | None:
+    """A page may be made for a sheet that was drawn before, even if a new draw would take other cases."""
+
+    def asked(own: Draw) -> Draw:
+        return replace(own, sizes=(len(own.cases),), cases=())
+
+    for other, record in draws_in([path.parent] * (path.suffix.lower() == ".html")):
+        if other == beside(path) and record != fresh and asked(record) == asked(fresh):
+            return record, np.array([b.rows[one.case] for one in record.cases])
+    return None
 
 
 def sheet(
@@ -72,12 +89,37 @@ def _inputs(result: Result, b: SourceTable) -> list[str]:
     return usable if len(usable) <= _MOST_INPUTS else []
 
 
-def cautions(b: SourceTable, record: Draw, rows: Ints, budget: int, path: Path) -> Iterator[str]:
+def page_of(
+    b: SourceTable, table: pd.DataFrame, rows: Ints, show: Sequence[str], choices: Sequence[str]
+) -> Page:
+    """The page shows the chosen columns, or else the sheet's. It names no file or site."""
+    pictures = b.sample.pictures
+    names = [name for name in dict.fromkeys(show or table.columns[1:-1]) if name not in _telling(b, show)]
+    if not names and pictures is None:
+        raise InputError("The page would show nothing of a case. Name columns for the grader with --show.")
+    images = [] if pictures is None else [pictures.paths[row] for row in rows]
+    return Page(list(table[CODE_COLUMN]), choices, table.columns[-1], table[names], images)
+
+
+def _telling(b: SourceTable, show: Sequence[str]) -> list[str]:
+    """Those of the chosen columns that name a case's site or file."""
+    hidden = [b.settings.domain]
+    if show and b.sample.pictures is not None:  # an image's id is often its file's name
+        hidden += [*PATH_COLUMNS, b.settings.id, path_column(b.source, b.settings)]
+    return [name for name in show if name_key(name) in map(name_key, filter(None, hidden))]
+
+
+def cautions(
+    b: SourceTable, record: Draw, rows: Ints, budget: int, path: Path, page: Page | None, show: Sequence[str]
+) -> Iterator[str]:
+    if page and (hidden := _telling(b, show)):
+        yield f"The page leaves out {listing(hidden)}, since a grader mustn't see a case's site or file."
     if len(rows) < budget:
         yield f"{record.domain} has only {count(len(rows), 'case')} to draw, so the sheet has them all."
     order = np.argsort(sorted(range(len(rows)), key=lambda at: natural(record.cases[at].case)))
     labels = pd.Series(b.sample.y[rows]).rank().to_numpy()
-    if b.sample.pictures is None and np.ptp(labels) and abs(np.corrcoef(order, labels)[0, 1]) > _TELLING:
+    named = b.sample.pictures is None and not (page and show and b.settings.id not in show)
+    if named and np.ptp(labels) and abs(np.corrcoef(order, labels)[0, 1]) > _TELLING:
         what = "ids" if record.by_id else "rows"
         yield (
             f"The {what} of {record.domain} run in the order of its labels, so they give those away. Have "
@@ -89,29 +131,22 @@ def cautions(b: SourceTable, record: Draw, rows: Ints, budget: int, path: Path) 
 
 
 def store(
-    path: Path, table: pd.DataFrame, record: Draw, choices: Sequence[str], images: Sequence[str]
+    path: Path,
+    table: pd.DataFrame,
+    record: Draw,
+    choices: Sequence[str],
+    page: Page | None,
+    progress: Progress,
 ) -> list[Path]:
     """Write the sheet, any page and the record; or nothing, if a file is in the way of one."""
-    page = path.with_suffix(".html")
-    if path == page and not images:
-        raise InputError(
-            f"{path} would be a page of images, and these are tables. End --out in .csv or .xlsx."
-        )
-    contents: dict[Path, pd.DataFrame | str] = {} if path == page else {path: table}
-    for taken in [*contents, *[page] * bool(images)]:
+    sheets, html = ([], path) if path.suffix.lower() == ".html" else ([path], path.with_suffix(".html"))
+    pages = [html, *[images_folder(html)] * bool(page.images)] if page else []
+    records = [] if (beside(path), record) in draws_in([path.parent]) else [beside(path)]
+    for taken in (*sheets, *pages, *records):
         spreadsheets.check_free(taken)
-    records = {} if (beside(path), record) in draws_in([path.parent]) else {beside(path): record.text()}
-    for taken in records:
-        spreadsheets.check_free(taken)
-    if images:
-        from annoshift.remedy.reread.page import render
-
-        contents[page] = render(record.codes, images, choices, table.columns[-1], graded_name(path))
-    for name, content in {**records, **contents}.items():
-        spreadsheets.write(name, content, choices)
-    return [*contents, beside(path)]
-
-
-def graded_name(path: Path) -> str:
-    """Of the file that the page saves."""
-    return f"{path.stem}-graded.csv"
+    pages = write_page(html, page, progress) if page else []
+    for name in records:
+        spreadsheets.write(name, record.text())
+    for name in sheets:
+        spreadsheets.write(name, table, choices)
+    return [*sheets, *pages, beside(path)]

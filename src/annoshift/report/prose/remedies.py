@@ -1,6 +1,7 @@
 """What `reread` and `align` say."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import dropwhile
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 
 from annoshift.core.arrays import Floats
 from annoshift.core.result import Result
+from annoshift.remedy.reread.answers import UNGRADABLE
 from annoshift.report.prose.advice import can_align, diagnose_command, next_step, reread_command
 from annoshift.report.prose.answer import caveat, headline
 from annoshift.report.prose.tables import Table
@@ -40,11 +42,16 @@ def of_worksheet(
     title = f"The gap's {terms.interval} to expect, in {terms.unit}" + ", with the earlier re-reads" * bool(
         result.reread
     )
-    if files[-2].suffix == ".html":
-        task = f"Give them {files[-2]}, which holds the images and opens in a browser. "
-        task += f"It saves {filled.name}, which they send back."
+    if pages := list(dropwhile(lambda file: file.suffix.lower() != ".html", files[:-1])):
+        what = f"{pages[0]}, which holds the cases and"
+        if pages[1:]:
+            what = f"{pages[0]} and the folder {pages[1]}, to keep side by side. The page"
+        task = f"Give them {what} opens in a browser. It saves {filled.name}, which they send back."
     else:
-        task = f"Give them {filled}, to fill in the column {quote(column)} with {allowed}."
+        task = (
+            f"Give them {filled}, to fill in the column {quote(column)} with {allowed}; or with "
+            f'"{UNGRADABLE}". For a page to grade in instead, end --out in .html.'
+        )
     assert result.origin is not None
     earlier = result.origin.settings.recorded.get("reread", ())
     return "\n".join(

@@ -1,0 +1,48 @@
+"""An image's values, packed without loss for pixels.js. No name or header of its file comes along."""
+
+import base64
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from annoshift.read.images.viewing import viewed
+
+_BLOCK = 4_000_000  # values: a volume is cut into blocks of slices, which the page opens as it needs them
+
+
+def store_image(code: str, path: str, folder: Path) -> dict[str, Any]:
+    """Write a case's blocks, as scripts, which a page may read from a disk. Gives its shape."""
+    values, window, aspect = viewed(path)
+    slices, height, width = values.shape[:3]
+    per_block = max(_BLOCK // values[0].size, 1)
+    for number, start in enumerate(range(0, slices, per_block)):
+        name, text = f"{code}-{number}", base64.b64encode(_packed(values[start : start + per_block]))
+        (folder / f"{name}.js").write_bytes(b'receive("%s","%s")' % (name.encode(), text))
+    return {
+        "width": width,
+        "height": height,
+        "slices": slices,
+        "perBlock": per_block,
+        "channels": 3 if values.ndim == 4 else 1,
+        "bytes": values.itemsize,
+        "window": [float(end) for end in window],
+        "range": [int(values.min()), int(values.max())],
+        "aspect": float(aspect),
+    }
+
+
+def text_of(block: Path) -> str:
+    """A block's packed values, for a page that holds them itself."""
+    return block.read_text().split('"')[3]
+
+
+def _packed(values: NDArray[Any]) -> bytes:
+    """Each pixel's step from the one before, as 0, −1, 1, −2... → 0, 1, 2, 3..., low bytes first."""
+    pixels = values.reshape(-1, 3 if values.ndim == 4 else 1)
+    steps = np.diff(pixels, axis=0, prepend=np.zeros_like(pixels[:1])).view(f"i{values.itemsize}")
+    folded = ((steps << 1) ^ (steps >> (8 * values.itemsize - 1))).astype(f"<i{values.itemsize}")
+    packer = zlib.compressobj(strategy=zlib.Z_RLE)
+    return packer.compress(folded.reshape(-1, 1).view(np.uint8).T.tobytes()) + packer.flush()
