@@ -179,7 +179,9 @@ def test_a_page_leaves_out_a_chosen_column_that_names_a_file_or_a_site(folders, 
     files = sorted(folders[1].glob("*/*scan*"))
     listed = {"path": files, "label": [file.parent.name for file in files], "age": "about sixty"}
     pd.DataFrame(listed).to_csv("leiden.csv", index=False)
-    sheet = annoshift.reread(of_images("leiden.csv"), "images.html", cases=5, show="path,age")
+    sheet = annoshift.reread(
+        of_images("leiden.csv", label_b="label"), "images.html", cases=5, show="path,age"
+    )
     assert "leaves out 'path'" in sheet.warnings[0]
     assert "-scan" not in (page := Path("images.html").read_text()) and "about sixty" in page
     made = sites(100)

@@ -194,8 +194,8 @@ def test_every_view_is_accessible_and_fits_the_screen(computer, images, inaccess
         grader.press(key)
         assert grader.page.locator("dialog[open]").count() == (key != "Shift")
         assert inaccessible(grader.page) == []
-        wide = "[...document.querySelectorAll('html, dialog, #columns')].filter(e => e.scrollWidth > e.clientWidth)"
-        assert grader.page.evaluate(f"{wide}.length") == 0
+        wide = "all => all.filter(one => one.scrollWidth > one.clientWidth).length"
+        assert grader.page.eval_on_selector_all("html, dialog, #columns", wide) == 0
         grader.press("Escape")
 
 

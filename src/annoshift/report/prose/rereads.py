@@ -20,12 +20,22 @@ def of_reread(result: Result) -> str:
     return " ".join(filter(None, [line, _of_ungradable(terms, reread), _of_readers(terms, reread)]))
 
 
+def held_up(reread: Reread | None) -> bool:
+    """Whether the ungradable cases alone leave the gap open, however many more are re-read."""
+    if not (reread and reread.direct and reread.ungradable and (without := reread.ungradable.gap_without)):
+        return False
+    low, high = (
+        without.value + by for by in (reread.direct.low - without.low, reread.direct.high - without.high)
+    )
+    return low <= 0 <= high and max(-low, high) > reread.direct.tolerance
+
+
 def _of_ungradable(terms: Terms, reread: Reread) -> str:
     if (found := reread.ungradable) is None or (without := found.gap_without) is None:
         return ""
     return (
         f"Another {count(found.cases, 'case')} got no grade, so the interval allows any label for "
-        f"{percent(found.share)} of {terms.b}, which more re-reads won't mend; if they are like the rest, "
+        f"{percent(found.share)} of {terms.b}; if they are like the rest, "
         f"the gap is {terms.span(without.low, without.high)}."
     )
 
