@@ -1,4 +1,4 @@
-"""Measure how well scanner differences between real images are corrected.
+"""Measure how well scanner differences between real images are corrected, or else allowed for.
 
 An interrupted run resumes. Exits with 1 if a target is missed.
 """
@@ -14,14 +14,14 @@ from annoshift import InputError
 from annoshift.study import degrade
 from annoshift.util.files import write_text
 from benchmarks import command
-from benchmarks.images import summary
-from benchmarks.images.cells import CELLS, trial
+from benchmarks.images import cells, skin, summary
 from benchmarks.verdicts.real import Folders
 from benchmarks.verdicts.store import Record, Series, Store
 
 _CODE = [
     Path(__file__).with_name("cells.py"),
     Path(__file__).with_name("scanners.py"),
+    Path(__file__).with_name("skin.py"),
     Path(degrade.__file__),
 ]
 
@@ -31,21 +31,24 @@ def _only(run: Callable[[], Record], number: int) -> Record:
 
 
 def main(options: argparse.Namespace) -> int:
-    cells = [cell for cell in CELLS if re.search(options.only, cell.name)]
-    if not cells:
-        raise InputError(f"--only matches none of: {'; '.join(cell.name for cell in CELLS)}")
+    trials = {cell: module.trial for module in (cells, skin) for cell in module.CELLS}
+    chosen = [cell for cell in trials if re.search(options.only, cell.name)]
+    if not chosen:
+        raise InputError(f"--only matches none of: {'; '.join(cell.name for cell in trials)}")
     if options.data is None or options.images < 1:
-        raise InputError("Give --data, the folder that holds knees/, and 1 or more --images.")
+        raise InputError("Give --data, the folder that holds knees/ and skin/, and 1 or more --images.")
     folders = Folders(options.data.resolve(), options.out.resolve() / "images")
     store = Store(folders.out, options.seed, options.jobs, options.scheduler, _CODE)
     # A run is long, so each is a series of its own, stored as soon as it ends.
     runs = {
         f"{cell.name}, {options.images} a side, split {run}": (cell, run)
         for run in range(options.runs)
-        for cell in cells
+        for cell in chosen
     }
     done = store.complete(
-        Series(name, 1, partial(_only, partial(trial, cell, folders, options.images, options.seed, run)))
+        Series(
+            name, 1, partial(_only, partial(trials[cell], cell, folders, options.images, options.seed, run))
+        )
         for name, (cell, run) in runs.items()
     )
     records: dict[str, list[Record]] = {}

@@ -41,7 +41,17 @@ ARTEFACTS = (
     Cell("from two scanners", scanners.either),
 )
 MASKED = Cell("masked over the joint space", scanners.masked)
-CELLS = (BLURRED, GRADED, THINNED, MIXES, *ARTEFACTS, MASKED)
+UNCORRECTED = tuple(
+    Cell(f"{cell.name}, and graded KL ≥ 1", cell.scanner, cut_b=1, thinned=False) for cell in ARTEFACTS[::2]
+)
+UNSEEN = (
+    Cell("unseen: barrel distortion", scanners.barrelled),
+    Cell("unseen: a ghost image", scanners.ghosted),
+    Cell("unseen: shaded to one end", scanners.shaded),
+    Cell("unseen: crossed by a wire", scanners.crossed),
+    Cell("unseen: JPEG 2000 at 1 to 40", scanners.wavelet_compressed),
+)
+CELLS = (BLURRED, GRADED, THINNED, MIXES, *ARTEFACTS, MASKED, *UNCORRECTED, *UNSEEN)
 
 
 @cache
@@ -74,13 +84,16 @@ def trial(cell: Cell, folders: Folders, images: int, seed: int, run: int) -> Rec
             for name, side, scanner, cut in zip("AB", sides, used, (2, cell.cut_b), strict=True)
         )
         result = diagnose(a, b, label="positive", group="subject", seed=run, cache=folders.out / "cache")
-    assert isinstance(result, Diagnosis) and result.evidence.inputs
     kept = np.where(thinned & (knees["grade"] == 0), 0.2, 1)
     gap = np.average((knees["grade"] >= cell.cut_b) * 1.0 - (knees["grade"] >= 2), weights=kept)
-    low, high, found = result.annotation.low, result.annotation.high, result.scanner
+    return {"mix": mix, "thinned": thinned, **record(result, gap)}
+
+
+def record(result: object, gap: float) -> Record:
+    """What a diagnosis of images found, where the true gap is known."""
+    assert isinstance(result, Diagnosis) and result.evidence.inputs
+    (low, high), found = result.bounds or (None, None), result.scanner
     return {
-        "mix": mix,
-        "thinned": thinned,
         "verdict": result.verdict,
         "then": result.harmonised and result.harmonised.verdict,
         "status": result.annotation.status,

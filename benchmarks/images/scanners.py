@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 from PIL import Image, ImageDraw
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import gaussian_filter, map_coordinates
 
 from annoshift.core.arrays import Floats
 from annoshift.core.scanner import Grey
@@ -56,6 +56,44 @@ def masked(picture: Grey, subject: int) -> Grey:
     return covered
 
 
+# Five that the steady score's training never sees, and that played no part in choosing its settings.
+
+
+def barrelled(picture: Grey, subject: int) -> Grey:
+    """The distortion of an image intensifier."""
+    middle = (len(picture) - 1) / 2
+    offsets = np.indices(picture.shape) / middle - 1
+    places = middle * (1 + offsets * (0.88 + 0.12 * (offsets**2).sum(axis=0)))
+    return _levels(map_coordinates(picture.astype(float), places, order=1, mode="reflect"))
+
+
+def ghosted(picture: Grey, subject: int) -> Grey:
+    """A faint second exposure, a little lower."""
+    return _levels(0.7 * picture + 0.3 * np.pad(picture, ((5, 0), (0, 0)), "edge")[: len(picture)])
+
+
+def shaded(picture: Grey, subject: int) -> Grey:
+    """The heel effect: darker towards one end."""
+    return _levels(picture * np.linspace(1.1, 0.7, len(picture))[:, None])
+
+
+def crossed(picture: Grey, subject: int) -> Grey:
+    """By a wire."""
+    image, rng = Image.fromarray(picture), np.random.default_rng(subject)
+    top, bottom = rng.uniform(0.2, 0.8, 2) * image.width
+    ImageDraw.Draw(image).line((top, 0, bottom, image.height), fill=235, width=2)
+    return np.array(image)
+
+
+def wavelet_compressed(picture: Grey, subject: int) -> Grey:
+    Image.fromarray(picture).save(stored := io.BytesIO(), "JPEG2000", quality_layers=[40], irreversible=True)
+    return np.array(Image.open(stored))
+
+
+def _levels(x: Floats) -> Grey:
+    return np.rint(x).clip(0, 255).astype(np.uint8)
+
+
 def random_mix(rng: np.random.Generator) -> tuple[list[Step], list[Step]]:
     """Two to four differences in a random order: all in A, all in B, or each in either."""
     steps = [
@@ -79,7 +117,7 @@ def mixed(steps: Sequence[Step], rng: np.random.Generator) -> Scanner:
         x = picture.astype(float)
         for name, size in steps:
             x = _step(x, name, size, rng)
-        return np.rint(x).clip(0, 255).astype(np.uint8)
+        return _levels(x)
 
     return scan
 

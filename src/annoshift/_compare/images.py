@@ -6,56 +6,80 @@ import numpy as np
 import pandas as pd
 
 from annoshift._compare.fitter import Fitter
+from annoshift._compare.steady import fit_steady
 from annoshift.core.arrays import Ints
 from annoshift.core.domain import Sample
 from annoshift.core.result import Result
-from annoshift.core.scanner import Grey, Look
+from annoshift.core.scanner import Look, Stack
+from annoshift.evidence.gather import PLAINLY_APART, Gathered, with_steady
 from annoshift.features.columns import Encoded, Table
+from annoshift.harmonise.scanner.colour import match_pictures
 from annoshift.harmonise.scanner.correction import judge, worth_trying
 from annoshift.harmonise.scanner.descriptors import LEAST_SIZE
-from annoshift.harmonise.scanner.estimate import estimate, sample_size
+from annoshift.harmonise.scanner.estimate import sample_size
 from annoshift.harmonise.scanner.transforms import Change
 from annoshift.harmonise.tables import Attempt
 from annoshift.models.folds import spread_over
 
+_SET_ASIDE = "Your score was set aside, and severity is judged from the images: {}."
+
 
 class ImageInputs:
     def __init__(self, fitter: Fitter, encoded: Encoded) -> None:
+        scores, fitter.bare = fitter.bare.scores, replace(fitter.bare, scores=None)
         self.fitter, self.first, case_mix = fitter, fitter.fit(encoded), fitter.task.case_mix
+        self.warnings: tuple[str, ...] = ()
+        if scores is not None:
+            theirs = fitter.weigh(replace(self.first.held_out, scores=scores))
+            if doubt := _doubt_on_score(self.first, theirs):
+                self.warnings = (_SET_ASIDE.format(doubt),)
+            else:
+                self.first = theirs
         declared = encoded.without(set(encoded.names) - set(case_mix))
         self.columns = Attempt.of(declared, self.first, case_mix).differing if declared.names else ()
-        self.uncorrected = replace(fitter.decide(self.first, "not_tried"), columns=self.columns)
+        self.uncorrected = self._told(fitter.decide(self.first, "not_tried"))
 
     @property
     def _size(self) -> int:
-        return int(self._grey(np.arange(1)).shape[1])
+        return int(min(self._pixels(np.arange(1)).shape[1:3]))
 
     def obstacle(self) -> str | None:
-        if self.fitter.rows.scores is not None:
+        if self.first.held_out.scores is not None:
             return "your score can't be computed again on corrected images"
         return f"that takes images of {LEAST_SIZE} pixels across or more" if self._size < LEAST_SIZE else None
+
+    def without_correction(self) -> Result:
+        return self._told(self.fitter.decide(self._steadied(), "not_tried"))
 
     def corrected(self) -> Result:
         fitter, rows, samples = self.fitter, self.fitter.rows, self.fitter.samples
         fitter.settings.progress("Estimating how the scanners differ")
         sides = np.flatnonzero(~rows.in_b), np.flatnonzero(rows.in_b)
-        match = estimate(*(self._grey(spread_over(side, sample_size(self._size))) for side in sides))
+        match = match_pictures(*(self._pixels(spread_over(side, sample_size(self._size))) for side in sides))
         after, matched = None, samples
         if worth_trying(match):
-            matched = self._changed(samples[0], match.a), self._changed(samples[1], match.b)
+            changes = Change(match.a, match.tints[0]), Change(match.b, match.tints[1])
+            matched = self._changed(samples[0], changes[0]), self._changed(samples[1], changes[1])
             table = Table.stack([sample.X for sample in matched if sample.X is not None])
             after = fitter.fit(replace(table, order=rows.order).encode())
         found = judge(
-            self.first, match, after, fitter.names, self._grey, show_images=fitter.settings.show_images
+            self.first, match, after, fitter.names, self._pixels, show_images=fitter.settings.show_images
         )
-        repeated = found.harmonised
-        if repeated is not None and after is not None:
-            repeated = replace(fitter.completed(repeated, after, matched), columns=self.columns)
-        return replace(
-            fitter.completed(found, self.first, samples), columns=self.columns, harmonised=repeated
-        )
+        if found.harmonised is None or after is None:
+            return self._told(replace(fitter.decide(self._steadied(), "none"), scanner=found.scanner))
+        repeated = replace(fitter.completed(found.harmonised, after, matched), columns=self.columns)
+        return self._told(replace(fitter.completed(found, self.first, samples), harmonised=repeated))
 
-    def _grey(self, rows: Ints) -> Grey:
+    def _steadied(self) -> Gathered:
+        evidence = self.first.evidence
+        if not evidence.unexplained or evidence.paired or evidence.lacking or self._size < LEAST_SIZE:
+            return self.first
+        return with_steady(self.first, fit_steady(self.fitter))
+
+    def _told(self, result: Result) -> Result:
+        return replace(result, columns=self.columns, warnings=self.warnings)
+
+    def _pixels(self, rows: Ints) -> Stack:
         """The pictures of some stacked rows, all of one side."""
         stacked, samples = self.fitter.rows, self.fitter.samples
         in_b = bool(stacked.in_b[rows[0]])
@@ -63,10 +87,28 @@ class ImageInputs:
         assert pictures is not None
         return pictures.pixels(stacked.order[rows] - in_b * len(samples[0].y))
 
-    def _changed(self, sample: Sample, look: Look) -> Sample:
+    def _changed(self, sample: Sample, change: Change) -> Sample:
         assert sample.pictures is not None and sample.X is not None
-        if look == Look():
+        if change == Change(Look()):
             return sample
-        X = sample.pictures.embedded(Change(look), self.fitter.settings.progress)
+        X = sample.pictures.embedded(change, self.fitter.settings.progress)
         others = sample.X.drop(columns=X.columns).set_axis(X.index)
         return replace(sample, X=pd.concat([X, others], axis=1) if others.shape[1] else X)
+
+
+def _doubt_on_score(ours: Gathered, theirs: Gathered) -> str | None:
+    """Why the user's score can't stand for severity in both domains, if the images give a reason."""
+    inputs, gap, other = ours.evidence.inputs, ours.evidence.gap, theirs.evidence.gap
+    if ours.evidence.paired:
+        return None
+    differ = inputs is not None and inputs.auroc.low >= PLAINLY_APART and not ours.evidence.same_instruments
+    if ours.evidence.unexplained or differ:
+        return "they differ between the domains, and a scanner moves a score as sicker patients do"
+    if ours.evidence.lacking or not (gap and gap.model and other):
+        return None
+    if (
+        min(other.forward, other.reverse) > gap.model.high
+        or max(other.forward, other.reverse) < gap.model.low
+    ):
+        return "the score differs between the domains in a way that the images don't bear out"
+    return None

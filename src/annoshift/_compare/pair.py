@@ -27,6 +27,9 @@ class InputKind(Protocol):
     def obstacle(self) -> str | None:
         """Why no correction can be tried, if there is a reason."""
 
+    def without_correction(self) -> Result:
+        """The last word where no correction is tried."""
+
     def corrected(self) -> Result:
         """The result after a search for a correction, whether or not it found one."""
 
@@ -68,9 +71,10 @@ def compare(a: Sample, b: Sample, task: Task) -> Result:
 def _from_inputs(fitter: Fitter, encoded: Encoded) -> Result:
     inputs, settings = _input_kind(fitter, encoded), fitter.settings
     if inputs.uncorrected.verdict != "acquisition" or settings.paired or not settings.harmonise:
-        return inputs.uncorrected
+        return inputs.without_correction()
     if obstacle := inputs.obstacle():
-        return replace(inputs.uncorrected, warnings=(f"No correction was tried: {obstacle}.",))
+        result = inputs.without_correction()
+        return replace(result, warnings=(*result.warnings, f"No correction was tried: {obstacle}."))
     return inputs.corrected()
 
 

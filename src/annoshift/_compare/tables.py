@@ -22,6 +22,9 @@ class TableInputs:
         scored = self.fitter.rows.scores is not None
         return "dropping columns can't correct a score that was computed from them" if scored else None
 
+    def without_correction(self) -> Result:
+        return self.uncorrected
+
     def corrected(self) -> Result:
         fitter, first = self.fitter, self.first
         assert fitter.rows.table is not None

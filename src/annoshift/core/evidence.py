@@ -73,6 +73,7 @@ class Allowance:
     size: float  # what the bounds allow for: tau, and a least amount for sites that differ at all
     blind: bool = False  # the score can't be relied on, so the bounds span all of the labels' difference
     scatter: float = 0.0  # among many sites, in the gap's unit, if that widened these bounds
+    offset: float | None = None  # by how many SDs the scanners may move a score of images that ignores them
 
     @property
     def needed(self) -> bool:

@@ -16,6 +16,7 @@ from annoshift.core.evidence import Gap, Inputs
 LEAST_PATIENTS = 20  # in a mean picture: with fewer, one of them may show through
 
 Grey = NDArray[np.uint8]  # one square picture, or a stack of them
+Stack = NDArray[np.uint8]  # a stack as the encoder sees it: of any shape, with a last axis for colour
 Kernel = Literal["lanczos", "cubic", "linear", "box", "point"]  # "point" is linear, and lets detail alias
 Outcome = Literal[
     "corrected",
@@ -67,6 +68,15 @@ class Look:
 
 
 @dataclass(frozen=True)
+class Tint:
+    """What is done to one side's colours, after its `Look`. The default changes nothing."""
+
+    gains: tuple[float, float, float] = (1.0, 1.0, 1.0)  # on red, green and blue
+    saturation: float = 1.0
+    gains_first: bool = False
+
+
+@dataclass(frozen=True)
 class Difference:
     """B's images against A's. The default is no difference, and a negative size means that A has it."""
 
@@ -78,6 +88,9 @@ class Difference:
     resolution: float = 1.0  # B's pixels across, over A's
     inverted: bool = False
     exposure: float = 1.0  # how widely the images' mean levels spread in B, over A
+    red: float = 1.0  # the white balance: B's gain on red, against that on green
+    blue: float = 1.0
+    saturation: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -92,6 +105,13 @@ class Match:
     distance_after: float
     # For each parameter that was turned, the weights on a picture's descriptors by which it was set.
     gauges: tuple[tuple[float, ...], ...] = field(default=(), repr=False)
+    tints: tuple[Tint, Tint] = (Tint(), Tint())  # of A and of B
+    colour_gauges: tuple[tuple[float, ...], ...] = field(default=(), repr=False)
+
+    @property
+    def changed(self) -> tuple[bool, bool]:
+        """Whether it changes A's pictures, and B's."""
+        return (self.a, self.tints[0]) != (Look(), Tint()), (self.b, self.tints[1]) != (Look(), Tint())
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Match":
@@ -101,6 +121,9 @@ class Match:
             "a": Look.from_dict(stored["a"]),
             "b": Look.from_dict(stored["b"]),
             "gauges": tuple(map(tuple, stored["gauges"])),
+            "colour_gauges": tuple(map(tuple, stored.get("colour_gauges", ()))),
+            "tints": tuple(Tint(**{**own, "gains": tuple(own["gains"])}) for own in stored.get("tints", ()))
+            or (Tint(), Tint()),
         }
         return cls(**{**stored, **nested})
 
@@ -109,9 +132,9 @@ class Match:
 class View:
     """What one side's pictures look like."""
 
-    mean: Grey | None  # None if so few patients went into it that it could show one
+    mean: NDArray[np.uint8] | None  # None if so few patients went into it that it could show one
     spectrum: Floats  # mean power, at frequencies that run evenly from 0 to half a cycle a pixel
-    examples: Grey | None = None  # single patients' pictures, only on request
+    examples: Stack | None = None  # single patients' pictures, only on request
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ import numpy as np
 
 from annoshift.core.arrays import Floats
 from annoshift.core.evidence import Allowance, Evidence, clearest
-from annoshift.core.held_out import HeldOut
+from annoshift.core.held_out import HeldOut, Steady
 from annoshift.core.rules import Declared, Rules, critical
-from annoshift.evidence.gap.allowance import site_allowance
+from annoshift.evidence.gap.allowance import scanner_allowance, site_allowance
 from annoshift.evidence.gap.bounds import Doubts
 from annoshift.evidence.gap.classes import class_gaps, exchanged_classes
 from annoshift.evidence.gap.ordered import erasing_offset, ordered_gap
@@ -20,8 +20,9 @@ from annoshift.evidence.rows import Rows
 from annoshift.evidence.score import model_score, user_score
 from annoshift.evidence.severity import Movement, compare_severity, movements
 from annoshift.evidence.transfer import compare_transfer
+from annoshift.stats.influence import TINY
 
-_PLAINLY_APART = 0.95  # images that are told apart with this AUROC differ by more than case mix
+PLAINLY_APART = 0.95  # images that are told apart with this AUROC differ by more than case mix
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,16 +57,28 @@ def gather(held_out: HeldOut, rules: Rules, declared: Declared | None = None) ->
             explained = explained_domain(rows, np.column_stack(known))
         inputs = compare_inputs(rows, domain, held_out.linear_domain, explained)
         # A scanner can throw the score so far that it seems to explain the classifier by itself.
-        if held_out.images and explained and inputs.auroc.low >= _PLAINLY_APART:
+        if held_out.images and explained and inputs.auroc.low >= PLAINLY_APART:
             inputs = replace(inputs, unexplained=True)
 
     vouched = rows.declared.same_instruments
     evidence = Evidence(compare_labels(rows), inputs, transfer, lacking="few_rows", same_instruments=vouched)
     if score is not None and _can_calibrate(rows):
-        evidence = _with_score(evidence, rows, score, held_out)
+        differ = inputs is not None and inputs.unexplained
+        allowance = site_allowance(rows, held_out.features, score, unexplained=differ)
+        evidence = _with_score(evidence, rows, score, held_out, allowance)
     if held_out.pairs is not None:
         evidence = with_pairs(evidence, rows, *held_out.pairs)
     return Gathered(evidence, rows, explained.fitted if explained else None, held_out, score)
+
+
+def with_steady(gathered: Gathered, steady: Steady) -> Gathered:
+    """For images that differ, with the gap by a score that ignores scanners, unless that is too weak."""
+    rows = gathered.rows
+    if gathered.evidence.lacking or gathered.evidence.gap is None:
+        return gathered
+    allowance = scanner_allowance(rows, steady)
+    evidence = _with_score(gathered.evidence, rows, steady.score, gathered.held_out, allowance)
+    return gathered if evidence.lacking else replace(gathered, evidence=evidence, score=steady.score)
 
 
 def _can_calibrate(rows: Rows) -> bool:
@@ -73,11 +86,11 @@ def _can_calibrate(rows: Rows) -> bool:
     return any(rows.enough(cut.support_a) for cut in rows.cuts) and rows.enough(rows.groups.count(rows.in_b))
 
 
-def _with_score(evidence: Evidence, rows: Rows, score: Floats, held_out: HeldOut) -> Evidence:
+def _with_score(
+    evidence: Evidence, rows: Rows, score: Floats, held_out: HeldOut, allowance: Allowance
+) -> Evidence:
     area, rules = rows.auroc(score, rows.in_a), rows.rules
     weak = area is None or area.value < rules.min_auroc or (area - 0.5).z < critical(rules.confidence_level)
-    differ = evidence.inputs is not None and evidence.inputs.unexplained
-    allowance = site_allowance(rows, held_out.features, score, unexplained=differ)
     if rows.common_cuts:
         evidence = replace(evidence, lacking="weak_model" if weak else None)
     moves = movements(rows, score)
@@ -104,10 +117,12 @@ def _with_score(evidence: Evidence, rows: Rows, score: Floats, held_out: HeldOut
 def _doubts(evidence: Evidence, allowance: Allowance, moves: list[Movement], held_out: HeldOut) -> Doubts:
     # One scanner moves all of an embedding's dimensions at once, so their typical shift understates it.
     embedding = held_out.features is None or not held_out.features.names
-    blind = evidence.lacking is not None or (evidence.unexplained and embedding)
+    blind = evidence.lacking is not None or (evidence.unexplained and embedding and not allowance.offset)
     # A score that moved less than the inputs do in any direction is no sign of selection on the label.
     moved = max(abs(move.mean.value) for move in moves)
     weight = 1.0 if blind or not allowance.tau else min(max(2 * moved / allowance.tau - 1, 0.0), 1.0)
+    if allowance.offset:  # nor is as much of a move as the scanners could make
+        weight = max(1 - critical(moves[0].rules.confidence_level) * allowance.offset / max(moved, TINY), 0.0)
     return Doubts(
         steady=all(move.steady for move in moves),
         allowance=allowance.size,
@@ -115,4 +130,5 @@ def _doubts(evidence: Evidence, allowance: Allowance, moves: list[Movement], hel
         offset=not evidence.same_instruments,
         other_range=any(move.spread_moved or move.apart for move in moves),
         blind=blind,
+        scanners=allowance.offset or 0.0,
     )

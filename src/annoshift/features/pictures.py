@@ -25,7 +25,7 @@ from annoshift.util.parallel import imap, threaded
 from annoshift.util.progress import Counted, Progress, silent
 from annoshift.util.words import count
 
-_TIMED = 48  # pictures from which the time for the rest is told
+_TIMED = 128  # pictures from which the time for the rest is told
 _LONG = 30  # seconds of embedding, from which that time is announced
 log = logging.getLogger(__name__)
 
@@ -119,6 +119,10 @@ class Files:
     @property
     def keys(self) -> list[str]:
         return [picture.key for picture in self.rows]
+
+    @property
+    def slices(self) -> float:
+        return float(np.mean([picture.slices for picture in self.rows]))
 
     @property
     def kind(self) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
@@ -22,6 +23,7 @@ from annoshift.read.images.manifests import (
     split_inputs,
     with_paths,
 )
+from annoshift.read.images.names import WITHHELD, discreet
 from annoshift.read.images.rows import with_images
 from annoshift.read.images.survey import Survey, survey
 from annoshift.read.infer.columns import check_named, input_frames, no_inputs
@@ -48,6 +50,9 @@ def load(a: Any, b: Any, settings: Settings) -> Dataset:
     Input columns come in the order of their names, so their order in a file changes nothing.
     """
     dataset = _load(a, b, settings)
+    if any(WITHHELD in warning for warning in dataset.warnings):
+        hint = f"{WITHHELD} stands for a number that may be a patient's. To see those, give --show-patients."
+        dataset = replace(dataset, notes=(*dataset.notes, hint))
     pa.default_memory_pool().release_unused()  # what the files' own tables took, which is more than the data
     return dataset
 
@@ -92,9 +97,10 @@ def _from_tables(sources: list[Source], settings: Settings, notes: Notes) -> Dat
             f"The listed images weren't opened: this is judged from {basis or listing(columns, 3)}. To use "
             "them, add --encoder resnet18 for grey or dinov2 for colour, which needs the images extra."
         )
-    elif not (basis or settings.features) and (absent := absent_images(*sources)):
+    elif not (basis or settings.features) and (absent := absent_images(sources)):
         if not columns:
             raise InputError(absent)
+        absent = absent_images(sources, partial(discreet, settings=settings))
         notes.append(f"{absent} As it is, this is judged from {listing(columns, 3)} alone.")
     elif not (columns or basis or settings.paired):
         raise no_inputs(sources, notes[before:])
@@ -134,7 +140,7 @@ def _from_images(sources: list[Source], settings: Settings, notes: Notes) -> Ima
     readers, labelled = _labelled(found.sources, settings, notes)
     frames, case_mix = input_frames(readers, labelled.uncut, settings, notes)
     settings.progress("Looking for duplicate images")
-    samples = with_images(_samples(readers, frames, labelled), found, settings.paired, notes)
+    samples = with_images(_samples(readers, frames, labelled), found, settings, notes)
     _note_direction(samples[0], settings, notes)
     if settings.paired:
         _check_pairs(samples)

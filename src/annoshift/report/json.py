@@ -100,8 +100,8 @@ def _annotation(annotation: Annotation) -> dict[str, Any]:
     }
 
 
-def _allowance(allowance: Allowance) -> dict[str, float]:
-    return {"tau": allowance.tau, "size": allowance.size, "scatter": allowance.scatter}
+def _allowance(allowance: Allowance) -> dict[str, float | None]:
+    return {name: getattr(allowance, name) for name in ("tau", "size", "scatter", "offset")}
 
 
 def _correction(done: Correction) -> dict[str, Any]:

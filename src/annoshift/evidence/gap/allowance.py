@@ -13,13 +13,15 @@ from scipy.linalg import null_space
 from scipy.sparse import csr_array
 from scipy.special import chdtrc, ndtr
 
-from annoshift.core.arrays import Floats
+from annoshift.core.arrays import Floats, Ints
 from annoshift.core.evidence import Allowance
-from annoshift.core.held_out import Features
+from annoshift.core.held_out import Features, Steady
 from annoshift.evidence.rows import Rows
 from annoshift.stats.calibration import standardised
 
 _RIDGE = 0.05  # on the inputs' correlations, so that nearly equal columns don't magnify noise
+_FURTHER = 1.5  # than the placebos, a score may move: some alterations look much like disease
+_LEAST_OFFSET = 0.03  # SDs: about the least that a thousand images a side can show
 
 
 def site_allowance(rows: Rows, features: Features | None, score: Floats, *, unexplained: bool) -> Allowance:
@@ -35,6 +37,29 @@ def site_allowance(rows: Rows, features: Features | None, score: Floats, *, unex
     least = rows.rules.least_allowance
     shown = unexplained or (features is not None and features.nuisance is not None)
     return Allowance(tau, math.hypot(tau, least if shown else min(least, 2 * tau)))
+
+
+def scanner_allowance(rows: Rows, steady: Steady) -> Allowance:
+    """For images that differ. How far the placebos moved stands for the score's offset, and for tau."""
+    in_b, placebos = rows.in_b[steady.rows], steady.placebos.copy()
+    scores = steady.score.reshape(len(rows.y), -1)[steady.rows]
+    share = np.where(in_b, 1 / in_b.sum(), 1 / (~in_b).sum())
+    within = scores - np.where(in_b[:, None], scores[in_b].mean(axis=0), scores[~in_b].mean(axis=0))
+    placebos -= scores @ np.linalg.lstsq(within, placebos, rcond=None)[0]  # what moves with severity
+    means = placebos[~in_b].mean(axis=0), placebos[in_b].mean(axis=0)
+    placebos -= np.where(in_b[:, None], means[1], means[0])
+    noise = np.sum(_influence(rows, steady.rows, placebos * share[:, None]) ** 2)
+    variance = float(share @ np.sum(placebos**2, axis=1)) / 2
+    tau = math.sqrt(max(float(np.sum((means[1] - means[0]) ** 2) - noise), 0) / max(variance, 1e-300))
+    offset = math.hypot(_FURTHER * tau, _LEAST_OFFSET)
+    return Allowance(tau, max(tau, rows.rules.least_allowance), offset=offset)
+
+
+def _influence(rows: Rows, chosen: Ints, weighted: Floats) -> Floats:
+    """Each group's part in the error of B's mean minus A's. `weighted` is centred, over the side's size."""
+    codes = np.unique(rows.groups.codes[chosen], return_inverse=True)[1]
+    signs = csr_array((np.where(rows.in_b[chosen], 1.0, -1.0), (codes, np.arange(len(codes)))))
+    return np.asarray(signs @ weighted)
 
 
 def typical_shift(rows: Rows, features: Features, score: Floats) -> float:
@@ -57,8 +82,7 @@ def typical_shift(rows: Rows, features: Features, score: Floats) -> float:
     if not project.size:
         return 0.0
 
-    codes = np.unique(rows.groups.codes[features.rows], return_inverse=True)[1]
-    influence = csr_array((np.where(in_b, 1.0, -1.0), (codes, np.arange(len(codes))))) @ weighted
+    influence = _influence(rows, features.rows, weighted)
     noise = project.T @ (influence.T @ influence) @ project
     size, expected = float(np.sum((difference @ project) ** 2)), float(np.trace(noise))
     # Satterthwaite: by chance, the squared length is about a multiple of a chi-square.

@@ -23,6 +23,7 @@ class Ends:
     residual_sd: float  # of what the inputs leave of the label: the allowance's unit
     possible: tuple[float, float] = (-math.inf, math.inf)  # what the label's range allows
     unseen_variance: float = 0.0  # what labels too rare to have turned up would have added
+    per_sd: tuple[float, float] = (0.0, 0.0)  # how far each end moves if B's score is off by one SD
 
     def mirrored(self) -> "Ends":
         """The same, with A and B exchanged."""
@@ -41,6 +42,7 @@ class Doubts:
     offset: bool = True  # B's instruments may read higher or lower than A's
     other_range: bool = False  # the domains cover other ranges of severity, which can mimic a gap
     blind: bool = False  # the score can't be relied on, so any part of the labels' difference may be grading
+    scanners: float = 0.0  # the SD of the offset that they may give the score, in the score's SDs
 
 
 def joint_critical(correlation: float, confidence_level: float) -> float:
@@ -82,7 +84,9 @@ def bound(ends: Ends, rules: Rules, doubts: Doubts, tolerance: float) -> Gap:
 
     reverse = forward + (ends.reverse - forward) * doubts.reverse_weight
     first, second = spanning(forward.value)[0], spanning(reverse.value)[0]
-    low, high = spanning(*interval(forward, doubts.allowance * ends.residual_sd), *interval(reverse))
+    # One observed shift is the patients' or the scanners', so the two allowances don't add up.
+    unrecorded = max(doubts.allowance * ends.residual_sd, doubts.scanners * ends.per_sd[0])
+    low, high = spanning(*interval(forward, unrecorded), *interval(reverse))
     way = direction(low, high, min(abs(first), abs(second)), rules.gap_margin * ends.unit)
     shares, doubted = _shares(ends, rules, doubts.steady), doubts.other_range or doubts.blind
     if not doubts.offset and not doubts.steady:
@@ -90,7 +94,11 @@ def bound(ends: Ends, rules: Rules, doubts: Doubts, tolerance: float) -> Gap:
     found = way if shares == "agree" and not doubted else None
 
     rivals = [] if found else [0.0]
-    if doubts.blind:
+    if doubts.scanners and way:
+        # Sicker patients, whose rise in the score a scanner has hidden, look just like a gap.
+        least, most = interval(ends.reverse, doubts.scanners * ends.per_sd[1])
+        rivals.append(min(max(least, 0.0), high) if way == "higher" else max(min(most, 0.0), low))
+    if doubts.blind or doubts.scanners:
         rivals += interval(ends.difference)
     elif way and doubts.offset and not (found and doubts.steady):
         # With one case mix and an offset in the inputs, the gap is the labels' whole difference.

@@ -24,7 +24,7 @@ def class_gaps(rows: Rows, score: Floats, doubts: Doubts) -> tuple[Part, ...]:
     fits = regress_each(rows.groups, columns, [cut.positive for cut in cuts], home)
     rules = bonferroni(rows.rules, len(cuts))
     gaps = {}
-    for cut, fit, shift in zip(cuts, fits, _label_shift(rows, cuts, fits, home), strict=True):
+    for cut, fit, (shift, spread) in zip(cuts, fits, _label_shift(rows, cuts, fits, home), strict=True):
         difference = rows.groups.difference(cut.positive, ~home)
         forward = rows.groups.mean(cut.positive, ~home) - fit.mean(~home)
         ends = Ends(
@@ -35,13 +35,17 @@ def class_gaps(rows: Rows, score: Floats, doubts: Doubts) -> tuple[Part, ...]:
             residual_sd(fit),
             (-1.0, 1.0),
             unseen(cut, fit),
+            (float(fit.fitted[home].std()), spread),
         )
         gaps[cut.name] = bound(ends.mirrored() if mirror else ends, rules, doubts, rows.tolerance(cut))
     return tuple(Part(cut.name, cut.levels, gaps.get(cut.name)) for cut in rows.cuts)
 
 
-def _label_shift(rows: Rows, cuts: list[Cut], fits: list[Fit], home: Bools) -> list[Stat]:
-    """The change in class shares that would move the mean predictions as they moved (Lipton et al., 2018)."""
+def _label_shift(rows: Rows, cuts: list[Cut], fits: list[Fit], home: Bools) -> list[tuple[Stat, float]]:
+    """The change in class shares that would move the mean predictions as they moved (Lipton et al., 2018).
+
+    With each, the SD among cases of what it is the mean of.
+    """
     groups = rows.groups
     predictions = np.column_stack([fit.fitted for fit in fits])
     members = [home & cut.positive for cut in cuts]
@@ -52,7 +56,7 @@ def _label_shift(rows: Rows, cuts: list[Cut], fits: list[Fit], home: Bools) -> l
     for unmixed in (predictions @ inverse.T).T:
         moved = groups.difference(unmixed, ~home)
         confusion_error = combine([groups.mean(unmixed, member) for member in members], shift).influence
-        estimates.append(Stat(moved.value, moved.influence - confusion_error))
+        estimates.append((Stat(moved.value, moved.influence - confusion_error), float(unmixed[home].std())))
     return estimates
 
 

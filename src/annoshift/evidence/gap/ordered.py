@@ -98,11 +98,25 @@ def _cut_ends(rows: Rows, cut: Cut, fit: Fit) -> Ends:
     share = groups.mean(cut.positive, away)
     difference = share - groups.mean(cut.positive, home)
     shift = groups.difference(fit.fitted, away)
-    reverse = difference - shift / _slope(rows, fit.fitted, cut.positive, cut.positive, home)
+    slope = _slope(rows, fit.fitted, cut.positive, cut.positive, home)
+    reverse = difference - shift / slope
     forward = share - fit.mean(away)
     least, most = _widened((share.value - 1, share.value), share)
     possible = max(least, -1.0), min(most, 1.0)
-    return Ends(forward, reverse, difference, cut.rarer_share, residual_sd(fit), possible, unseen(cut, fit))
+    return Ends(
+        forward,
+        reverse,
+        difference,
+        cut.rarer_share,
+        residual_sd(fit),
+        possible,
+        unseen(cut, fit),
+        _per_sd(fit.fitted[home], slope),
+    )
+
+
+def _per_sd(fitted: Floats, slope: Stat) -> tuple[float, float]:
+    return float(fitted.std()), float(fitted.std()) / slope.value
 
 
 def residual_sd(fit: Fit) -> float:
@@ -145,4 +159,12 @@ def _mean_ends(rows: Rows, score: Floats, case_mix: Floats | None, fits: list[Fi
     # An unrecorded cause moves every boundary one way. For a normal label, their allowances add up to about
     # this, so a gap is no easier to claim in the mean than at a cut.
     spread = math.sqrt(math.pi / 2 * (y - fitted)[rows.in_a].std() * y[rows.in_a].std())
-    return Ends(mean_b - expected, reverse, difference, rows.unit, spread, possible)
+    return Ends(
+        mean_b - expected,
+        reverse,
+        difference,
+        rows.unit,
+        spread,
+        possible,
+        per_sd=_per_sd(fitted[rows.in_a], slope),
+    )

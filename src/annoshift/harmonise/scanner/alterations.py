@@ -9,6 +9,7 @@ import io
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -18,25 +19,38 @@ from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 Step = Callable[[Image.Image, Generator], Image.Image]
 
 _VERSION = 1  # raise it with any change to the results: it is part of the key of cached embeddings
+_SIDE, _SIDE_IN_COLOUR = 96, 84  # the shorter one of a coarse picture; colour's encoder is slower
+_DETAIL = 48  # pixels along that side, of the detail that is kept
+_CONTRAST = 50  # its SD, in levels
 
 
 @dataclass(frozen=True)
-class Altered:
-    """A `Transform` that draws its alterations by the picture's content, so its row changes nothing."""
+class Coarse:
+    """A `Transform` to a small, smooth picture of standard brightness and contrast, after any alteration.
 
-    draw: int = 0
+    That removes most of what compression, noise, sharpness, exposure and white balance do, whatever their
+    kind. An alteration's strength is drawn by the picture's content, so its row changes nothing.
+    """
+
+    alteration: str | None = None  # a key of `ALTERATIONS`
 
     @property
     def key(self) -> str:
-        return f"altered {_VERSION} {self.draw}"
+        return f"coarse {_VERSION} {self.alteration}"
 
     def __call__(self, picture: NDArray[np.uint8]) -> NDArray[np.uint8]:
-        rng = np.random.default_rng([zlib.crc32(picture.tobytes()), self.draw])
-        steps = STEPS if picture.ndim == 2 else (*STEPS, *COLOUR_STEPS)
         image = Image.fromarray(picture)
-        for k in np.sort(rng.choice(len(steps), rng.integers(1, 3), replace=False)):
-            image = steps[k](image, rng)
-        return np.array(image)
+        if self.alteration:
+            rng = np.random.default_rng(zlib.crc32(picture.tobytes() + self.alteration.encode()))
+            image = ALTERATIONS[self.alteration].step(image, rng)
+        scale = min((_SIDE if picture.ndim == 2 else _SIDE_IN_COLOUR) / min(image.size), 1)
+        size = [round(scale * side) for side in image.size]
+        small = [max(round(_DETAIL * side / min(size)), 1) for side in size] if min(size) > _DETAIL else size
+        bands = (band.convert("F").resize(small, Image.Resampling.BILINEAR) for band in image.split())
+        levels = np.dstack([np.asarray(band.resize(size, Image.Resampling.BICUBIC)) for band in bands])
+        levels -= levels.mean(axis=(0, 1))
+        standard = 128 + _CONTRAST * levels / (levels.std() + 1e-3)
+        return np.array(_from_levels(standard.reshape(size[1], size[0], *picture.shape[2:])))
 
 
 def _from_levels(levels: NDArray[np.floating]) -> Image.Image:
@@ -49,11 +63,16 @@ def _radii(image: Image.Image) -> NDArray[np.floating]:
     return radii if image.mode == "L" else radii[..., None]
 
 
-def _cropped(image: Image.Image, rng: Generator) -> Image.Image:
-    size = np.array(image.size)
-    kept = size * np.minimum(rng.uniform(0.72, 0.97) * rng.uniform(0.95, 1.05, 2), 1)
-    start = (size - kept) * rng.uniform(0.25, 0.75, 2)
-    return image.resize(image.size, Image.Resampling.BICUBIC, (*start, *(start + kept)))
+def _cropped(kept: float, across: float = 0.5, down: float = 0.5) -> Step:
+    """To about this share of each side. The rest is cut before and after it, in these shares."""
+
+    def step(image: Image.Image, rng: Generator) -> Image.Image:
+        size = np.array(image.size)
+        inner = size * (kept + rng.uniform(-0.03, 0.03))
+        start = (size - inner) * (across, down)
+        return image.resize(image.size, Image.Resampling.BICUBIC, (*start, *(start + inner)))
+
+    return step
 
 
 def _widened(image: Image.Image, rng: Generator) -> Image.Image:
@@ -78,19 +97,10 @@ def _sharpened(image: Image.Image, rng: Generator) -> Image.Image:
     return image.filter(ImageFilter.UnsharpMask(2 ** rng.uniform(0, 4), int(rng.uniform(50, 180)), 0))
 
 
-def _denoised(image: Image.Image, rng: Generator) -> Image.Image:
-    return image.filter(ImageFilter.MedianFilter(3 if rng.random() < 0.7 else 5))
-
-
-def _resampled(image: Image.Image, rng: Generator) -> Image.Image:
-    share, kernel = rng.uniform(0.35, 0.8), Image.Resampling(int(rng.integers(4)))
-    small = [max(round(share * side), 1) for side in image.size]
-    return image.resize(small, kernel).resize(image.size, kernel)
-
-
-def _toned(image: Image.Image, rng: Generator) -> Image.Image:
-    levels = 255 * (np.asarray(image) / 255) ** np.exp(rng.uniform(-0.5, 0.5))
-    return _from_levels(levels.mean() + rng.uniform(0.55, 1.3) * (levels - levels.mean()) + rng.normal(0, 15))
+def _toned(way: int) -> Step:
+    return lambda image, rng: _from_levels(
+        255 * (np.asarray(image) / 255) ** np.exp(way * rng.uniform(0.15, 0.6))
+    )
 
 
 def _equalised(image: Image.Image, rng: Generator) -> Image.Image:
@@ -129,18 +139,50 @@ def _tinted(image: Image.Image, rng: Generator) -> Image.Image:
     return _from_levels(np.asarray(image) * np.exp(rng.normal(0, 0.1, 3)))
 
 
-def _saturated(image: Image.Image, rng: Generator) -> Image.Image:
-    return ImageEnhance.Color(image).enhance(np.exp(rng.uniform(-0.7, 0.6)))
+def _saturated(way: int) -> Step:
+    return lambda image, rng: ImageEnhance.Color(image).enhance(np.exp(way * rng.uniform(0.2, 0.6)))
 
 
-def _colours_mixed(image: Image.Image, rng: Generator) -> Image.Image:
-    """Another sensor or stain: each channel leaks into the others, and grey stays grey."""
-    leak = rng.normal(0, 0.25, (3, 3))
-    return _from_levels(np.asarray(image) @ (np.eye(3) + leak - leak.mean(axis=0)))
+def _hue_turned(way: int) -> Step:
+    """As by another sensor or stain."""
+
+    def step(image: Image.Image, rng: Generator) -> Image.Image:
+        hue, *others = image.convert("HSV").split()
+        turn = way * int(rng.integers(3, 14))
+        return Image.merge("HSV", (hue.point(lambda level: (level + turn) % 256), *others)).convert("RGB")
+
+    return step
 
 
-STEPS: tuple[Step, ...] = (
-    *(_cropped, _cropped, _widened, _turned, _blurred, _sharpened, _denoised, _resampled),
-    *(_toned, _equalised, _lit_unevenly, _framed, _noisy, _lettered, _compressed),
-)
-COLOUR_STEPS: tuple[Step, ...] = (_tinted, _tinted, _saturated, _colours_mixed)
+class Alteration(NamedTuple):
+    step: Step
+    copies: int = 1  # in shares of the altered pictures. Coarse pictures still show geometry, so it gets most
+    colour: bool = False  # only for colour
+
+
+ALTERATIONS = {
+    "cropped a little": Alteration(_cropped(0.93), 3),
+    "cropped": Alteration(_cropped(0.86), 6),
+    "cropped much": Alteration(_cropped(0.78), 3),
+    "cropped at the left": Alteration(_cropped(0.88, across=1)),
+    "cropped at the right": Alteration(_cropped(0.88, across=0)),
+    "cropped at the top": Alteration(_cropped(0.88, down=1)),
+    "cropped at the bottom": Alteration(_cropped(0.88, down=0)),
+    "widened": Alteration(_widened, 2),
+    "turned": Alteration(_turned),
+    "framed": Alteration(_framed),
+    "lettered": Alteration(_lettered),
+    "lit unevenly": Alteration(_lit_unevenly),
+    "blurred": Alteration(_blurred),
+    "sharpened": Alteration(_sharpened),
+    "noisy": Alteration(_noisy),
+    "compressed": Alteration(_compressed),
+    "darker": Alteration(_toned(1)),
+    "lighter": Alteration(_toned(-1)),
+    "equalised": Alteration(_equalised),
+    "tinted": Alteration(_tinted, colour=True),
+    "more saturated": Alteration(_saturated(1), colour=True),
+    "less saturated": Alteration(_saturated(-1), colour=True),
+    "yellower": Alteration(_hue_turned(1), colour=True),
+    "bluer": Alteration(_hue_turned(-1), colour=True),
+}

@@ -8,17 +8,20 @@ import numpy as np
 from annoshift.core.arrays import Floats, Ints
 from annoshift.core.evidence import clearest
 from annoshift.core.result import Correction, Result
-from annoshift.core.scanner import Grey, Look, Match, Outcome, Scanner, View
+from annoshift.core.scanner import Match, Outcome, Scanner, Stack, View
 from annoshift.evidence.gather import Gathered
+from annoshift.harmonise.scanner.colour import colour_descriptors
 from annoshift.harmonise.scanner.descriptors import descriptors
 from annoshift.harmonise.scanner.estimate import sample_size
-from annoshift.harmonise.scanner.transforms import apply
+from annoshift.harmonise.scanner.transforms import apply, grey_squares
 from annoshift.harmonise.scanner.views import view
 from annoshift.harmonise.validity import worse_transfer
 from annoshift.models.folds import spread_over
 from annoshift.verdict.conclude import after_search, conclude
 
-Source = Callable[[Ints], Grey]  # the uncorrected pictures of some rows of one side, numbered as in `HeldOut`
+Source = Callable[
+    [Ints], Stack
+]  # the uncorrected pictures of some rows of one side, numbered as in `HeldOut`
 Views = tuple[View, View]
 
 _HOPELESS = 5.0  # SDs between the matched sides' descriptors
@@ -29,7 +32,7 @@ _GAUGED = 500
 
 def worth_trying(match: Match) -> bool:
     """Does the match change anything, and leave the pixels alike enough to be worth embedding?"""
-    return (match.a, match.b) != (Look(), Look()) and match.distance_after < _HOPELESS
+    return any(match.changed) and match.distance_after < _HOPELESS
 
 
 def judge(
@@ -55,7 +58,7 @@ def judge_results(before: Result, match: Match, after: Result | None, erases: Ca
     """The part of `judge` that needs no pixels. `erases` says whether the match may have erased case mix."""
     uncorrected = after_search(before, "none")
     if after is None:
-        outcome: Outcome = "no_difference" if match.a == match.b == Look() else "still_differ"
+        outcome: Outcome = "still_differ" if any(match.changed) else "no_difference"
         return replace(uncorrected, scanner=Scanner(match, outcome))
     repeated = replace(after_search(after, "none"), correction=Correction((), images=match.difference))
     lost = worse_transfer(before.evidence) - worse_transfer(after.evidence)
@@ -81,11 +84,13 @@ def judge_results(before: Result, match: Match, after: Result | None, erases: Ca
 def _views(before: Gathered, match: Match, source: Source, show_images: bool) -> tuple[Views, Views]:
     """Before the match and after it, from one picture a patient."""
     found = []
-    for side, look in ((before.rows.in_a, match.a), (before.rows.in_b, match.b)):
+    for side, look, tint in zip(
+        (before.rows.in_a, before.rows.in_b), (match.a, match.b), match.tints, strict=True
+    ):
         rows = np.flatnonzero(side)
         one_each = rows[np.sort(np.unique(before.held_out.groups[rows], return_index=True)[1])]
         pictures = source(spread_over(one_each, _VIEWED))
-        found.append([view(own, show_images=show_images) for own in (pictures, apply(look, pictures))])
+        found.append([view(own, show_images=show_images) for own in (pictures, apply(look, pictures, tint))])
     return (found[0][0], found[1][0]), (found[0][1], found[1][1])
 
 
@@ -96,16 +101,29 @@ def erases_case_mix(after: Gathered, match: Match, source: Source) -> bool:
     made the gap, or to have moved it past its interval.
     """
     evidence, rows = after.evidence, after.rows
-    if not evidence.labels.differ or evidence.gap is None or after.score is None or not match.gauges:
+    in_colour = bool(match.colour_gauges)
+    if (
+        not evidence.labels.differ
+        or evidence.gap is None
+        or after.score is None
+        or not (match.gauges or in_colour)
+    ):
         return False
     sides = [
         spread_over(np.flatnonzero(side), min(sample_size(match.size), _GAUGED))
         for side in (rows.in_a, rows.in_b)
     ]
-    gauged = [
-        descriptors(source(own), look) @ np.transpose(match.gauges)
-        for own, look in zip(sides, (match.a, match.b), strict=True)
-    ]
+    gauged = []
+    for own, look, tint in zip(sides, (match.a, match.b), match.tints, strict=True):
+        pictures = source(own)
+        readings = (
+            [descriptors(grey_squares(pictures), look) @ np.transpose(match.gauges)] if match.gauges else []
+        )
+        if in_colour:
+            readings.append(
+                colour_descriptors(apply(look, pictures, tint)) @ np.transpose(match.colour_gauges)
+            )
+        gauged.append(np.hstack(readings))
     part = clearest(evidence.parts)
     checks = [(evidence.gap, rows.y, after.score)] if rows.ordered else []
     if part is not None and (part.found or part.withheld or not rows.ordered):

@@ -26,7 +26,7 @@ _STEPS = 5  # from one anchor
 _ANCHORS = 2
 _CLOSE = 0.1  # SDs beyond chance, at which no other order is tried
 _POOR = 0.5  # and past which one more guess is
-_PRICE = 10.0  # the chi-square that a parameter must earn
+PRICE = 10.0  # the chi-square that a parameter must earn
 _SUBSETS = np.array(list(product((False, True), repeat=len(k.LIMITS))))
 
 
@@ -120,7 +120,7 @@ class _Problem:
         both = (
             Look() not in trial.parameters.looks
         )  # a plain difference has a degraded side, which stays as it is
-        return float(self._priced(trial.misfit, trial.parameters.values, len(trial.apart))) + _PRICE * both
+        return float(self._priced(trial.misfit, trial.parameters.values, len(trial.apart))) + PRICE * both
 
     def rank(self, trial: _Trial) -> float:
         """The cost, and that of resampling: a price, and the ripples that one side has and the other not."""
@@ -130,7 +130,7 @@ class _Problem:
         variance = (a.var(axis=0) + b.var(axis=0)) / 2 + 1e-4
         apart = np.square(a.mean(axis=0) - b.mean(axis=0)) / variance - 1 / self.weight
         resampled = trial.parameters.resampling != Optics()
-        return self.cost(trial) + _PRICE * (1.5 * resampled + 2 * float(np.log1p(max(apart.sum(), 0) / 2)))
+        return self.cost(trial) + PRICE * (1.5 * resampled + 2 * float(np.log1p(max(apart.sum(), 0) / 2)))
 
     def _priced(self, misfit: Floats | float, values: Floats, freedom: int) -> Floats:
         """A chi-square with a penalty for each parameter used, which grows where nothing fits."""
@@ -141,7 +141,7 @@ class _Problem:
         opposed = np.minimum(noises.clip(min=0).sum(axis=-1), -noises.clip(max=0).sum(axis=-1))
         softened = np.abs(noises[..., 1:-1]).sum(axis=-1) / 200  # a great deal of it can mimic anatomy
         return np.asarray(
-            fit + _PRICE * (np.count_nonzero(values, axis=-1) + np.log1p(4 * opposed) + softened)
+            fit + PRICE * (np.count_nonzero(values, axis=-1) + np.log1p(4 * opposed) + softened)
         )
 
     def solve(self, parameters: Parameters) -> _Trial:

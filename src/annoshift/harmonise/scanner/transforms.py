@@ -1,7 +1,7 @@
 """Give pictures another scanner's look."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 
 import numpy as np
@@ -9,44 +9,66 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d, zoom
 
 from annoshift.core.arrays import Floats
-from annoshift.core.scanner import Grey, Kernel, Look, Optics
+from annoshift.core.scanner import Grey, Kernel, Look, Optics, Stack, Tint
 
 Pixels = NDArray[np.float32]
 
 _VERSION = 1  # of `apply`: it is part of the key under which embeddings are cached
 _NOISE_STARTS = 2**20
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
-def apply(look: Look, pictures: Grey) -> Grey:
+def apply(look: Look, pictures: Stack, tint: Tint | None = None) -> Stack:
     """A stack of pictures with that look. A picture's noise is drawn by its content, whatever its row."""
     changed = np.empty(pictures.shape, np.uint8)
     for row, picture in enumerate(pictures):
-        changed[row] = Change(look)(picture)
+        changed[row] = Change(look, tint or Tint())(picture)
     return changed
+
+
+def grey_squares(pictures: Stack) -> Grey:
+    """The luminance of each picture's central square, from which everything but colour is estimated."""
+    height, width = pictures.shape[1:3]
+    side = min(height, width)
+    squares = pictures[:, (height - side) // 2 :, (width - side) // 2 :][:, :side, :side]
+    if squares.ndim == 3:
+        return np.ascontiguousarray(squares)
+    return np.array([np.rint(square @ LUMA) for square in squares], np.uint8)
 
 
 @dataclass(frozen=True)
 class Change:
-    """A look, as the `Transform` of one picture."""
+    """A look and a tint, as the `Transform` of one picture."""
 
     look: Look
+    tint: Tint = field(default_factory=Tint)
 
     @property
     def key(self) -> str:
-        return f"{_VERSION} {self.look!r}"
+        return f"{_VERSION} {self.look!r}" + ("" if self.tint == Tint() else f" {self.tint!r}")
 
-    def __call__(self, picture: Grey) -> Grey:
+    def __call__(self, picture: NDArray[np.uint8]) -> NDArray[np.uint8]:
         look = self.look
-        if look == Look():
+        if self == Change(Look()):
             return picture
-        x = _through(look.optics, picture.astype(np.float32))
+        planes = picture if picture.ndim == 2 else np.moveaxis(picture, 2, 0)
+        x = _through(look.optics, planes.astype(np.float32))
         for draw, grain in enumerate(look.grains, 1):
             x += grain.sd * _through(grain.optics, _white(picture, draw))
         x = curved(x, look.gamma_before)
-        x = curved(look.gain * x + (look.offset + look.exposure * float(x.mean())), look.gamma_after)
+        level = float(x.mean() if x.ndim == 2 else x.mean(axis=(1, 2)) @ LUMA)
+        x = curved(look.gain * x + (look.offset + look.exposure * level), look.gamma_after)
         if look.noise:
             x += look.noise * _white(picture, 0)
-        return np.asarray(np.rint(x, out=x).clip(0, 255, out=x), dtype=np.uint8)
+        x = x if x.ndim == 2 else tinted(np.moveaxis(x, 0, 2), self.tint)
+        return np.ascontiguousarray(np.rint(x, out=x).clip(0, 255, out=x), dtype=np.uint8)
+
+
+def tinted(x: Pixels, tint: Tint) -> Pixels:
+    """RGB levels, along the last axis, with another white balance and saturation."""
+    saturate = tint.saturation * np.eye(3) + (1 - tint.saturation) * LUMA[:, None]
+    mix = np.diag(tint.gains) @ saturate if tint.gains_first else saturate @ np.diag(tint.gains)
+    return np.asarray((x @ mix.astype(np.float32)).clip(0, 255))
 
 
 def curved(levels: Pixels, gamma: float) -> Pixels:
@@ -56,8 +78,13 @@ def curved(levels: Pixels, gamma: float) -> Pixels:
 def _through(optics: Optics, x: Pixels) -> Pixels:
     if optics == Optics():
         return x
-    along = matrix(optics, len(x))
-    return along @ x @ along.T
+    down, across = (
+        matrix(
+            replace(optics, pixels=optics.pixels and round(optics.pixels * side / min(x.shape[-2:]))), side
+        )
+        for side in x.shape[-2:]
+    )
+    return down @ x @ across.T
 
 
 @lru_cache(maxsize=16)
@@ -94,7 +121,8 @@ def _resize(old: int, new: int, kernel: Kernel, centred: bool) -> Floats:
 def _white(picture: Grey, draw: int) -> Pixels:
     """A stretch of one long noise record, which is far quicker than fresh random numbers."""
     start = (zlib.crc32(picture.tobytes()) + 190_027 * draw) % _NOISE_STARTS
-    return _record(picture.size)[start : start + picture.size].reshape(picture.shape)
+    size = picture.shape[0] * picture.shape[1]
+    return _record(size)[start : start + size].reshape(picture.shape[:2])
 
 
 @cache

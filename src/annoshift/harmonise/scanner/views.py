@@ -2,18 +2,20 @@
 
 import numpy as np
 
-from annoshift.core.scanner import LEAST_PATIENTS, Grey, View
+from annoshift.core.scanner import LEAST_PATIENTS, Stack, View
 from annoshift.harmonise.scanner.descriptors import power
+from annoshift.harmonise.scanner.transforms import grey_squares
 
 _EXAMPLES = 3
 _RINGS = 40
 
 
-def view(pictures: Grey, *, show_images: bool) -> View:
+def view(pictures: Stack, *, show_images: bool) -> View:
     """The pictures are of different patients."""
-    size = pictures.shape[1]
+    squares = grey_squares(pictures)
+    size = squares.shape[1]
     total = np.zeros((size, size))
-    for picture in pictures:
+    for picture in squares:
         total += power(picture.astype(np.float32))
     rings = min(_RINGS, size // 2)
     ring = (np.hypot(*np.indices((size, size))) * rings / size).astype(int).ravel()

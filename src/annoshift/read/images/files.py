@@ -113,12 +113,12 @@ def _content(path: str, file: BinaryIO, status: os.stat_result, cache: Cache) ->
 
 def _folder_header(path: str, cache: Cache) -> Header | Unreadable:
     slices = []
-    for file in images_in(Path(path)):
+    for number, file in enumerate(images_in(Path(path)), 1):
         header = read_header(str(file), cache)
         if isinstance(header, Header):
             slices.append(header)
         elif not isinstance(header, dicom.NoImage):
-            return type(header)(f"has a slice, {file.name}, that {header}")
+            return type(header)(f"has a file, number {number} by name, that {header}")
     if not slices:
         return Unreadable("is a folder with no images in it. Give the folder of one series, or a file.")
     if len(slices) > 1 and (len({one.series for one in slices}) > 1 or max(one.slices for one in slices) > 1):

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 from annoshift.core.settings import Settings
 from annoshift.read.images import masks
-from annoshift.read.images.names import grade_named, split_named
+from annoshift.read.images.names import discreet, grade_named, split_named
 from annoshift.read.images.paths import absolute, is_image, unwrapped, walk
 from annoshift.read.infer.labels import MOST_GRADES
 from annoshift.read.tables.grid import Table
@@ -45,8 +46,9 @@ def read_folder(folder: Path, settings: Settings) -> tuple[Table, dict[str, pd.S
     frame = pd.DataFrame(rows, columns=["domain", "label", "path", "name", "parent"], dtype=object)
     _check_labels(folder, frame, settings)
     strays = [printable(str(file.relative_to(root))) for file, image in found.items() if not image]
+    shown = partial(discreet, settings=settings)
     notes = [
-        f"Skipped {count(len(names), noun)} in {folder}{why}: {listing(names, 3)}."
+        f"Skipped {count(len(names), noun)} in {folder}{why}: {listing(map(shown, names), 3)}."
         for names, noun, why in (
             (strays, "stray file", ""),
             (sorted(printable(file.name) for file in outlines), "mask", ", since masks can't be labels"),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -56,7 +56,7 @@ def with_paths(source: Source, settings: Settings) -> Source:
         column = path_column(source, settings)
         if column is None:
             raise InputError(
-                absent_images(source)
+                absent_images([source])
                 or f"{source.table.origin} has no path column, so it can't be compared as images. Give image "
                 "folders or manifests for every domain, or tables and no flag that is meant for images."
             )
@@ -69,14 +69,14 @@ def with_paths(source: Source, settings: Settings) -> Source:
     return replace(source, inputs=())
 
 
-def absent_images(*sources: Source) -> str | None:
+def absent_images(sources: Sequence[Source], shown: Callable[[str], str] = str) -> str | None:
     """What to say of the first table that names image files of which none is found."""
     for source in sources:
         for probes in _candidates(source).values():
             named = list(filter(named_as_image, probes))
             if named and not any(located(source.home, name) for name in named):
                 return (
-                    f"{source.table.origin} lists images, such as {quote(named[0])}, that aren't in "
+                    f"{source.table.origin} lists images, such as {quote(shown(named[0]))}, that aren't in "
                     f"{absolute(source.home)}. Give each path from that folder, or in full."
                 )
     return None

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from annoshift.core.domain import Guess, Notes
 from annoshift.core.settings import Settings
 from annoshift.read.images import dicom
-from annoshift.read.images.names import subject_and_side
+from annoshift.read.images.names import WITHHELD, discreet, subject_and_side
 from annoshift.read.images.pixels import Unreadable, opened
 from annoshift.read.infer.screening import names_patient
 from annoshift.read.sources import Source
@@ -89,9 +89,10 @@ def evident(
     patients = [subject if any(map(str.isdigit, subject)) else None for subject in subjects]
     named = [(name, patient) for name, patient in zip(names, patients, strict=True) if patient]
     if len(names) < 2 * len(named) <= 2 * _MOST_IMAGES * (len(set(patients) - {None}) - 1):
+        file, patient = named[0][0].name, named[0][1] if settings.show_patients else WITHHELD
         notes.append(
-            f"Patients of {source.name} are taken from file names, such as {quote(named[0][1])} from "
-            f"{quote(named[0][0].name)}. If that is wrong, give --patient-pattern."
+            f"Patients of {source.name} are taken from file names, such as {quote(patient)} from "
+            f"{quote(discreet(file, settings))}. If that is wrong, give --patient-pattern."
         )
         return patients
     notes.append(f"Images with no patient named count as one patient each. {_NARROW}: {_HOW}.")

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import repeat
 
 import numpy as np
 import pandas as pd
 
 from annoshift.core.domain import Guess, Notes, Sample
+from annoshift.core.settings import Settings
 from annoshift.read.images import duplicates
 from annoshift.read.images.cache import Cache, digest
+from annoshift.read.images.names import discreet
 from annoshift.read.images.paths import stem
 from annoshift.read.images.pictures import Picture
 from annoshift.read.images.survey import Survey
@@ -18,7 +21,9 @@ from annoshift.util.errors import InputError
 from annoshift.util.words import count, listing, quote
 
 
-def with_images(samples: Sequence[Sample], found: Survey, paired: bool, notes: Notes) -> tuple[Sample, ...]:
+def with_images(
+    samples: Sequence[Sample], found: Survey, settings: Settings, notes: Notes
+) -> tuple[Sample, ...]:
     pictures = [picture for own in found.pictures for picture in own]
     rows = pd.DataFrame(
         {
@@ -28,7 +33,10 @@ def with_images(samples: Sequence[Sample], found: Survey, paired: bool, notes: N
             "original": _originals(pictures, found.standard.cache),
         }
     )
-    notes.extend(_copy_notes(rows, paired))
+    paired, copied = settings.paired, rows.duplicated("original", keep=False)
+    patients = np.concatenate([np.full(len(s.y), None) if s.groups is None else s.groups for s in samples])
+    shown = map(discreet, rows["name"][copied], repeat(settings), patients[copied.to_numpy()])
+    notes.extend(_copy_notes(rows.assign(name=pd.Series(shown, rows.index[copied], object)), paired))
     rows["id"] = _pairs(rows, notes) if paired and samples[0].ids is None else _numbered(rows, rows["name"])
     return tuple(
         replace(
@@ -54,8 +62,8 @@ def _originals(pictures: Sequence[Picture], cache: Cache) -> list[str]:
 
 def _numbered(rows: pd.DataFrame, keys: pd.Series) -> pd.Series:
     """The keys, made unique within each domain."""
-    repeat = keys.groupby([rows["domain"], keys]).cumcount()
-    return keys.where(repeat == 0, keys + " (" + (repeat + 1).astype(str) + ")")
+    earlier = keys.groupby([rows["domain"], keys]).cumcount()
+    return keys.where(earlier == 0, keys + " (" + (earlier + 1).astype(str) + ")")
 
 
 def _pairs(rows: pd.DataFrame, notes: Notes) -> pd.Series:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice, pairwise
@@ -18,6 +18,7 @@ from annoshift.read.images import frame, patients, series
 from annoshift.read.images.cache import Cache
 from annoshift.read.images.dicom import NoImage
 from annoshift.read.images.files import Header, read_header
+from annoshift.read.images.names import discreet
 from annoshift.read.images.pictures import CHUNK, MOST_SLICES, MOST_STRETCH, Picture, Standard, spread
 from annoshift.read.images.pixels import DEPTHS, TooLarge, Unreadable, bits_for
 from annoshift.read.sources import Source
@@ -66,7 +67,7 @@ def survey(
         domain.read(
             {row: bits for (row, p), bits in rows if p.peak and bits != bits_for(p.peak)}, standard, scheduler
         )
-        notes.extend(domain.left_out())
+        notes.extend(domain.left_out(settings))
     notes.extend(_differences(domains))
     return Survey(
         [domain.readable(settings, notes) for domain in domains],
@@ -146,19 +147,21 @@ class _Domain:
             f"{self.total:,}, and the limit is {limits.MAX_UNREADABLE:.0%}.\n" + "\n".join(self._causes(20))
         )
 
-    def _causes(self, most: int) -> list[str]:
+    def _causes(self, most: int, shown: Callable[[str], str] = str) -> list[str]:
         lines = []
         for cause, names in islice(self.faults.items(), most):
-            named = listing((f"'{name}'" for name in names), most, quoted=False)
+            named = listing((f"'{shown(name)}'" for name in names), most, quoted=False)
             lines.append(f"{'Each of ' if len(names) > 1 else ''}{named} {cause}")
         return lines
 
-    def left_out(self) -> Iterator[str]:
+    def left_out(self, settings: Settings) -> Iterator[str]:
+        shown = partial(discreet, settings=settings)
         if self.documents:
             files = count(len(self.documents), "DICOM file")
-            yield f"Skipped {files} of {self.source.name} with no image: {listing(self.documents, 3)}."
+            names = listing(map(shown, self.documents), 3)
+            yield f"Skipped {files} of {self.source.name} with no image: {names}."
         if self.lost:
-            causes = " ".join(self._causes(_MOST_NAMED))
+            causes = " ".join(self._causes(_MOST_NAMED, shown))
             yield f"Left out {count(self.lost, 'unreadable image')} of {self.source.name}. {causes}"
 
     def readable(self, settings: Settings, notes: Notes) -> Source:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
+from numpy.typing import NDArray
 
 from annoshift.core.result import Result
 from annoshift.core.scanner import LEAST_PATIENTS, Grey, Scanner, View
@@ -24,9 +25,7 @@ def draw(result: Result) -> Figure:
     heights = [2.45] * len(stages) + [1.9] * len(stages) * shows_patients(result)
     figure = blank(sum(heights))
     rows = figure.subfigures(len(heights), 1, height_ratios=heights, squeeze=False)[:, 0]
-    differences = [
-        None if a.mean is None or b.mean is None else b.mean - a.mean.astype(int) for _, (a, b) in stages
-    ]
+    differences = [_difference(*views) for _, views in stages]
     reach = max([_LEAST_RANGE, *(np.abs(one).max() for one in differences if one is not None)])
     powers = np.array([view.spectrum[1:] for _, views in stages for view in views]).clip(min=_LEAST_POWER)
     for row, (title, views), difference in zip(rows, stages, differences, strict=False):
@@ -47,6 +46,14 @@ def draw(result: Result) -> Figure:
     return figure
 
 
+def _difference(a: View, b: View) -> NDArray[np.int_] | None:
+    """B's mean picture minus A's: in colour, by the channel that differs most overall."""
+    if a.mean is None or b.mean is None:
+        return None
+    channels = np.atleast_3d(b.mean - a.mean.astype(int))
+    return channels[..., np.abs(channels).mean(axis=(0, 1)).argmax()]
+
+
 def shows_patients(result: Result) -> bool:
     return result.scanner is not None and result.scanner.before[0].examples is not None
 
@@ -54,9 +61,11 @@ def shows_patients(result: Result) -> bool:
 def caption(result: Result) -> str:
     assert result.scanner is not None
     text = (
-        "Each side's mean image, their difference in grey levels, and the mean power of detail from coarse "
+        "Each side's mean image, their difference in levels, and the mean power of detail from coarse "
         "to fine. Blur lowers the right end of a spectrum, noise raises it, and contrast moves all of it."
     )
+    if any(view.mean is not None and view.mean.ndim == 3 for view in result.scanner.before):
+        text += " The difference is that of red, green or blue, whichever differs most."
     if any(view.mean is None for view in result.scanner.before):
         text += f" A mean of under {LEAST_PATIENTS} patients could show one, so it takes --show-images."
     return text + (" Below them are single patients." if shows_patients(result) else "")
@@ -76,7 +85,7 @@ def _picture(axes: Axes, picture: Grey | None, label: str, *, hidden: bool = Tru
         axes.imshow(picture, cmap="gray", vmin=0, vmax=255)
     elif hidden:
         axes.text(0.5, 0.5, "too few patients", ha="center", size=9, color=MUTED, transform=axes.transAxes)
-    axes.set(xticks=[], yticks=[], frame_on=False, box_aspect=1)
+    axes.set(xticks=[], yticks=[], frame_on=False, box_aspect=1 if picture is None and hidden else None)
     axes.set_xlabel(label, size=9.5, color=INK)
 
 

@@ -7,14 +7,14 @@ from typing import Any
 
 from annoshift.core.evidence import Inputs, Modelled
 from annoshift.core.result import Result
-from annoshift.core.scanner import Look, Scanner
+from annoshift.core.scanner import Scanner
 from annoshift.report.prose.scanner_words import describe, findings
 from annoshift.report.prose.tables import Table
 from annoshift.report.prose.terms import Terms, fixed, percent, with_interval
 
 _FAILURES = {
-    "no_difference": "the cause is something other than blur, noise, resolution or grey levels",
-    "still_differ": "matching blur, noise, resolution and grey levels isn't shown to remove that",
+    "no_difference": "not in what can be matched: blur, noise, resolution, grey levels or colour",
+    "still_differ": "matching blur, noise, resolution, grey levels and colour isn't shown to remove that",
     "overfitted": "the closest match fits these very images, and not their scanners",
     "signal_lost": "matching them loses too much of what shows severity",
     "case_mix": "what differs also shows severity, so matching it could erase a difference in case mix",
@@ -45,7 +45,8 @@ def failure(result: Result) -> str:
     found, inputs = result.scanner, result.evidence.inputs
     if found is None or found.outcome == "corrected" or not (inputs and inputs.unexplained):
         return ""
-    return f"The images differ {_classifier(inputs)}, and {_FAILURES[found.outcome]}."
+    link = "but" if found.outcome == "no_difference" else "and"
+    return f"The images differ {_classifier(inputs)}, {link} {_FAILURES[found.outcome]}."
 
 
 def conditional_gap(result: Result) -> Modelled | None:
@@ -106,7 +107,7 @@ def table(result: Result) -> Table | None:
         before, now = fixed(result.evidence.inputs.auroc.value, 2), with_interval(found.inputs.auroc)
         rows.append(("Domain classifier: AUROC", f"{before} before, and {now} after"))
         rows.append(("Change in the worse transfer AUROC", fixed(-found.auroc_lost, 2, signed=True)))
-    note = f"Estimated from the pixels alone, at {size} × {size} and with grey levels from 0 to 255. "
+    note = f"Estimated from the pixels alone, at {size} × {size} and with levels from 0 to 255. "
     if found.outcome == "corrected":
         note += f"Before the diagnosis was repeated, {_changed(found, terms)}."
         return Table(f"Scanners: {terms.b} against {terms.a}", (), rows, note)
@@ -115,8 +116,8 @@ def table(result: Result) -> Table | None:
 
 
 def _changed(found: Scanner, terms: Terms) -> str:
-    if found.match.a == Look() or found.match.b == Look():
-        changed, other = (terms.b, terms.a) if found.match.a == Look() else (terms.a, terms.b)
+    if not all(found.match.changed):
+        changed, other = (terms.a, terms.b) if found.match.changed[0] else (terms.b, terms.a)
         return f"the images of {changed} were given the look of {other}"
     return "each side's images were changed to meet the other's"
 
@@ -130,7 +131,7 @@ def to_dict(result: Result) -> dict[str, Any]:
             "outcome": found.outcome,
             "difference": asdict(found.match.difference),
             "image_size": found.match.size,
-            "changed": [side for side in "ab" if getattr(found.match, side) != Look()],
+            "changed": [side for side, changed in zip("ab", found.match.changed, strict=True) if changed],
             "auroc_after": found.inputs and found.inputs.auroc.value,
             "transfer_auroc_lost": found.auroc_lost,
         },

@@ -16,6 +16,8 @@ def findings(difference: Difference) -> dict[str, str]:
         "gamma": round(d.gamma, 2) != 1,
         # Contrast may or may not take the images' mean levels along.
         "exposure": not min(d.contrast, 1) - 0.2 < d.exposure < max(d.contrast, 1) + 0.2,
+        "white balance": max(abs(d.red - 1), abs(d.blue - 1)) >= 0.005,
+        "saturation": round(d.saturation, 2) != 1,
     }
     levels = f"{abs(d.brightness):.0f} grey level{'s' * (abs(round(d.brightness)) != 1)}"
     words = {
@@ -27,6 +29,8 @@ def findings(difference: Difference) -> dict[str, str]:
         "contrast": f"{d.contrast:.0%} of the contrast",
         "gamma": f"a gamma of {d.gamma:.2f}",
         "exposure": f"{d.exposure:.0%} of the spread in exposure",
+        "white balance": f"{d.red:.0%} of the red and {d.blue:.0%} of the blue",
+        "saturation": f"{d.saturation:.0%} of the saturation",
     }
     return {name: words[name] for name, size in sizes.items() if size}
 
@@ -35,9 +39,8 @@ def describe(difference: Difference, b: str = "B") -> str:
     """Such as `B is blurrier (σ 1.4 px) with 70% of the contrast`."""
     found = findings(difference)
     being = _joined([found[name] for name in ("polarity", "blur", "noise", "brightness") if name in found])
-    having = _joined(
-        [found[name] for name in ("contrast", "gamma", "resolution", "exposure") if name in found]
-    )
+    had = ("contrast", "gamma", "resolution", "exposure", "white balance", "saturation")
+    having = _joined([found[name] for name in had if name in found])
     if being:
         return f"{b} is {being}{f' with {having}' if having else ''}"
     return f"{b} has {having}" if having else f"{b} differs slightly in sharpness, noise or grey levels"
