@@ -223,7 +223,7 @@ def test_the_demo_finds_its_boundary_and_spares_other_files(run):
     ran = run("demo")
     assert ran.code == 0
     assert "South gives higher grades than North would" in ran.out
-    assert "They differ on 1 against 2, and agree elsewhere" in ran.out
+    assert "They differ on 1 against 2; elsewhere any gap is at most 4 points" in ran.out
     assert "Warning" not in ran.err
     assert Path("annoshift-demo/report.html").stat().st_size < 1_000_000
     Path("annoshift-demo/South.csv").write_text("mine")

@@ -10,6 +10,10 @@ import annoshift
 from annoshift.synthetic import REFERENCE, THESIS_SCENARIOS, Scenario, draw
 
 NAMES = ["Delft", "Leiden"]
+LONG_NAMES = [
+    f"University Medical Centre of the Province of {name}, Department of Radiology and Nuclear Medicine"
+    for name in ("Utrecht", "Groningen", "Limburg", "Drenthe", "Zeeland")
+]
 MARKUP = ['<script>document.title="ran"</script>', '<img src=x onerror="document.title=1">$a_{$ 東京']
 MARKUP_COLUMN = "</td><h1>&amp; {{ 7 * 7 }}"
 
@@ -85,6 +89,20 @@ def many(**options):
     return annoshift.diagnose({n: draw(s, 900, rng) for n, s in sites.items()}, label="label", **options)
 
 
+def unsure_elsewhere():
+    """One boundary is moved far, on too few cases to say much about the others."""
+    rng = np.random.default_rng(2)
+    a, b = graded(rng, (-1.2, 0.2, 1.2), 200), graded(rng, (-1.2, -0.8, 1.2), 200)
+    return annoshift.diagnose(a, b, label="y", names=NAMES)
+
+
+def hospitals(rows, **options):
+    """Their names differ only in the middle."""
+    rng = np.random.default_rng(11)
+    sites = {n: draw(Scenario(threshold=-0.7 * (at == 1)), rows, rng) for at, n in enumerate(LONG_NAMES)}
+    return annoshift.diagnose(sites, label="label", **options)
+
+
 def markup():
     rng = np.random.default_rng(10)
     tables = draw(REFERENCE, 800, rng), draw(Scenario(threshold=-0.7, nuisance_mean=2), 800, rng)
@@ -120,6 +138,9 @@ CASES = {
     "case_mix": lambda: older(case_mix="age"),
     "many": lambda: many(reference="Delft"),
     "markup": markup,
+    "unsure_elsewhere": unsure_elsewhere,
+    "long_names": lambda: hospitals(500, reference=LONG_NAMES[0]),
+    "all_too_small": lambda: hospitals(14),
 }
 
 
@@ -136,6 +157,14 @@ def result_of():
 @pytest.fixture(params=CASES)
 def any_result(request):
     return _result(request.param)
+
+
+@pytest.fixture(scope="session")
+def heart(shared):
+    files = [shared / f"heart/processed.{name}.data" for name in ("cleveland", "hungarian", "switzerland")]
+    columns = "age,sex,cp,trestbps,chol,fbs,restecg,thalach,exang,oldpeak,slope,ca,thal,num"
+    options = {"names": ["Cleveland", "Hungary", "Zürich"], "reference": "Cleveland", "label": "num"}
+    return annoshift.diagnose(files, columns=columns.split(","), cut=1, **options)
 
 
 def pytest_collection_modifyitems(items):

@@ -16,16 +16,20 @@ SAYS = {
     "no_shift": ["Consistent with no shift: Leiden and Delft label alike", "is small"],
     "annotation": [
         "annotation shift: Leiden calls more cases positive than Delft would",
-        "come from grading",
+        "That could be all of the 26 points between their labels",
         "an unrecorded cause as strong as your strongest input, 'relevant',",
     ],
-    "lower": ["Leiden calls fewer cases positive than Delft would"],
+    "lower": ["Leiden calls fewer cases positive than Delft would", "That could be all of the 23 points"],
     "prevalence": [
         "prevalence shift: Leiden has more cases that look positive",
         "is not ruled out",
         "Grading explains at most",
     ],
-    "prevalence_and_annotation": ["prevalence and annotation shift", "SD too low in severity"],
+    "prevalence_and_annotation": [
+        "prevalence and annotation shift",
+        "SD too low in severity",
+        "That is part of the 43 points",
+    ],
     "nuisance": ["leaving out 'nuisance' removes that", "After that, consistent with no shift"],
     "relevant_offset": ["no correction was found", "can't be told", "label shares are the same"],
     "not_tried": [
@@ -34,10 +38,13 @@ SAYS = {
         "Either the patients differ or the instruments do",
         "--same-instruments",
     ],
-    "few_rows": ["Inconclusive: too few cases", "Delft has 8 cases", "each needs 20"],
+    "few_rows": ["Inconclusive: too few cases", "Delft has only 8 cases", "each needs 20"],
     "weak_model": ["Inconclusive: the inputs predict the labels of Delft too poorly", "--score"],
     "weak_score": ["Inconclusive: the score predicts the labels of Delft too poorly"],
-    "one_boundary": ["Leiden gives higher grades", "They differ on 1 against 2, and agree elsewhere"],
+    "one_boundary": [
+        "Leiden gives higher grades",
+        "They differ on 1 against 2, and agree elsewhere to within 5 points",
+    ],
     "opposite_boundaries": ["0 against 1 (Leiden higher), and on 2 against 3 (Leiden lower)"],
     "swapped_classes": ["uses the classes differently", "Leiden exchanges 'cyst' with 'mass'"],
     "merged_classes": ["Leiden often says 'mass' where Delft would say 'cyst'"],
@@ -70,7 +77,8 @@ def test_the_answer_comes_first_in_at_most_six_lines(any_result):
     lines = str(any_result).split("\n\n")[0].splitlines()
     assert lines == answer(any_result)
     assert len(lines) <= 6
-    assert lines[0].startswith(("Consistent with", "Inconclusive"))
+    assert not re.search("classifier|AUROC|net direction", " ".join(lines))
+    assert lines[0].startswith(("Consistent with", "Inconclusive", "These data can't tell"))
     assert lines[-1].startswith("Next: ")
     assert not re.search(r"\b(nan|None|inf)\b", str(any_result))
 

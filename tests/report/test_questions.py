@@ -12,6 +12,8 @@ from annoshift.core.verdicts import Reason, Search, Verdict
 from annoshift.report.figures import flowchart
 from annoshift.report.figures.style import BLUE
 from annoshift.report.prose.answer import answer
+from annoshift.report.prose.first_screen import brief
+from annoshift.report.prose.methods import methods
 from annoshift.report.prose.questions import Leaf, route, tree
 from annoshift.report.prose.readings import assumptions, rivals
 from annoshift.verdict.tree import decide
@@ -84,6 +86,7 @@ def test_each_decision_has_its_own_words(every_result):
     for result in every_result:
         lines = answer(result)
         assert len(lines) <= 6
+        assert all(vars(brief(result)).values()) and methods(result)
         assert rivals(result) and assumptions(result)
         assert ("can't be told" in lines[1]) == (result.annotation.status == "not_identifiable")
         assert ("annotation shift" in lines[0]) == (result.annotation.status == "detected")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
@@ -15,13 +15,23 @@ from annoshift.report.frame import MOST_BYTES, Picture, fill, picture
 from annoshift.report.prose import repeat, rereads, scanner, tables
 from annoshift.report.prose.advice import steps
 from annoshift.report.prose.answer import answer
+from annoshift.report.prose.first_screen import brief
+from annoshift.report.prose.many import ranked
+from annoshift.report.prose.methods import methods
 from annoshift.report.prose.questions import route, tree
 from annoshift.report.prose.readings import assumptions, rivals
 from annoshift.report.prose.reread_tables import second_tables
-from annoshift.report.prose.terms import Terms, correction, outcome
+from annoshift.report.prose.terms import Terms, comparisons, correction, outcome, short
 from annoshift.report.text import all_warnings
 
-_MOST_SECTIONS, _MOST_FLOWCHARTS = 20, 8  # for many domains
+_MOST_IN_FULL = 20  # of many domains; the others get their summary alone
+_MOST_SHORTCUTS = 12
+_LINK_BYTES = 200  # for the links to one domain
+
+
+class _Section(NamedTuple):
+    id: str
+    text: Markup
 
 
 def render(result: Result | ManyResults, files: Sequence[str] = ()) -> str:
@@ -29,77 +39,86 @@ def render(result: Result | ManyResults, files: Sequence[str] = ()) -> str:
     many = isinstance(result, ManyResults)
     each = result.comparisons.values() if isinstance(result, ManyResults) else [result]
     again = repeat.command(result.settings, files) if files else repeat.call(result.settings, many=many)
-    context = _overview(result) | {
+    context = _opening(result) | {
+        "figure": _main(result),
+        "warnings": all_warnings(result),
+        "methods": methods(result),
         "again": again if result.settings else "",
         "about": repeat.label_note(result.settings),
         "guesses": tables.guesses(result),
         "patients": any(map(scanner_figures.shows_patients, each)),
     }
     if isinstance(result, Result):
-        return fill("two.html", context | {"one": _details(result, pictures=True)})
-    context |= {"overview": tables.overview(result), "sections": [], "left_out": len(result.comparisons)}
+        return fill("two.html", context | {"one": _details(result, charted=True)})
+    context["overview"] = tables.overview(result)
     context["funnel"] = result.scatter and picture(funnel.draw(result), funnel.caption(result))
-    room = MOST_BYTES - len(fill("many.html", context).encode())
-    sections = _sections(result, room)
-    return fill(
-        "many.html", context | {"sections": sections, "left_out": len(result.comparisons) - len(sections)}
-    )
+    ids = {name: f"domain-{at}" for at, name in enumerate(result.comparisons, 1)}
+    room = MOST_BYTES - len(_many(result, context, {}).encode()) - _LINK_BYTES * len(ids)
+    return _many(result, context, _sections(result, ids, room))
+
+
+def _many(result: ManyResults, context: dict[str, Any], sections: dict[str, _Section]) -> str:
+    links = [sections[name].id if name in sections else "" for name in result.comparisons]
+    shown = {
+        "sections": sections.values(),
+        "links": [""] * (len(context["overview"].rows) - len(links)) + links,  # the reference's row is first
+        "shortcuts": [(own.id, short(name, 30)) for name, own in sections.items()][:_MOST_SHORTCUTS],
+        "left_out": len(links) - len(sections),
+    }
+    return fill("many.html", context | shown)
 
 
 def notebook(result: Result | ManyResults) -> str:
     """A fragment whose styles leave the rest of the notebook alone."""
-    overview = tables.overview(result) if isinstance(result, ManyResults) else None
-    one = _details(result, pictures=False) if isinstance(result, Result) else None
-    return fill("diagnosis_notebook.html", _overview(result) | {"overview": overview, "one": one})
+    context = {
+        "figure": _main(result),
+        "warnings": all_warnings(result),
+        "overview": tables.overview(result) if isinstance(result, ManyResults) else None,
+        "one": _details(result, charted=False) if isinstance(result, Result) else None,
+    }
+    return fill("diagnosis_notebook.html", _opening(result) | context)
 
 
-def _overview(result: Result | ManyResults) -> dict[str, Any]:
+def _opening(result: Result | ManyResults) -> dict[str, Any]:
     if isinstance(result, ManyResults):
-        each = list(result.comparisons.values())
+        each = list(comparisons(result).values())
         title, verdict = f"{len(each)} domains against {Terms(each[0]).a}", ""
     else:
-        title, verdict = _title(result), outcome(result)
-    return {
-        "title": title,
-        "verdict": verdict,
-        "answer": answer(result),
-        "warnings": all_warnings(result),
-        "figure": _main(result),
-    }
+        title, verdict = f"{Terms(result).b} against {Terms(result).a}", outcome(result)
+    return {"title": title, "verdict": verdict, "brief": brief(result), "answer": answer(result)}
 
 
-def _title(result: Result) -> str:
-    return f"{Terms(result).b} against {Terms(result).a}"
+def _sections(result: ManyResults, ids: dict[str, str], room: int) -> dict[str, _Section]:
+    """Every domain's summary, and then the evidence of as many as there is room for, in order of need."""
+    order = ranked(result)
+    sections: dict[str, _Section] = {}
 
+    def add(one: Result, /, **evidence: Any) -> bool:
+        nonlocal room
+        name = one.b.name
+        text = fill("comparison.html", _opening(one) | {"id": ids[name], "one": None} | evidence)
+        growth = len(text.encode()) - (len(sections[name].text.encode()) if name in sections else 0)
+        if growth > room:
+            return False
+        room, sections[name] = room - growth, _Section(ids[name], Markup(text))
+        return True
 
-def _sections(result: ManyResults, room: int) -> list[Markup]:
-    """As many comparisons as there is room for, those with an annotation shift first."""
-    ranked = sorted(
-        result.comparisons.values(),
-        key=lambda one: (one.annotation.status != "detected", one.verdict == "no_shift"),
-    )
-    sections: list[Markup] = []
-    for one in ranked[:_MOST_SECTIONS]:
-        context = {
-            "title": _title(one),
-            "verdict": outcome(one),
-            "answer": answer(one),
-            "figure": _main(one),
-            "one": _details(one, pictures=len(ranked) <= _MOST_FLOWCHARTS),
-        }
-        section = fill("comparison.html", context)
-        if (room := room - len(section.encode())) < 0:
+    for one in order:
+        if not add(one):
             break
-        sections.append(Markup(section))
+    for one in order[:_MOST_IN_FULL]:
+        if not add(one, figure=_main(one), one=_details(one, charted=False)):
+            break
     return sections
 
 
-def _details(result: Result, *, pictures: bool) -> dict[str, Any]:
+def _details(result: Result, *, charted: bool) -> dict[str, Any]:
     repeated, grading = (
         result.harmonised,
         [*tables.grading_tables(result), scanner.conditional_table(result)],
     )
     return {
+        "answer": answer(result)[:-1],
         "grading": [*filter(None, grading), *second_tables(result)],
         "scanner": scanner.table(result),
         "images": _images(result),
@@ -107,7 +126,7 @@ def _details(result: Result, *, pictures: bool) -> dict[str, Any]:
         "diagnostics": tables.diagnostic_tables(result),
         "columns": tables.columns(Terms(result)),
         "path": _path(result),
-        "flowchart": _flowchart(result) if pictures else None,
+        "flowchart": _flowchart(result) if charted else None,
         "repeated": repeated
         and {
             "correction": correction(repeated, 20),

@@ -13,11 +13,10 @@ from annoshift.report.prose.answer import answer
 from annoshift.report.prose.readings import assumptions, rivals
 from annoshift.report.prose.reread_tables import second_tables
 from annoshift.report.prose.tables import Table
-from annoshift.report.prose.terms import Terms, correction, short
+from annoshift.report.prose.terms import Terms, comparisons, correction, short
 from annoshift.util.words import tidy, width
 
 _WIDTH = 100
-_MOST_COLUMNS = 5
 _MOST_ANSWERS = 12
 
 
@@ -34,7 +33,7 @@ def all_warnings(result: Result | ManyResults) -> list[str]:
     found = list(result.warnings)
     if isinstance(result, ManyResults):
         found += [
-            f"{short(name)}: {text}" for name, one in result.comparisons.items() for text in one.warnings
+            f"{short(name)}: {text}" for name, one in comparisons(result).items() for text in one.warnings
         ]
     return [tidy(text) for text in found]
 
@@ -43,8 +42,7 @@ def _of_two(result: Result) -> Iterator[str]:
     shown = [*tables.grading_tables(result), *second_tables(result)]
     shown += filter(None, [scanner.conditional_table(result), scanner.table(result)])
     shown += tables.diagnostic_tables(result)
-    if columns := tables.columns(Terms(result)):
-        shown.append(replace(columns, rows=columns.rows[:_MOST_COLUMNS]))
+    shown += filter(None, [tables.columns(Terms(result))])
     if result.harmonised:
         after = tables.inputs(Terms(result.harmonised))
         shown.append(replace(after, title=f"Inputs after {correction(result.harmonised)}", note=""))
@@ -56,7 +54,7 @@ def _of_two(result: Result) -> Iterator[str]:
 
 def _of_many(result: ManyResults) -> Iterator[str]:
     yield table_text(tables.overview(result))
-    notable = [one for one in result.comparisons.values() if one.verdict != "no_shift"]
+    notable = [one for one in comparisons(result).values() if one.verdict != "no_shift"]
     notable.sort(key=lambda one: one.annotation.status != "detected")
     for one in notable[:_MOST_ANSWERS]:
         yield "\n  ".join([Terms(one).b, *answer(one)[:-1]])

@@ -110,10 +110,10 @@ def _middles(names: list[str], most: int) -> list[str]:
     if not start and not end:
         return [_both_ends(tidy(name), most) for name in names]
     middles = ["".join(own[start : len(own) - end]).strip() for own in words]
-    room = most - 2 * len(_CUT)
+    room = most - len(_CUT)
     shown = _told_apart(tuple(middles), max(room, 5))
     first = words[0][0] if start and len(words[0][0]) + max(map(len, shown.values())) <= room else ""
-    return [f"{first}{_CUT * bool(start)}{shown[middle]}{_CUT * bool(end)}" for middle in middles]
+    return [f"{first}{_CUT * bool(start)}{shown[middle]}" for middle in middles]
 
 
 def _shared(words: list[list[str]]) -> int:

@@ -42,7 +42,7 @@ def _extent(node: Node | Leaf, column: int) -> tuple[float, int]:
 class _Chart:
     def __init__(self, root: Node, taken: Collection[Branch]) -> None:
         rows, columns = _extent(root, 0)
-        self.taken, self.leaf_x = taken, _MARGIN + columns * _STEP + 0.25
+        self.taken, self.leaf_x = taken, _MARGIN + columns * _STEP + 0.4
         width, height = self.leaf_x + _LEAF + _MARGIN, rows * _ROW + 2 * _MARGIN
         self.figure = Figure(figsize=(width, height), facecolor=PAPER)
         self.axes = self.figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(height, 0))
@@ -94,7 +94,7 @@ class _Chart:
         )
 
     def _label(self, text: str, x: float, y: float, taken: bool) -> None:
-        self.axes.text(x, y, text, va="bottom", size=7.5, color=BLUE if taken else MUTED)
+        self.axes.text(x, y, text, va="bottom", size=8.5, color=BLUE if taken else MUTED)
 
 
 def _y(row: float) -> float:

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from annoshift.core.arrays import Floats
 from annoshift.core.result import ManyResults
 from annoshift.core.rules import critical
 from annoshift.report.figures.canvas import blank, dress, literal
 from annoshift.report.figures.style import BLUE, INK, MUTED, ORANGE, PALE_BLUE
-from annoshift.report.prose.terms import Terms, confidence
-from annoshift.util.words import quote
+from annoshift.report.prose.terms import Terms, comparisons, confidence
+from annoshift.util.words import among, quote
 
 _MOST_NAMED = 12
+_LETTER, _LINE = 0.028, 0.06  # as shares of the axes, on a phone
 
 
 def draw(result: ManyResults) -> Figure:
@@ -32,26 +35,38 @@ def draw(result: ManyResults) -> Figure:
     found = [name for name in points if result.comparisons[name].annotation.status == "detected"]
     for name, (gap, error) in points.items():
         axes.plot(error, gap, "s" if name in found else "o", color=ORANGE if name in found else MUTED)
-    named = list(points) if len(points) <= _MOST_NAMED else found[:_MOST_NAMED]
-    for at, name in enumerate(sorted(named, key=lambda name: points[name][0])):
-        offset, side = ((-7, 0), "right") if at % 2 else ((7, 0), "left")  # so that neighbours' names part
-        gap, error = points[name]
-        axes.annotate(
-            literal(name, 24),
-            (error, gap),
-            offset,
-            textcoords="offset points",
-            ha=side,
-            va="center",
-            size=9,
-            color=INK,
-        )
     axes.set_xlim(errors[-1], 0)
+    named = found + [name for name in points if name not in found and len(points) <= _MOST_NAMED]
+    _name(axes, {among(name, result.comparisons): points[name] for name in named[:_MOST_NAMED]})
     what = f"Gap in {literal(quote(scatter.part), 30)}" if scatter.part else "Gap"
     x = f"Standard error, in {terms.unit}: more cases to the right"
     dress(axes, f"Funnel plot: the domains against {literal(terms.a, 40)}", x, f"{what}, in {terms.unit}")
     figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=9.5)
     return figure
+
+
+def _name(axes: Axes, points: dict[str, Floats]) -> None:
+    """In order, to the right of each mark or else its left. A name that would cover another is left out."""
+    (left, _), (low, high) = axes.get_xlim(), axes.get_ylim()
+    taken: list[tuple[float, float, float]] = []  # a name's ends and height, as shares of the axes
+    for name, (gap, error) in points.items():
+        text, x, y = literal(name, 20), 1 - error / left, gap / (high - low)
+        length = _LETTER * (len(text) + 1)
+        for way, (start, end) in ((1, (x, x + length)), (-1, (x - length, x))):
+            if start >= 0 and not any(start < b and a < end and abs(y - at) < _LINE for a, b, at in taken):
+                side = "left" if way > 0 else "right"
+                axes.annotate(
+                    text,
+                    (error, gap),
+                    (7 * way, 0),
+                    textcoords="offset points",
+                    ha=side,
+                    va="center",
+                    size=9,
+                    color=INK,
+                )
+                taken.append((start, end, y))
+                break
 
 
 def caption(result: ManyResults) -> str:
@@ -72,4 +87,4 @@ def caption(result: ManyResults) -> str:
 
 
 def _terms(result: ManyResults) -> Terms:
-    return Terms(next(iter(result.comparisons.values())))
+    return Terms(next(iter(comparisons(result).values())))

@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
 from annoshift.core.evidence import Estimate, Paired, Severity
 from annoshift.core.result import ManyResults, Result
 from annoshift.report.figures.canvas import blank, dress, legend, literal
 from annoshift.report.figures.phone import WIDE_ONLY
 from annoshift.report.figures.style import BLUE, INK, MUTED, ORANGE, PAPER
-from annoshift.report.prose.tables import from_case_mix
-from annoshift.report.prose.terms import Terms, confidence, outcome
+from annoshift.report.prose.many import commonest_class, label_means, ranked
+from annoshift.report.prose.tables import explained_outcome, from_case_mix
+from annoshift.report.prose.terms import Terms, comparisons, raised
+from annoshift.util.words import among
 
 _MOST_LEVELS = 12  # with a name, or a count, each
+_MOST_DOMAINS = 20
 _NO_GAP = "can't be told"
 
 
@@ -107,7 +111,8 @@ def _intervals(axes: Axes, rows: Sequence[_Interval]) -> None:
             axes.plot(
                 row.ends, (at, at), color=colour, linewidth=7 if row.found else 3, solid_capstyle="butt"
             )
-    axes.set_yticks(range(len(rows)), [literal(row.name, 30) for row in rows])
+    names = [row.name for row in rows]
+    axes.set_yticks(range(len(rows)), [literal(among(row.name, names), 30) for row in rows])
     axes.set_ylim(len(rows) - 0.4, -0.6)
     axes.margins(x=0.08)
     if not any(row.ends for row in rows):
@@ -167,22 +172,53 @@ def _confusion(axes: Axes, terms: Terms, paired: Paired) -> None:
 
 
 def _forest(result: ManyResults) -> Figure:
-    rows = []
-    for name, one in result.comparisons.items():
-        terms, bounds = Terms(one), one.bounds
-        ends = bounds and (bounds.low * terms.factor, bounds.high * terms.factor)
-        rows.append(_Interval(name, ends, one.annotation.status == "detected"))
-    figure = blank(1.3 + (0.34 if len(rows) < 30 else 0.18) * len(rows))
+    each = list(comparisons(result).values())
+    if not any(one.bounds for one in each):
+        return _labels_of_many(result)
+    shown, terms = each if len(each) <= _MOST_DOMAINS else ranked(result)[:_MOST_DOMAINS], Terms(each[0])
+    rows = [
+        _Interval(
+            one.b.name,
+            one.bounds and (one.bounds.low * terms.factor, one.bounds.high * terms.factor),
+            one.annotation.status == "detected",
+        )
+        for one in shown
+    ]
+    measure = "the clearest class's share" if not terms.scale.ordered else literal(terms.measure, 40)
+    scale = f"Gap in {measure}, in {terms.unit} ({terms.interval}s)"
+    figure, axes = _of_domains(
+        rows, len(each), f"Each domain's grading against {literal(terms.a, 30)}", scale
+    )
+    for at, one in enumerate(shown):
+        ink, place = INK if rows[at].found else MUTED, axes.get_yaxis_transform()
+        words = textwrap.fill(literal(explained_outcome(one), 66), 36)
+        axes.text(1.02, at, words, transform=place, va="center", size=9, color=ink, gid=WIDE_ONLY)
+    return figure
+
+
+def _labels_of_many(result: ManyResults) -> Figure:
+    """Where no gap can be estimated. Of very many domains, the highest and the lowest are shown."""
+    terms, means = Terms(next(iter(result.comparisons.values()))), label_means(result)
+    order, half = sorted(means, key=lambda name: -means[name].value), _MOST_DOMAINS // 2
+    shown = order if len(order) <= _MOST_DOMAINS else order[:half] + order[-half:]
+    rows = [_Interval(name, (means[name].low, means[name].high)) for name in shown]
+    measure = (
+        terms.average if terms.scale.ordered else f"the share of {terms.quoted(commonest_class(result))}"
+    )
+    figure, axes = _of_domains(rows, len(means), "Each domain's labels", literal(raised(measure), 50))
+    axes.lines[0].remove()  # zero is nothing special here
+    axes.plot([means[name].value for name in shown], range(len(shown)), "o", color=INK)
+    axes.relim()
+    axes.autoscale(axis="x")
+    if not terms.scale.numeric:
+        axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    return figure
+
+
+def _of_domains(rows: list[_Interval], total: int, title: str, scale: str) -> tuple[Figure, Axes]:
+    figure = blank(1.3 + 0.34 * len(rows))
     axes = figure.add_subplot()
     _intervals(axes, rows)
-    axes.xaxis.set_major_locator(
-        MaxNLocator(7) if any(row.ends for row in rows) else axes.xaxis.get_major_locator()
-    )
-    measure = "the clearest class's share" if not terms.scale.ordered else literal(terms.measure, 40)
-    scale = f"Gap in {measure}, in {terms.unit} ({confidence(one.confidence_level)} intervals)"
-    dress(axes, f"Each domain's grading against {literal(terms.a, 40)}", scale)
-    for at, one in enumerate(result.comparisons.values()):
-        ink = INK if rows[at].found else MUTED
-        place = axes.get_yaxis_transform()
-        axes.text(1.02, at, outcome(one), transform=place, va="center", size=9, color=ink, gid=WIDE_ONLY)
-    return figure
+    axes.tick_params(axis="x", labeltop=len(rows) > _MOST_LEVELS)
+    dress(axes, title + f" ({len(rows)} of {total} shown)" * (len(rows) < total), scale)
+    return figure, axes

@@ -9,6 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import FixedLocator, MaxNLocator
 
+from annoshift.util.words import width
+
 WIDE_ONLY = "wide-only"  # the `gid` of a note that a phone has no room for
 
 # In inches. A screen of 390 pixels shows the width at about its own size.
@@ -31,7 +33,8 @@ def rearrange(figure: Figure) -> None:
     for artist in figure.findobj(lambda artist: artist.get_gid() == WIDE_ONLY):
         artist.set_visible(False)
     figure.set_size_inches(_WIDTH, height)
-    figure.draw_without_rendering()  # titles wrap to the room that this first layout leaves them
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)  # titles wrap to the room that this first layout leaves them
 
 
 def _stack(holder: Figure | SubFigure) -> float:
@@ -48,7 +51,7 @@ def _stack(holder: Figure | SubFigure) -> float:
     grid = holder.add_gridspec(len(heights) or 1, columns, height_ratios=heights or None, hspace=0.04)
     for at, axes in enumerate(pictures):
         axes.set_subplotspec(grid[at])
-        axes.set_xlabel(textwrap.fill(axes.get_xlabel(), 13), size=9)
+        axes.set_xlabel("\n".join(_lines(axes.get_xlabel(), 13)), size=9)
     for row, twins in enumerate(plots.values(), rows):
         for axes in twins:
             axes.set_subplotspec(grid[row, :])
@@ -59,7 +62,7 @@ def _narrowed(axes: Axes) -> float:
     """Fit a plot's labels to the width, and return the height that it then needs."""
     height = min(axes.bbox.height / axes.figure.dpi, _TALLEST_PLOT)
     if isinstance(axes.yaxis.get_major_locator(), FixedLocator) and len(axes.get_yticks()):
-        names = [textwrap.wrap(label.get_text(), _LABEL_LETTERS) for label in axes.get_yticklabels()]
+        names = [_lines(label.get_text(), _LABEL_LETTERS) for label in axes.get_yticklabels()]
         axes.set_yticks(axes.get_yticks(), ["\n".join(lines) for lines in names])
         axes.tick_params(axis="y", labelleft=True)
         height = max(height, (len(names) + 0.5) * (_LINE * max(map(len, names)) + 0.04))
@@ -70,3 +73,10 @@ def _narrowed(axes: Axes) -> float:
         axes.tick_params(axis="x", labelrotation=90)
         height += _LETTER * longest
     return height
+
+
+def _lines(text: str, letters: int) -> list[str]:
+    """A shortened name may break where it was cut."""
+    letters = letters * len(text) // max(width(text), 1)
+    lines = textwrap.wrap(text.replace("...", "... "), max(letters, 1))
+    return [line.replace("... ", "...") for line in lines]

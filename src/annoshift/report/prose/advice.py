@@ -3,14 +3,24 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from annoshift.core.result import ManyResults, Result
 from annoshift.core.rules import critical
 from annoshift.report.prose import repeat
 from annoshift.report.prose.certainty import tolerated
-from annoshift.report.prose.terms import Terms, correction, fixed, in_places, names, opposed
+from annoshift.report.prose.shortage import shortages
+from annoshift.report.prose.terms import (
+    Terms,
+    comparisons,
+    correction,
+    fixed,
+    in_places,
+    names,
+    opposed,
+    raised,
+)
 from annoshift.util.words import count
 
 Step = tuple[str, str]  # what to do, and its command if it has one
@@ -20,6 +30,9 @@ _CHANCE_DISAGREEMENT = 0.2  # like graders differ on this share of the cases wit
 _GRADER_NOISE = 0.4  # or, for a continuous label, the SD of their difference, in SDs of the label
 _POWER = (1.96 + 0.84) ** 2  # finds a gap four times in five
 _MOST_DOMAINS = 3
+_NAME_A_REFERENCE = (
+    "name a domain that you trust with --reference, whose graders can then re-read the others' cases"
+)
 
 
 @dataclass(frozen=True)
@@ -27,15 +40,17 @@ class _Advice:
     action: str = ""  # short of re-reading
     aligning: bool = False  # `annoshift align` does it
     why_reread: str = ""
+    detail: str = ""  # follows the action, where there is room
 
 
-def next_step(result: Result) -> str:
-    advice, sentences = _advise(result), []
+def next_step(result: Result, *, detailed: bool = True) -> str:
+    advice, sentences, runs = _advise(result), [], not _pooled(result)
     if advice.action:
-        sentences.append(advice.action + " (`annoshift align`)" * advice.aligning)
+        align = " (`annoshift align`)" * (advice.aligning and runs)
+        sentences.append(advice.action + advice.detail * detailed + align)
     if advice.why_reread:
-        sentences.append(f"{advice.why_reread}, {_ask(result)} (`annoshift reread`)")
-    return ". ".join([sentences[0], *map(_raised, sentences[1:])])
+        sentences.append(f"{advice.why_reread}, {_ask(result)}" + " (`annoshift reread`)" * runs)
+    return ". ".join([sentences[0], *map(raised, sentences[1:])])
 
 
 def steps(result: Result) -> list[Step]:
@@ -44,16 +59,21 @@ def steps(result: Result) -> list[Step]:
         found.append((f"Use the inputs together only after {correction(result.harmonised, 20)}.", ""))
     if advice.action:
         found.append(
-            (f"{_raised(advice.action)}.", _remedy_command(result, "align") if advice.aligning else "")
+            (
+                f"{raised(advice.action)}{advice.detail}.",
+                _remedy_command(result, "align") if advice.aligning else "",
+            )
         )
     if advice.why_reread:
-        text = f"{_raised(advice.why_reread)}, {_ask(result)}. This draws them, and writes a blind worksheet."
+        text = f"{raised(advice.why_reread)}, {_ask(result)}."
+        text += " This draws them, and writes a blind worksheet." * (not _pooled(result))
         found.append((text, reread_command(result)))
     return found
 
 
-def _raised(text: str) -> str:
-    return text[0].upper() + text[1:]
+def _pooled(result: Result) -> bool:
+    """The other domains together have no graders to ask, and no one scale."""
+    return result.origin is not None and result.origin.pooled
 
 
 def can_align(result: Result) -> bool:
@@ -70,7 +90,7 @@ def _miscoded(result: Result) -> bool:
 
 def _advise(result: Result) -> _Advice:
     final = result.harmonised or result
-    terms, reread = Terms(final), result.reread
+    terms, reread = Terms(replace(final, origin=result.origin)), result.reread
     advice = _for_gap(terms) if final.annotation.status == "detected" else _for_no_gap(terms)
     if result.harmonised and final.verdict == "no_shift":
         advice = _Advice(f"pool only after {correction(final)}, and if {tolerated(terms)}")
@@ -78,8 +98,8 @@ def _advise(result: Result) -> _Advice:
         advice = _Advice("find out why one is closer to the reference standard, before pooling")
     settled = reread is not None and (reread.outcome != "open" or not _rereads_needed(result))
     if final.evidence.paired or settled or (advice.action and result.b.groups < result.rules.min_class_rows):
-        return _Advice(advice.action or _failing_that(final), advice.aligning)
-    return _Advice(advice.action, advice.aligning, "to settle it" if reread else advice.why_reread)
+        return replace(advice, action=advice.action or _failing_that(final), why_reread="")
+    return replace(advice, why_reread="to settle it") if reread else advice
 
 
 def _failing_that(result: Result) -> str:
@@ -98,6 +118,8 @@ def _for_gap(terms: Terms) -> _Advice:
     action = f"agree on {terms.scale.to_agree_on} before pooling"
     if result.evidence.paired:
         return _Advice(action)
+    if _pooled(result):
+        return _Advice(action, why_reread="to confirm")
     both = result.verdict == "prevalence_and_annotation"
     action += f", or put the labels on the scale of {terms.a}" + " and reweight for case mix" * both
     return _Advice(action, True, "to confirm the gap and its size" if both else "to confirm")
@@ -117,10 +139,12 @@ def _for_no_gap(terms: Terms) -> _Advice:
     if result.verdict == "no_shift":
         return _Advice(f"nothing here speaks against pooling, if {tolerated(terms)}")
     if result.verdict == "prevalence":
-        reweight = f"reweight {terms.b} to the case mix of {terms.a}{_weights(terms)}"
+        reweight = f"reweight {terms.b} to the case mix of {terms.a}"
         if result.undecided:
-            return _Advice(f"don't pool yet. For one case mix, {reweight}", True, "to settle it")
-        return _Advice(f"pool if {tolerated(terms)}, and {reweight}", True)
+            return _Advice(
+                f"don't pool yet. For one case mix, {reweight}", True, "to settle it", _weights(terms)
+            )
+        return _Advice(f"pool if {tolerated(terms)}, and {reweight}", True, detail=_weights(terms))
     if result.evidence.paired and result.verdict == "acquisition":
         return _Advice("find out why the same cases have other measurements, before you pool the inputs")
     if result.evidence.paired:
@@ -138,6 +162,8 @@ def _for_doubt(terms: Terms) -> str:
         return ""
     if result.reason == "few_rows" and terms.scale.unit == "grades":
         return "add cases, or merge grades with --cut"
+    if result.reason == "few_rows" and (lacking := shortages(terms)):
+        return f"add cases to {names(one.domain for one in lacking)}"
     if result.reason == "weak_model":
         return "add inputs that show severity, or a better model's output (--score)"
     return "add cases" * _more_cases_help(result)
@@ -166,6 +192,8 @@ def _weights(terms: Terms) -> str:
 
 
 def _ask(result: Result) -> str:
+    if _pooled(result):
+        return _NAME_A_REFERENCE
     terms, cases = Terms(result), count(_rereads_needed(result), "more case" if result.reread else "case")
     ask = f"have {terms.a} re-read {cases} of {terms.b}"
     if (needed := rereads_to_settle(result)) is None:
@@ -240,7 +268,7 @@ def diagnose_command(result: Result, **changes: Any) -> str:
 
 
 def next_step_of_many(result: ManyResults) -> str:
-    ones = result.comparisons.values()
+    ones = comparisons(result).values()
     found = [one for one in ones if one.annotation.status == "detected"]
     if len(found) > 1 and result.reference is None:
         return (
@@ -259,9 +287,7 @@ def next_step_of_many(result: ManyResults) -> str:
     if all(one.verdict == "no_shift" or _more_cases_help(one) for one in ones):
         return "add cases, or merge small domains"
     if result.reference is None:
-        return (
-            "name a domain that you trust with --reference, whose graders can then re-read the others' cases"
-        )
+        return _NAME_A_REFERENCE
     if unsettled := [Terms(one).b for one in ones if _advise(one).why_reread]:
         return (
             f"to settle it, have {Terms(next(iter(ones))).a} re-read cases of {names(unsettled)} "
@@ -273,7 +299,7 @@ def next_step_of_many(result: ManyResults) -> str:
 def steps_of_many(result: ManyResults) -> list[Step]:
     """For the few domains that most need it."""
     ranked = sorted(
-        result.comparisons.values(),
+        comparisons(result).values(),
         key=lambda one: ("detected", "not_identifiable", "not_detected").index(one.annotation.status),
     )
     each = [

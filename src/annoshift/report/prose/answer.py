@@ -2,24 +2,13 @@
 
 from __future__ import annotations
 
-from annoshift.core.evidence import Estimate
 from annoshift.core.result import ManyResults, Result
-from annoshift.report.prose import certainty, rereads, scanner
+from annoshift.report.prose import certainty, differences, rereads, scanner
 from annoshift.report.prose.advice import next_step
 from annoshift.report.prose.many import answer_of_many
-from annoshift.report.prose.terms import (
-    Terms,
-    claimed_beside_inputs,
-    correction,
-    fixed,
-    in_places,
-    lowered,
-    names,
-    opposed,
-    percent,
-    with_interval,
-)
-from annoshift.util.words import count, listing, quote
+from annoshift.report.prose.shortage import too_few
+from annoshift.report.prose.terms import Terms, claimed_beside_inputs, correction, fixed, lowered, percent
+from annoshift.util.words import count, listing
 
 _MOST_LINES = 6
 _ALIKE_SDS = 0.25  # the case mix "looks alike" if the interval of severity's shift stays within this
@@ -32,13 +21,13 @@ def answer(result: Result | ManyResults) -> list[str]:
     first, final = Terms(result), Terms(result.harmonised or result)
     doubt = rereads.of_reread(result) or caveat(final)
     if result.harmonised:
-        opening = [headline(first), f"{scanner.after(result)} {lowered(headline(final))}", _size(final)]
-        details = [" ".join(filter(None, [_where(final), _two_readings(first)]))]
+        opening = [headline(first), f"{scanner.after(result)} {lowered(headline(final))}", size_of_gap(final)]
+        details = [" ".join(filter(None, [differences.where(final), _two_readings(first)]))]
     else:
-        opening = [headline(final), _size(final)]
+        opening = [headline(final), size_of_gap(final)]
         supposing = "" if result.annotation.basis == "reread" else scanner.conditional(result)
         inputs = " ".join(filter(None, [scanner.failure(result) or _inputs(final), _two_readings(first)]))
-        details = [_where(final), inputs, supposing]
+        details = [differences.where(final), inputs, supposing]
     closing = [*filter(None, [doubt, rereads.of_standard(result)]), f"Next: {next_step(result)}."]
     return [*opening, *filter(None, details)][: _MOST_LINES - len(closing)] + closing
 
@@ -46,21 +35,22 @@ def answer(result: Result | ManyResults) -> list[str]:
 def headline(terms: Terms) -> str:
     result, a, b = terms.result, terms.a, terms.b
     if result.verdict == "inconclusive":
-        return f"Inconclusive: {_why_inconclusive(terms)}."
+        return f"Inconclusive: {differences.why_inconclusive(terms)}."
     match result.verdict:
         case "no_shift":
-            cause, sign = (
-                "no",
-                f"{b} and {a} label alike" + " on average" * (result.annotation.basis != "model"),
-            )
+            cause, sign = "no", differences.agreement(terms)
         case "annotation":
-            cause, sign = "annotation", _grading(terms)
+            cause, sign = "annotation", differences.grading(terms)
         case "prevalence":
-            cause, sign = "prevalence", f"{b} has {_case_mix(terms)} than {a}"
+            cause, sign = "prevalence", f"{b} has {differences.case_mix(terms)} than {a}"
         case "prevalence_and_annotation":
-            cause, sign = "prevalence and annotation", f"the case mix differs, and {_grading(terms)}"
+            cause, sign = (
+                "prevalence and annotation",
+                f"the case mix differs, and {differences.grading(terms)}",
+            )
         case _ if claimed_beside_inputs(result):
-            return f"Consistent with annotation shift, although the inputs differ too: {_grading(terms)}."
+            sign = differences.grading(terms)
+            return f"Consistent with annotation shift, although the inputs differ too: {sign}."
         case _ if result.evidence.paired:
             cause, sign = "acquisition", f"the same cases have other measurements in {b} than in {a}"
         case _ if words := scanner.difference(result):
@@ -75,89 +65,13 @@ def headline(terms: Terms) -> str:
     return f"Consistent with {cause} shift: {sign}."
 
 
-def _grading(terms: Terms) -> str:
-    evidence, a, b = terms.result.evidence, terms.a, terms.b
-    severity, kind = evidence.severity, terms.result.annotation.kind
-    if kind in ("higher", "lower"):
-        where = ", on part of the scale" if in_places(terms.result) else ""
-        return f"{b} {terms.grades(kind)} than {a} {'does' if evidence.paired else 'would'}{where}"
-    if kind == "noisier":
-        worse, better = (a, b) if severity and severity.noisier == "a" else (b, a)
-        return f"{worse} labels less consistently than {better}"
-    if not terms.scale.ordered:
-        return f"{b} uses the classes differently from {a}"
-    if opposed(terms.result):
-        return f"the labels of {b} run opposite to those of {a}"
-    return f"{b} grades higher than {a} on one part of the scale, and lower on another"
-
-
-def _case_mix(terms: Terms) -> str:
-    severity, reread = terms.result.evidence.severity, terms.result.reread
-    if reread and reread.case_mix and reread.mix_differs:
-        return _more_cases(terms, up=reread.case_mix.value > 0)
-    if severity is None or not terms.scale.ordered:
-        return "more cases of some classes, and fewer of others,"
-    spread = f"a {'wider' if severity.log_spread.value > 0 else 'narrower'} range of severity"
-    if not severity.mean_moved:
-        return spread if severity.spread_moved else "other kinds of patient"
-    mean = _more_cases(terms, up=severity.mean_shift.value > 0)
-    return f"{mean}, and {spread}," if severity.spread_moved else mean
-
-
-def _more_cases(terms: Terms, *, up: bool) -> str:
-    if terms.scale.yes_no:
-        return f"{'more' if up else 'fewer'} cases that look {terms.positive}"
-    return f"more cases from the {'high' if up else 'low'} end of the scale"
-
-
-_INCONCLUSIVE = {
-    "few_rows": "too few cases to compare how {a} and {b} label",
-    "weak_model": "{source} the labels of {a} too poorly to tell grading from case mix",
-    "labels_or_inputs_noisier": "labels and inputs agree less well in {worse}, and either could be at fault",
-    "too_wide": "no difference in grading between {b} and {a} is shown, but one that matters isn't ruled out",
-    "shares_unexplained": "the labels of {b} and {a} differ, but whether by grading or case mix is unclear",
-    "gap_without_shares": "severity seems to differ between {b} and {a} by more than their labels bear out",
-    "gap_with_spread": "the range of severity differs too much between {b} and {a} to compare their grading",
-}
-
-
-def _why_inconclusive(terms: Terms) -> str:
-    evidence, reread = terms.result.evidence, terms.result.reread
-    if (
-        reread
-        and terms.result.annotation.basis == "reread"
-        and terms.result.reason != "labels_or_inputs_noisier"
-    ):
-        rest = (
-            "whether case mix or measuring differs is unclear"
-            if reread.narrow
-            else "one that matters isn't ruled out"
-        )
-        return f"the re-reads show no labelling gap between {terms.b} and {terms.a}, but {rest}"
-    wording = _INCONCLUSIVE.get(terms.result.reason or "", "the evidence on {b} and {a} fits several causes")
-    return wording.format(
-        a=terms.a,
-        b=terms.b,
-        worse=terms.a if evidence.severity and evidence.severity.noisier == "a" else terms.b,
-        source="the inputs predict" if _weak_auroc(terms.result) else "the score predicts",
-    )
-
-
-def _weak_auroc(result: Result) -> Estimate | None:
-    """That of our own model on A, unless it is good: then the user's score is what failed."""
-    transfer = result.evidence.transfer
-    auroc = transfer.a_to_a.auroc if result.evidence.inputs and transfer and transfer.a_to_a else None
-    return auroc if auroc and auroc.low < result.rules.min_auroc else None
-
-
-def _size(terms: Terms) -> str:
+def size_of_gap(terms: Terms) -> str:
     annotation, labels = terms.result.annotation, terms.result.evidence.labels
     if (bounds := terms.result.bounds) is None:
         if labels.difference is None:
             return "Whether they label alike can't be told from these data."
         means = f"{terms.mean(labels.mean_b)} in {terms.b} and {terms.mean(labels.mean_a)} in {terms.a}"
-        measure = "the share of positives" if terms.measure == "positives" else terms.measure
-        return f"Whether they grade alike can't be told from these data; {measure} is {means}."
+        return f"Whether they grade alike can't be told from these data; {terms.average} is {means}."
     (low, high), gap, interval = bounds, terms.span(*bounds), f"({terms.interval})"
     if annotation.status != "detected":
         if annotation.status == "not_identifiable":
@@ -167,61 +81,16 @@ def _size(terms: Terms) -> str:
         elif terms.result.undecided:
             line = f"No labelling gap is shown, but one of {gap} in {terms.measure} is not ruled out"
         else:
-            line = f"Any labelling gap in {terms.measure} is small: {gap}"
-        return f"{line} {interval}. {certainty.ruled_out(terms)}".rstrip()
-    difference = labels.difference.value if labels.difference else 0.0
+            line = f"Any labelling gap in {terms.measure} is {terms.small}: {gap}"
+        rest = (
+            certainty.ruled_out(terms),
+            "" if terms.result.undecided else differences.open_boundaries(terms),
+        )
+        return " ".join(filter(None, [f"{line} {interval}.", *rest]))
     if low <= 0 <= high:
         return f"The net gap in {terms.measure}, {terms.b} minus {terms.a}, is {gap} {interval}."
-    # Bounds with an allowance reach well past the labels' difference, and don't read as a part of it.
-    allowance = terms.result.evidence.allowance
-    reach = (max if allowance and allowance.needed else min)(abs(low), abs(high))
-    if terms.result.evidence.paired or low * difference <= 0 or reach > abs(difference):
-        return f"The labelling gap in {terms.measure}, {terms.b} minus {terms.a}, is {gap} {interval}."
-    size = terms.amount(abs(difference), signed=False)
-    share = terms.ends(*sorted((abs(low), abs(high))), signed=False)
-    if terms.scale.yes_no:
-        return (
-            f"Of the {size}-point difference in {terms.measure}, {share} points come from grading {interval}."
-        )
-    return f"Of the difference of {size} in {terms.measure}, {share} comes from grading {interval}."
-
-
-def _where(terms: Terms) -> str:
-    """The boundaries or classes on which the domains differ."""
-    annotation, a, b = terms.result.annotation, terms.a, terms.b
-    if annotation.status != "detected" or not annotation.parts:
-        return ""
-    if annotation.exchanged:
-        return _exchanged(annotation.exchanged, a, b)
-    if annotation.kind == "noisier" or opposed(terms.result):
-        return ""
-    higher, lower = (
-        [terms.part(part) for part in annotation.parts if part.gap and part.gap.found == way]
-        for way in ("higher", "lower")
-    )
-    if not terms.scale.ordered:
-        uses = [f"{names(own, 3)} {often} often" for own, often in ((higher, "more"), (lower, "less")) if own]
-        return f"For like cases, {b} says {', and '.join(uses)}." if uses else ""
-    if higher and lower:
-        return f"They differ on {names(higher, 3)} ({b} higher), and on {names(lower, 3)} ({b} lower)."
-    if not terms.scale.discrete:
-        return ""
-    if not higher and not lower:
-        return "The gap is spread over the scale: no single boundary shows it alone."
-    others = [part.gap for part in annotation.parts if not (part.gap and part.gap.found)]
-    if not others:
-        return "They differ at every boundary between grades."
-    hedge = "" if all(gap and gap.narrow for gap in others) else " as far as these cases show"
-    return f"They differ on {names(higher or lower)}, and agree elsewhere{hedge}."
-
-
-def _exchanged(pairs: tuple[tuple[str, str], ...], a: str, b: str) -> str:
-    swapped = [f"{quote(x)} with {quote(y)}" for x, y in pairs if (y, x) in pairs and x < y]
-    moved = [f"{quote(y)} where {a} would say {quote(x)}" for x, y in pairs if (y, x) not in pairs]
-    doings = [
-        f"{verb} {names(own, 2)}" for verb, own in (("exchanges", swapped), ("often says", moved)) if own
-    ]
-    return f"For like cases, {b} {', and '.join(doings)}."
+    line = f"The labelling gap in {terms.measure}, {terms.b} minus {terms.a}, is {gap} {interval}."
+    return f"{line} {certainty.beside_the_whole(terms)}".rstrip()
 
 
 def _inputs(terms: Terms) -> str:
@@ -229,37 +98,35 @@ def _inputs(terms: Terms) -> str:
     inputs, severity, paired = result.evidence.inputs, result.evidence.severity, result.evidence.paired
     if paired:
         name = terms.scale.agreement[0]
-        agreement = f": {name} {fixed(paired.kappa.value, 2)}" if paired.kappa else ""
+        agreement = (
+            f": {name} {fixed(paired.kappa.value, 2)}, where 1 is full agreement" if paired.kappa else ""
+        )
         return f"Both labelled the same {count(paired.cases, 'case')}{agreement}."
     if inputs is None:
         return "Acquisition wasn't checked: there are scores, but no inputs." if severity else ""
-    classifier = f"(domain classifier {percent(inputs.accuracy.value)})"
     if inputs.unexplained:
-        culprits = [column.name for column in result.columns if column.unexplained]
-        where = f", most in {listing(culprits[:3])}" if culprits else ""
+        where = differences.most_in(terms)
         vouched = " You vouch for the instruments, so the patients do." * result.evidence.same_instruments
-        return f"The inputs differ by more than severity explains {classifier}{where}.{vouched}"
+        return f"The inputs differ by more than severity explains{where}.{vouched}"
     if severity is None:
         return ""
     if result.reread and result.reread.conflict and result.reason != "score_offset":
-        return f"The inputs {classifier} suggested another gap, so they may be measured differently too."
+        return "The inputs suggested another gap, so they may be measured differently too."
     if result.reread and result.reread.verdict_before != result.verdict:
         return ""
     if result.reason == "score_offset":
-        return f"The inputs suggest another case mix {classifier}, yet the label shares are the same."
+        return "The inputs suggest another case mix, yet the label shares are the same."
     if declared := [column.name for column in result.columns if column.case_mix]:
-        return (
-            f"The inputs differ {classifier}, but no more than severity and {listing(declared, 3)} explain."
-        )
+        return f"The inputs differ, but no more than severity and {listing(declared, 3)} explain."
     if severity.mean_moved or severity.spread_moved:
-        return f"The inputs differ no more than a different case mix explains {classifier}."
+        return "The inputs differ no more than a different case mix explains."
     if max(-severity.mean_shift.low, severity.mean_shift.high) > _ALIKE_SDS:
-        return f"The inputs differ little {classifier}, but a change of case mix isn't ruled out."
+        return "The inputs differ little, but a change of case mix isn't ruled out."
     if inputs.accuracy.low > 0.55 or (result.evidence.allowance and result.evidence.allowance.size):
-        return f"The inputs differ somewhat {classifier}, but the case mix looks alike."
+        return "The inputs differ somewhat, but the case mix looks alike."
     if inputs.accuracy.high > 0.6:
-        return f"No difference is shown in the inputs {classifier}, or in the case mix."
-    return f"The inputs look alike {classifier}, and so does the case mix."
+        return "No difference is shown in the inputs or in the case mix."
+    return "The inputs look alike, and so does the case mix."
 
 
 def caveat(terms: Terms) -> str:
@@ -269,22 +136,12 @@ def caveat(terms: Terms) -> str:
         return f"{erasing(terms)} {certainty.unrecorded_cause(terms)}".rstrip()
     if result.annotation.status == "detected":
         return certainty.unrecorded_cause(terms)
-    if result.reason == "weak_model" and (auroc := _weak_auroc(result)):
-        return f"The model of {terms.a} has an AUROC of {with_interval(auroc)}, where chance is 0.50."
-    if result.reason == "few_rows":
-        least, unit = result.rules.min_class_rows, "patient" if terms.grouped else "case"
-        if result.evidence.paired:
-            return f"That is {count(result.a.groups, unit)}, and it takes {least}."
-        low, high = (
-            ("with one class", "without")
-            if not terms.scale.ordered
-            else ("with a low label", "with a high one")
+    if result.reason == "weak_model" and (auroc := differences.weak_auroc(result)):
+        return (
+            f"Given two cases with different labels, the model of {terms.a} tells which is "
+            f"which {percent(auroc.value)} of the time; guessing gives 50%."
         )
-        if terms.scale.yes_no:
-            low, high = f"called {terms.positive}", "not"
-        sizes = f"{terms.a} has {count(result.a.groups, unit)} and {terms.b} has {result.b.groups:,}"
-        return f"{sizes}; each needs {least} {low}, and as many {high}."
-    return ""
+    return too_few(terms) if result.reason == "few_rows" else ""
 
 
 def may_describe_patients(result: Result) -> list[str]:

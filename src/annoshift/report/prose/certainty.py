@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from annoshift.report.prose.terms import Terms, fixed, short
-from annoshift.util.words import quote
+from annoshift.report.prose.terms import Terms, fixed
+from annoshift.util.words import among, quote
 
 _FAR = 10.0  # SDs: a larger shift isn't spelled out
 
@@ -21,6 +21,22 @@ def ruled_out(terms: Terms) -> str:
     return f"Grading explains {f'at most {part}' if most > 0 else 'none'} of {difference}."
 
 
+def beside_the_whole(terms: Terms) -> str:
+    """A gap that is shown, against the labels' whole difference. It is called a part only if it is one."""
+    bounds, whole = terms.result.bounds, terms.result.evidence.labels.difference
+    if bounds is None or whole is None or terms.result.evidence.paired:
+        return ""
+    least, most = sorted(map(abs, bounds))
+    size = abs(whole.value)
+    difference = f"the {terms.amount(size, signed=False)} {terms.unit} between their labels"
+    if bounds.low * whole.value <= 0:
+        other = f"{terms.amount(whole.value)} {terms.unit}"
+        return f"Their labels differ by {other} in all, so case mix or chance hides the gap."
+    if least > size:
+        return f"That is more than {difference}, so case mix or chance hides some of it."
+    return f"That {'could be all' if most >= size else 'is part'} of {difference}."
+
+
 def unrecorded_cause(terms: Terms) -> str:
     """How strong a cause that nobody recorded would have to be, to erase a gap that a model found."""
     found, annotation = terms.result.evidence.robustness, terms.result.annotation
@@ -30,8 +46,9 @@ def unrecorded_cause(terms: Terms) -> str:
     if found.strongest is None or found.most_different is None:
         like, seen = "the severity score", "that score differs by"
     else:
-        like = f"your strongest input, {quote(short(found.strongest))},"
-        seen = f"the most that an input differs is {quote(short(found.most_different))}, by"
+        both = found.strongest, found.most_different
+        like = f"your strongest input, {quote(among(found.strongest, both))},"
+        seen = f"the most that an input differs is {quote(among(found.most_different, both))}, by"
     return (
         f"To erase the gap, an unrecorded cause as strong as {like} would have to differ by {needed} SD "
         f"between the two; {seen} {fixed(found.largest_shift, 2)} SD."

@@ -64,8 +64,7 @@ def _of_inputs(terms: Terms) -> list[str]:
         )
     if result.harmonised and result.scanner:
         found.append(
-            "The images may still differ in a way that the match missed, and that the domain classifier "
-            "can't see in this many cases."
+            "The images may still differ in a way that the match missed, and that this many cases can't show."
         )
     elif result.harmonised:
         found.append(
@@ -121,7 +120,7 @@ def _of_pairs(terms: Terms) -> list[str]:
         return [
             "The two may have seen different things: other images of the case, or the case at another time."
         ]
-    return ["They may disagree on many single cases, in ways that cancel out. Kappa shows how far."]
+    return ["They may disagree on many single cases, in ways that cancel out. See their agreement."]
 
 
 def _of_rereads(terms: Terms) -> list[str]:

@@ -24,6 +24,11 @@ _LABEL_NOTES = {
 
 def command(settings: Mapping[str, Any], files: Sequence[str], verb: str = "diagnose") -> str:
     words = ["annoshift", verb, *(f"./{file}" if file.startswith("-") else file for file in files)]
+    return f"{shlex.join(words)} {flags(settings)}".rstrip()
+
+
+def flags(settings: Mapping[str, Any]) -> str:
+    words = []
     for name, value in _changed(settings).items():
         option = OPTIONS.get(name)  # or else a flag of the command itself
         flag = option.flag if option else f"--{name}"

@@ -11,8 +11,11 @@ from annoshift.core.raters import RaterResults
 from annoshift.core.result import Column, ManyResults, Result
 from annoshift.core.scale import BINARY
 from annoshift.report.prose.certainty import allowed_for
+from annoshift.report.prose.differences import leading_columns
+from annoshift.report.prose.shortage import shortages
 from annoshift.report.prose.terms import (
     Terms,
+    comparisons,
     correction,
     fixed,
     outcome,
@@ -24,7 +27,19 @@ from annoshift.report.prose.terms import (
 )
 from annoshift.util.words import quote
 
+AUROC = (
+    "AUROC is how often a model ranks two cases that differ in the right order: 0.5 is chance, 1 is perfect."
+)
 _MOST_IN_CONFUSION = 12
+_WHY = {  # a comparison is inconclusive
+    "few_rows": "too few cases",
+    "weak_model": "labels hard to predict",
+    "labels_or_inputs_noisier": "noisier labels or inputs",
+    "too_wide": "interval too wide",
+    "shares_unexplained": "grading or case mix",
+    "gap_without_shares": "grading or an offset",
+    "gap_with_spread": "another range of severity",
+}
 _MOST_GUESSES, _LONGEST_GUESS = 12, 300
 
 
@@ -63,10 +78,17 @@ def split(terms: Terms) -> Table | None:
         grading = terms.span(*bounds)
         mix = terms.span(*rest)
         note += (
-            f"The part from grading is the labelling gap: the labels of {terms.b}, minus those that "
+            f"What comes from grading is the labelling gap: the labels of {terms.b}, minus those that "
             f"{terms.a} would give to the same cases ({terms.interval}). The rest is case mix, or chance. "
             f"{allowed_for(terms)}"
         ).rstrip()
+    if (
+        rest
+        and bounds
+        and not evidence.paired
+        and min(end * difference.value for end in (*bounds, *rest)) < 0
+    ):
+        note += " Grading and case mix can pull opposite ways, so either may exceed the whole."
     rows: list[tuple[str, ...]] = [("In all", whole), ("From grading", grading), ("From case mix", mix)]
     return Table(f"The difference in {terms.measure}", (), rows, note)
 
@@ -101,7 +123,10 @@ def _reading(terms: Terms, gap: Gap | None) -> str:
     if gap is None:
         return "too rare to tell"
     if gap.found is None:
-        return "they agree" if gap.narrow else "no gap shown"
+        if not gap.narrow:
+            return "can't be told"
+        lenient = not terms.scale.ordered and terms.result.declared.tolerance is not None
+        return terms.small if lenient else "they agree"
     if not terms.scale.ordered:
         return f"{terms.b} says it {'more' if gap.found == 'higher' else 'less'} often"
     return f"{terms.b} grades {gap.found}"
@@ -136,7 +161,8 @@ def inputs(terms: Terms) -> Table:
         rows += [("Domain classifier: accuracy", share_with_interval(found.accuracy))]
         rows += [("Domain classifier: AUROC", with_interval(found.auroc))]
         note = (
-            "A classifier guesses each case's domain from its inputs. An accuracy of 50% means that it can't."
+            "The domain classifier is a model that guesses each case's domain from its inputs. An accuracy "
+            f"of 50% means that it can't. {AUROC}"
         )
     if found and found.linear_accuracy:
         rows += [("A linear one: accuracy", share_with_interval(found.linear_accuracy))]
@@ -157,7 +183,7 @@ def labels(terms: Terms) -> Table:
     if terms.grouped:
         rows += [("Patients", f"{result.a.groups:,}", f"{result.b.groups:,}")]
     for level in result.scale.levels:
-        name = terms.level(level) if result.scale == BINARY else f"Label {short(level, 30)}"
+        name = terms.level(level) if result.scale == BINARY else f"Label {terms.level(level, 30)}"
         rows += [(name, share_with_interval(found.a.get(level)), share_with_interval(found.b.get(level)))]
     if terms.scale.numeric:
         rows += [("Mean", terms.mean(found.mean_a, interval=True), terms.mean(found.mean_b, interval=True))]
@@ -190,15 +216,19 @@ def transfer(terms: Terms) -> Table | None:
         name for name in cells[0] if name in ("model of", "on") or any(row[name] != "-" for row in cells)
     )
     note = "Each domain's model, on cases that it wasn't trained on. "
+    note += f"{AUROC} " * ("AUROC" in head)
+    if terms.scale.agreement[0] in head:
+        note += f"{terms.scale.agreement[1]} is 1 for full agreement, and 0 for chance. "
     if not terms.scale.ordered:
         note += "Unordered classes have no net direction."
     else:
         note += "Net direction is the share that it grades too high minus the share too low, in points."
+        note += " At home means on the model's own domain."
     if found.reverses is not None:
         note += (
-            " It reverses between the two directions, as grading, case mix or an offset can each make it do."
+            " Net direction reverses between the two models, as grading, case mix or an offset can make it."
             if found.reverses
-            else " It doesn't reverse between the two directions."
+            else " Net direction doesn't reverse between the two models."
         )
     rows = [tuple(row[name] for name in head) for row in cells]
     extra = tuple(at for at, name in enumerate(head) if name in ("balanced accuracy", "net, minus at home"))
@@ -214,14 +244,23 @@ def _points(estimate: Estimate | None) -> str:
 
 
 def columns(terms: Terms) -> Table | None:
-    if not terms.result.columns:
+    """The few that matter, and any that a correction left out."""
+    result = terms.result
+    if not result.columns:
         return None
+    done = result.harmonised and result.harmonised.correction
+    shown = leading_columns(result)
+    shown += [
+        column for column in result.columns if done and column.name in done.dropped and column not in shown
+    ]
     rows: list[tuple[str, ...]] = [
-        (short(column.name, 40), fixed(column.distance, 2), _remarks(terms, column))
-        for column in terms.result.columns
+        (short(terms.column(column.name), 40), fixed(column.distance, 2), _remarks(terms, column))
+        for column in shown
     ]
     note = "A distance of 0 means the same spread of values in both domains, and 1 means no overlap."
-    return Table("Columns that differ", ("column", "distance", "remarks"), rows, note)
+    if rest := [column.distance for column in result.columns if column not in shown]:
+        note += f" The JSON lists {len(rest)} more, with a distance of at most {fixed(max(rest), 2)}."
+    return Table("The columns that differ most", ("column", "distance", "remarks"), rows, note)
 
 
 def _remarks(terms: Terms, column: Column) -> str:
@@ -261,16 +300,33 @@ def guesses(result: Result | ManyResults | RaterResults | DriftResult) -> list[s
     return lines + [f"And {more:,} more, which the JSON lists."] * (more > 0)
 
 
+def explained_outcome(result: Result) -> str:
+    """A verdict in a few words, with the reason if it is inconclusive."""
+    final = Terms(result.harmonised or result)
+    why = _WHY.get(final.result.reason or "") if final.result.verdict == "inconclusive" else None
+    if why and final.result.reason == "few_rows":
+        why = next((one.has for one in shortages(final) if one.domain == final.b), why)
+    return (
+        f"{outcome(result)}: {why}" if why and final.result.annotation.basis != "reread" else outcome(result)
+    )
+
+
 def overview(result: ManyResults) -> Table:
     """A row for each of many domains."""
     rows: list[tuple[str, ...]] = []
-    for name, one in result.comparisons.items():
+    for name, one in comparisons(result).items():
         terms = Terms(one)
         gap = terms.ends(*one.bounds) if one.bounds else "can't be told"
         if not terms.scale.ordered and one.bounds:
             gap += f" in {terms.measure}"
         rows.append(
-            (short(name, 40), f"{one.b.rows:,}", terms.mean(one.evidence.labels.mean_b), gap, outcome(one))
+            (
+                short(name, 40),
+                f"{one.b.rows:,}",
+                terms.mean(one.evidence.labels.mean_b),
+                gap,
+                explained_outcome(one),
+            )
         )
     head: tuple[str, ...] = (
         "domain",
@@ -284,7 +340,14 @@ def overview(result: ManyResults) -> Table:
         head, rows = head[:2] + head[3:], [row[:2] + row[3:] for row in rows]
     elif result.reference is not None and not one.evidence.paired:
         rows.insert(
-            0, (terms.a, f"{one.a.rows:,}", terms.mean(one.evidence.labels.mean_a), "-", "(the reference)")
+            0,
+            (
+                short(terms.a, 40),
+                f"{one.a.rows:,}",
+                terms.mean(one.evidence.labels.mean_a),
+                "-",
+                "(the reference)",
+            ),
         )
     return Table(f"Each domain against {terms.a}", head, rows, note)
 
@@ -295,7 +358,17 @@ def caption(result: Result | ManyResults) -> str:
         "Each bar spans the values that fit the data; a thick orange one marks a labelling gap that is shown."
     )
     if isinstance(result, ManyResults):
-        return f"{bars} To the right of zero, a domain grades higher."
+        if not any(one.bounds for one in result.comparisons.values()):
+            return (
+                "No labelling gap can be estimated, so these are the labels as given, with their intervals. "
+                "They can differ by case mix as well as by grading."
+            )
+        way = (
+            "grades higher"
+            if next(iter(result.comparisons.values())).scale.ordered
+            else "uses the class more"
+        )
+        return f"{bars} To the right of zero, a domain {way}."
     terms = Terms(result.harmonised or result)
     paired, severity = terms.result.evidence.paired, terms.result.evidence.severity
     if paired and paired.confusion:

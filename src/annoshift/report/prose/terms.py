@@ -33,7 +33,9 @@ def called(domain: str, most: int = LONGEST_NAME) -> str:
 
 def names(items: Iterable[str], most: int = 4) -> str:
     every = tuple(items)
-    return listing((short(among(name, every)) for name in every), most, quoted=False)
+    return listing(
+        (short(among(name, every)) for name in every), most + (len(every) == most + 1), quoted=False
+    )
 
 
 def comparisons(result: ManyResults) -> dict[str, Result]:
@@ -60,6 +62,11 @@ def percent(share: float) -> str:
     if 0 < nearest_end < 0.0005:
         return "<0.1%" if share < 0.5 else ">99.9%"
     return f"{100 * share:.{1 if 0 < nearest_end < 0.02 else 0}f}%"
+
+
+def points_up(share: float) -> str:
+    """A limit in points, rounded up so that it still holds."""
+    return count(math.ceil(round(100 * share, 6)), "point")
 
 
 def confidence(level: float) -> str:
@@ -153,6 +160,16 @@ class Terms:
             return f"the share of {self.quoted(leading[0].name)}" if leading else "a class's share"
         return f"the mean {self.scale.noun}"
 
+    @property
+    def average(self) -> str:
+        """The measure, as the subject of a sentence."""
+        return "the share of positives" if self.measure == "positives" else self.measure
+
+    @property
+    def small(self) -> str:
+        """A gap within the user's tolerance needn't be small."""
+        return "small" if self.result.declared.tolerance is None else "within your tolerance"
+
     def level(self, level: str, most: int = LONGEST_NAME) -> str:
         """After a cut, 0 and 1 are no labels of the user's."""
         if self.result.scale == BINARY:
@@ -210,6 +227,10 @@ def in_places(result: Result) -> bool:
     found = result.annotation
     spans_zero = found.low is not None and found.high is not None and found.low <= 0 <= found.high
     return found.kind in ("higher", "lower") and spans_zero
+
+
+def raised(line: str) -> str:
+    return line[0].upper() + line[1:]
 
 
 def lowered(line: str) -> str:
