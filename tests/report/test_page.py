@@ -210,12 +210,18 @@ def test_the_notebook_view_styles_nothing_outside_itself(opened, result_of):
 def test_the_page_stays_under_a_megabyte_at_the_limits(result_of):
     one = result_of("one_boundary")
     one = replace(one, warnings=("&" * 5000,) * 50)
-    names = [f"{number} {'名' * 5000}" for number in range(199)]
+    names = [f"{number} 名{'&' * 5000}" for number in range(199)]
     many = Comparisons("Delft", {name: replace(one, b=replace(one.b, name=name)) for name in names})
     html = replace(many, settings={"features": names}).to_html()
     assert len(html.encode()) < 1_000_000
     assert all(f">{number} 名" in html for number in range(199))
-    assert "have no section below" in html
+    assert html.count("<section") == 199 and "its evidence is left to the JSON" in html
+
+
+def test_a_domain_that_there_is_no_room_for_has_no_link(result_of, monkeypatch):
+    monkeypatch.setattr("annoshift.report.html.MOST_BYTES", 0)
+    html = result_of("many").to_html()
+    assert "4 of the comparisons have no section below" in html and "#domain-" not in html
 
 
 def test_the_same_result_gives_the_same_page(result_of):
