@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import asdict
 from typing import Any
 
-from annoshift.core.evidence import Inputs, Modelled
+from annoshift.core.evidence import Modelled
 from annoshift.core.result import Result
 from annoshift.core.scanner import Scanner
 from annoshift.report.prose.scanner_words import describe, findings
-from annoshift.report.prose.tables import Table
-from annoshift.report.prose.terms import Terms, fixed, percent, with_interval
+from annoshift.report.prose.tables import AUROC, Table
+from annoshift.report.prose.terms import Terms, fixed, with_interval
 
 _FAILURES = {
     "no_difference": "not in what can be matched: blur, noise, resolution, grey levels or colour",
@@ -33,11 +33,7 @@ def after(result: Result) -> str:
     if not inputs:
         return "After that,"
     alike = "look alike" if inputs.accuracy.low <= 0.55 else "differ no more than case mix explains"
-    return f"After matching that, the images {alike} {_classifier(inputs)}, and the rest is"
-
-
-def _classifier(inputs: Inputs) -> str:
-    return f"(domain classifier {percent(inputs.accuracy.value)})"
+    return f"After matching that, the images {alike}, and the rest is"
 
 
 def failure(result: Result) -> str:
@@ -46,7 +42,7 @@ def failure(result: Result) -> str:
     if found is None or found.outcome == "corrected" or not (inputs and inputs.unexplained):
         return ""
     link = "but" if found.outcome == "no_difference" else "and"
-    return f"The images differ {_classifier(inputs)}, {link} {_FAILURES[found.outcome]}."
+    return f"The images differ, {link} {_FAILURES[found.outcome]}."
 
 
 def conditional_gap(result: Result) -> Modelled | None:
@@ -108,6 +104,9 @@ def table(result: Result) -> Table | None:
         rows.append(("Domain classifier: AUROC", f"{before} before, and {now} after"))
         rows.append(("Change in the worse transfer AUROC", fixed(-found.auroc_lost, 2, signed=True)))
     note = f"Estimated from the pixels alone, at {size} × {size} and with levels from 0 to 255. "
+    if found.inputs:
+        note += "The domain classifier guesses each image's domain, and transfer is one domain's model on "
+        note += f"the other's labels. {AUROC} "
     if found.outcome == "corrected":
         note += f"Before the diagnosis was repeated, {_changed(found, terms)}."
         return Table(f"Scanners: {terms.b} against {terms.a}", (), rows, note)
