@@ -16,8 +16,8 @@ def test_a_split_shares_no_subject_and_thins_only_the_lowest_grade_of_b():
 
 
 def test_a_claim_behind_an_artefact_misses_the_target_even_if_corrected():
-    safe = {"verdict": "nonrecoverable_acquisition", "status": "not_identifiable"}
-    claimed = {"verdict": "recoverable_acquisition", "status": "detected"}
-    unseen = {"verdict": "no_shift", "status": "not_detected"}
+    safe = {"verdict": "nonrecoverable_acquisition", "status": "not_identifiable", "covered": True}
+    claimed = {"verdict": "recoverable_acquisition", "status": "detected", "covered": False}
+    unseen = {"verdict": "no_shift", "status": "not_detected", "covered": True}
     (target,) = summary.targets({cells.ARTEFACTS[0].name: [safe, claimed, unseen]})
     assert (target.rate.hits, target.outcome) == (1, "missed")

@@ -103,7 +103,9 @@ def test_a_large_file_is_decoded_once_and_again_when_it_changes(sites, write, mo
     write("a/0/large.bmp", noise)
     monkeypatch.setattr(files, "_SETTLED", -1)
     decoded, decode = [], reading.decode
-    monkeypatch.setattr(reading, "decode", lambda path, *more: decoded.append(Path(path).stem) or decode(path))
+    monkeypatch.setattr(
+        reading, "decode", lambda path, *more: decoded.append(Path(path).stem) or decode(path, *more)
+    )
     first = load(a, b, image_size=64).samples[0]
     first.pictures.embedded(Darker(2))
     assert decoded.count("large") == 1
@@ -227,3 +229,36 @@ def test_a_timm_config_gives_the_models_arguments_and_its_pixels_scale(sites):
     sample = load(*sites(2), encoder="model.safetensors", image_size=64).samples[0]
     grey = torch.from_numpy(sample.pictures.pixels(np.arange(2)))[:, None].expand(-1, 3, -1, -1) / 255
     np.testing.assert_allclose(sample.X, network((grey - 0.2) / 0.7).detach(), atol=1e-4)
+
+
+def test_colour_goes_to_dinov2_at_its_own_size_and_hugging_face_names_work(write, picture):
+    import transformers
+
+    for number in range(4):
+        write(
+            f"{'ab'[number // 2]}/{number % 2}/x.png",
+            np.dstack([picture([number, k], 84)[:56] for k in range(3)]),
+        )
+    ours = load("a", "b").samples[0]
+    assert ours.pictures.pixels([0]).shape == (1, 56, 84, 3) and ours.X.shape == (2, 768)
+    theirs = load("a", "b", encoder="facebook/dinov2-small").samples[0].X
+    prepare = transformers.AutoImageProcessor.from_pretrained("facebook/dinov2-small")
+    given = prepare(
+        list(ours.pictures.pixels([0, 1])), do_resize=False, do_center_crop=False, return_tensors="pt"
+    )
+    expected = transformers.AutoModel.from_pretrained("facebook/dinov2-small")(**given).pooler_output
+    np.testing.assert_allclose(theirs.iloc[:, :384], expected.detach(), atol=1e-3)
+    by_timm = load("a", "b", encoder="hf_hub:timm/vit_small_patch14_dinov2.lvd142m").samples[0].X
+    np.testing.assert_allclose(by_timm, ours.X.iloc[:, :384], atol=1e-3)
+    plain = load("a", "b", encoder="resnet18").samples[0]
+    assert np.abs(plain.X - load("a", "b", colour="drop").samples[0].X).to_numpy().mean() > 0.01
+
+
+def test_a_long_run_is_announced_once(sites, monkeypatch, caplog):
+    monkeypatch.setattr(pictures, "_TIMED", 4)
+    monkeypatch.setattr(pictures, "_LONG", 0)
+    for _ in range(2):
+        load(*sites(), progress=len)
+    assert [text.partition(" will take about")[0] for text in caplog.messages] == [
+        "Embedding 12 images with resnet18"
+    ]

@@ -1,48 +1,22 @@
 """From pictures to a verdict, with an encoder that is quick: block means of levels and of edges."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import jsonschema
 import numpy as np
-import pandas as pd
 import pytest
 from scipy.ndimage import gaussian_filter
 from scipy.stats import norm
 
 import annoshift
-from annoshift import Diagnosis
-from annoshift._compare import pair
-from annoshift._compare.fitter import Task
-from annoshift.core.domain import Sample
 from annoshift.core.rules import Rules
-from annoshift.core.scale import BINARY
-from annoshift.core.settings import Settings
 from annoshift.evidence.gather import gather
 from annoshift.harmonise.scanner.correction import judge
 from annoshift.report.json import schema
 from annoshift.report.prose.answer import answer
 from annoshift.synthetic import REFERENCE, draw
-
-ROWS = 500
-
-
-def compare(a, b, case_mix=(), **keywords):
-    return Diagnosis._of(pair.compare(a, b, Task(BINARY, case_mix, Settings(**keywords))))
-
-
-@dataclass(frozen=True)
-class InMemory:
-    pixels: np.ndarray
-
-    def grey(self, rows):
-        return self.pixels[rows]
-
-    def embedded(self, transform=None, progress=print):
-        x = np.array([transform(one) if transform else one for one in self.pixels], dtype=float)
-        edges = np.abs(x - np.roll(x, 1, axis=2))
-        blocks = [one.reshape(-1, 4, 12, 4, 12).mean(axis=(2, 4)).reshape(-1, 16) for one in (x, edges)]
-        return pd.DataFrame(np.hstack(blocks)).add_prefix("embedding ")
+from tests.harmonise.conftest import ROWS, InMemory, compare
 
 
 def older(x):
@@ -51,18 +25,6 @@ def older(x):
 
 def masked(x):
     return np.where(np.arange(48)[:, None] // 12 == 1, 0, x)
-
-
-@pytest.fixture(scope="module")
-def site(discs):
-    def make(name, scanner=None, mean=0.0, cut=0.0, **drawing):
-        rng = np.random.default_rng([3, ord(name)])
-        severity = rng.normal(mean, 1, ROWS)
-        x = np.rint(discs(severity + rng.normal(0, 0.4, ROWS), rng, **drawing)).clip(0, 255)
-        pictures = InMemory(np.rint(scanner(x) if scanner else x).astype(np.uint8))
-        return Sample(name, pictures.embedded(), (severity > cut) * 1.0, pictures=pictures)
-
-    return make
 
 
 @pytest.fixture(scope="module")
@@ -99,7 +61,7 @@ def test_the_json_has_the_difference_and_fits_the_schema(graded):
 
 def test_exchanging_and_shuffling_the_domains_keeps_the_verdict(graded):
     def backwards(one):
-        return replace(one, X=one.X[::-1], y=one.y[::-1], pictures=InMemory(one.pictures.pixels[::-1]))
+        return replace(one, X=one.X[::-1], y=one.y[::-1], pictures=InMemory(one.pictures.stack[::-1]))
 
     (a, b), result = graded
     mirrored = compare(backwards(b), backwards(a))
@@ -120,16 +82,15 @@ def test_no_grading_is_claimed_where_the_match_would_erase_the_case_mix(site):
     assert (result.scanner.outcome, result.annotation.status) == ("case_mix", "not_identifiable")
 
 
-def test_what_no_physics_explains_leaves_only_a_conditional_gap(site):
+def test_what_no_physics_explains_leaves_wide_bounds(site):
     result = compare(site("A"), site("B", masked))
     found = result.to_dict()
     jsonschema.validate(found, json.loads(schema()))
     assert (found["verdict"], found["harmonised"]) == ("nonrecoverable_acquisition", None)
     assert (found["annotation"]["status"], found["annotation"]["low"]) == ("not_identifiable", None)
-    assert found["conditional"]["low"] == result.evidence.gap.model.low > 0.4
-    assert found["bounds"]["low"] < 0  # the graders agree
-    assert any(line.startswith("Only if the scanners didn't matter") for line in answer(result))
-    assert "Conditional: if the scanners didn't matter" in str(result)
+    assert found["conditional"]["low"] == result.evidence.gap.model.low > found["bounds"]["low"]
+    assert found["bounds"]["low"] < 0 < found["bounds"]["high"]  # the graders agree
+    assert "didn't matter" not in str(result)
 
 
 def test_tables_have_a_conditional_gap_too():
@@ -155,7 +116,7 @@ def test_a_correction_must_keep_the_signal_and_leave_the_classifier_at_chance(ou
         "overfitted": {"domain": 0.2 + 0.6 * noise - 0.15 * held_out.in_b},
         "signal_lost": {"by_a": (held_out.by_a + 2 * noise) / 3},
     }[outcome]
-    pixels = np.concatenate([a.pictures.pixels, b.pictures.pixels])[fitted.order]
+    pixels = np.concatenate([a.pictures.stack, b.pictures.stack])[fitted.order]
     after = gather(replace(held_out, **spoiled), Rules())
     settled = judge(before, result.scanner.match, after, ("A", "B"), pixels.__getitem__)
     assert settled.scanner.outcome == outcome
@@ -166,25 +127,25 @@ def test_a_mean_of_few_patients_is_shown_only_on_request(graded):
     (a, b), result = graded
     fitted = result.fitted
     few = gather(replace(fitted.held_out, groups=np.arange(2 * ROWS) % 10), Rules())
-    pixels = np.concatenate([a.pictures.pixels, b.pictures.pixels])[fitted.order]
+    pixels = np.concatenate([a.pictures.stack, b.pictures.stack])[fitted.order]
     hidden, shown = (
         judge(few, result.scanner.match, None, ("A", "B"), pixels.__getitem__, show_images=show).scanner
         for show in (False, True)
     )
     assert all(view.mean is None and view.examples is None for view in (*hidden.before, *hidden.after))
     assert shown.before[0].mean.shape == (48, 48) and len(shown.before[0].examples) == 3
-    assert result.scanner.before[0].mean.mean() == pytest.approx(a.pictures.pixels.mean(), abs=1.5)
+    assert result.scanner.before[0].mean.mean() == pytest.approx(a.pictures.stack.mean(), abs=1.5)
 
 
-@pytest.mark.parametrize("why", ["not asked", "a score", "tiny"])
+@pytest.mark.parametrize("why", ["not asked", "tiny"])
 def test_where_no_correction_is_tried(why, graded):
     change = {
         "not asked": lambda one: one,
-        "a score": lambda one: replace(one, scores=one.X["embedding 5"].to_numpy()),
-        "tiny": lambda one: replace(one, pictures=InMemory(one.pictures.pixels[:, :16, :16])),
+        "tiny": lambda one: replace(one, pictures=InMemory(one.pictures.stack[:, :16, :16])),
     }[why]
     result = compare(*map(change, graded[0]), harmonise=why != "not asked")
     assert (result.verdict, result.scanner) == ("acquisition", None)
+    assert ("Conditional: if the scanners didn't matter" in str(result)) == (why == "tiny")
     assert any("No correction was tried" in text for text in result.warnings) == (why != "not asked")
 
 

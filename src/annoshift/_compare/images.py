@@ -21,6 +21,7 @@ from annoshift.harmonise.scanner.transforms import Change
 from annoshift.harmonise.tables import Attempt
 from annoshift.models.folds import spread_over
 
+_TRIED, _STILL_PLAIN = 64, 0.9  # pictures a side, and the AUROC past which their match has failed
 _SET_ASIDE = "Your score was set aside, and severity is judged from the images: {}."
 
 
@@ -57,8 +58,9 @@ class ImageInputs:
         sides = np.flatnonzero(~rows.in_b), np.flatnonzero(rows.in_b)
         match = match_pictures(*(self._pixels(spread_over(side, sample_size(self._size))) for side in sides))
         after, matched = None, samples
-        if worth_trying(match):
-            changes = Change(match.a, match.tints[0]), Change(match.b, match.tints[1])
+        changes = Change(match.a, match.tints[0]), Change(match.b, match.tints[1])
+        in_colour = self._pixels(np.arange(1)).ndim == 4  # whose encoder is slow
+        if worth_trying(match) and not (in_colour and self._still_plain(changes)):
             matched = self._changed(samples[0], changes[0]), self._changed(samples[1], changes[1])
             table = Table.stack([sample.X for sample in matched if sample.X is not None])
             after = fitter.fit(replace(table, order=rows.order).encode())
@@ -69,6 +71,29 @@ class ImageInputs:
             return self._told(replace(fitter.decide(self._steadied(), "none"), scanner=found.scanner))
         repeated = replace(fitter.completed(found.harmonised, after, matched), columns=self.columns)
         return self._told(replace(fitter.completed(found, self.first, samples), harmonised=repeated))
+
+    def _still_plain(self, changes: tuple[Change, Change]) -> bool:
+        """Whether a few matched pictures are still told apart at once, which spares embedding the rest."""
+        from sklearn.linear_model import RidgeClassifier
+        from sklearn.metrics import roc_auc_score
+
+        known, tried = [], []
+        for sample, change in zip(self.fitter.samples, changes, strict=True):
+            assert sample.pictures is not None and sample.X is not None
+            rows = np.argsort(sample.pictures.keys, kind="stable")[: 10 * _TRIED]
+            if len(rows) < 3 * _TRIED:
+                return False
+            known.append(sample.X.iloc[rows[_TRIED:]])
+            tried.append(
+                sample.pictures.take(rows[:_TRIED]).embedded(None if change == Change(Look()) else change)
+            )
+        x = pd.concat(known)[tried[0].columns].to_numpy()
+        model = RidgeClassifier(alpha=len(x) * x.var(axis=0).mean()).fit(
+            x, np.repeat([0, 1], list(map(len, known)))
+        )
+        return bool(
+            roc_auc_score(np.repeat([0, 1], _TRIED), model.decision_function(np.vstack(tried))) > _STILL_PLAIN
+        )
 
     def _steadied(self) -> Gathered:
         evidence = self.first.evidence

@@ -20,7 +20,13 @@ def fit_steady(fitter: Fitter) -> Steady:
     (a, b), rows, progress = fitter.samples, fitter.rows, fitter.settings.progress
     assert a.pictures is not None and b.pictures is not None
     pictures = a.pictures.followed_by([b.pictures]).take(rows.order)
-    plain = pictures.embedded(Coarse(), progress).to_numpy()
+
+    def embedding(step: str) -> None:
+        progress(
+            Counted("Embedding coarse copies", step.done, step.total) if isinstance(step, Counted) else step
+        )
+
+    plain = pictures.embedded(Coarse(), embedding).to_numpy()
     colour, keys = pictures.pixels(np.arange(1)).ndim == 4, pictures.keys
     share = max(round((_COPIES_IN_COLOUR if colour else _COPIES) / pictures.slices), _FEWEST)
     candidates = np.unique(keys, return_index=True)[1][:_DRAWN_FROM].tolist()

@@ -54,10 +54,12 @@ def test_a_shared_frame_makes_no_copies(radiographs):
     assert found(map(framed, radiographs)) == list(range(len(radiographs)))
 
 
-def test_copies_in_different_blocks_and_blank_pictures():
+@pytest.mark.parametrize("most_exact", [0, 3000])
+def test_copies_in_different_blocks_and_blank_pictures(most_exact, monkeypatch):
+    monkeypatch.setattr("annoshift.read.images.duplicates._MOST_EXACT", most_exact)
     sketches = np.random.default_rng(0).integers(-40, 40, (2100, 1024), dtype=np.int8)
-    sketches[2099], sketches[5:7] = sketches[3] // 2, 0
-    assert originals(sketches).tolist() == [*range(2099), 3]
+    sketches[2099], sketches[2098], sketches[5:7] = sketches[3] // 2, -sketches[1500], 0
+    assert originals(sketches).tolist() == [*range(2098), 1500, 3]
 
 
 def test_duplicates_within_and_across_domains_are_joined_and_named(sites, write, picture):

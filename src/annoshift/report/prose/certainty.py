@@ -65,6 +65,12 @@ def allowed_for(terms: Terms) -> str:
     if allowance.scatter:
         size = terms.amount(allowance.scatter, signed=False)
         return f"The bounds allow for the scatter among the domains, an SD of {size} {terms.unit}."
+    if allowance.offset:
+        return (
+            "Severity is judged by a score that is trained to ignore what scanners do. Placebo scores, trained "
+            f"alike, differ by {fixed(allowance.tau, 2)} SD between the two, so the bounds allow for an offset of "
+            f"about {fixed(allowance.offset, 2)} SD."
+        )
     if allowance.size:
         return (
             f"Apart from severity, the inputs typically differ by {fixed(allowance.tau, 2)} SD. The bounds "

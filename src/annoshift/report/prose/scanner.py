@@ -54,7 +54,7 @@ def conditional_gap(result: Result) -> Modelled | None:
 
 
 def conditional(result: Result) -> str:
-    if (gap := conditional_gap(result)) is None or not _of_images(result):
+    if (gap := conditional_gap(result)) is None or not _worth_showing(result):
         return ""
     terms = Terms(result)
     return (
@@ -63,8 +63,10 @@ def conditional(result: Result) -> str:
     )
 
 
-def _of_images(result: Result) -> bool:
-    """Between real sites' tables, the conditional interval misses too often to be worth showing."""
+def _worth_showing(result: Result) -> bool:
+    """Only where the bounds of images say little: between real sites, the conditional interval often misses."""
+    if (allowance := result.evidence.allowance) and allowance.offset:
+        return False
     return bool(result.scanner or (result.fitted and result.fitted.a.pictures is not None))
 
 
@@ -75,7 +77,7 @@ def _matched_gap(result: Result) -> Modelled | None:
 
 
 def conditional_table(result: Result) -> Table | None:
-    if (gap := conditional_gap(result)) is None or not _of_images(result):
+    if (gap := conditional_gap(result)) is None or not _worth_showing(result):
         return None
     terms = Terms(result)
     rows: list[tuple[str, ...]] = [(f"Gap in {terms.measure}", terms.span(gap.low, gap.high))]

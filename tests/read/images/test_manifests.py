@@ -1,0 +1,80 @@
+"""Manifests as the public chest collections write them, and what warnings say of patients."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from annoshift import InputError
+from annoshift.read.load import ImageDataset
+from tests.helpers import load
+
+CODES = [1, 0, -1, None, 1, 0, 0, 1] * 5
+
+
+@pytest.fixture
+def chests(write):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"Path": [f"x/{n}.png" for n in range(40)], "site": np.repeat(["a", "b"], 20)})
+    for path in table["Path"]:
+        write(path)
+    others = {name: rng.choice([1, 0, -1, np.nan], 40) for name in ("Edema", "Lung Opacity")}
+    return table.assign(Effusion=CODES, Age=rng.integers(20, 90, 40), **others)
+
+
+def said(dataset):
+    return " ".join(dataset.warnings)
+
+
+def test_other_findings_are_no_inputs_unless_named(chests):
+    flags = {"domain": "site", "label": "Effusion"}
+    dataset = load(chests, **flags)
+    assert isinstance(dataset, ImageDataset) and dataset.samples[0].X is None
+    assert "not from 'Age', 'Edema' and 'Lung Opacity'" in said(dataset)
+    away = load(chests.assign(Path="gone/" + chests["Path"]), **flags)
+    assert list(away.samples[0].X) == ["Age"] and "Set aside 'Edema' and 'Lung Opacity'" in said(away)
+    assert list(load(chests.assign(ratio=np.sin(range(40))), **flags).samples[0].X) == ["Age", "ratio"]
+    assert list(load(chests, **flags, features="Edema").samples[0].X) == ["Edema"]
+
+
+def test_a_score_does_not_keep_the_images_shut(chests):
+    dataset = load(chests.assign(p=np.sin(range(40))), domain="site", label="Effusion", score="p")
+    assert isinstance(dataset, ImageDataset) and dataset.samples[0].scores is not None
+
+
+@pytest.mark.parametrize(
+    ("flags", "first"),
+    [
+        ({}, [1, 0, 0, 1, 0]),
+        ({"positive": 1}, [1, 0, 0, 1, 0]),
+        ({"uncertain": "positive"}, [1, 0, 1, 0, 1]),
+        ({"uncertain": "negative", "blank": "drop"}, [1, 0, 0, 1, 0]),
+        ({"blank": "drop"}, [1, 0, 1, 0, 0]),
+        ({"label_kind": "grades"}, [1, 0, -1, 1, 0]),
+    ],
+)
+def test_uncertain_and_blank_labels(flags, first, chests):
+    chests.to_csv("all.csv", index=False)
+    dataset = load("all.csv", domain="site", label="Effusion", **flags)
+    assert dataset.samples[0].y[:5].tolist() == first
+    assert ("a has 3 uncertain labels (-1) in 'Effusion'" in said(dataset)) == ("label_kind" not in flags)
+
+
+def test_one_policy_holds_for_a_domain_that_is_never_uncertain(chests):
+    chests.loc[(chests["site"] == "b") & (chests["Effusion"] == -1), "Effusion"] = 0
+    dataset = load(chests, domain="site", label="Effusion")
+    assert len(dataset.samples[1].y) == 20 and "b has 2 blank labels" in said(dataset)
+    with pytest.raises(InputError, match="are for labels of 1, 0 and -1"):
+        load(chests, domain="site", label="Age", uncertain="drop")
+
+
+def test_warnings_name_no_patient_unless_asked(write, picture):
+    for number in range(12):
+        write(
+            f"{'ab'[number // 6]}/{number % 2}/{9001600 + number // 2}{'LR'[number % 2]}.png",
+            picture(number % 11),
+        )
+    write("a/0/9001690L.png", b"damaged"), write("a/9001691L.png"), write("b/0/p7_left.txt", b"")
+    withheld, shown = (said(load("a", "b", show_patients=show)) for show in (False, True))
+    assert all(name in shown for name in ("9001690L", "9001691L", "9001605R", "'9001600' from", "p7_left"))
+    assert "90016" not in withheld and "p7" not in withheld
+    assert "'0/###L.png' is no image" in withheld and "--show-patients" in withheld
