@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from annoshift.core.arrays import Floats
-from annoshift.core.scanner import Look, Match, Stack, Tint
+from annoshift.core.scanner import Difference, Look, Match, Stack, Tint
 from annoshift.harmonise.scanner.descriptors import whitener
 from annoshift.harmonise.scanner.estimate import PRICE, estimate
 from annoshift.harmonise.scanner.transforms import LUMA, Pixels, apply, grey_squares, tinted
@@ -23,17 +23,15 @@ _FREE = ((), (0, 1, 2), (3,), (0, 1, 2, 3))  # nothing, the gains, the saturatio
 
 def match_pictures(a: Stack, b: Stack) -> Match:
     """`estimate`, for pictures of any shape, grey or in colour."""
-    match = estimate(grey_squares(a), grey_squares(b))
     if a.ndim == 3:
-        return match
-    # A white balance moves the luminance too, which a tone curve on all channels would undo in the wrong way.
-    untoned = replace(match.difference, contrast=1.0, brightness=0.0, gamma=1.0, inverted=False, exposure=1.0)
-    plain = replace(match, a=_optics_only(match.a), b=_optics_only(match.b), difference=untoned)
-    cost, toned = _coloured(match, a, b)
-    if plain == match:
-        return toned
-    plain_cost, tinted_only = _coloured(plain, a, b)
-    return tinted_only if plain_cost < cost + PRICE else toned
+        return estimate(grey_squares(a), grey_squares(b))
+    # A tint moves the luminance too, which a tone curve would undo in the wrong way. So it is tried first.
+    first = _coloured(Match(Difference(), Look(), Look(), min(a.shape[1:3]), 0, 0), a, b)
+    sides = (grey_squares(apply(Look(), own, tint)) for own, tint in zip((a, b), first.tints, strict=True))
+    match = estimate(*sides)
+    if any(first.changed) and (_tones(match.a) or _tones(match.b)):
+        match = estimate(grey_squares(a), grey_squares(b))
+    return _coloured(match, a, b)
 
 
 def colour_descriptors(pictures: Stack) -> Floats:
@@ -41,8 +39,8 @@ def colour_descriptors(pictures: Stack) -> Floats:
     return _descriptors(_sampled(pictures))
 
 
-def _optics_only(look: Look) -> Look:
-    return Look(look.optics, look.grains, noise=look.noise)
+def _tones(look: Look) -> bool:
+    return look != Look(look.optics, look.grains, noise=look.noise)
 
 
 def _sampled(pictures: Stack) -> Pixels:
@@ -66,8 +64,8 @@ class _Fit:
     gauges: Floats  # for each parameter, the weights on the descriptors by which it was set
 
 
-def _coloured(match: Match, a: Stack, b: Stack) -> tuple[float, Match]:
-    """The match with the tint, on either side, that best makes the colours agree; and its cost."""
+def _coloured(match: Match, a: Stack, b: Stack) -> Match:
+    """The match with the tint, on either side, that best makes the colours agree."""
     sides = [_sampled(apply(look, own)) for look, own in ((match.a, a), (match.b, b))]
     described = [_descriptors(own) for own in sides]
     whiten, chance = whitener(described[0], described[1], _SLACK), 1 / len(a) + 1 / len(b)
@@ -99,7 +97,7 @@ def _coloured(match: Match, a: Stack, b: Stack) -> tuple[float, Match]:
     best = min(fits, key=lambda one: one.cost)
     (red, green, blue), power = best.tint.gains, 1 - 2 * best.side  # a tint on A is what B has
     red, blue, saturation = (size**power for size in (red / green, blue / green, best.tint.saturation))
-    return best.cost, replace(
+    return replace(
         match,
         difference=replace(match.difference, red=red, blue=blue, saturation=saturation),
         tints=(best.tint, Tint()) if best.side == 0 else (Tint(), best.tint),

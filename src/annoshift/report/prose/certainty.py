@@ -67,9 +67,9 @@ def allowed_for(terms: Terms) -> str:
         return f"The bounds allow for the scatter among the domains, an SD of {size} {terms.unit}."
     if allowance.offset:
         return (
-            "Severity is judged by a score that is trained to ignore what scanners do. Placebo scores, trained "
-            f"alike, differ by {fixed(allowance.tau, 2)} SD between the two, so the bounds allow for an offset of "
-            f"about {fixed(allowance.offset, 2)} SD."
+            "Severity is judged by a score that is trained to ignore what scanners do. Placebo scores, "
+            f"trained alike, differ by {fixed(allowance.tau, 2)} SD between the two, so the bounds allow for "
+            f"an offset of about {fixed(allowance.offset, 2)} SD."
         )
     if allowance.size:
         return (
