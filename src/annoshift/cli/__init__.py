@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import annoshift
+from annoshift.cli import follow_up
 from annoshift.cli.flags import parse
 from annoshift.cli.outputs import Outputs, say, show, tell
 from annoshift.util.errors import InputError
@@ -124,6 +125,8 @@ _COMMANDS: dict[str, Callable[..., int]] = {
     "diagnose": _diagnose,
     "reread": _reread,
     "align": _align,
+    "raters": follow_up.raters,
+    "drift": follow_up.drift,
     "demo": _demo,
     "cache": _cache,
     "schema": _schema,

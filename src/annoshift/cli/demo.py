@@ -1,4 +1,4 @@
-"""Two synthetic clinics that grade one boundary differently."""
+"""Synthetic data for the demo and the examples: two clinics that grade one boundary differently, and more."""
 
 from pathlib import Path
 
@@ -38,6 +38,34 @@ def _clinic(name: str, boundaries: tuple[float, ...], rng: np.random.Generator) 
             "osteophyte_mm2": np.exp(1 + 0.6 * seen(0.6)).round(3),
             "varus_degrees": (1 + 1.5 * seen(1.5)).round(2),
             "grade": np.searchsorted(boundaries, seen(0.15)),
+        }
+    )
+
+
+def ratings(seed: int = 0) -> pd.DataFrame:
+    """Six raters, three to a case. Dee is lenient, Fay is careless, and Bob is dealt the sicker cases."""
+    rng, names = np.random.default_rng(seed), np.array(["Ann", "Bob", "Cem", "Dee", "Eli", "Fay"])
+    severity = rng.normal(size=900)
+    luck = rng.gumbel(size=(len(severity), len(names))) + np.outer(severity, names == "Bob")
+    case, rater = np.repeat(np.arange(len(severity)), 3), names[np.argsort(-luck)[:, :3].ravel()]
+    seen = rng.normal(severity[case] + 0.4 * (rater == "Dee"), np.where(rater == "Fay", 1.6, 0.3))
+    seen /= np.where(rater == "Fay", 1.8, 1)
+    return pd.DataFrame({"case": case + 1, "rater": rater, "grade": np.searchsorted((-0.5, 0.3, 1.0), seen)})
+
+
+def history(seed: int = 0) -> pd.DataFrame:
+    """Two years of one clinic, with sicker winters. From April 2025 it grades as South does."""
+    rng = np.random.default_rng(seed)
+    dates = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.sort(rng.integers(731, size=4800)), "D")
+    severity = rng.normal(0.4 * np.cos(2 * np.pi * dates.day_of_year / 365))
+    seen = rng.normal(severity, 0.15)
+    north, south = (np.searchsorted(own, seen) for own in _BOUNDARIES.values())
+    return pd.DataFrame(
+        {
+            "date": dates,
+            "joint_space_mm": (4.4 - 0.9 * rng.normal(severity, 0.5)).round(2),
+            "osteophyte_mm2": np.exp(1 + 0.6 * rng.normal(severity, 0.6)).round(2),
+            "grade": np.where(dates < pd.Timestamp("2025-04-01"), north, south),
         }
     )
 

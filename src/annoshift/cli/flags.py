@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from datetime import date
 from functools import cache
 from typing import Any, NoReturn
 
-from annoshift.core.options import Switch
+from annoshift.core.options import Option, Switch
+from annoshift.core.questions import Question, SinceWhen, WhichRater
 from annoshift.core.settings import OPTIONS
 from annoshift.util.errors import InputError
 from annoshift.util.version import VERSION
@@ -28,6 +30,14 @@ _ALIGN_EXAMPLES = """example:
   annoshift align delft.csv leiden.csv --label grade --id case --reread reread.xlsx --out aligned.csv
 
 Give the flags that you give to diagnose. No file is ever overwritten."""
+_RATERS_EXAMPLES = """examples:
+  annoshift raters ratings.csv --id case --rater reader --label grade --html raters.html
+  annoshift raters wide.xlsx --raters ann,bob,gpt --reference ann --out labels.csv
+
+Inputs matter only for raters who share no case with the rest."""
+_DRIFT_EXAMPLES = """examples:
+  annoshift drift archive.csv --time graded_on --label grade --group patient --html drift.html
+  annoshift drift archive.csv --time graded_on --label grade --mlflow --fail-on annotation"""
 
 _SWITCHES = ("--mlflow", *(option.flag for option in OPTIONS.values() if isinstance(option, Switch)))
 _SWITCH_VALUES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -66,7 +76,7 @@ def _diagnose_parser() -> _Parser:
         _EXAMPLES,
     )
     _add_diagnosis(parser)
-    _add_outputs(parser, html="write the full report, as one offline page")
+    _add_outputs(parser)
     return parser
 
 
@@ -105,11 +115,76 @@ def _data_parser(command: str, description: str, examples: str) -> _Parser:
     return parser
 
 
-def _add_diagnosis(parser: _Parser) -> None:
-    """A flag for each option of `Settings`."""
+def _raters_parser() -> _Parser:
+    parser = _question_parser(
+        WhichRater,
+        "TABLE --id COL --rater COL --label COL [options]\n       %(prog)s TABLE --raters COLS [options]",
+        "Say which raters grade higher, lower or more noisily than the rest.",
+        _RATERS_EXAMPLES,
+    )
+    group = _add_outputs(
+        parser,
+        fail_on="exit with 1 if a rater stands out; with undecided or any, also if the data can't tell",
+    )
+    group.add_argument(
+        "--out",
+        metavar="PATH",
+        help="write each case's label on a common scale: .csv, .tsv, .xlsx or .parquet",
+    )
+    return parser
+
+
+def _drift_parser() -> _Parser:
+    parser = _question_parser(
+        SinceWhen,
+        "TABLE --time COL --label COL [options]",
+        "Say when grading changed, apart from case mix and measuring.",
+        _DRIFT_EXAMPLES,
+    )
+    group = _add_outputs(
+        parser,
+        fail_on="exit with 1 if grading changed; also if the data can't tell; or also on any other change",
+    )
+    group.add_argument(
+        "--fail-since",
+        type=_day,
+        metavar="DATE",
+        help="for --fail-on, pass changes before this day, such as 2025-07-01",
+    )
+    return parser
+
+
+def _day(text: str) -> date:
+    try:
+        return date.fromisoformat(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is no day. Write it as 2025-07-01") from None
+
+
+def _question_parser(question: type[Question], usage: str, description: str, examples: str) -> _Parser:
+    parser = _Parser(
+        prog=f"annoshift {question.command}",
+        usage=f"%(prog)s {usage}",
+        description=description,
+        epilog=examples,
+    )
+    about = "CSV, Excel, Parquet, JSON Lines, Stata, SPSS, SAS, .npy, or a manifest of images"
+    parser.add_argument("table", metavar="TABLE", help=about)
+    _add_diagnosis(parser, taken := question.options())
+    # The others are known, so that the function can refuse them by name.
+    for name, option in OPTIONS.items():
+        if name not in taken:
+            parser.add_argument(
+                option.flag, dest=name, nargs="?", default=argparse.SUPPRESS, help=argparse.SUPPRESS
+            )
+    return parser
+
+
+def _add_diagnosis(parser: _Parser, options: Mapping[str, Option[Any, Any]] = OPTIONS) -> None:
+    """A flag for each option, by default those of `Settings`."""
     actions: dict[str, Any] = {"refused": _Once, "joined": _AddToList, "listed": "append", "last": "store"}
     section = cache(parser.add_argument_group)
-    for name, option in OPTIONS.items():
+    for name, option in options.items():
         if not option.section:
             continue
         how: dict[str, Any] = {"action": "store_true", "help": option.help}
@@ -142,7 +217,14 @@ def _demo_parser() -> _Parser:
     return parser
 
 
-def _add_outputs(parser: _Parser, *, html: str) -> None:
+def _add_outputs(
+    parser: _Parser,
+    *,
+    html: str = "write the full report, as one offline page",
+    fail_on: str = "exit with 1 if annotation shift is detected; also if the data can't tell; or on "
+    "any verdict "
+    "but no_shift",
+) -> argparse._ArgumentGroup:
     group = parser.add_argument_group("output")
     group.add_argument("--html", metavar="PATH", help=html)
     group.add_argument(
@@ -151,12 +233,8 @@ def _add_outputs(parser: _Parser, *, html: str) -> None:
     group.add_argument(
         "--mlflow", action="store_true", help="log it all to the current MLflow tracking store"
     )
-    group.add_argument(
-        "--fail-on",
-        choices=("annotation", "undecided", "any"),
-        help="exit with 1 if annotation shift is detected; also if the data can't tell; or on any verdict "
-        "but no_shift",
-    )
+    group.add_argument("--fail-on", choices=("annotation", "undecided", "any"), help=fail_on)
+    return group
 
 
 def _cache_parser() -> _Parser:
@@ -180,6 +258,8 @@ _COMMANDS = {
     "diagnose": _diagnose_parser,
     "reread": _reread_parser,
     "align": _align_parser,
+    "raters": _raters_parser,
+    "drift": _drift_parser,
     "demo": _demo_parser,
     "cache": _cache_parser,
     "schema": _schema_parser,

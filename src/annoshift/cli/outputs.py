@@ -60,21 +60,21 @@ class Outputs:
         data = json.render(result) if self.json or self.mlflow else ""
         try:
             show(data if self.json == "-" else text.render(result, warnings=False) + "\n")
-            _warn(text.all_warnings(result))
+            warn(text.all_warnings(result))
         finally:
             self._store(result, files, data)
         return int(self._fails(result))
 
     def _store(self, result: Result | ManyResults, files: Sequence[str], data: str) -> None:
         if self.json and self.json != "-":
-            _write(self.json, data)
+            write(self.json, data)
         if not (self.html or self.mlflow):
             return
         from annoshift.report import html, text
 
         page = html.render(result, files)
         if self.html:
-            _write(self.html, page)
+            write(self.html, page)
         if self.mlflow:
             from annoshift.tracking import log_diagnosis
 
@@ -127,11 +127,11 @@ def tell(done: Worksheet | Aligned, result: Result | ManyResults) -> int:
     from annoshift.report.text import all_warnings
 
     show(f"{done}\n")
-    _warn([*all_warnings(result), *done.warnings])
+    warn([*all_warnings(result), *done.warnings])
     return 0
 
 
-def _warn(warnings: Sequence[str]) -> None:
+def warn(warnings: Sequence[str]) -> None:
     for warning in warnings:
         say(f"Warning: {warning}")
 
@@ -164,7 +164,7 @@ def _is_stream(path: Path) -> bool:
     return path.is_fifo() or path.is_char_device()
 
 
-def _write(name: str, text: str) -> None:
+def write(name: str, text: str) -> None:
     path = Path(name).expanduser()
     try:
         if _is_stream(path):

@@ -51,14 +51,18 @@ def read_ratings(table: Any, asked: WhichRater, notes: Notes) -> tuple[Ratings, 
         first=True,
         notes=quiet if asked.raters else notes,
     )
-    notes.extend(note for note in quiet if isinstance(note, Guess))
+    notes.extend(replace(note, column=None) for note in quiet if isinstance(note, Guess))
     rows = rows[reader.kept]
     present, rater = np.unique(rater[reader.kept], return_inverse=True)
     if len(present) < len(names):
         notes.append(f"Left out {listing(sorted(set(names) - {names[k] for k in present}))}: no labels.")
     names = [names[k] for k in present]
     _check_count(len(names), f"Where it has labels, {source.table.origin}")
-    scale, y = _labels(reader, rater, names, settings, notes)
+    scale, y = _labels(reader, "" if asked.raters else reader.label_column, rater, names, settings, notes)
+    if np.ptp(y) == 0:
+        raise InputError(
+            f"Every rating in {reader.origin} is the same, so there is nothing to compare. Check the labels."
+        )
     case, ids = _cases(reader, source, rows, asked, notes)
     if repeats := int(pd.Index(case * len(names) + rater).duplicated().sum()):
         notes.append(
@@ -133,9 +137,9 @@ def _stacked(source: Source, asked: WhichRater) -> tuple[Source, Ints, Ints, lis
 
 
 def _labels(
-    reader: Reader, rater: Ints, names: list[str], settings: Settings, notes: Notes
+    reader: Reader, column: str, rater: Ints, names: list[str], settings: Settings, notes: Notes
 ) -> tuple[Scale, Floats]:
-    cells, column = reader.labels, reader.label_column
+    cells = reader.labels
     if not settings.order and not settings.positive:
         settings = replace(settings, order=reader.order)
     means = _has_means(cells)
@@ -156,8 +160,6 @@ def _labels(
         )
         settings = replace(settings, label_kind="continuous")
     labelled = interpret([RawLabels("The table", cells, column)], settings, notes)
-    if np.ptp(labelled.y[0]) == 0:
-        raise InputError("Every rating is the same, so there is nothing to compare. Check the labels.")
     return labelled.scale, labelled.y[0]
 
 

@@ -5,16 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 from annoshift.core.arrays import Bools, Floats, Ints
 from annoshift.core.evidence import Gap
 from annoshift.core.raters import Doubt, Rater, Ratings, Standing
-from annoshift.remedy.latent import Latent, cuts_for
+from annoshift.remedy.latent import FAR, Latent
 from annoshift.util.words import short_numbers
 
 MOST_LISTED = 20
-_DECIMALS = 4
+_DECIMALS, _RARE = 4, 1e-3
 _LEAST_WEIGHT, _MOST_WEIGHT = 0.02, 1.5
 
 
@@ -75,14 +76,19 @@ def _gap_at(standing: Standing | None, split: int) -> Gap | None:
 
 def _corrected(yes: Bools, rows: list[Ints], gaps: list[Gap | None], score: Floats | None) -> Floats:
     """Each rating's chance of being a yes, had its rater drawn the line where the standard does."""
-    chance = yes.astype(float)
-    for own, gap in zip(rows, gaps, strict=True):
-        if gap is not None and 0 < (share := yes[own].mean()) < 1:
-            theirs, usual = logit(np.clip(yes.mean() + np.array([gap.forward, 0]), 1e-3, 1 - 1e-3))
-            cut = float(cuts_for(expit(logit(share) - theirs + usual)))
+    chance, sizes = yes.astype(float), np.array([gap.forward if gap else 0.0 for gap in gaps])
+    usual = yes.mean() - np.average(sizes, weights=list(map(len, rows)))
+    moves = logit(np.clip(usual + sizes, _RARE, 1 - _RARE)) - logit(np.clip(usual, _RARE, 1 - _RARE))
+    for own, move in zip(rows, moves, strict=True):
+        if move and 0 < (share := yes[own].mean()) < 1:
             ranked = None if score is None or np.isnan(score[own]).any() else score[own]
-            chance[own] = Latent(yes[own].astype(np.intp), 2, ranked).above(cut)
+            chance[own] = _with_share(Latent(yes[own].astype(np.intp), 2, ranked), expit(logit(share) - move))
     return chance
+
+
+def _with_share(latent: Latent, share: float) -> Floats:
+    """Each case's chance of lying above the cut that leaves this share above it."""
+    return latent.above(brentq(lambda cut: latent.above(cut).mean() - share, -2 * FAR, 2 * FAR, xtol=1e-4))
 
 
 def by_doubt(ratings: Ratings, found: Consensus) -> Ints:

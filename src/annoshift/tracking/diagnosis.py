@@ -36,9 +36,13 @@ def log_diagnosis(
         run = Run(name, tags={"kind": "comparisons"}, children=children)
     else:
         run = one(f"{result.b.name} against {result.a.name}", result)
+    return log_with_texts(run, {**result.settings, **(params or {})}, artifacts or {})
+
+
+def log_with_texts(run: Run, settings: Mapping[str, Any], texts: Mapping[str, str]) -> str:
+    """Log a run with its settings as parameters, and each text as an artifact of that name."""
     with tempfile.TemporaryDirectory() as folder:
-        for name, text in (artifacts or {}).items():
+        for name, text in texts.items():
             Path(folder, name).write_bytes(text.encode())
-        settings = {**result.settings, **(params or {})}
         files = sorted(Path(folder).iterdir())
         return log_run(replace(run, params={**settings, **run.params}, artifacts=files))

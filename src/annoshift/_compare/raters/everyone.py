@@ -54,7 +54,9 @@ def compare_raters(
                 f"{source.table.origin} has no inputs by which to link the raters. If they share cases, name "
                 "the column of cases with --id. If not, add columns that tell each case's severity."
             ) from error
-        links, team = {}, teams(ratings, picked)
+        links = {}
+    if not links:
+        team = teams(ratings, picked)
     if not links and (settings.features or settings.score or settings.case_mix or settings.asks_for_images):
         notes.append("The inputs weren't used: raters are compared on the cases that they share.")
 
@@ -90,6 +92,10 @@ def compare_raters(
             )
         )
     _note_unrelated(raters, notes)
+    if few := [name for k, name in enumerate(ratings.names) if not within[k].averaged]:
+        notes.append(
+            f"The average rater leaves out {listing(few)}, whose few shared cases would blur every gap."
+        )
     skill = np.array([within[k].skill for k in range(count)])
     return Compared(raters, measures, skill, _expected(ratings, links))
 
@@ -160,7 +166,7 @@ def _levels(
         if len(known) < 2:
             continue
         values = np.asarray(measure.values, dtype=float)
-        gaps = np.array([on_all_cases(gap, values[links[k].rows], values) for k, gap in known.items()])
+        gaps = on_all_cases(list(known.values()), [values[links[k].rows] for k in known])
         # The ratings that stood for a team lean towards its busier raters.
         inner = np.array([gap.forward if (gap := within[r].gaps[at]) else 0.0 for r in range(len(team))])
         leaning = np.array([inner[ratings.rater[links[k].rows]].mean() for k in known])

@@ -12,18 +12,22 @@ def as_array(gap: Gap) -> Floats:
     return np.array([gap.forward, gap.reverse, gap.low, gap.high])
 
 
-def on_all_cases(gap: Gap, own: Floats, everyone: Floats) -> Floats:
-    """A model's gap on a team's cases, whose labels are `own`, with bounds that span it on all cases too.
+def on_all_cases(gaps: list[Gap], labels: list[Floats]) -> Floats:
+    """Models' gaps on each team's own cases and `labels`, as arrays whose bounds span them on all cases too.
 
-    It is carried there as a constant difference of logits, with the labels scaled to run from 0 to 1.
+    A gap is carried there as a constant difference of logits, with the labels scaled to run from 0 to 1.
     """
-    least, span = everyone.min(), np.ptp(everyone)
-    middle = min(max((gap.forward + gap.reverse) / 2, gap.low), gap.high)
-    local, edge = np.array([middle, gap.low, gap.high]), 0.5 / len(own)
-    theirs, overall = (own.mean() - least) / span, (everyone.mean() - least) / span
-    first, second = (logit(np.clip(share, edge, 1 - edge)) for share in (theirs, theirs - local / span))
-    far = span * (expit(logit(overall) + first - second) - overall)
-    return np.array([middle, middle, min(far[1], gap.low), max(far[2], gap.high)])
+    everyone, cases = np.concatenate(labels), np.array(list(map(len, labels)))
+    least, span, edge = everyone.min(), max(np.ptp(everyone), 1e-12), 0.5 / cases[:, None]
+    forward, reverse, low, high = np.array(list(map(as_array, gaps))).T
+    local = np.column_stack([np.clip((forward + reverse) / 2, low, high), low, high])
+    theirs = (np.array([[own.mean()] for own in labels]) - least) / span
+    standard = np.clip(theirs - local / span, edge, 1 - edge)
+    overall = np.average(standard[:, 0], weights=cases)
+    far = span * (expit(logit(overall) + logit(np.clip(theirs, edge, 1 - edge)) - logit(standard)) - overall)
+    return np.column_stack(
+        [local[:, 0], local[:, 0], np.minimum(far[:, 1], low), np.maximum(far[:, 2], high)]
+    )
 
 
 def against_average(gaps: Floats, cases: Floats, raters: Floats) -> Floats:

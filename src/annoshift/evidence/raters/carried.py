@@ -9,7 +9,7 @@ parameter is spent on a single case.
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import solve
+from scipy.linalg import cho_factor, cho_solve
 from scipy.sparse import csr_array, hstack
 from scipy.special import expit, logit
 
@@ -19,7 +19,8 @@ from annoshift.evidence.raters.panel import Panel, gram
 # Ridge penalties: they keep a rater who never gives a label, or always has the same co-raters, finite.
 _ON_RATERS, _ON_DEALING = 0.01, 0.1
 _TYPICAL_CASES = 400
-_MOST_STEPS = 30
+_MOST_STEPS = 60
+_QUICK, _CLOSE = 0.3, 0.001  # a step's gain as a share of the last one's; and in units of chi-square
 
 
 class Carried(NamedTuple):
@@ -33,7 +34,7 @@ def carried(panel: Panel, y: Floats, standard: Floats) -> Carried:
     """For labels that vary. They are scaled to run from 0 to 1, so any ordered label will do."""
     span = float(np.ptp(y))
     model = _Model(panel, (y - y.min()) / span)
-    raters, severity, hessian = model.fit()
+    raters, severity = model.fit()
     mean = expit(raters[panel.rater] + severity[panel.case])
     typical = np.quantile(severity, (np.arange(_TYPICAL_CASES) + 0.5) / _TYPICAL_CASES)
     rates = expit(raters[:, None] + typical)
@@ -43,7 +44,7 @@ def carried(panel: Panel, y: Floats, standard: Floats) -> Carried:
     gradient = slopes[:, None] * np.hstack(
         [np.eye(panel.raters), np.tile(weights @ model.dealing / weights.sum(), (panel.raters, 1))]
     )
-    influence = solve(hessian, (gradient - standard @ gradient).T, assume_a="pos")
+    influence = cho_solve(model.hessian(mean), (gradient - standard @ gradient).T)
     scores = panel.by_patient(model.scores(model.y - mean))
     variance = ((gram(scores, scores) @ influence) * influence).sum(axis=0) * (1 + 1 / panel.freedom)
     return Carried(
@@ -74,23 +75,30 @@ class _Model:
         of_cases = self.dealing * self.panel.case_sum(residuals)[:, None]
         return hstack([self.panel.by_case(residuals), of_cases], format="csr")
 
-    def fit(self) -> tuple[Floats, Floats, Floats]:
-        """Each rater's term and each case's severity by Newton's method, and the Hessian."""
+    def fit(self) -> tuple[Floats, Floats]:
+        """Each rater's term and each case's severity, by Newton's method.
+
+        The Hessian is most of the work, so it is kept for as long as it gives quick progress.
+        """
         panel, raters = self.panel, self.panel.raters
         coefficients = np.r_[np.zeros(len(self.penalty) - 1), logit(self.y.mean())]
+        hessian, last_gain = None, np.inf
         for _ in range(_MOST_STEPS):
             mean = expit(self._predictor(coefficients))
-            residuals, hessian = self.y - mean, self._hessian(mean * (1 - mean))
-            ascent = np.r_[panel.rater_sum(residuals), panel.case_sum(residuals) @ self.dealing]
+            ascent = np.r_[panel.rater_sum(self.y - mean), panel.case_sum(self.y - mean) @ self.dealing]
             ascent -= self.penalty @ coefficients
-            step, before = solve(hessian, ascent, assume_a="pos"), self._loss(coefficients)
-            gain = step @ ascent / self.dispersion
-            while gain > 1 and self._loss(coefficients + step) > before:
-                step /= 2
+            if hessian is None or ascent @ cho_solve(hessian, ascent) > _QUICK * last_gain:
+                hessian = self.hessian(mean)
+            step = cho_solve(hessian, ascent)
+            last_gain = float(step @ ascent)
+            if last_gain > self.dispersion:
+                before = self._loss(coefficients)
+                while self._loss(coefficients + step) > before:
+                    step /= 2
             coefficients = coefficients + step
-            if gain < 0.01:
+            if last_gain < _CLOSE * self.dispersion:
                 break
-        return coefficients[:raters], self.dealing @ coefficients[raters:], hessian
+        return coefficients[:raters], self.dealing @ coefficients[raters:]
 
     def _predictor(self, coefficients: Floats) -> Floats:
         panel = self.panel
@@ -104,10 +112,11 @@ class _Model:
             (np.logaddexp(0, eta) - self.y * eta).sum() + coefficients @ self.penalty @ coefficients / 2
         )
 
-    def _hessian(self, weights: Floats) -> Floats:
-        panel = self.panel
+    def hessian(self, mean: Floats) -> Any:
+        """At these fitted values, as Cholesky's factor."""
+        panel, weights = self.panel, mean * (1 - mean)
         cross = gram(panel.by_case(weights), self.dealing)
         of_cases = gram(csr_array(self.dealing * panel.case_sum(weights)[:, None]), self.dealing)
-        return np.asarray(
+        return cho_factor(
             np.block([[np.diag(panel.rater_sum(weights)), cross], [cross.T, of_cases]]) + self.penalty
         )

@@ -29,9 +29,15 @@ class SharedCases:
         self._inverse -= 1 / panel.raters
         self._contrasts = self._inverse - standard @ self._inverse
         # A fit hides part of each reading's error, and all of it where one case alone links two teams.
-        self.hidden = self._spread(self._squares(self._leverage()))
-        whole = np.diag(self._contrasts) - self._contrasts @ standard
-        self.freedom: Floats = np.clip(whole / np.maximum(self.hidden, 1e-300) - 1, 1, panel.freedom)
+        hidden = self._squares(self._leverage())
+        self.hidden = _spread(self._contrasts, hidden)
+        # An average over many raters is well known even where some of them aren't.
+        known = standard if standard.max() == 1 else panel.shared_cases / panel.shared_cases.sum()
+        contrasts = self._inverse - known @ self._inverse
+        whole = np.diag(contrasts) - contrasts @ known
+        self.freedom: Floats = np.clip(
+            whole / np.maximum(_spread(contrasts, hidden), 1e-300) - 1, 1, panel.freedom
+        )
 
     def gaps(self, y: Floats, step: float) -> tuple[End, Floats]:
         """The gaps, and the part of their variance that the residuals can't show.
@@ -46,11 +52,9 @@ class SharedCases:
         variance = residuals @ residuals / spare if spare > 0 else y.var()
         unseen = max(step**2, variance) * self.hidden
         scores = panel.by_patient(panel.by_case(residuals))
-        return End(value, self._spread(gram(scores, scores)) * (1 + 1 / panel.freedom) + unseen), unseen
-
-    def _spread(self, covariance: Floats) -> Floats:
-        """The gaps' variances, from the covariance of the raters' sums."""
-        return np.asarray(np.maximum(((self._contrasts @ covariance) * self._contrasts).sum(axis=1), 0))
+        return End(
+            value, _spread(self._contrasts, gram(scores, scores)) * (1 + 1 / panel.freedom) + unseen
+        ), unseen
 
     def _squares(self, weights: Floats) -> Floats:
         """X'WX, where X has each reading's indicators of the raters, less their means over its case."""
@@ -69,3 +73,8 @@ class SharedCases:
             with_case[own] = block[panel.case[own] - first, panel.rater[own]]
         leverage = np.diag(self._inverse)[panel.rater] - with_case - panel.within(with_case)
         return np.asarray(np.clip(leverage * (1 + 1 / np.maximum(panel.co_readers, 1)), 0, 1))
+
+
+def _spread(contrasts: Floats, covariance: Floats) -> Floats:
+    """The gaps' variances, from the covariance of the raters' sums."""
+    return np.asarray(np.maximum(((contrasts @ covariance) * contrasts).sum(axis=1), 0))

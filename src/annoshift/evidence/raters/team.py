@@ -17,6 +17,7 @@ from annoshift.evidence.raters.panel import Panel
 from annoshift.evidence.raters.shared import End, SharedCases
 
 _LEAST_CASES = 20
+_MOST_BLUR = 0.25  # of a usual rater's own variance
 _TOO_STEADY = 0.25  # of the variance that co-raters who guessed would have
 
 
@@ -55,6 +56,7 @@ class InTeam:
     gaps: list[Gap | None]  # for each measure
     noise: Estimate | None = None
     noisier: bool = False
+    averaged: bool = True  # they count in the team's average
     skill: float = 1.0  # how closely their labels follow severity, where 1 is as closely as their co-raters'
 
 
@@ -63,7 +65,7 @@ def within_team(ratings: Ratings, rows: Ints, measures: Measures, reference: int
     panel = Panel(ratings.case[rows], ratings.rater[rows], ratings.patient)
     if panel.raters == 1:
         return {int(panel.members[0]): InTeam([measure.gap(0, 0, 0, 0) for measure in measures.each])}
-    standard = (panel.members == reference) * 1.0 if reference in panel.members else np.ones(panel.raters)
+    standard = (panel.members == reference) * 1.0 if reference in panel.members else _averaged(panel)
     shared = SharedCases(panel, standard / standard.sum())
     if ratings.scale.discrete:
         together = noise.of_answers(panel, (panel.readings(cut.positive[rows]) for cut in measures.rows.cuts))
@@ -82,9 +84,22 @@ def within_team(ratings: Ratings, rows: Ints, measures: Measures, reference: int
     ]
     noises, noisier = together.noise(measures.rules.confidence_level), together.noisier(measures.rules)
     return {
-        int(rater): InTeam([own[k] for own in gaps], noises[k], bool(noisier[k]), float(skill[0][k]))
+        int(rater): InTeam(
+            [own[k] for own in gaps],
+            noises[k],
+            bool(noisier[k]),
+            bool(standard[k] or reference in panel.members),
+            float(skill[0][k]),
+        )
         for k, rater in enumerate(panel.members)
     }
+
+
+def _averaged(panel: Panel) -> Floats:
+    """1 for each rater who counts in the average. Raters with a handful of cases don't, if they'd blur it."""
+    few, variance = panel.shared_cases < _LEAST_CASES, 1 / panel.shared_cases
+    blur = variance[few].sum() / panel.raters**2
+    return np.where(few & ((~few).sum() > 1 and blur > _MOST_BLUR * np.median(variance[~few])), 0.0, 1.0)
 
 
 def _gaps(

@@ -1,0 +1,1 @@
+"""Many raters: error rates beside raw rates and Dawid–Skene, real raters, and speed."""
