@@ -39,7 +39,7 @@ def test_white_balance_and_saturation_are_recovered_from_oblong_pictures(gains, 
 
 def test_grading_is_found_behind_another_camera(site):
     result = compare(
-        site("A", camera()), site("B", camera((1.12, 1, 0.9), 0.7), cut=-0.7)
+        site("A", camera(), rows=800), site("B", camera((1.12, 1, 0.9), 0.7), cut=-0.7, rows=800)
     )
     assert (result.verdict, result.annotation.kind) == ("recoverable_acquisition", "higher")
     assert "of the saturation" in str(result) and result.scanner.before[0].mean.shape == (48, 48, 3)

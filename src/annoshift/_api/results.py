@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from annoshift.core.result import ManyResults, Result
+from annoshift.core.result import FindingResults, ManyResults, Result
 from annoshift.report import json, text
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ class _Views:
         return html.render(self)
 
     def plot(self: Any) -> Figure:
-        """The main figure: label rates against severity, or a forest plot of many domains."""
+        """The main figure: label rates against severity, or a forest plot of several comparisons."""
         from annoshift.report.figures import gap
 
         return gap.plot(self)
@@ -55,6 +55,8 @@ class Diagnosis(_Views, Result):
         The last word on grading, with its `status`, `kind`, `low`, `high` and `unit`.
     undecided : bool
         No difference in grading is shown, and one above `tolerance` isn't ruled out.
+    subgroups : mapping
+        With `by`, a `Diagnosis` under each subgroup's name.
     harmonised : Diagnosis or None
         The diagnosis repeated after a correction of the inputs.
     warnings, guesses : tuple
@@ -76,7 +78,12 @@ class Diagnosis(_Views, Result):
 
     @classmethod
     def _of(cls, result: Result) -> Diagnosis:
-        return cls(**vars(replace(result, harmonised=result.harmonised and cls._of(result.harmonised))))
+        by = result.by and replace(
+            result.by, each={name: cls._of(one) for name, one in result.by.each.items()}
+        )
+        return cls(
+            **vars(replace(result, harmonised=result.harmonised and cls._of(result.harmonised), by=by))
+        )
 
 
 @dataclass(frozen=True)
@@ -108,3 +115,32 @@ class Comparisons(_Views, ManyResults):
     def _of(cls, result: ManyResults) -> Comparisons:
         each = {name: Diagnosis._of(one) for name, one in result.comparisons.items()}
         return cls(**vars(replace(result, comparisons=each)))
+
+
+@dataclass(frozen=True)
+class Findings(_Views, FindingResults):
+    """Two domains, compared on several labels. Each one's confidence level is raised for their number.
+
+    Attributes
+    ----------
+    findings : mapping
+        A `Diagnosis` under each finding's name, which `reread` and `align` can take.
+    warnings, guesses : tuple
+        What to check in the data, and what reading it assumed. A finding's own warnings are with it.
+
+    Examples
+    --------
+    >>> import annoshift
+    >>> from annoshift.cli.demo import tables
+    >>> sites = {name: t.assign(mild=t["grade"] >= 2, severe=t["grade"] >= 3) for name, t in tables().items()}
+    >>> result = annoshift.diagnose(sites, findings="mild,severe", ignore="grade", group="patient")
+    >>> {name: one.annotation.status for name, one in result.findings.items()}
+    {'mild': 'detected', 'severe': 'not_detected'}
+    """
+
+    findings: Mapping[str, Diagnosis]
+
+    @classmethod
+    def _of(cls, result: FindingResults) -> Findings:
+        each = {name: Diagnosis._of(one) for name, one in result.findings.items()}
+        return cls(**vars(replace(result, findings=each)))

@@ -9,13 +9,14 @@ import numpy as np
 from annoshift.core.arrays import Ints
 from annoshift.core.domain import Dataset, Sample
 from annoshift.core.held_out import Features, HeldOut
-from annoshift.core.result import DomainSize, Fitted, Result
+from annoshift.core.result import Column, DomainSize, Fitted, Result
 from annoshift.core.scale import Scale
+from annoshift.core.scanner import Match
 from annoshift.core.settings import Settings
 from annoshift.core.verdicts import Search
 from annoshift.evidence.gather import Gathered, gather
 from annoshift.features.columns import Encoded
-from annoshift.harmonise.tables import Dropped
+from annoshift.harmonise.tables import Attempt, Dropped
 from annoshift.models.crossfit import MOST_ROWS, domain_predictions, task_predictions
 from annoshift.models.design import Design
 from annoshift.models.folds import assign_folds, distinct, spread_over
@@ -32,6 +33,8 @@ class Task:
     scale: Scale
     case_mix: tuple[str, ...]  # the input columns that describe the patients, by their names in the data
     settings: Settings
+    # How each two domains' scanners differ, for runs that compare the same images on several labels.
+    matches: dict[tuple[str, str], Match] | None = None
 
     @classmethod
     def of(cls, dataset: Dataset, settings: Settings) -> Task:
@@ -48,7 +51,14 @@ class Fitter:
         self.folds: Ints = assign_folds(rows.fold_units, rows.strata, rows.in_b, self.rng)
         images = samples[0].pictures is not None
         self.bare = HeldOut(
-            task.scale, rows.y, rows.in_b, rows.groups, scores=rows.scores, pairs=rows.pairs, images=images
+            task.scale,
+            rows.y,
+            rows.in_b,
+            rows.groups,
+            scores=rows.scores,
+            pairs=rows.pairs,
+            images=images,
+            weights=rows.weights,
         )
 
     def task_models(self, design: Design) -> HeldOut:
@@ -56,7 +66,9 @@ class Fitter:
         predictions = []
         for name, side in zip(self.names, (~self.rows.in_b, self.rows.in_b), strict=True):
             self.settings.progress(f"Fitting the model of {name}")
-            predictions.append(task_predictions(design, self.task.scale, self.rows.y, side, self.folds))
+            predictions.append(
+                task_predictions(design, self.task.scale, self.rows.y, side, self.folds, self.rows.weights)
+            )
         return replace(self.bare, by_a=predictions[0], by_b=predictions[1])
 
     def fit(self, encoded: Encoded, dropped: Dropped | None = None) -> Gathered:
@@ -64,7 +76,10 @@ class Fitter:
         design = Design.of(encoded, self.settings.seed)
         held_out = self.task_models(design)
         self.settings.progress("Fitting the domain classifier")
-        domain, linear = domain_predictions(design, self.rows.in_b, self.folds) or (None, None)
+        domain, linear = domain_predictions(design, self.rows.in_b, self.folds, self.rows.weights) or (
+            None,
+            None,
+        )
         held_out = replace(
             held_out,
             domain=domain,
@@ -90,6 +105,11 @@ class Fitter:
         fitted = Fitted(*samples, self.rows.order, gathered.held_out, gathered.score)
         return replace(result, a=a, b=b, fitted=fitted)
 
+    def differing_case_mix(self, encoded: Encoded, gathered: Gathered) -> tuple[Column, ...]:
+        """The only columns to report beside an embedding, whose dimensions mean nothing alone."""
+        declared = encoded.without(set(encoded.names) - set(self.task.case_mix))
+        return Attempt.of(declared, gathered, self.task.case_mix).differing if declared.names else ()
+
     def _features(self, design: Design, encoded: Encoded, dropped: Dropped | None) -> Features:
         sides = (np.flatnonzero(self.rows.in_b == side) for side in (False, True))
         rows = np.sort(np.concatenate([spread_over(side, MOST_ROWS) for side in sides]))
@@ -100,5 +120,6 @@ class Fitter:
             own = [dropped.encoded.names[k] for k in dropped.encoded.source]
             nuisance = np.array([False] * values.shape[1] + [name in dropped.nuisance for name in own])
             values, names = np.hstack([values, dropped.encoded.values[rows]]), names + own
-        embedding = self.bare.images or design.wide or encoded.measured.sum() > _MOST_MEASUREMENTS
+        embedded = self.bare.images or self.samples[0].texts is not None
+        embedding = embedded or design.wide or encoded.measured.sum() > _MOST_MEASUREMENTS
         return Features(rows, values, () if embedding else tuple(names), nuisance)

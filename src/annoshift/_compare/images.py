@@ -18,7 +18,6 @@ from annoshift.harmonise.scanner.correction import judge, worth_trying
 from annoshift.harmonise.scanner.descriptors import LEAST_SIZE
 from annoshift.harmonise.scanner.estimate import sample_size
 from annoshift.harmonise.scanner.transforms import Change
-from annoshift.harmonise.tables import Attempt
 from annoshift.models.folds import spread_over
 
 _TRIED, _STILL_PLAIN = 64, 0.9  # pictures a side, and the AUROC past which their match has failed
@@ -28,7 +27,7 @@ _SET_ASIDE = "Your score was set aside, and severity is judged from the images: 
 class ImageInputs:
     def __init__(self, fitter: Fitter, encoded: Encoded) -> None:
         scores, fitter.bare = fitter.bare.scores, replace(fitter.bare, scores=None)
-        self.fitter, self.first, case_mix = fitter, fitter.fit(encoded), fitter.task.case_mix
+        self.fitter, self.first = fitter, fitter.fit(encoded)
         self.warnings: tuple[str, ...] = ()
         if scores is not None:
             theirs = fitter.weigh(replace(self.first.held_out, scores=scores))
@@ -36,8 +35,7 @@ class ImageInputs:
                 self.warnings = (_SET_ASIDE.format(doubt),)
             else:
                 self.first = theirs
-        declared = encoded.without(set(encoded.names) - set(case_mix))
-        self.columns = Attempt.of(declared, self.first, case_mix).differing if declared.names else ()
+        self.columns = fitter.differing_case_mix(encoded, self.first)
         self.uncorrected = self._told(fitter.decide(self.first, "not_tried"))
 
     @property
@@ -56,7 +54,11 @@ class ImageInputs:
         fitter, rows, samples = self.fitter, self.fitter.rows, self.fitter.samples
         fitter.settings.progress("Estimating how the scanners differ")
         sides = np.flatnonzero(~rows.in_b), np.flatnonzero(rows.in_b)
-        match = match_pictures(*(self._pixels(spread_over(side, sample_size(self._size))) for side in sides))
+        known = {} if fitter.task.matches is None else fitter.task.matches
+        if fitter.names not in known:
+            some = (spread_over(side, sample_size(self._size)) for side in sides)
+            known[fitter.names] = match_pictures(*map(self._pixels, some))
+        match = known[fitter.names]
         after, matched = None, samples
         changes = Change(match.a, match.tints[0]), Change(match.b, match.tints[1])
         in_colour = self._pixels(np.arange(1)).ndim == 4  # whose encoder is slow

@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import partial
 
 from annoshift._compare.fitter import Task
-from annoshift._compare.pair import compare
 from annoshift._compare.rest import NOTE, Rest
+from annoshift._compare.subgroups import compare_with_subgroups
 from annoshift.core.domain import Dataset, Sample
 from annoshift.core.evidence import Evidence, Scatter, clearest
 from annoshift.core.result import ManyResults, Result
@@ -82,6 +82,6 @@ def allowing_for_scatter(
 
 
 def _compare(task: Task, pair: tuple[Sample, Sample]) -> Result:
-    result = compare(*pair, task)
+    result = compare_with_subgroups(*pair, task)
     # Only a reference has graders to turn to, and each pool of the rest is a copy of much of the data.
     return replace(result, fitted=None) if task.settings.reference is None else result

@@ -8,6 +8,7 @@ import pandas as pd
 
 from annoshift._compare.fitter import Fitter, Task
 from annoshift._compare.tables import TableInputs
+from annoshift._compare.text import TextInputs
 from annoshift.core.domain import Sample
 from annoshift.core.result import Result
 from annoshift.features.columns import Encoded, Table
@@ -39,7 +40,7 @@ def _input_kind(fitter: Fitter, encoded: Encoded) -> InputKind:
         from annoshift._compare.images import ImageInputs
 
         return ImageInputs(fitter, encoded)
-    return TableInputs(fitter, encoded)
+    return (TableInputs if fitter.samples[0].texts is None else TextInputs)(fitter, encoded)
 
 
 def compare(a: Sample, b: Sample, task: Task) -> Result:

@@ -112,6 +112,9 @@ class Sample:
     ids: strings, unique within the domain.
     pictures: the images that X embeds. X may have other columns too, such as those of the case mix.
     copies: strings, comparable across domains, that are equal for copies of one picture.
+    weights: a survey's, above 0.
+    texts: strings. After `features` has embedded them, X has their numbers too.
+    subgroups: strings, comparable across domains; None for a row in no subgroup.
     """
 
     name: str
@@ -122,6 +125,9 @@ class Sample:
     ids: NDArray[Any] | None = None
     pictures: Pictures | None = None
     copies: NDArray[Any] | None = None
+    weights: Floats | None = None
+    texts: NDArray[Any] | None = None
+    subgroups: NDArray[Any] | None = None
 
 
 @dataclass(frozen=True)

@@ -205,6 +205,7 @@ class Evidence:
     allowance: Allowance | None = None  # None unless a model gave the gap
     robustness: Robustness | None = None
     same_instruments: bool = False  # the user vouches for the measuring
+    in_subgroups: bool = False  # grading is shown to differ within a subgroup, and otherwise than in another
 
     @property
     def unexplained(self) -> bool:

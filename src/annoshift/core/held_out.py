@@ -1,6 +1,9 @@
 """What the evidence is computed from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
 
 from annoshift.core.arrays import Bools, Floats, Ints
 from annoshift.core.scale import Scale
@@ -48,3 +51,25 @@ class HeldOut:
     linear_domain: Floats | None = None  # P(B) by the thesis's linear classifier, if `domain` may be another
     features: Features | None = None
     images: bool = False  # the inputs are pictures
+    weights: Floats | None = None  # a survey's, with a mean of 1 in each domain
+
+    def take(self, rows: Ints) -> "HeldOut":
+        """Those rows, given in rising order."""
+        own: dict[str, Any] = {
+            name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)
+        }
+        if self.weights is not None:
+            own["weights"] = per_domain(own["weights"], own["in_b"])
+        if self.pairs is not None:
+            kept = np.isin(self.pairs[0], rows) & np.isin(self.pairs[1], rows)
+            own["pairs"] = tuple(np.searchsorted(rows, side[kept]) for side in self.pairs)
+        if features := self.features:
+            kept = np.isin(features.rows, rows)
+            places = np.searchsorted(rows, features.rows[kept])
+            own["features"] = replace(features, rows=places, values=features.values[kept])
+        return replace(self, **own)
+
+
+def per_domain(weights: Floats, in_b: Bools) -> Floats:
+    """Survey weights, with a mean of 1 in each domain."""
+    return weights / np.where(in_b, weights[in_b].mean(), weights[~in_b].mean())

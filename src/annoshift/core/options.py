@@ -110,6 +110,9 @@ class Names(Option[str | float | Iterable[Any] | None, tuple[str, ...]]):
     def check(self, value: Any) -> tuple[str, ...]:
         return names_in(value)
 
+    def record(self, value: Any) -> Any:
+        return None if isinstance(value, tuple) and not value else value
+
     def flag_values(self, recorded: Any) -> list[str]:
         if not isinstance(recorded, list | dict):
             return [str(recorded)]

@@ -179,6 +179,20 @@ class Standard:
 
 
 @dataclass(frozen=True)
+class Subgroups:
+    """The comparison within each value of a column. Their confidence level is raised for their number."""
+
+    column: str
+    each: Mapping[str, Result]
+    apart: tuple[str, str] | None  # the two whose gaps differ most clearly, the higher first, if any do
+    asked: bool = True  # or else found by the check of the case-mix columns
+
+    @property
+    def detected(self) -> list[str]:
+        return [name for name, one in self.each.items() if one.annotation.status == "detected"]
+
+
+@dataclass(frozen=True)
 class Result:
     """Why two domains differ, with the evidence. Users get it as an `annoshift.Diagnosis`."""
 
@@ -204,6 +218,16 @@ class Result:
     rules: Rules = field(default_factory=Rules, repr=False)  # stricter than the user's, for one of many
     declared: Declared = field(default_factory=Declared, repr=False)
     guesses: tuple[Guess, ...] = field(default=(), repr=False, compare=False)
+    by: Subgroups | None = field(default=None, repr=False)
+
+    @property
+    def subgroups(self) -> Mapping[str, Result]:
+        return self.by.each if self.by else {}
+
+    @property
+    def varies(self) -> bool:
+        """Grading is shown to differ, but not alike in every subgroup."""
+        return (self.harmonised or self).evidence.in_subgroups
 
     @property
     def bounds(self) -> Bounds | None:
@@ -243,4 +267,14 @@ class ManyResults:
     warnings: tuple[str, ...] = ()
     settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
     scatter: Scatter | None = field(default=None, repr=False)  # None for too few domains, or paired cases
+    guesses: tuple[Guess, ...] = field(default=(), repr=False, compare=False)
+
+
+@dataclass(frozen=True)
+class FindingResults:
+    """Two domains, compared on several labels. Each one's confidence level is raised for their number."""
+
+    findings: Mapping[str, Result]
+    warnings: tuple[str, ...] = ()
+    settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
     guesses: tuple[Guess, ...] = field(default=(), repr=False, compare=False)

@@ -15,6 +15,10 @@ from annoshift.util.words import fold, listing, name_key, quote
 
 Mark = Literal[".", ","]
 
+UNWEIGHTED = (
+    "second opinions and aligned labels are about the cases at hand, and not the population that they stand "
+    "for. Leave out --weights for this step."
+)
 _MARKS: dict[str, Mark] = {"point": ".", ".": ".", "comma": ",", ",": ","}
 _TABLE_SUFFIXES = ".csv .tsv .txt .xlsx .xls .ods .parquet .gz .jsonl .dta .sav .zsav .sas7bdat .xpt"
 
@@ -38,6 +42,12 @@ class Settings:
     score: o.Text = o.Text("columns", "COL", "your own model's held-out output, as the severity score")
     case_mix: o.Names = o.Names(
         "columns", "COLS", "columns, such as age, that describe the patients and not the measuring"
+    )
+    text: o.Text = o.Text("columns", "COL", "free text, such as a report, as the input")
+    weights: o.Text = o.Text("columns", "COL", "survey or sampling weights")
+    by: o.Text = o.Text("columns", "COL", "also give the gap within each subgroup, such as by sex")
+    findings: o.Names = o.Names(
+        "columns", "COLS", "several labels, in place of --label; with it, items of its lists"
     )
 
     cut: o.Text = o.Text("labels", "VALUE", "positive means a label of this value or more")
@@ -71,7 +81,7 @@ class Settings:
         "images",
         "NAME",
         "a timm or Hugging Face model, a .safetensors file or NAME=FILE (default: resnet18 for grey, "
-        "dinov2 for colour)",
+        "dinov2 for colour); with --text, a sentence encoder",
     )
     image_size: o.Pixels = o.Pixels(
         "images",
@@ -133,6 +143,10 @@ class Settings:
             raise InputError(
                 f"--cut and --positive make a binary label. Leave out --label-kind {self.label_kind}."
             )
+        if self.weights and (self.reread or self.standard):
+            raise InputError(f"--reread and --standard can't use --weights: {UNWEIGHTED}")
+        if self.text and (self.image_size or self.patient_pattern or self.colour):
+            raise InputError("--text makes text the input. Leave out the flags that are meant for images.")
         column = self.standard_column
         if column and name_key(column) in map(name_key, (*self.features, *self.case_mix)):
             raise InputError(
@@ -160,7 +174,7 @@ class Settings:
 
     @property
     def asks_for_images(self) -> bool:
-        return bool(self.encoder or self.image_size or self.patient_pattern or self.colour)
+        return not self.text and bool(self.encoder or self.image_size or self.patient_pattern or self.colour)
 
     @property
     def mark(self) -> Mark | None:

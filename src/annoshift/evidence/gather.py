@@ -37,7 +37,7 @@ class Gathered:
 
 
 def gather(held_out: HeldOut, rules: Rules, declared: Declared | None = None) -> Gathered:
-    rows = Rows(held_out.scale, held_out.y, held_out.in_b, held_out.groups, rules, declared)
+    rows = Rows(held_out.scale, held_out.y, held_out.in_b, held_out.groups, rules, declared, held_out.weights)
     by_a, by_b, domain = (
         None if values is None else np.asarray(values, dtype=float)
         for values in (held_out.by_a, held_out.by_b, held_out.domain)

@@ -1,5 +1,6 @@
 """The labelled rows, and the yes-or-no questions that every kind of label is reduced to."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,11 +19,7 @@ class Cut(Split):
     positive: Bools
     support_a: int  # groups on the rarer side, in A
     support_b: int
-
-    @property
-    def rarer_share(self) -> float:
-        share = float(self.positive.mean())
-        return min(share, 1 - share)
+    rarer_share: float  # of both domains' cases
 
 
 class Rows:
@@ -36,14 +33,14 @@ class Rows:
         groups: Ints,
         rules: Rules,
         declared: Declared | None = None,
+        weights: Floats | None = None,  # a survey's, with a mean of 1 in each domain
     ) -> None:
         self.scale = scale
         self.y = np.asarray(y, dtype=float)
         self.in_b = np.asarray(in_b, dtype=bool)
         self.in_a = ~self.in_b
-        self.groups = Groups(
-            groups if np.bincount(groups).all() else np.unique(groups, return_inverse=True)[1]
-        )
+        codes = groups if np.bincount(groups).all() else np.unique(groups, return_inverse=True)[1]
+        self.groups = Groups(codes, weights=weights)
         self.rules, self.declared = rules, declared or Declared()
         self.ordered = scale.ordered
 
@@ -57,7 +54,10 @@ class Rows:
             min(self.groups.count(side & positive), self.groups.count(side & ~positive))
             for side in (self.in_a, self.in_b)
         )
-        return Cut(**vars(split), positive=positive, support_a=a, support_b=b)
+        share = float(np.average(positive, weights=self.groups.weights))
+        return Cut(
+            **vars(split), positive=positive, support_a=a, support_b=b, rarer_share=min(share, 1 - share)
+        )
 
     def enough(self, support: int) -> bool:
         return support >= max(self.rules.min_class_rows, 2)
@@ -70,7 +70,12 @@ class Rows:
     @cached_property
     def unit(self) -> float:
         """The r that margins on the mean label are multiples of."""
-        return self.cuts[0].rarer_share if self.scale.yes_no else float(self.y.std())
+        if self.scale.yes_no:
+            return self.cuts[0].rarer_share
+        return self.sd(self.y, np.ones(len(self.y), dtype=bool))
+
+    def sd(self, values: Floats, rows: Bools) -> float:
+        return math.sqrt(self.groups.average((values - self.groups.average(values, rows)) ** 2, rows))
 
     def tolerance(self, cut: Cut | None = None) -> float:
         """The largest gap that doesn't matter: in all, or at one cut.
@@ -85,7 +90,8 @@ class Rows:
     def balance(self) -> Floats:
         """Weights that give each side as much as the smaller one has."""
         a, b = self.in_a.sum(), self.in_b.sum()
-        return np.where(self.in_b, min(a, b) / b, min(a, b) / a)
+        even = np.where(self.in_b, min(a, b) / b, min(a, b) / a)
+        return even if self.groups.weights is None else even * self.groups.weights
 
     def auroc(self, score: Floats, side: Bools) -> Stat | None:
         """How well a score ranks one side's labels: the mean AUROC over the cuts, rare ones left out."""

@@ -18,6 +18,7 @@ from annoshift.core.domain import Dataset, Pictures, Transform
 from annoshift.core.settings import Settings
 from annoshift.features.encoders import BATCH, Encoder, choose, default, reproducible
 from annoshift.features.images import Images
+from annoshift.features.text import with_text
 from annoshift.read import load as reading
 from annoshift.read.images.cache import Cache, digest
 from annoshift.read.images.pictures import CHUNK, Picture
@@ -31,7 +32,9 @@ log = logging.getLogger(__name__)
 
 
 def load(a: Any, b: Any, settings: Settings) -> Dataset:
-    """`read.load.load`, with any images embedded."""
+    """`read.load.load`, with any images or text embedded."""
+    if settings.text:
+        return with_text(reading.load(a, b, settings), settings)
     chosen = choose(settings.encoder) if settings.encoder else None  # so that a wrong name stops at once
     dataset = reading.load(a, b, settings)
     if not isinstance(dataset, reading.ImageDataset):

@@ -44,13 +44,20 @@ def resnet18_weights(local_file: str | Path | None = None) -> Path:
     return path
 
 
-def fetch(repository: str, revision: str | None = None, file: str = FILE) -> Path:
-    """A model's weights, or another of its files, from Hugging Face's cache, or else downloaded into it."""
+def without_telemetry() -> None:
+    """Call this before any use of Hugging Face's hub."""
     require_extra("images", "huggingface_hub")
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read on import, and by the native downloader
-    from huggingface_hub import constants, hf_hub_download
+    from huggingface_hub import constants
 
     constants.HF_HUB_DISABLE_TELEMETRY = True  # in case it was imported before
+
+
+def fetch(repository: str, revision: str | None = None, file: str = FILE) -> Path:
+    """A model's weights, or another of its files, from Hugging Face's cache, or else downloaded into it."""
+    without_telemetry()
+    from huggingface_hub import hf_hub_download
+
     token = False if repository in _PINNED else None  # another may be one that only the user has access to
     revision = revision or _PINNED.get(repository)
     try:

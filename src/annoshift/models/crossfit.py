@@ -18,24 +18,28 @@ _LEAST_Z = 2.0  # standard errors, by which a challenger must win
 Without = Callable[[int], Model]  # a learner's model that never saw that fold
 
 
-def task_predictions(design: Design, scale: Scale, y: Floats, side: Bools, folds: Ints) -> Floats | None:
+def task_predictions(
+    design: Design, scale: Scale, y: Floats, side: Bools, folds: Ints, weights: Floats | None = None
+) -> Floats | None:
     """One domain's task model on the rows of both, or None if that domain has nothing to learn from."""
     if np.ptp(y[side]) == 0 or not _spread_out(side, folds):
         return None
     if scale.numeric:
-        return _held_out(design, Target(y, side, 0), folds, MOST_ROWS)[0]
+        return _held_out(design, Target(y, side, 0, weights), folds, MOST_ROWS)[0]
     codes = np.searchsorted(scale.values, y).astype(float)
-    probabilities = _held_out(design, Target(codes, side, len(scale.values)), folds, MOST_ROWS)[0]
+    probabilities = _held_out(design, Target(codes, side, len(scale.values), weights), folds, MOST_ROWS)[0]
     return probabilities[:, 1].copy() if scale.yes_no else probabilities
 
 
-def domain_predictions(design: Design, in_b: Bools, folds: Ints) -> tuple[Floats, Floats] | None:
+def domain_predictions(
+    design: Design, in_b: Bools, folds: Ints, weights: Floats | None = None
+) -> tuple[Floats, Floats] | None:
     """P(B) as if both sides had been the same size: by the best learner, and by the linear one."""
     if not (_spread_out(in_b, folds) and _spread_out(~in_b, folds)):
         return None
-    in_fold = np.bincount(2 * folds + in_b, minlength=2 * folds.max() + 2).reshape(-1, 2)
+    in_fold = np.bincount(2 * folds + in_b, weights, minlength=2 * folds.max() + 2).reshape(-1, 2)
     size_a, size_b = (in_fold.sum(axis=0) - in_fold).T
-    target = Target(in_b.astype(float), np.ones(len(in_b), dtype=bool), 2)
+    target = Target(in_b.astype(float), np.ones(len(in_b), dtype=bool), 2, weights)
     best, plain = (
         (p[:, 1] / size_b[folds]) / (p[:, 0] / size_a[folds] + p[:, 1] / size_b[folds])
         for p in _held_out(design, target, folds, 2 * MOST_ROWS, with_linear=True)
@@ -69,7 +73,7 @@ def _held_out(
         leaders = _leaders(design, target, folds)
         return [leaders[k][1] for k in wanted]
     chosen, rates = _sample(target, folds, most, design.seed)
-    part = Target(target.values[chosen], target.rows[chosen], target.classes)
+    part = Target(target.values[chosen], target.rows[chosen], target.classes, target.weights_of(chosen))
     learners = [learner for learner, _ in _leaders(design.take(chosen), part, folds[chosen])]
     predictions = {
         learner: _predict_all(learner, design, folds, rates)
@@ -143,11 +147,14 @@ def _predict(
 
 
 def _loss(target: Target, predictions: Floats) -> Floats:
-    """Each row's loss in nats."""
+    """Each row's loss in nats, times its weight."""
+    weights = 1.0 if target.weights is None else target.weights
     if not target.classes:
-        return np.asarray((predictions - target.values) ** 2 / (2 * target.values[target.rows].var()))
+        return np.asarray(
+            weights * (predictions - target.values) ** 2 / (2 * target.values[target.rows].var())
+        )
     given = predictions[np.arange(len(predictions)), target.values.astype(int)]
-    return np.asarray(-np.log(np.maximum(given, 1e-6)))
+    return np.asarray(-weights * np.log(np.maximum(given, 1e-6)))
 
 
 def _wins(gains: Floats) -> bool:

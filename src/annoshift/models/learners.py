@@ -36,6 +36,10 @@ class Target:
     values: Floats
     rows: Bools
     classes: int
+    weights: Floats | None = None  # a survey's
+
+    def weights_of(self, rows: Ints | Bools) -> Floats | None:
+        return None if self.weights is None else self.weights[rows]
 
     @cached_property
     def columns(self) -> Floats:
@@ -101,13 +105,14 @@ class _Linear:
         self.penalty, self.logistic = penalty, logistic
         self.coefficients: Floats | None = None
 
-    def fit(self, x: Floats, y: Floats) -> "_Linear":
+    def fit(self, x: Floats, y: Floats, weights: Floats | None) -> "_Linear":
         # The last fold's solution is only a starting point: the optimum is unique.
         self.coefficients, _ = newton(
             with_intercept(x),
             y,
             self.penalty,
             logistic=self.logistic,
+            weights=weights,
             start=self.coefficients,
             tolerance=0.01,
         )
@@ -127,15 +132,15 @@ class _Library:
 
     model: Any
 
-    def _quietly(self, method: str, *arrays: Floats) -> Any:
+    def _quietly(self, method: str, *arrays: Floats | None) -> Any:
         from sklearn import config_context
 
         checked = config_context(assume_finite=True, skip_parameter_validation=True)  # by the encoding
         with checked, one_thread(), warnings.catch_warnings(action="ignore"):
             return getattr(self.model, method)(*arrays)
 
-    def fit(self, x: Floats, y: Floats) -> "_Library":
-        return _Library(copy(self._quietly("fit", x, y)))
+    def fit(self, x: Floats, y: Floats, weights: Floats | None) -> "_Library":
+        return _Library(copy(self._quietly("fit", x, y, weights)))
 
     def predict(self, x: Floats) -> Any:
         return self._quietly("predict", x)
@@ -212,12 +217,12 @@ def _fit(estimator: Any, features: Features, design: Design, target: Target, tra
     def inputs(part: Design, rows: Bools) -> Floats:
         return np.asarray(features(part)[np.flatnonzero(rows)], dtype=float)
 
-    y = target.values[train]
+    y, weights = target.values[train], target.weights_of(train)
     if not target.classes:
-        fitted = copy(estimator.fit(inputs(design, train), y))
+        fitted = copy(estimator.fit(inputs(design, train), y, weights))
         return lambda part, rows: np.asarray(fitted.predict(inputs(part, rows)))
     seen = np.flatnonzero(np.bincount(y.astype(int)))
-    fitted = copy(estimator.fit(inputs(design, train), y.astype(int))) if len(seen) > 1 else None
+    fitted = copy(estimator.fit(inputs(design, train), y.astype(int), weights)) if len(seen) > 1 else None
 
     def predict(part: Design, rows: Bools) -> Floats:
         probabilities = np.zeros((np.count_nonzero(rows), target.classes))

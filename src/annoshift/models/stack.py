@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from annoshift.core.arrays import Bools, Floats, Ints
 from annoshift.core.domain import Sample
+from annoshift.core.held_out import per_domain
 from annoshift.features.columns import Table
 from annoshift.models.folds import duplicates_are_copies, joined, with_duplicates
 from annoshift.util.errors import InputError
@@ -27,6 +28,7 @@ class Stack:
     groups: Ints  # the independent units: patients, joined by copied rows and paired cases
     fold_units: Ints  # joined further by rows that merely coincide
     pairs: tuple[Ints, Ints] | None
+    weights: Floats | None = None
 
 
 def stack(a: Sample, b: Sample, *, paired: bool, ordered: bool) -> Stack:
@@ -34,6 +36,9 @@ def stack(a: Sample, b: Sample, *, paired: bool, ordered: bool) -> Stack:
     in_b = np.arange(len(y)) >= len(a.y)
     table = None if a.X is None or b.X is None or a.X.shape[1] == 0 else Table.stack([a.X, b.X])
     scores = None if a.scores is None or b.scores is None else np.r_[a.scores, b.scores].astype(float)
+    weights = (
+        None if a.weights is None or b.weights is None else per_domain(np.r_[a.weights, b.weights], in_b)
+    )
     fingerprints = np.zeros(len(y)) if table is None else table.fingerprints()
     patients = _codes((a.groups, b.groups), (len(a.y), len(b.y)))
     cases = _codes((a.ids, b.ids), (len(a.y), len(b.y))) if paired else None
@@ -41,7 +46,7 @@ def stack(a: Sample, b: Sample, *, paired: bool, ordered: bool) -> Stack:
     strata = y if ordered else _by_content(y, fingerprints)
     order = np.argsort(fingerprints)
     if not np.diff(fingerprints[order]).all():
-        keys = (in_b, cases, patients, scores, strata, fingerprints)
+        keys = (weights, in_b, cases, patients, scores, strata, fingerprints)
         order = np.lexsort([key for key in keys if key is not None])
     y, in_b, fingerprints = y[order], in_b[order], fingerprints[order]
     strata = y if ordered else strata[order]
@@ -61,7 +66,8 @@ def stack(a: Sample, b: Sample, *, paired: bool, ordered: bool) -> Stack:
         by_case = np.lexsort((in_b, cases[order]))
         pairs = by_case[::2], by_case[1::2]
     scores = None if scores is None else scores[order]
-    return Stack(order, y, strata, in_b, table, scores, patients, groups, fold_units, pairs)
+    weights = None if weights is None else weights[order]
+    return Stack(order, y, strata, in_b, table, scores, patients, groups, fold_units, pairs, weights)
 
 
 def _by_content(classes: Floats, fingerprints: Floats) -> Floats:
@@ -88,6 +94,7 @@ def pooled(samples: list[Sample], name: str) -> Sample:
     frames = [sample.X for sample in samples if sample.X is not None]
     scores = [sample.scores for sample in samples if sample.scores is not None]
     pictures = [sample.pictures for sample in samples if sample.pictures is not None]
+    weights = [sample.weights for sample in samples if sample.weights is not None]
     sizes = [len(sample.y) for sample in samples]
     return Sample(
         name,
@@ -97,13 +104,15 @@ def pooled(samples: list[Sample], name: str) -> Sample:
         scores=np.concatenate(scores) if scores else None,
         pictures=pictures[0].followed_by(pictures[1:]) if pictures else None,
         copies=_names([sample.copies for sample in samples], sizes),
+        weights=np.concatenate(weights) if weights else None,
+        texts=_names([sample.texts for sample in samples], sizes),
+        subgroups=_names([sample.subgroups for sample in samples], sizes),
     )
 
 
 def take(sample: Sample, rows: Ints) -> Sample:
-    fields = {name: getattr(sample, name) for name in ("X", "y", "groups", "scores", "ids", "copies")}
-    taken = {name: values.take(rows) for name, values in fields.items() if values is not None}
-    return replace(sample, **taken, pictures=sample.pictures and sample.pictures.take(rows))
+    fields = {name: values for name, values in vars(sample).items() if name != "name" and values is not None}
+    return replace(sample, **{name: values.take(rows) for name, values in fields.items()})
 
 
 def shuffled(sample: Sample, seed: int) -> Ints:

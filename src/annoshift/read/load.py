@@ -30,6 +30,7 @@ from annoshift.read.infer.columns import check_named, input_frames, no_inputs
 from annoshift.read.infer.labels import Labelled, RawLabels, interpret
 from annoshift.read.infer.roles import Reader
 from annoshift.read.infer.screening import names_identifier, names_patient
+from annoshift.read.infer.subgroups import subgroups
 from annoshift.read.sources import Source, gather
 from annoshift.util.errors import InputError, require_extra
 from annoshift.util.words import listing, quote, typed
@@ -60,12 +61,38 @@ def load(a: Any, b: Any, settings: Settings) -> Dataset:
 def _load(a: Any, b: Any, settings: Settings) -> Dataset:
     notes: Notes = []
     sources = gather(a, b, settings, notes)
+    _check_columns(sources, settings)
+    if settings.text:
+        return _from_text(sources, settings, notes)
     if not settings.asks_for_images and not any(source.is_folder for source in sources):
         found = _from_tables(sources, settings, list(notes))
         if isinstance(found, Dataset):
             return found
         notes.extend(found)
     return _from_images(sources, settings, notes)
+
+
+def _check_columns(sources: Sequence[Source], settings: Settings) -> None:
+    """Before any slow reading."""
+    taken = settings.label, settings.label_b, settings.domain
+    for flag, name in (("--text", settings.text), ("--weights", settings.weights), ("--by", settings.by)):
+        for source in sources if name else ():
+            if source.is_folder:
+                raise InputError(
+                    f"{source.table.origin} is a folder, with no column for {flag}. Give a table."
+                )
+            source.column(str(name), flag)
+            if source.positions([name]) & source.positions(taken):
+                raise InputError(
+                    f"{flag} names {quote(name)}, which is the label or the domain. Give another."
+                )
+
+
+def _from_text(sources: list[Source], settings: Settings, notes: Notes) -> Dataset:
+    """Besides the text, only the columns that are asked for are inputs."""
+    readers, labelled = _labelled(sources, settings, notes)
+    frames, case_mix = input_frames(readers, labelled.uncut, settings, notes)
+    return _dataset(readers, frames, labelled, case_mix, notes)
 
 
 def _from_tables(sources: list[Source], settings: Settings, notes: Notes) -> Dataset | Notes:
@@ -104,7 +131,17 @@ def _from_tables(sources: list[Source], settings: Settings, notes: Notes) -> Dat
         notes.append(f"{absent} As it is, this is judged from {listing(columns, 3)} alone.")
     elif not (columns or basis or settings.paired):
         raise no_inputs(sources, notes[before:])
-    samples = _samples(readers, frames, labelled)
+    return _dataset(readers, frames, labelled, case_mix, notes)
+
+
+def _dataset(
+    readers: Sequence[Reader],
+    frames: Sequence[pd.DataFrame | None],
+    labelled: Labelled,
+    case_mix: tuple[str, ...],
+    notes: Notes,
+) -> Dataset:
+    samples, settings = _samples(readers, frames, labelled), readers[0].settings
     _note_direction(samples[0], settings, notes)
     if settings.paired:
         _check_pairs(samples)
@@ -161,9 +198,13 @@ def _labelled(sources: list[Source], settings: Settings, notes: Notes) -> tuple[
 def _samples(
     readers: Sequence[Reader], frames: Sequence[pd.DataFrame | None], labelled: Labelled
 ) -> tuple[Sample, ...]:
+    first, by = readers[0], [cells for reader in readers if (cells := reader.subgroups())]
+    divided: Sequence[Any] = (
+        subgroups(by, str(first.settings.by), first.notes) if by else [None] * len(readers)
+    )
     samples = tuple(
-        Sample(reader.name, X, y, reader.groups(), reader.scores, reader.ids())
-        for reader, X, y in zip(readers, frames, labelled.y, strict=True)
+        Sample(r.name, X, y, r.groups(), r.scores, r.ids(), weights=r.weights, texts=r.texts, subgroups=own)
+        for r, X, y, own in zip(readers, frames, labelled.y, divided, strict=True)
     )
     _check_scores(readers, labelled.scale)
     return samples

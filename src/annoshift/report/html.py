@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
-from annoshift.core.result import ManyResults, Result
+from annoshift.core.result import FindingResults, ManyResults, Result
 from annoshift.report.figures import flowchart, funnel
 from annoshift.report.figures import scanner as scanner_figures
 from annoshift.report.figures.gap import plot
 from annoshift.report.frame import MOST_BYTES, Picture, fill, picture
-from annoshift.report.prose import repeat, rereads, scanner, tables
+from annoshift.report.prose import findings, repeat, rereads, scanner, side_by_side, subgroups, tables
 from annoshift.report.prose.advice import steps
 from annoshift.report.prose.answer import answer
 from annoshift.report.prose.first_screen import brief
@@ -34,31 +34,40 @@ class _Section(NamedTuple):
     text: Markup
 
 
-def render(result: Result | ManyResults, files: Sequence[str] = ()) -> str:
+def render(result: Result | ManyResults | FindingResults, files: Sequence[str] = ()) -> str:
     """The page. With the `files` that a command was given it shows that command, and else the Python call."""
     many = isinstance(result, ManyResults)
-    each = result.comparisons.values() if isinstance(result, ManyResults) else [result]
+    each = {result.b.name: result} if isinstance(result, Result) else _named(result)
     again = repeat.command(result.settings, files) if files else repeat.call(result.settings, many=many)
     context = _opening(result) | {
         "figure": _main(result),
         "warnings": all_warnings(result),
-        "methods": methods(result),
+        "methods": findings.methods(result) if isinstance(result, FindingResults) else methods(result),
         "again": again if result.settings else "",
         "about": repeat.label_note(result.settings),
         "guesses": tables.guesses(result),
-        "patients": any(map(scanner_figures.shows_patients, each)),
+        "patients": any(map(scanner_figures.shows_patients, each.values())),
     }
     if isinstance(result, Result):
         return fill("two.html", context | {"one": _details(result, charted=True)})
-    context["overview"] = tables.overview(result)
-    context["funnel"] = result.scatter and picture(funnel.draw(result), funnel.caption(result))
-    ids = {name: f"domain-{at}" for at, name in enumerate(result.comparisons, 1)}
-    room = MOST_BYTES - len(_many(result, context, {}).encode()) - _LINK_BYTES * len(ids)
-    return _many(result, context, _sections(result, ids, room))
+    context |= {"overview": _overview(result), "funnel": None, "listed": "domains" if many else "findings"}
+    if isinstance(result, ManyResults) and result.scatter:
+        context["funnel"] = picture(funnel.draw(result), funnel.caption(result))
+    ids = {name: f"domain-{at}" for at, name in enumerate(each, 1)}
+    room = MOST_BYTES - len(_many(list(each), context, {}).encode()) - _LINK_BYTES * len(ids)
+    return _many(list(each), context, _sections(result, ids, room))
 
 
-def _many(result: ManyResults, context: dict[str, Any], sections: dict[str, _Section]) -> str:
-    links = [sections[name].id if name in sections else "" for name in result.comparisons]
+def _named(result: ManyResults | FindingResults) -> Mapping[str, Result]:
+    return result.comparisons if isinstance(result, ManyResults) else result.findings
+
+
+def _overview(result: ManyResults | FindingResults) -> tables.Table:
+    return tables.overview(result) if isinstance(result, ManyResults) else findings.overview(result)
+
+
+def _many(names: Sequence[str], context: dict[str, Any], sections: dict[str, _Section]) -> str:
+    links = [sections[name].id if name in sections else "" for name in names]
     shown = {
         "sections": sections.values(),
         "links": [""] * (len(context["overview"].rows) - len(links)) + links,  # the reference's row is first
@@ -68,18 +77,27 @@ def _many(result: ManyResults, context: dict[str, Any], sections: dict[str, _Sec
     return fill("many.html", context | shown)
 
 
-def notebook(result: Result | ManyResults) -> str:
+def notebook(result: Result | ManyResults | FindingResults) -> str:
     """A fragment whose styles leave the rest of the notebook alone."""
     context = {
         "figure": _main(result),
         "warnings": all_warnings(result),
-        "overview": tables.overview(result) if isinstance(result, ManyResults) else None,
+        "overview": None if isinstance(result, Result) else _overview(result),
         "one": _details(result, charted=False) if isinstance(result, Result) else None,
     }
     return fill("diagnosis_notebook.html", _opening(result) | context)
 
 
-def _opening(result: Result | ManyResults) -> dict[str, Any]:
+def _opening(result: Result | ManyResults | FindingResults) -> dict[str, Any]:
+    if isinstance(result, FindingResults):
+        terms = Terms(next(iter(result.findings.values())))
+        title = f"{terms.b} against {terms.a}, finding by finding"
+        return {
+            "title": title,
+            "verdict": "",
+            "brief": findings.brief(result),
+            "answer": findings.answer(result),
+        }
     if isinstance(result, ManyResults):
         each = list(comparisons(result).values())
         title, verdict = f"{len(each)} domains against {Terms(each[0]).a}", ""
@@ -88,26 +106,31 @@ def _opening(result: Result | ManyResults) -> dict[str, Any]:
     return {"title": title, "verdict": verdict, "brief": brief(result), "answer": answer(result)}
 
 
-def _sections(result: ManyResults, ids: dict[str, str], room: int) -> dict[str, _Section]:
-    """Every domain's summary, and then the evidence of as many as there is room for, in order of need."""
-    order = ranked(result)
+def _sections(result: ManyResults | FindingResults, ids: dict[str, str], room: int) -> dict[str, _Section]:
+    """Every comparison's summary, and then the evidence of as many as there is room for, in order of need."""
+    about: dict[str, dict[str, str]] = {name: {"id": own, "listed": "domains"} for name, own in ids.items()}
+    if isinstance(result, ManyResults):
+        order = [(one.b.name, one) for one in ranked(result)]
+    else:
+        order = [(name, result.findings[name]) for name in side_by_side.ranked(result.findings)]
+        for name, own in about.items():
+            own |= {"title": short(name), "listed": "findings"}
     sections: dict[str, _Section] = {}
 
-    def add(one: Result, /, **evidence: Any) -> bool:
+    def add(name: str, one: Result, /, **evidence: Any) -> bool:
         nonlocal room
-        name = one.b.name
-        text = fill("comparison.html", _opening(one) | {"id": ids[name], "one": None} | evidence)
+        text = fill("comparison.html", _opening(one) | about[name] | {"one": None} | evidence)
         growth = len(text.encode()) - (len(sections[name].text.encode()) if name in sections else 0)
         if growth > room:
             return False
         room, sections[name] = room - growth, _Section(ids[name], Markup(text))
         return True
 
-    for one in order:
-        if not add(one):
+    for name, one in order:
+        if not add(name, one):
             break
-    for one in order[:_MOST_IN_FULL]:
-        if not add(one, figure=_main(one), one=_details(one, charted=False)):
+    for name, one in order[:_MOST_IN_FULL]:
+        if not add(name, one, figure=_main(one), one=_details(one, charted=False)):
             break
     return sections
 
@@ -115,7 +138,7 @@ def _sections(result: ManyResults, ids: dict[str, str], room: int) -> dict[str, 
 def _details(result: Result, *, charted: bool) -> dict[str, Any]:
     repeated, grading = (
         result.harmonised,
-        [*tables.grading_tables(result), scanner.conditional_table(result)],
+        [*tables.grading_tables(result), subgroups.table(result), scanner.conditional_table(result)],
     )
     return {
         "answer": answer(result)[:-1],
@@ -123,6 +146,7 @@ def _details(result: Result, *, charted: bool) -> dict[str, Any]:
         "scanner": scanner.table(result),
         "images": _images(result),
         "reread": rereads.of_reread(result),
+        "subgroups": subgroups.after_the_questions(result),
         "diagnostics": tables.diagnostic_tables(result),
         "columns": tables.columns(Terms(result)),
         "path": _path(result),
@@ -156,5 +180,5 @@ def _images(result: Result) -> Picture | None:
     return picture(scanner_figures.draw(result), scanner_figures.caption(result))
 
 
-def _main(result: Result | ManyResults) -> Picture:
+def _main(result: Result | ManyResults | FindingResults) -> Picture:
     return picture(plot(result), tables.caption(result))

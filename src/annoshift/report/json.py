@@ -10,21 +10,32 @@ from typing import Any
 
 from annoshift.core.evidence import Allowance, Estimate, Evidence, Labels, Part
 from annoshift.core.rereaders import Rereaders, Ungradable
-from annoshift.core.result import Annotation, Contrast, Correction, ManyResults, Reread, Result, Standard
+from annoshift.core.result import (
+    Annotation,
+    Contrast,
+    Correction,
+    FindingResults,
+    ManyResults,
+    Reread,
+    Result,
+    Standard,
+)
 from annoshift.report.metrics import DIRECTIONS, MEASURES
 from annoshift.report.plain import plain
-from annoshift.report.prose import scanner
+from annoshift.report.prose import findings, scanner
 from annoshift.report.prose.advice import rereads_to_settle
 from annoshift.report.prose.answer import answer
 
 SCHEMA = 1
 
 
-def to_dict(result: Result | ManyResults) -> dict[str, Any]:
+def to_dict(result: Result | ManyResults | FindingResults) -> dict[str, Any]:
+    if isinstance(result, FindingResults):
+        return dict(plain(_of_findings(result)))
     return dict(plain(_of_many(result) if isinstance(result, ManyResults) else _of_two(result)))
 
 
-def render(result: Result | ManyResults) -> str:
+def render(result: Result | ManyResults | FindingResults) -> str:
     """ASCII, so that it is the same JSON through any pipe."""
     return json.dumps(to_dict(result), indent=1, allow_nan=False) + "\n"
 
@@ -43,6 +54,28 @@ def _of_many(result: ManyResults) -> dict[str, Any]:
         "warnings": result.warnings,
         "guesses": [asdict(guess) for guess in result.guesses],
         "settings": result.settings,
+    }
+
+
+def _of_findings(result: FindingResults) -> dict[str, Any]:
+    return {
+        "schema": SCHEMA,
+        "answer": findings.answer(result),
+        "findings": {name: _of_two(one) for name, one in result.findings.items()},
+        "warnings": result.warnings,
+        "guesses": [asdict(guess) for guess in result.guesses],
+        "settings": result.settings,
+    }
+
+
+def _subgroups(result: Result) -> dict[str, Any]:
+    """Absent unless there are subgroups. A repeated diagnosis leaves them to the first."""
+    if result.by is None or result.correction:
+        return {}
+    by = result.by
+    return {
+        "by": {"column": by.column, "asked": by.asked, "differ": by.apart is not None, "apart": by.apart},
+        "subgroups": {name: _of_two(one) for name, one in by.each.items()},
     }
 
 
@@ -84,6 +117,7 @@ def _of_two(result: Result) -> dict[str, Any]:
         "correction": result.correction and _correction(result.correction),
         "harmonised": result.harmonised and _of_two(result.harmonised),
         **scanner.to_dict(result),
+        **_subgroups(result),
         "reread": result.reread and _reread(result.reread),
         "standard": result.standard and _standard(result.standard),
         "warnings": result.warnings,

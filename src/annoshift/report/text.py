@@ -6,8 +6,8 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from annoshift.core.result import ManyResults, Result
-from annoshift.report.prose import scanner, tables
+from annoshift.core.result import FindingResults, ManyResults, Result
+from annoshift.report.prose import findings, scanner, subgroups, tables
 from annoshift.report.prose.advice import steps, steps_of_many
 from annoshift.report.prose.answer import answer
 from annoshift.report.prose.readings import assumptions, rivals
@@ -18,28 +18,34 @@ from annoshift.util.words import tidy, width
 
 _WIDTH = 100
 _MOST_ANSWERS = 12
+_MORE_IN_HTML = "The HTML report has each comparison's evidence, rival readings and assumptions."
 
 
-def render(result: Result | ManyResults, *, warnings: bool = True) -> str:
-    blocks = ["\n".join(answer(result))]
-    blocks += _of_many(result) if isinstance(result, ManyResults) else _of_two(result)
+def render(result: Result | ManyResults | FindingResults, *, warnings: bool = True) -> str:
+    if isinstance(result, FindingResults):
+        blocks = ["\n".join(findings.answer(result)), table_text(findings.overview(result)), _MORE_IN_HTML]
+    else:
+        blocks = ["\n".join(answer(result))]
+        blocks += _of_many(result) if isinstance(result, ManyResults) else _of_two(result)
     blocks.append(bullets("Guessed while reading", tables.guesses(result)))
     if warnings:
         blocks.append(bullets("Warnings", all_warnings(result)))
     return "\n\n".join(filter(None, blocks))
 
 
-def all_warnings(result: Result | ManyResults) -> list[str]:
+def all_warnings(result: Result | ManyResults | FindingResults) -> list[str]:
     found = list(result.warnings)
     if isinstance(result, ManyResults):
         found += [
             f"{short(name)}: {text}" for name, one in comparisons(result).items() for text in one.warnings
         ]
+    elif isinstance(result, FindingResults):
+        found += [f"{short(name)}: {text}" for name, one in result.findings.items() for text in one.warnings]
     return [tidy(text) for text in found]
 
 
 def _of_two(result: Result) -> Iterator[str]:
-    shown = [*tables.grading_tables(result), *second_tables(result)]
+    shown = [*tables.grading_tables(result), *filter(None, [subgroups.table(result)]), *second_tables(result)]
     shown += filter(None, [scanner.conditional_table(result), scanner.table(result)])
     shown += tables.diagnostic_tables(result)
     shown += filter(None, [tables.columns(Terms(result))])
@@ -59,7 +65,7 @@ def _of_many(result: ManyResults) -> Iterator[str]:
     for one in notable[:_MOST_ANSWERS]:
         yield "\n  ".join([Terms(one).b, *answer(one)[:-1]])
     yield _steps(steps_of_many(result))
-    yield "The HTML report has each comparison's evidence, rival readings and assumptions."
+    yield _MORE_IN_HTML
 
 
 def _steps(found: Iterable[tuple[str, str]]) -> str:

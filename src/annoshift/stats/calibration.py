@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
@@ -21,10 +22,11 @@ def standardised(values: Floats) -> Floats:
     return np.asarray((values - values.mean(axis=0)) / np.where(varies, spread, np.inf))
 
 
-def spline(score: Floats, knots: int) -> Floats:
+def spline(score: Floats, knots: int, weights: Floats | None = None) -> Floats:
     """A natural cubic spline basis, the score first. It is linear beyond the outer knots."""
     z = standardised(score)
-    at = np.unique(np.quantile(z, np.linspace(0.05, 0.95, knots)))
+    method: Any = "linear" if weights is None else "inverted_cdf"
+    at = np.unique(np.quantile(z, np.linspace(0.05, 0.95, knots), method=method, weights=weights))
     if len(at) < 3:
         return z[:, None]
 
@@ -77,7 +79,8 @@ class Fit:
     def mean(self, rows: Bools) -> Stat:
         """The mean fitted value over `rows`, with the error of those rows and of the fit."""
         plain = self.groups.mean(self.fitted, rows)
-        direction = (self.gradient * rows) @ self.design / rows.sum()
+        weights = rows if self.groups.weights is None else rows * self.groups.weights
+        direction = (self.gradient * weights) @ self.design / weights.sum()
         return Stat(plain.value, plain.influence + self._error(direction))
 
 
@@ -89,7 +92,10 @@ def regress(
     *,
     weights: Floats | None = None,
 ) -> Fit:
-    """Fit `target` on an intercept and `columns`: logistic if it is boolean, else by least squares."""
+    """Fit `target` on an intercept and `columns`: logistic if it is boolean, else by least squares.
+
+    Any `weights` replace those of the groups.
+    """
     return regress_each(groups, columns, [target], rows, weights=weights)[0]
 
 
@@ -104,6 +110,7 @@ def regress_each(
     """`regress` for several targets. The fits share one copy of the columns."""
     design, fits = with_intercept(columns), []
     x = design if rows.all() else design.T.compress(rows, axis=1).T
+    weights = groups.weights if weights is None else weights
     w = np.ones(len(x)) if weights is None else weights.compress(rows)
     for target in targets:
         logistic, y = target.dtype == bool, target.compress(rows).astype(float)

@@ -90,16 +90,26 @@ class Stat:
 
 
 class Groups:
-    """The independent units that the rows come from, as codes from 0 with none unused."""
+    """The independent units that the rows come from, as codes from 0 with none unused.
 
-    def __init__(self, codes: Ints, size: int | None = None) -> None:
-        self.codes = codes
+    With survey weights, each estimate is that of rows repeated so often, and its error is the linearised one.
+    """
+
+    def __init__(self, codes: Ints, size: int | None = None, weights: Floats | None = None) -> None:
+        self.codes, self.weights = codes, weights
         self.size = int(codes.max()) + 1 if size is None else size
         self._single_rows = size is None and self.size == len(codes)
 
     def take(self, rows: Ints) -> Groups:
         """For those rows alone. Their Stats combine with those of the whole."""
-        return Groups(self.codes[rows], self.size)
+        return Groups(self.codes[rows], self.size, None if self.weights is None else self.weights[rows])
+
+    def weights_of(self, rows: Bools) -> Floats | None:
+        return None if self.weights is None else self.weights.compress(rows)
+
+    def average(self, values: Floats | Bools, rows: Bools) -> Any:
+        """The mean of those rows, or of each of their columns, with no error."""
+        return np.average(values.compress(rows, axis=0), axis=0, weights=self.weights_of(rows))
 
     def count(self, rows: Bools) -> int:
         """How many groups have one of these rows."""
@@ -115,16 +125,20 @@ class Groups:
         return self._mean_of(values.compress(rows).astype(float, copy=False), rows)
 
     def _mean_of(self, chosen: Floats, rows: Bools) -> Stat:
-        mean = float(chosen.mean())
-        return Stat(mean, self.total((chosen - mean) / len(chosen), rows))
+        weights = self.weights_of(rows)
+        mean = float(np.average(chosen, weights=weights))
+        shares = (chosen - mean) / (len(chosen) if weights is None else weights.sum() / weights)
+        return Stat(mean, self.total(shares, rows))
 
     def difference(self, values: Floats | Bools, in_b: Bools) -> Stat:
         """The mean in B minus the mean in A."""
         return self.mean(values, in_b) - self.mean(values, ~in_b)
 
     def covariance(self, x: Floats | Bools, y: Floats | Bools, rows: Bools) -> Stat:
-        x, y = x.compress(rows), y.compress(rows)
-        return self._mean_of((x - x.mean()) * (y - y.mean()), rows)
+        x, y, weights = x.compress(rows), y.compress(rows), self.weights_of(rows)
+        return self._mean_of(
+            (x - np.average(x, weights=weights)) * (y - np.average(y, weights=weights)), rows
+        )
 
     def auroc(self, score: Floats, positive: Bools, negative: Bools) -> Stat:
         """The area under the ROC curve, with DeLong's placements as its influence."""
@@ -135,18 +149,19 @@ class Groups:
         chosen = np.flatnonzero(rows)
         chosen = chosen[np.argsort(score[chosen])]
         rank = np.r_[0, np.diff(score[chosen]) != 0].cumsum()
-        tied = np.bincount(rank)
+        weights = np.ones(len(chosen)) if self.weights is None else self.weights[chosen]
+        tied = np.bincount(rank, weights)
         area, influence = 0.0, np.zeros(len(chosen))
         for positive in positives:
             yes = positive[chosen]
-            yeses = np.bincount(rank, yes)
+            yeses = np.bincount(rank, yes * weights)
             noes = tied - yeses
             n_yes, n_no = yeses.sum(), noes.sum()
             beaten, beating = (noes.cumsum() - noes / 2) / n_no, (yeses.cumsum() - yeses / 2) / n_yes
             own = float(yeses @ beaten / n_yes)
             area += own
             influence += np.where(yes, ((beaten - own) / n_yes)[rank], ((1 - own - beating) / n_no)[rank])
-        total = np.bincount(self.codes[chosen], influence / len(positives), self.size)
+        total = np.bincount(self.codes[chosen], influence * weights / len(positives), self.size)
         return Stat(area / len(positives), np.asarray(total, dtype=float))
 
     def proportion(self, stat: Stat, rows: Bools, confidence_level: float) -> Estimate:

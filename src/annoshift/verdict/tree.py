@@ -25,6 +25,8 @@ class Decision:
 def decide(evidence: Evidence, search: Search = "not_tried", reread: Reread | None = None) -> Decision:
     """The verdict. After a correction is found, the repeated diagnosis has the last word on annotation."""
     before = _from_evidence(evidence, search)
+    if evidence.in_subgroups and before.status != "detected":
+        before = _within_subgroups(before)
     if reread is None or reread.direct is None:
         return before
     kind = _kind_of_rereads(before, reread)
@@ -33,6 +35,14 @@ def decide(evidence: Evidence, search: Search = "not_tried", reread: Reread | No
     verdict, reason = _with_rereads(before, evidence, reread, kind is not None)
     after = Decision(verdict, "detected" if kind else "not_detected", before.path, kind, reason)
     return replace(after, outcome=_outcome(before, after, reread))
+
+
+def _within_subgroups(whole: Decision) -> Decision:
+    """Gaps that cancel in the whole, or are thinned by it, are a difference in grading even so."""
+    if "acquisition" in whole.verdict:
+        return replace(whole, status="detected", kind="different")
+    verdict: Verdict = "prevalence_and_annotation" if whole.verdict == "prevalence" else "annotation"
+    return Decision(verdict, "detected", whole.path, "different")
 
 
 def _from_evidence(evidence: Evidence, search: Search) -> Decision:

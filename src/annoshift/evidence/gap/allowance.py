@@ -41,18 +41,31 @@ def site_allowance(rows: Rows, features: Features | None, score: Floats, *, unex
 
 def scanner_allowance(rows: Rows, steady: Steady) -> Allowance:
     """For images that differ. How far the placebos moved stands for the score's offset, and for tau."""
-    in_b, placebos = rows.in_b[steady.rows], steady.placebos.copy()
-    scores = steady.score.reshape(len(rows.y), -1)[steady.rows]
-    share = np.where(in_b, 1 / in_b.sum(), 1 / (~in_b).sum())
-    within = scores - np.where(in_b[:, None], scores[in_b].mean(axis=0), scores[~in_b].mean(axis=0))
-    placebos -= scores @ np.linalg.lstsq(within, placebos, rcond=None)[0]  # what moves with severity
-    means = placebos[~in_b].mean(axis=0), placebos[in_b].mean(axis=0)
-    placebos -= np.where(in_b[:, None], means[1], means[0])
+    scores, placebos = steady.score.reshape(len(rows.y), -1)[steady.rows], steady.placebos
+    share, within = _shares(rows, steady.rows), _centred(rows, steady.rows, scores)[1]
+    with_severity = np.linalg.lstsq(within.T * share @ within, within.T * share @ placebos, rcond=None)[0]
+    difference, placebos = _centred(rows, steady.rows, placebos - scores @ with_severity)
     noise = np.sum(_influence(rows, steady.rows, placebos * share[:, None]) ** 2)
     variance = float(share @ np.sum(placebos**2, axis=1)) / 2
-    tau = math.sqrt(max(float(np.sum((means[1] - means[0]) ** 2) - noise), 0) / max(variance, 1e-300))
+    tau = math.sqrt(max(float(difference @ difference - noise), 0) / max(variance, 1e-300))
     offset = math.hypot(_FURTHER * tau, _LEAST_OFFSET)
     return Allowance(tau, max(tau, rows.rules.least_allowance), offset=offset)
+
+
+def _shares(rows: Rows, chosen: Ints) -> Floats:
+    """Each of these rows' share of its domain."""
+    in_b = rows.in_b[chosen]
+    weights = np.ones(len(chosen)) if rows.groups.weights is None else rows.groups.weights[chosen]
+    return weights / np.where(in_b, weights @ in_b, weights @ ~in_b)
+
+
+def _centred(rows: Rows, chosen: Ints, values: Floats) -> tuple[Floats, Floats]:
+    """B's mean minus A's, and each of these rows less its domain's mean."""
+    in_b, groups, centred = rows.in_b[chosen], rows.groups.take(chosen), values.copy()
+    a, b = groups.average(values, ~in_b), groups.average(values, in_b)
+    centred[~in_b] -= a
+    centred[in_b] -= b
+    return b - a, centred
 
 
 def _influence(rows: Rows, chosen: Ints, weighted: Floats) -> Floats:
@@ -67,13 +80,9 @@ def typical_shift(rows: Rows, features: Features, score: Floats) -> float:
 
     Sampling error is taken off, and a difference that chance could explain counts as none.
     """
-    in_b, x = rows.in_b[features.rows], standardised(features.values)
     scores = standardised(score.reshape(len(score), -1)[features.rows])
-    difference = x[in_b].mean(axis=0) - x[~in_b].mean(axis=0)
-    for side in (in_b, ~in_b):
-        x[side] -= x[side].mean(axis=0)
-    share = np.where(in_b, 1 / in_b.sum(), 1 / (~in_b).sum())
-    weighted = x * share[:, None]
+    difference, x = _centred(rows, features.rows, standardised(features.values))
+    weighted = x * _shares(rows, features.rows)[:, None]
     variances, axes = np.linalg.eigh(weighted.T @ x / 2)
     whiten = axes / np.sqrt(np.maximum(variances, 0) + _RIDGE)
     others = null_space(scores.T @ weighted @ whiten)  # severity moves the inputs as they covary with it

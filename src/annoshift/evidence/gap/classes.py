@@ -35,7 +35,7 @@ def class_gaps(rows: Rows, score: Floats, doubts: Doubts) -> tuple[Part, ...]:
             residual_sd(fit),
             (-1.0, 1.0),
             unseen(cut, fit),
-            (float(fit.fitted[home].std()), spread),
+            (rows.sd(fit.fitted, home), spread),
         )
         gaps[cut.name] = bound(ends.mirrored() if mirror else ends, rules, doubts, rows.tolerance(cut))
     return tuple(Part(cut.name, cut.levels, gaps.get(cut.name)) for cut in rows.cuts)
@@ -49,14 +49,14 @@ def _label_shift(rows: Rows, cuts: list[Cut], fits: list[Fit], home: Bools) -> l
     groups = rows.groups
     predictions = np.column_stack([fit.fitted for fit in fits])
     members = [home & cut.positive for cut in cuts]
-    confusion = np.column_stack([predictions[member].mean(axis=0) for member in members])
+    confusion = np.column_stack([groups.average(predictions, member) for member in members])
     inverse = np.linalg.inv(confusion + 1e-6 * np.eye(len(cuts)))
-    shift = inverse @ (predictions[~home].mean(axis=0) - predictions[home].mean(axis=0))
+    shift = inverse @ (groups.average(predictions, ~home) - groups.average(predictions, home))
     estimates = []
     for unmixed in (predictions @ inverse.T).T:
         moved = groups.difference(unmixed, ~home)
         confusion_error = combine([groups.mean(unmixed, member) for member in members], shift).influence
-        estimates.append((Stat(moved.value, moved.influence - confusion_error), float(unmixed[home].std())))
+        estimates.append((Stat(moved.value, moved.influence - confusion_error), rows.sd(unmixed, home)))
     return estimates
 
 

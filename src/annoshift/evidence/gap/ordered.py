@@ -78,7 +78,7 @@ def _calibrate(
     rows: Rows, score: Floats, case_mix: Floats | None, target: Floats | Bools, home: Bools, support: int
 ) -> Fit:
     """Regress one domain's labels on the score, with as much curvature as they can pay for."""
-    columns = spline(score, 2 if support < 100 else 3 if support < 500 else 4)
+    columns = spline(score, 2 if support < 100 else 3 if support < 500 else 4, rows.groups.weights)
     if case_mix is not None and support >= 10 * case_mix.shape[1]:
         columns = np.column_stack([columns, case_mix])
     return regress(rows.groups, columns, target, home)
@@ -111,17 +111,17 @@ def _cut_ends(rows: Rows, cut: Cut, fit: Fit) -> Ends:
         residual_sd(fit),
         possible,
         unseen(cut, fit),
-        _per_sd(fit.fitted[home], slope),
+        _per_sd(rows.sd(fit.fitted, home), slope),
     )
 
 
-def _per_sd(fitted: Floats, slope: Stat) -> tuple[float, float]:
-    return float(fitted.std()), float(fitted.std()) / slope.value
+def _per_sd(fitted_sd: float, slope: Stat) -> tuple[float, float]:
+    return fitted_sd, fitted_sd / slope.value
 
 
 def residual_sd(fit: Fit) -> float:
     """Of the labels that the fitted domain would give to the other's cases, so no gap inflates it."""
-    return math.sqrt(fit.gradient[~fit.rows].mean())
+    return math.sqrt(fit.groups.average(fit.gradient, ~fit.rows))
 
 
 def unseen(cut: Cut, fit: Fit) -> float:
@@ -158,7 +158,7 @@ def _mean_ends(rows: Rows, score: Floats, case_mix: Floats | None, fits: list[Fi
     reverse = difference - groups.difference(fitted, rows.in_b) / slope
     # An unrecorded cause moves every boundary one way. For a normal label, their allowances add up to about
     # this, so a gap is no easier to claim in the mean than at a cut.
-    spread = math.sqrt(math.pi / 2 * (y - fitted)[rows.in_a].std() * y[rows.in_a].std())
+    spread = math.sqrt(math.pi / 2 * rows.sd(y - fitted, rows.in_a) * rows.sd(y, rows.in_a))
     return Ends(
         mean_b - expected,
         reverse,
@@ -166,5 +166,5 @@ def _mean_ends(rows: Rows, score: Floats, case_mix: Floats | None, fits: list[Fi
         rows.unit,
         spread,
         possible,
-        per_sd=_per_sd(fitted[rows.in_a], slope),
+        per_sd=_per_sd(rows.sd(fitted, rows.in_a), slope),
     )

@@ -17,7 +17,9 @@ from annoshift.stats.influence import Groups, Stat, combine
 
 def with_pairs(evidence: Evidence, rows: Rows, a: Ints, b: Ints) -> Evidence:
     """Replace the model's gap by the direct one. Row `a[i]` and row `b[i]` are one case."""
-    groups = Groups(np.unique(rows.groups.codes[a], return_inverse=True)[1])
+    groups = Groups(
+        np.unique(rows.groups.codes[a], return_inverse=True)[1], weights=rows.groups.take(b).weights
+    )
     y_a, y_b = rows.y[a], rows.y[b]
     total, parts = direct_gaps(rows, Everyone(groups), y_b, y_a)
     confusion = _confusion(rows, y_a, y_b)

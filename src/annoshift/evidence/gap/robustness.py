@@ -24,13 +24,15 @@ def robustness(
             return None
         k = [part.gap for part in parts].index(gap)
         y, score = rows.cuts[k].positive * 1.0, score if rows.ordered else score[:, k]
-    x, in_b = score[:, None], rows.in_b
+    x, in_b, groups = score[:, None], rows.in_b, rows.groups
     names: tuple[str | None, ...] = (None,)
     if features is not None and features.names:
         x, y, in_b, names = features.values, y[features.rows], in_b[features.rows], features.names
-    a, b = x[~in_b], x[in_b]
-    sd = np.maximum(np.sqrt((a.var(axis=0) + b.var(axis=0)) / 2), TINY)
-    effects = np.abs((y[~in_b] - y[~in_b].mean()) @ a) / len(a) / np.maximum(a.std(axis=0), 1e-6)
-    shifts = np.abs(b.mean(axis=0) - a.mean(axis=0)) / sd
+        groups = groups.take(features.rows)
+    a, b = (groups.average(x, side) for side in (~in_b, in_b))
+    of_a, of_b = groups.average((x - a) ** 2, ~in_b), groups.average((x - b) ** 2, in_b)
+    covariances = groups.average(x * (y - groups.average(y, ~in_b))[:, None], ~in_b)
+    effects = np.abs(covariances) / np.maximum(np.sqrt(of_a), 1e-6)
+    shifts = np.abs(b - a) / np.maximum(np.sqrt((of_a + of_b) / 2), TINY)
     needed = min(abs(gap.forward), abs(gap.reverse)) / max(float(effects.max()), TINY)
     return Robustness(names[effects.argmax()], needed, names[shifts.argmax()], float(shifts.max()))

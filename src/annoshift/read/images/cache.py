@@ -6,11 +6,13 @@ import hashlib
 import logging
 import os
 import re
+import tempfile
 import time
 import uuid
 import zlib
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -22,6 +24,7 @@ FORMAT = 1  # each format has its own folder, so that releases can share a cache
 _OFF = ("off", "none", "false")
 _OURS = re.compile(r"[0-9a-f]{30}|\.partial-[0-9a-f]{12}")
 _DAY = 86_400
+_FOR_A_RUN: ContextVar[Path | None] = ContextVar("cache for a run", default=None)
 log = logging.getLogger(__name__)
 
 
@@ -66,7 +69,7 @@ class Cache:
                 folder.mkdir(0o700, parents=True)
             return cls(folder)
         if chosen.lower() in _OFF:
-            return cls(None)
+            return cls(_FOR_A_RUN.get())
         if os.path.isfile(folder := Path(chosen).expanduser().absolute()):  # noqa: PTH113 (never raises)
             raise InputError(f"The cache {folder} is a file. Give --cache a folder, or 'off'.")
         return cls(folder)
@@ -125,6 +128,17 @@ class Cache:
                     ) from None
                 removed.append(entry)
         return removed
+
+
+@contextmanager
+def kept_for_a_run() -> Iterator[None]:
+    """Within this, a cache that is off is a temporary folder, for work that reads the same images often."""
+    with tempfile.TemporaryDirectory(prefix="annoshift-") as folder:
+        token = _FOR_A_RUN.set(Path(folder))
+        try:
+            yield
+        finally:
+            _FOR_A_RUN.reset(token)
 
 
 def _path(folder: Path, kind: str, key: str) -> Path:

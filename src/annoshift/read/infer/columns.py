@@ -55,7 +55,7 @@ def no_inputs(sources: Sequence[Source], set_aside: Notes) -> NoInputs:
 
 def _roles(settings: Settings) -> tuple[str | None, ...]:
     others = settings.domain, settings.group, settings.id, settings.score, settings.standard_column
-    return settings.label, settings.label_b, *others
+    return settings.label, settings.label_b, settings.text, settings.weights, *others
 
 
 def check_named(sources: Sequence[Source], settings: Settings) -> None:
@@ -82,7 +82,7 @@ def _shared_keys(sources: Sequence[Source], settings: Settings, notes: Notes) ->
     """The keys of the input columns that every domain has."""
     offered = []
     for source in sources:
-        default = settings.features or source.inputs
+        default = settings.features or (() if settings.text else source.inputs)
         positions = set(source.keys.values()) if default is None else source.positions(default)
         positions -= source.positions((*_roles(settings), *settings.ignore))
         positions |= source.positions(settings.case_mix)

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from annoshift.core.arrays import Bools, Floats
 from annoshift.core.domain import Guess, Notes
 from annoshift.core.settings import Mark, Settings
+from annoshift.read import limits
 from annoshift.read.images import masks
 from annoshift.read.infer.inputs import Block
 from annoshift.read.sources import Source
@@ -62,8 +63,11 @@ class Reader:
         if labels.vocabulary and (column[~self.kept].astype("string").str.strip().str.upper() == "NA").any():
             notes.append(Guess("NA means that there is no label.", self.label_column, "--order"))
         scores = self._scores()
+        weights, texts = self._weights(), self._free_texts()
         self.labels = labels.take(self.kept)
-        self.scores = None if scores is None else scores[self.kept]
+        self.scores, self.weights, self.texts = (
+            None if values is None else values[self.kept] for values in (scores, weights, texts)
+        )
 
     def _role(self, role: str, name: str | None, flag: str) -> pd.Series | None:
         if role in self.source.given:
@@ -77,9 +81,10 @@ class Reader:
         """Where a kept row stands in its file."""
         return self.source.table.where(int(np.flatnonzero(self.kept)[row]))
 
-    def _note_lost(self, present: Bools, role: str, column: pd.Series) -> None:
+    def _note_lost(self, present: Bools, role: str, column: pd.Series, flag: str = "") -> None:
+        flag = flag or f"--{role}"
         if not self.kept.any():
-            raise InputError(f"{self._where(column.name)} has no {role}s for {self.name}. Check --{role}.")
+            raise InputError(f"{self._where(column.name)} has no {role}s for {self.name}. Check {flag}.")
         if lost := int((~present).sum()):
             self.notes.append(f"Left out {count(lost, 'row')} of {self.name} with no {role}.")
 
@@ -97,7 +102,13 @@ class Reader:
     def _mark(self) -> Mark:
         if self.settings.mark:
             return self.settings.mark
-        unread = (*self.settings.ignore, self.settings.id, self.settings.group, self.settings.domain)
+        unread = (
+            *self.settings.ignore,
+            self.settings.id,
+            self.settings.group,
+            self.settings.domain,
+            self.settings.text,
+        )
         skipped = self.source.positions(unread)
         positions = [int(at) for at in np.flatnonzero(~self._stored_as_numbers) if at not in skipped]
         mark = decimal_mark(((self.source.names[at], self._text(at)) for at in positions), self.origin)
@@ -128,6 +139,40 @@ class Reader:
         self.kept = self.kept & present
         self._note_lost(present, "score", column)
         return cells.numbers
+
+    def _weights(self) -> Floats | None:
+        if (column := self._role("weights", self.settings.weights, "--weights")) is None:
+            return None
+        weights = self._cells(column).numbers
+        if (wrong := self.kept & ~(np.isfinite(weights) & (weights >= 0))).any():
+            raise InputError(
+                f"{self._where(column.name)} has no weight of 0 or more in "
+                f"{self.source.table.where(int(wrong.argmax()))}. Give each row one; 0 leaves it out."
+            )
+        present = (weights > 0) | ~self.kept
+        self.kept = self.kept & present
+        self._note_lost(present, "weight", column, "--weights")
+        return weights
+
+    def _free_texts(self) -> NDArray[Any] | None:
+        if (column := self._role("text", self.settings.text, "--text")) is None:
+            return None
+        if holds_numbers(column.dtype) and column.notna().any():
+            raise InputError(f"{self._where(column.name)} holds numbers. Give --text a column of words.")
+        texts = column.astype("string").fillna("").str.strip()
+        if texts.str.len().sum() > limits.MAX_TEXT:
+            raise InputError(
+                f"{self._where(column.name)} is past the limit of {limits.MAX_TEXT:,} characters in a "
+                "domain. Use a random sample."
+            )
+        present = (texts != "").to_numpy(bool) | ~self.kept
+        self.kept = self.kept & present
+        self._note_lost(present, "text", column)
+        return texts.to_numpy(object)
+
+    def subgroups(self) -> Cells | None:
+        column = self._role("by", self.settings.by, "--by")
+        return None if column is None else self._cells(column).take(self.kept)
 
     def keys(self, column: pd.Series) -> NDArray[Any]:
         """A column of names, for the kept rows. As spreadsheets save them, 007 is 7 and 1,234 is 1234."""

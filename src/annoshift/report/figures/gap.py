@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,10 +12,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from annoshift.core.evidence import Estimate, Paired, Severity
-from annoshift.core.result import ManyResults, Result
+from annoshift.core.result import FindingResults, ManyResults, Result
 from annoshift.report.figures.canvas import blank, dress, legend, literal
 from annoshift.report.figures.phone import WIDE_ONLY
 from annoshift.report.figures.style import BLUE, INK, MUTED, ORANGE, PAPER
+from annoshift.report.prose import side_by_side
 from annoshift.report.prose.many import commonest_class, label_means, ranked
 from annoshift.report.prose.tables import explained_outcome, from_case_mix
 from annoshift.report.prose.terms import Terms, comparisons, raised
@@ -34,7 +35,11 @@ class _Interval:
     instead: str = _NO_GAP  # written where there are no ends
 
 
-def plot(result: Result | ManyResults) -> Figure:
+def plot(result: Result | ManyResults | FindingResults) -> Figure:
+    if isinstance(result, FindingResults):
+        return _side_by_side(result.findings, "finding")
+    if isinstance(result, Result) and result.subgroups:
+        return _side_by_side({"All cases": result, **result.subgroups}, "subgroup")
     return _forest(result) if isinstance(result, ManyResults) else _of_two(Terms(result.harmonised or result))
 
 
@@ -194,6 +199,19 @@ def _forest(result: ManyResults) -> Figure:
         words = textwrap.fill(literal(explained_outcome(one), 66), 36)
         axes.text(1.02, at, words, transform=place, va="center", size=9, color=ink, gid=WIDE_ONLY)
     return figure
+
+
+def _side_by_side(each: Mapping[str, Result], of: str) -> Figure:
+    names = list(each) if len(each) <= _MOST_DOMAINS else side_by_side.ranked(each)[:_MOST_DOMAINS]
+    units = list(dict.fromkeys(Terms(one).unit for one in each.values()))
+    rows = []
+    for name in names:
+        one, terms = each[name], Terms(each[name])
+        ends = one.bounds and (one.bounds.low * terms.factor, one.bounds.high * terms.factor)
+        found = one.annotation.status == "detected" and not (ends and ends[0] <= 0 <= ends[1])
+        rows.append(_Interval(name + f" ({terms.unit})" * (len(units) > 1), ends, found))
+    title = f"The grading of {literal(terms.b, 24)} against {literal(terms.a, 24)}, by {of}"
+    return _of_domains(rows, len(each), title, f"Labelling gap, in {' or '.join(units)}")[0]
 
 
 def _labels_of_many(result: ManyResults) -> Figure:

@@ -21,7 +21,7 @@ from annoshift.report.prose.terms import (
     opposed,
     raised,
 )
-from annoshift.util.words import count
+from annoshift.util.words import count, listing
 
 Step = tuple[str, str]  # what to do, and its command if it has one
 
@@ -78,7 +78,11 @@ def _pooled(result: Result) -> bool:
 
 def can_align(result: Result) -> bool:
     """Noise can't be undone, and labels that run the other way round are a fault of coding."""
-    return result.annotation.kind != "noisier" and not _miscoded(result.harmonised or result)
+    return (
+        result.annotation.kind != "noisier"
+        and not result.varies
+        and not _miscoded(result.harmonised or result)
+    )
 
 
 def _miscoded(result: Result) -> bool:
@@ -111,6 +115,9 @@ def _for_gap(terms: Terms) -> _Advice:
     result = terms.result
     if _miscoded(result):
         return _Advice("check that both code their labels the same way round")
+    if result.by and result.varies:
+        action = f"agree on {terms.scale.to_agree_on} within {listing(result.by.detected, 3)} before pooling"
+        return _Advice(action, detail=", since one correction would not fit every subgroup")
     if result.annotation.kind == "noisier":
         return _Advice("have some cases graded twice within each domain, and compare the readings (--paired)")
     if _tolerable(result):
@@ -136,6 +143,8 @@ def _tolerable(result: Result) -> bool:
 
 def _for_no_gap(terms: Terms) -> _Advice:
     result = terms.result
+    if result.by and result.by.detected:
+        return _Advice(f"before pooling, look into the gap within {listing(result.by.detected, 3)}")
     if result.verdict == "no_shift":
         return _Advice(f"nothing here speaks against pooling, if {tolerated(terms)}")
     if result.verdict == "prevalence":
@@ -251,7 +260,7 @@ def reread_command(result: Result) -> str:
 def _remedy_command(result: Result, verb: str, **more: Any) -> str:
     """For the shell where the data came from files, and else for Python."""
     origin = result.origin
-    if origin is None or origin.pooled:
+    if origin is None or origin.pooled or origin.settings.weights:
         return ""
     if origin.files:
         chosen = {"for": result.b.name} if origin.many else {}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from annoshift.core.result import ManyResults, Result
-from annoshift.report.prose import certainty, differences, rereads, scanner
+from annoshift.report.prose import certainty, differences, rereads, scanner, subgroups
 from annoshift.report.prose.advice import next_step
 from annoshift.report.prose.many import answer_of_many
 from annoshift.report.prose.shortage import too_few
@@ -28,6 +28,7 @@ def answer(result: Result | ManyResults) -> list[str]:
         supposing = "" if result.annotation.basis == "reread" else scanner.conditional(result)
         inputs = " ".join(filter(None, [scanner.failure(result) or _inputs(final), _two_readings(first)]))
         details = [differences.where(final), inputs, supposing]
+    details.insert(0, subgroups.within(result))
     closing = [*filter(None, [doubt, rereads.of_standard(result)]), f"Next: {next_step(result)}."]
     return [*opening, *filter(None, details)][: _MOST_LINES - len(closing)] + closing
 

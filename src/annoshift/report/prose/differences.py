@@ -5,7 +5,7 @@ from __future__ import annotations
 from annoshift.core.evidence import Estimate, Gap
 from annoshift.core.result import Column, Result
 from annoshift.report.prose.terms import Terms, in_places, names, opposed, points_up
-from annoshift.util.words import listing
+from annoshift.util.words import listing, quote
 
 _MOST_COLUMNS = 5
 _MATTERS = 0.5  # of the leading column's distance
@@ -22,6 +22,8 @@ def grading(terms: Terms) -> str:
     if kind == "noisier":
         worse, better = (a, b) if severity and severity.noisier == "a" else (b, a)
         return f"{worse} labels less consistently than {better}"
+    if terms.result.by and terms.result.varies:
+        return f"how {b} grades against {a} depends on {quote(terms.result.by.column)}"
     if not terms.scale.ordered:
         return f"{b} uses the classes differently from {a}"
     if opposed(terms.result):

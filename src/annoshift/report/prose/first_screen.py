@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from annoshift.core.result import ManyResults, Result
-from annoshift.report.prose import differences, many, rereads, scanner
+from annoshift.report.prose import differences, many, rereads, scanner, subgroups
 from annoshift.report.prose.advice import next_step, next_step_of_many
 from annoshift.report.prose.brief import Brief
 from annoshift.report.prose.shortage import too_few
@@ -25,7 +25,13 @@ def brief(result: Result | ManyResults) -> Brief:
     final = Terms(result.harmonised or result)
     return Brief(
         what=_what(Terms(result), final),
-        size=_joined(_labels(final), _gap(final), _single_cases(result), rereads.of_standard(result)),
+        size=_joined(
+            _labels(final),
+            _gap(final) * (not result.varies),
+            subgroups.within(result),
+            _single_cases(result),
+            rereads.of_standard(result),
+        ),
         certainty=_certainty(result, final),
         action=f"{raised(next_step(result, detailed=False))}.",
     )

@@ -7,7 +7,7 @@ from typing import Any
 
 from annoshift.core.result import DomainSize, ManyResults, Result
 from annoshift.core.settings import OPTIONS
-from annoshift.report.prose import many, repeat, rereads
+from annoshift.report.prose import many, repeat, rereads, subgroups
 from annoshift.report.prose.answer import headline, size_of_gap
 from annoshift.report.prose.shortage import too_few
 from annoshift.report.prose.terms import Terms, called, comparisons, confidence, correction, lowered
@@ -29,6 +29,7 @@ def methods(result: Result | ManyResults) -> str:
         repeat.label_note(result.settings),
         f"The label was analysed as {_scale(terms)}.",
         _estimate(terms, result.settings),
+        "Every estimate was weighted, with linearised standard errors." * ("weights" in result.settings),
         *(_of_many(result, each) if isinstance(result, ManyResults) else _of_two(result)),
         _settings(result.settings),
     ]
@@ -96,7 +97,13 @@ def _of_two(result: Result) -> list[str]:
     if result.harmonised:
         said.append(f"After {correction(result.harmonised, 8)}, it was {lowered(headline(final))}")
     said.append(too_few(final) if result.reason == "few_rows" else "")
-    return [*said, size_of_gap(final), rereads.of_reread(result), rereads.of_standard(result)]
+    return [
+        *said,
+        size_of_gap(final),
+        subgroups.within(result),
+        rereads.of_reread(result),
+        rereads.of_standard(result),
+    ]
 
 
 def _tolerance(terms: Terms) -> str:

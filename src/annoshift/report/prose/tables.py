@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from annoshift.core.drift import DriftResult
 from annoshift.core.evidence import Estimate, Gap
 from annoshift.core.raters import RaterResults
-from annoshift.core.result import Column, ManyResults, Result
+from annoshift.core.result import Column, FindingResults, ManyResults, Result
 from annoshift.core.scale import BINARY
 from annoshift.report.prose.certainty import allowed_for
 from annoshift.report.prose.differences import leading_columns
@@ -288,7 +288,7 @@ def diagnostic_tables(result: Result) -> list[Table]:
     return [table for table in (inputs(terms), labels(terms), transfer(terms)) if table]
 
 
-def guesses(result: Result | ManyResults | RaterResults | DriftResult) -> list[str]:
+def guesses(result: Result | ManyResults | FindingResults | RaterResults | DriftResult) -> list[str]:
     """What reading the files assumed, each with the flag that overrides it."""
     lines = [
         (f"Column {quote(guess.column)}: " if guess.column else "")
@@ -352,11 +352,13 @@ def overview(result: ManyResults) -> Table:
     return Table(f"Each domain against {terms.a}", head, rows, note)
 
 
-def caption(result: Result | ManyResults) -> str:
+def caption(result: Result | ManyResults | FindingResults) -> str:
     """How to read the main figure."""
     bars = (
         "Each bar spans the values that fit the data; a thick orange one marks a labelling gap that is shown."
     )
+    if isinstance(result, FindingResults) or (isinstance(result, Result) and result.subgroups):
+        return f"{bars} To the right of zero, the second domain grades higher than the reference."
     if isinstance(result, ManyResults):
         if not any(one.bounds for one in result.comparisons.values()):
             return (

@@ -1,0 +1,71 @@
+"""The answer for several findings."""
+
+from __future__ import annotations
+
+from annoshift.core.result import FindingResults
+from annoshift.report.prose import side_by_side
+from annoshift.report.prose.brief import Brief
+from annoshift.report.prose.tables import Table
+from annoshift.report.prose.terms import Terms, confidence, lowered
+from annoshift.util.version import VERSION
+from annoshift.util.words import count, listing
+
+_MOST_IN_METHODS = 20
+
+
+def brief(result: FindingResults) -> Brief:
+    each, order = result.findings, side_by_side.ranked(result.findings)
+    first, total = Terms(each[order[0]]), count(len(each), "finding")
+    found = [name for name in order if each[name].annotation.status == "detected"]
+    unknown = [name for name in order if each[name].undecided]
+    alike = [name for name in order if name not in (*found, *unknown)]
+    modelled = first.result.annotation.basis == "model"
+    if found:
+        what = f"{'The data suggest that ' * modelled}{first.b} grades differently from {first.a} on "
+        what += f"{len(found)} of {total}: {listing(found, 4)}."
+        action = f"Agree on the borderline cases of {listing(found, 3)} before pooling."
+    elif len(unknown) == len(each):
+        what = f"These data can't tell whether {first.b} grades any of {total} differently from {first.a}."
+        action = "Don't pool yet."
+    else:
+        what = f"Nothing shows that {first.b} grades any of {total} differently from {first.a}."
+        action = (
+            f"The labels of {listing(alike, 3)} can be pooled, if gaps within their bounds are acceptable."
+        )
+    if (found or unknown) and modelled:
+        verb = "confirm" if found else "settle"
+        action += (
+            f" To {verb} one, give it as --label, and have {first.a} re-read cases (`annoshift reread`)."
+        )
+    known = [name for name in found or order if each[name].bounds]
+    certainty = [
+        "Not proven: a difference that nobody recorded could mimic it." * bool(found and modelled),
+        f"Any gap is {first.small} for {listing(alike, 3)}." * bool(alike),
+        f"These data can't tell for {listing(unknown, 3)}." * (0 < len(unknown) < len(each)),
+        f"Each interval is at {confidence(first.result.confidence_level)}, to allow for {total}.",
+    ]
+    size = f"The labelling gap is {side_by_side.gaps(each, known, 3)}." if known else "No size can be given."
+    return Brief(what, size, " ".join(filter(None, certainty)), action)
+
+
+def answer(result: FindingResults) -> list[str]:
+    said = brief(result)
+    return [said.what, said.size, said.certainty, f"Next: {lowered(said.action)}"]
+
+
+def overview(result: FindingResults) -> Table:
+    terms = Terms(next(iter(result.findings.values())))
+    return side_by_side.table(f"Each finding: {terms.b} against {terms.a}", "finding", result.findings)
+
+
+def methods(result: FindingResults) -> str:
+    each, terms = result.findings, Terms(next(iter(result.findings.values())))
+    known = [name for name in side_by_side.ranked(each) if each[name].bounds]
+    sizes = f" The gap was {side_by_side.gaps(each, known, _MOST_IN_METHODS)}." * bool(known)
+    return (
+        f"Labels were compared with annoshift {VERSION}, which builds on Ianatchkova (TU Delft, 2026). For "
+        f"each of {count(len(each), 'finding')}, the labelling gap is the labels of {terms.b} minus those that "
+        f"{terms.a} would give to the same cases. No finding was an input for another, and each is a "
+        f"{terms.interval}, by Bonferroni's correction. {brief(result).what}{sizes} The random seed was "
+        f"{result.settings.get('seed', 0)}."
+    )
