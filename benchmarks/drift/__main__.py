@@ -29,10 +29,11 @@ WORLDS = {
     "a step of 5 points": World(step=0.05),
     "10 points, with weak inputs and a stronger season": World(step=0.1, noise=2, season=0.7),
     "10 points, with a case mix that wanders": World(step=0.1, season=0, wander=0.3),
+    "10 points, with a new scanner in another month": World(step=0.1, nuisance=1),
     "10 points, in the last month": World(step=0.1, dates=(23, 23)),
     "10 points, in a series of 12 months": World(step=0.1, months=12, dates=(3, 9)),
 }
-_CHECKED = (STEADY, STEP)  # the other cells get half the runs
+_CHECKED = (STEADY, STEP)  # the other cells get a quarter of the runs
 
 
 def main(options: argparse.Namespace) -> int:
@@ -42,7 +43,7 @@ def main(options: argparse.Namespace) -> int:
     records = store.complete(
         Series(
             name,
-            options.runs if name in _CHECKED else max(options.runs // 2, 1),
+            options.runs if name in _CHECKED else -(-options.runs // 4),
             partial(trial.simulated, name, world, seed),
         )
         for name, world in chosen.items()

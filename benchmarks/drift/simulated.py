@@ -21,6 +21,7 @@ class World:
     dates: tuple[int, int] = (4, 21)  # the first and last month in which the step or the offset may come
     offset: float = 0.0  # of the inputs, in SDs of severity, up or down
     scatter: float = 0.0  # the SD of each month's unrecorded cause, in SDs of severity
+    nuisance: float = 0.0  # how far an input that says nothing of severity jumps, in some other month
     noise: float = 1.0  # of each of the three inputs
 
 
@@ -44,6 +45,9 @@ def draw(world: World, rng: np.random.Generator) -> Draw:
     seen = rng.normal(severity + rng.normal(0, world.scatter, len(each))[month], _GRADERS_NOISE)
     read = severity + way * world.offset * (month >= at)
     table = pd.DataFrame({name: rng.normal(read, world.noise).round(3) for name in ("x1", "x2", "x3")})
+    if world.nuisance:
+        jump = rng.choice([other for other in each[2:-1] if abs(other - at) > 3])
+        table["x4"] = rng.normal(world.nuisance * (month >= jump)).round(3)
     table["date"] = (START + month).astype("datetime64[D]") + rng.integers(28, size=len(month))
     table["label"] = (seen > np.where(month >= at, cut, _CUT)) * 1
     shares = ndtr((mix[at:, None] - [cut, _CUT]) / np.hypot(1, _GRADERS_NOISE)).mean(axis=0)

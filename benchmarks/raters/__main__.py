@@ -48,6 +48,7 @@ _REAL = {
     "HANNA: 3 people and 4 language models, 1,056 stories": real.dealt,
     "LIDC: ratings shuffled among 12 names": real.shuffled,
 }
+_NULL = " alike(?!, no shared)|shuffled"  # false flags are rare, so the other cells get a quarter of the runs
 _MOST_SECONDS, _MOST_GIGABYTES = 60, 2
 
 
@@ -59,7 +60,9 @@ def main(options: argparse.Namespace) -> int:
     if options.data:
         runs |= {name: partial(run, options.data.resolve(), name, seed) for name, run in _REAL.items()}
     records = store.complete(
-        Series(name, options.runs, run) for name, run in runs.items() if re.search(options.only, name)
+        Series(name, options.runs if re.search(_NULL, name) else -(-options.runs // 4), run)
+        for name, run in runs.items()
+        if re.search(options.only, name)
     )
     text, targets = _rates(records), list(_targets(records))
     missed = any(target.outcome == "missed" for target in targets)

@@ -88,6 +88,13 @@ def test_a_new_instrument_is_no_change_of_grading(rng, length):
         assert date(2024, drawn.at + 1, 1) in [own.at for own in found.other_changes]
 
 
+def test_a_new_scanner_at_another_date_doesnt_hide_a_change(rng):
+    table, month, severity = months(rng)
+    table = table.assign(label=severity > -0.25 * (month >= 8), grain=rng.normal(2.0 * (month >= 3)))
+    (change,) = drift(table).changes
+    assert str(change.at) == "2024-09-01" and change.diagnosis.a.rows == 4 * 400
+
+
 def test_a_change_and_its_return_are_two_changes(rng):
     table, month, severity = months(rng)
     found = drift(table.assign(label=severity > np.where((month >= 4) & (month < 8), -0.5, 0)))

@@ -63,8 +63,8 @@ def history(seed: int = 0) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "date": dates,
-            "joint_space_mm": (4.4 - 0.9 * rng.normal(severity, 0.5)).round(2),
-            "osteophyte_mm2": np.exp(1 + 0.6 * rng.normal(severity, 0.6)).round(2),
+            "joint_space_mm": (4.4 - 0.9 * rng.normal(severity, 0.5)).round(3),
+            "osteophyte_mm2": np.exp(1 + 0.6 * rng.normal(severity, 0.6)).round(4),
             "grade": np.where(dates < pd.Timestamp("2025-04-01"), north, south),
         }
     )

@@ -16,7 +16,7 @@ from annoshift.core.drift import Change, DriftResult, Period
 from annoshift.core.evidence import Evidence, Scatter
 from annoshift.core.result import Result
 from annoshift.core.rules import bonferroni, critical
-from annoshift.evidence.drift.seasons import Season, like_months
+from annoshift.evidence.drift.seasons import Season, Window, windows
 from annoshift.evidence.drift.series import all_series
 from annoshift.evidence.drift.steps import Dated, Stretches, candidates, redated, stretches
 from annoshift.evidence.gap.bounds import reaching
@@ -111,8 +111,12 @@ class _Sides:
         before = (line.period >= first) & (line.period < dated.at)
         after = (line.period >= dated.at) & (line.period < end)
         season = Season(fits[0], line.starts.astype("datetime64[M]").astype(np.intp))
-        matched = like_months(line.months, before, after) if season.shown else None
-        sides = matched or (before, after)
+        options = windows(line.period, line.months, before, after, seasonal=season.shown)
+        window = next(options)
+        if dated.at in fits[0].steps and self._inputs_differ(window):
+            # The choice goes by the inputs alone, so it adds nothing to the chance of a false change.
+            window = next((own for own in options if not self._inputs_differ(own)), window)
+        sides, matched = window[:2], window.same_months
         # The scatter of a side's mean, as a share of one period's.
         share = np.sqrt(sum(np.sum((np.bincount(line.period[rows]) / rows.sum()) ** 2) for rows in sides))
         scatters = {}
@@ -130,7 +134,12 @@ class _Sides:
             # A new instrument and the season can cancel in the inputs, and leave only the labels moved.
             result = reconsider(result, _reaching_zero)
         at, earliest, latest = (line.starts[k].item() for k in dated)
-        return Change(at, earliest, latest, matched is not None, result)
+        return Change(at, earliest, latest, matched, result)
+
+    def _inputs_differ(self, window: Window) -> bool:
+        """By more than severity. Too few cases to tell count as a difference."""
+        allowance = self.compared(window.before, window.after).evidence.allowance
+        return allowance is None or allowance.needed
 
 
 def _reaching_zero(evidence: Evidence) -> Evidence:

@@ -84,7 +84,7 @@ def _no_inputs(source: Source) -> InputError:
     return InputError(
         f"{source.table.origin} has no input column to judge severity from, so a change of grading can't be "
         "told from one of case mix. Add measurements or a path column for images, or name a model's output "
-        "with --score."
+        "with --score. Ids, dates and copies of the label don't count."
     )
 
 

@@ -1,5 +1,8 @@
 """A case mix that follows the time of year, and comparisons that cancel it."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 from scipy.special import fdtrc
 
@@ -59,3 +62,33 @@ def like_months(months: Ints, before: Bools, after: Bools) -> tuple[Bools, Bools
         chosen.append(rows & np.isin(months, [own[: min(map(len, years))] for own in years]))
     enough = min(own.sum() for own in chosen) >= _LEAST_SHARE * min(before.sum(), after.sum())
     return (chosen[0], chosen[1]) if enough else None
+
+
+class Window(NamedTuple):
+    """The rows to compare."""
+
+    before: Bools
+    after: Bools
+    same_months: bool
+
+
+def windows(period: Ints, months: Ints, before: Bools, after: Bools, *, seasonal: bool) -> Iterator[Window]:
+    """The best rows to compare across a date, and then others, in case the inputs differ between those.
+
+    The inputs may follow a season though severity doesn't, or have changed at another date within a stretch.
+    """
+
+    def half(rows: Bools, later: bool) -> Bools:
+        own = np.unique(period[rows])
+        return rows & (period >= own[len(own) // 2] if later else period <= own[(len(own) - 1) // 2])
+
+    matched = like_months(months, before, after)
+    if matched and seasonal:
+        yield Window(*matched, True)
+        for later in (True, False):
+            yield Window(half(matched[0], later), half(matched[1], later), True)
+    else:
+        yield Window(before, after, False)
+        if matched:
+            yield Window(*matched, True)
+    yield Window(half(before, True), half(after, False), False)

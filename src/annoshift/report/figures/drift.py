@@ -23,7 +23,7 @@ def draw(result: DriftResult) -> Figure:
     )
     excess, dots = labels - expected, "o" * (len(periods) <= _MOST_MARKED)
     figure = blank(5.8)
-    chart, plain = figure.subplots(2, 1, height_ratios=[3, 2])
+    chart, plain = figure.subplots(2, 1, height_ratios=[3, 2], gridspec_kw={"hspace": 0.06})
     spans = np.column_stack([days - half, days + half]).ravel()
     chart.fill_between(
         spans,

@@ -42,7 +42,7 @@ def draw(result: RaterResults) -> Figure:
         axes.set_ylim(len(shown) - 0.4, -0.6)
     for axes in noise:
         dress(axes, "Noise", "0: as a co-rater; 1: guessing")
-        axes.set_xlim(0, min(axes.get_xlim()[1], 1.3))
+        axes.set_xlim(0, min(max(axes.get_xlim()[1], 0.5), 1.3))
     return figure
 
 
