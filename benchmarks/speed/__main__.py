@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from annoshift.util.files import write_text
 from benchmarks import command
-from benchmarks.speed import images, peers, tables
+from benchmarks.speed import collections, images, peers, tables
 from benchmarks.speed.measure import Measured, cost
 
 _HELP_SECONDS = 0.3
@@ -27,6 +27,8 @@ PARTS: dict[str, Callable[[argparse.Namespace], list[Measured]]] = {
     "pooled": lambda options: tables.pooled(options.seed),
     "small": lambda options: tables.small(options.seed),
     "images": lambda options: images.lines(options.data and options.data / "knees"),
+    "colour": lambda options: collections.colour(options.data),
+    "duplicates": lambda options: collections.copies(options.seed),
     "help": lambda options: _help(),
 }
 

@@ -64,8 +64,8 @@ def methods(result: FindingResults) -> str:
     sizes = f" The gap was {side_by_side.gaps(each, known, _MOST_IN_METHODS)}." * bool(known)
     return (
         f"Labels were compared with annoshift {VERSION}, which builds on Ianatchkova (TU Delft, 2026). For "
-        f"each of {count(len(each), 'finding')}, the labelling gap is the labels of {terms.b} minus those that "
-        f"{terms.a} would give to the same cases. No finding was an input for another, and each is a "
+        f"each of {count(len(each), 'finding')}, the labelling gap is the labels of {terms.b} minus those "
+        f"that {terms.a} would give to the same cases. No finding was an input for another, and each is a "
         f"{terms.interval}, by Bonferroni's correction. {brief(result).what}{sizes} The random seed was "
         f"{result.settings.get('seed', 0)}."
     )

@@ -19,9 +19,9 @@ def table(title: str, of: str, each: Mapping[str, Result]) -> Table:
         rows.append((short(among(name, each), 40), sizes, *means, gap(one), explained_outcome(one)))
     head = (of, "rows", short(terms.a, 20), short(terms.b, 20), "gap", "consistent with")
     note = (
-        f"Under each domain is its share of positives, or its mean label. The gap is the labels of {terms.b}, "
-        f"minus those that {terms.a} would give to the same cases. Each is a {terms.interval}, to allow for "
-        "their number."
+        "Under each domain is its share of positives, or its mean label. The gap is the labels of "
+        f"{terms.b}, minus those that {terms.a} would give to the same cases. Each is a {terms.interval}, to "
+        "allow for their number."
     )
     return Table(title, head, rows, note, page_only=(1,))
 

@@ -1,0 +1,1 @@
+"""The benchmark of --by, --findings, --text and --weights."""
