@@ -55,7 +55,7 @@ CELLS = (BLURRED, GRADED, THINNED, MIXES, *ARTEFACTS, MASKED, *UNCORRECTED, *UNS
 
 
 @cache
-def _knees(data: Path, images: int) -> pd.DataFrame:
+def knees_of(data: Path, images: int) -> pd.DataFrame:
     """The knees of just enough subjects for any split, so that their embeddings serve them all."""
     knees = read_collection(data / "knees").astype({"grade": int})
     subjects = pd.factorize(knees["subject"], sort=True)[0]
@@ -73,7 +73,7 @@ def split(knees: pd.DataFrame, images: int, thinned: bool, rng: np.random.Genera
 
 
 def trial(cell: Cell, folders: Folders, images: int, seed: int, run: int) -> Record:
-    knees, rng = _knees(folders.data, images), np.random.default_rng([seed, run])
+    knees, rng = knees_of(folders.data, images), np.random.default_rng([seed, run])
     thinned = run % 2 == 0 if cell.thinned is None else cell.thinned
     sides = split(knees, images, thinned, rng)
     mix = None if cell.scanner else scanners.random_mix(rng)
