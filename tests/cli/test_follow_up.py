@@ -116,6 +116,21 @@ def test_mlflow_gets_the_numbers_and_no_cases_id(run, monkeypatch, tmp_path):
     assert client.get_run(drift["run"]).data.tags["last_change"] == "2025-04-01"
 
 
+def test_text_serves_both(run, rng):
+    severity, later = rng.normal(size=800), np.arange(800) >= 400
+    scale = np.array(["normal", "slight", "some", "marked", "gross"])
+    words = scale[np.searchsorted([-1.2, -0.4, 0.4, 1.2], rng.normal(severity[:, None], 0.5, (800, 4)))]
+    findings = ("narrowing", "spurs", "sclerosis", "effusion")
+    reports = [", ".join(map(" ".join, zip(own, findings, strict=True))) for own in words]
+    table = pd.DataFrame({"report": reports, "y": (severity > 0.4 - 0.8 * later) * 1, "who": later * 1})
+    table.assign(day=[f"2025-0{1 + k // 200}" for k in range(800)]).to_csv("t.csv", index=False)
+    flags, gap = ("t.csv", "--label", "y", "--text", "report", "--json", "-"), (np.abs(severity) < 0.4).mean()
+    second = strictly(run("raters", *flags, "--rater", "who", "--reference", "0").out)["raters"]["1"]
+    assert 0 < second["low"] < gap < second["high"]
+    (change,) = strictly(run("drift", *flags, "--time", "day").out)["changes"]
+    assert change["at"] == "2025-03-01" and 0 < change["low"] < gap < change["high"]
+
+
 def test_a_manifest_of_images_serves_both(run, rng, weights):
     severity, later = rng.normal(size=240), np.arange(240) >= 120
     Path("set/images").mkdir(parents=True)

@@ -41,6 +41,7 @@ def test_the_layout_the_order_and_the_spelling_change_nothing(rng, tmp_path):
         assert bounds(annoshift.raters(given, raters=list(wide), id="case")) == expected
     messy = table.iloc[rng.permutation(len(table))].astype(object)
     messy.loc[messy.index[:40], "rater"] = messy["rater"][:40].str.upper() + " "
+    messy.loc[0, "case"] = "\uff11"  # a full-width 1
     messy["grade"] = messy["grade"].map(dict(enumerate(["none", "mild", "moderate", "severe"])))
     found = annoshift.raters(messy, **LONG)
     assert bounds(found) == expected and set(found.labels["grade_aligned"]) == set(messy["grade"])

@@ -16,13 +16,20 @@ from annoshift.util.words import listing, quote
 
 # An option that isn't listed here is refused, so a new one can't be ignored unseen.
 _HEEDED = (
-    *("label", "group", "id", "features", "ignore", "score", "case_mix"),
+    *("label", "group", "id", "features", "ignore", "score", "case_mix", "text"),
     *("cut", "positive", "order", "label_kind"),
     *("missing", "columns", "labels", "sheet", "encoding", "decimal"),
     *("encoder", "image_size", "colour", "patient_pattern", "cache"),
     *("same_instruments", "tolerance", "harmonise", "seed", "rules", "scheduler"),
     *("show_patients", "progress"),
 )
+_INSTEAD = {
+    "weights": "It is about the graders of the cases at hand, and not a population. Leave the flag out, "
+    "and name "
+    "the column with --ignore.",
+    "by": "Run it on each subgroup's rows.",
+    "findings": "Run it once for each label.",
+}
 PERIODS = ("day", "week", "month", "quarter", "year")
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 
@@ -53,7 +60,8 @@ class Question:
         taken = cls.options()
         for name in sorted(keywords.keys() - taken.keys()):
             if name in OPTIONS:
-                raise InputError(f"`annoshift {cls.command}` can't use {OPTIONS[name].flag}. Leave it out.")
+                fix = _INSTEAD.get(name, "Leave it out.")
+                raise InputError(f"`annoshift {cls.command}` can't use {OPTIONS[name].flag}. {fix}")
             close = "".join(f" Did you mean {word!r}?" for word in get_close_matches(name, taken, n=1))
             raise TypeError(f"{cls.command}() got an unexpected keyword argument {name!r}.{close}")
         shared = Settings(**{name: value for name, value in keywords.items() if name in OPTIONS})

@@ -16,11 +16,17 @@ from annoshift.util.words import quote
 
 def check_roles(source: Source, roles: Mapping[str, Sequence[str | None]], settings: Settings) -> None:
     """Each flag's columns exist, and none of them has two roles or is an input too."""
-    inputs = source.positions((*settings.features, *settings.case_mix, settings.score))
-    seen = dict.fromkeys(inputs, "--features, --case-mix or --score")
-    if settings.score:
-        source.column(settings.score, "--score")
-    for flag, names in roles.items():
+    inputs = source.positions(
+        (
+            *settings.features,
+            *settings.case_mix,
+        )
+    )
+    seen = dict.fromkeys(
+        inputs - source.positions([settings.score, settings.text]), "--features or --case-mix"
+    )
+    own = {"--text": [settings.text], "--score": [settings.score]}
+    for flag, names in {**own, **roles}.items():
         for name in filter(None, names):
             source.column(name, flag)
             for position in source.positions([name]):

@@ -47,7 +47,7 @@ def read_ratings(table: Any, asked: WhichRater, notes: Notes) -> tuple[Ratings, 
     quiet: Notes = []  # in a column for each rater, a blank is only a case that they didn't read
     reader = Reader(
         replace(long, name="the table"),
-        replace(settings, score=None),
+        replace(settings, score=None, text=None),
         first=True,
         notes=quiet if asked.raters else notes,
     )
@@ -165,7 +165,8 @@ def _labels(
 
 def _has_means(cells: Cells) -> bool:
     """Whether some ratings lie between whole grades, as the means of a language model's answers do."""
-    return not cells.vocabulary and len(levels := np.unique(cells.numbers)) > 2 and bool((levels % 1).any())
+    levels = np.unique(cells.numbers[~cells.worded])
+    return len(levels) > 2 and bool((levels % 1).any())
 
 
 def _cases(
@@ -187,7 +188,8 @@ def _cases(
     if (case < 0).any():
         place = source.table.where(int(rows[case.argmin()]))
         raise InputError(f"Column {quote(name)} of {source.table.origin} has no id in {place}. Add one.")
-    return case, np.asarray(ids, dtype=object)
+    merged, ids = pd.factorize(pd.Series(ids).str.normalize("NFKC").to_numpy(object))  # full-width digits
+    return merged[case], np.asarray(ids, dtype=object)
 
 
 def _patients(reader: Reader, case: Ints, ids: NDArray[Any]) -> Ints:

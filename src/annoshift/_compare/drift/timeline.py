@@ -83,7 +83,8 @@ def _middle(period: Ints) -> int:
 def _no_inputs(source: Source) -> InputError:
     return InputError(
         f"{source.table.origin} has no input column to judge severity from, so a change of grading can't be "
-        "told from one of case mix. Add measurements or a path column for images, or name a model's output "
+        "told from one of case mix. Add measurements or a path column for images, name free text "
+        "with --text, or a model's output "
         "with --score. Ids, dates and copies of the label don't count."
     )
 
@@ -95,7 +96,7 @@ def _graders(source: Source, asked: SinceWhen, notes: Notes) -> list[str]:
     found = [
         name for at, name in enumerate(source.names) if at not in named and _GRADER.fullmatch(spoken(name))
     ]
-    if settings.features or source.inputs is not None:
+    if settings.features or settings.text or source.inputs is not None:
         return []
     notes.extend(Guess("It is no input: it says who graded.", name, "--features") for name in found)
     return found
@@ -105,7 +106,7 @@ def _without_clocks(
     cases: Sample, days: Days, asked: SinceWhen, case_mix: tuple[str, ...], notes: Notes
 ) -> Sample:
     """Without the columns that only count time, by which any two stretches could be told apart."""
-    if cases.X is None or cases.pictures is not None or asked.settings.features:
+    if cases.X is None or cases.pictures is not None or cases.texts is not None or asked.settings.features:
         return cases
     some = np.argsort(days, kind="stable")[:: max(len(days) // 2000, 1)]
     ranks = cases.X.select_dtypes("number").iloc[some].rank().reset_index(drop=True)

@@ -57,7 +57,8 @@ def compare_raters(
         links = {}
     if not links:
         team = teams(ratings, picked)
-    if not links and (settings.features or settings.score or settings.case_mix or settings.asks_for_images):
+    named = settings.features, settings.score, settings.case_mix, settings.text, settings.asks_for_images
+    if not links and any(named):
         notes.append("The inputs weren't used: raters are compared on the cases that they share.")
 
     within: dict[int, InTeam] = {}
