@@ -171,7 +171,7 @@ def test_neither_sheet_nor_page_nor_folder_shows_a_name_or_a_label(image_result,
     page = page.read_text()
     assert "-scan" not in page and "leiden" not in page and page.count("diseased") == 2
     assert len(list(folder.iterdir())) == 20
-    assert all(re.fullmatch(r"R-\w{8}-\d{3}-0\.js", file.name) for file in folder.iterdir())
+    assert all(re.fullmatch(r"R-\w{8}-\d{3}-0\.css", file.name) for file in folder.iterdir())
     assert sorted(path.name for path in tmp_path.iterdir()) == ["s-images", "s.csv", "s.draw.json", "s.html"]
 
 

@@ -166,9 +166,10 @@ def test_loading_a_sheet_from_a_spreadsheet_and_refusing_a_wrong_one(grader):
         Path("sheet.csv").write_text(text, encoding="cp1252")
         assert words in grader.load("sheet.csv")
         assert grader.text("progress") == "0 graded, 3 to do"
-    Path("sheet.csv").write_text("reread_code;case;Grade \nR-0123abcd-003;x;0,5\n;;\nr-0123abcd-001;y;1,0\n")
+    rows = "R-0123abcd-003;x;0,5\n;;\nr-0123abcd-001;y;1,0\nR-0123abcd-002;z;Ungradable\n"
+    Path("sheet.csv").write_text(f"reread_code;case;Grade \n{rows}")
     grader.load("sheet.csv")
-    assert grader.grades() == ["1", "", "0.5"]
+    assert grader.grades() == ["1", "can't be graded", "0.5"]
 
 
 def test_readers_at_one_computer_never_see_or_take_each_others_answers(grader):

@@ -16,6 +16,7 @@ READER_COLUMN, REASON_COLUMN, LATER_COLUMN, TIME_COLUMN = (
     f"reread_{name}" for name in ("reader", "reason", "later", "time")
 )
 UNGRADABLE = "can't be graded"  # stands in place of the label, so that no program takes the case for a blank
+UNGRADABLE_SPELLINGS = (UNGRADABLE, "can’t be graded", "cannot be graded", "ungradable", "ungradeable")
 IMAGE_REASONS = ("Poor image quality", "Region not shown", "Implant or artefact", "Wrong kind of image")
 TABLE_REASONS = ("Too little information", "Contradictory information", "Wrong kind of case")
 OTHER_REASON, NO_REASON, PUT_OFF = "Another reason", "No reason given", "Left for later"

@@ -31,7 +31,6 @@ from annoshift.util.errors import InputError
 from annoshift.util.words import fold, listing, quote, tidy
 
 _ID_COLUMNS = ("id", "path", "file", "filename", "image", "case")
-_UNGRADABLE = (words.UNGRADABLE, "can’t be graded", "cannot be graded", "ungradable", "ungradeable")
 _REASONS = {fold(reason): reason for reason in (*words.IMAGE_REASONS, *words.TABLE_REASONS)}
 _STAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z")
 _NOTES = (words.READER_COLUMN, words.REASON_COLUMN, words.LATER_COLUMN, words.TIME_COLUMN)
@@ -108,7 +107,7 @@ class Opinions:
     def rereads(self, label_map: LabelMap) -> dict[int, Answer]:
         """The rows that say something. A reader's own reason stays in the sheet, as it may name a case."""
         cells = self.answers.map(unguarded)
-        phrases = [phrase for phrase in _UNGRADABLE if phrase not in label_map.known]
+        phrases = [phrase for phrase in words.UNGRADABLE_SPELLINGS if phrase not in label_map.known]
         ungradable = cells.map(lambda cell: isinstance(cell, str) and fold(cell) in phrases).to_numpy(bool)
         times = self._times()
         labels = label_map.read(cells.mask(ungradable), self.source.table, by_page=any(times))

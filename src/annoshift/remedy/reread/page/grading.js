@@ -138,7 +138,7 @@ if (field) onAnswer($("enter"), () => {
 
 function giveReason(reason) {
   $("why").close();
-  answerAndGoOn({reason}, `${sheet.ungradable} (${reason})`);
+  answerAndGoOn({reason}, `${sheet.ungradable[0]} (${reason})`);
 }
 
 $("why").querySelector("form").onsubmit = event => {

@@ -1,25 +1,22 @@
-// The images' values, as pixels.py packed them: in the page itself, or in scripts in a folder beside it.
+// The images' values, as pixels.py packed them: in the page itself, or in style sheets in a folder beside it.
 
 const MOST_HELD = 200e6;  // bytes of values; the blocks that were used longest ago make room
-const blocks = new Map(), received = new Map();  // by the block's name
-
-function receive(name, text) { received.set(name, text); }
+const blocks = new Map();  // by name
 
 async function packedText(name) {
   if ($(name)) return $(name).textContent;
-  const script = document.createElement("script");
-  script.src = `${encodeURIComponent(sheet.folder)}/${name}.js`;
-  await new Promise(done => { script.onload = script.onerror = done; document.head.append(script); });
-  script.remove();
-  const text = received.get(name);
-  if (!received.delete(name)) throw Error("missing");
-  return text;
+  const link = Object.assign(document.createElement("link"), {rel: "stylesheet", href: `${encodeURIComponent(sheet.folder)}/${name}.css`});
+  await new Promise(done => { link.onload = link.onerror = done; document.head.append(link); });
+  $("packed").className = name;
+  const quoted = getComputedStyle($("packed"), "::before").content;
+  link.remove();
+  return quoted.slice(1, -1);  // if it is missing or damaged, it won't inflate
 }
 
 async function unpacked(text, {bytes, channels}) {
   const binary = atob(text), packed = new Uint8Array(binary.length);
   for (let at = 0; at < packed.length; at++) packed[at] = binary.charCodeAt(at);
-  const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("deflate"));
+  const stream = new Response(packed).body.pipeThrough(new DecompressionStream("deflate"));
   const planes = new Uint8Array(await new Response(stream).arrayBuffer()), size = planes.length / bytes;
   const values = new (bytes === 2 ? Uint16Array : Uint8Array)(size);
   for (let at = 0; at < size; at++) {

@@ -14,13 +14,17 @@ _BLOCK = 4_000_000  # values: a volume is cut into blocks of slices, which the p
 
 
 def store_image(code: str, path: str, folder: Path) -> dict[str, Any]:
-    """Write a case's blocks, as scripts, which a page may read from a disk. Gives its shape."""
+    """Write a case's blocks, and give its shape.
+
+    A block is a style sheet. A page opened from a disk may read only those and scripts, and Chromium keeps
+    every script's text in memory.
+    """
     values, window, aspect = viewed(path)
     slices, height, width = values.shape[:3]
     per_block = max(_BLOCK // values[0].size, 1)
     for number, start in enumerate(range(0, slices, per_block)):
         name, text = f"{code}-{number}", base64.b64encode(_packed(values[start : start + per_block]))
-        (folder / f"{name}.js").write_bytes(b'receive("%s","%s")' % (name.encode(), text))
+        (folder / f"{name}.css").write_bytes(b'.%s::before{content:"%s"}' % (name.encode(), text))
     return {
         "width": width,
         "height": height,
@@ -36,7 +40,7 @@ def store_image(code: str, path: str, folder: Path) -> dict[str, Any]:
 
 def text_of(block: Path) -> str:
     """A block's packed values, for a page that holds them itself."""
-    return block.read_text().split('"')[3]
+    return block.read_text().split('"')[1]
 
 
 def _packed(values: NDArray[Any]) -> bytes:

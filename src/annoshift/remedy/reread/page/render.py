@@ -91,7 +91,7 @@ def _html(path: Path, page: Page, shapes: Sequence[Mapping[str, Any]], blocks: M
             "later": answers.LATER_COLUMN,
             "time": answers.TIME_COLUMN,
         },
-        "ungradable": answers.UNGRADABLE,
+        "ungradable": answers.UNGRADABLE_SPELLINGS,
         "reasons": answers.IMAGE_REASONS if shapes else answers.TABLE_REASONS,
         "name": graded_name(path),
         "columns": [[str(name), list(map(_text, column))] for name, column in page.shown.items()],

@@ -17,7 +17,7 @@ function saveSheet() {
   const rows = sheet.codes.map(own => {
     const answer = work.answers[own] ?? {};
     const stamp = answer.time ? new Date(answer.time).toISOString() : "";
-    return [own, answer.reason ? sheet.ungradable : answer.label, work.name, answer.reason, answer.later && "yes", stamp];
+    return [own, answer.reason ? sheet.ungradable[0] : answer.label, work.name, answer.reason, answer.later && "yes", stamp];
   });
   const cells = [[code, label, reader, reason, later, time], ...rows].map(row => row.map(cell => guarded(cell || "")));
   const link = document.createElement("a");
@@ -38,7 +38,7 @@ function readSheet(text) {
     const code = sheet.codes.find(own => own.toLowerCase() === cell("code").toLowerCase()), where = `Row ${number + 2}`;
     if (!code) throw Error(`${where} has the code “${cell("code")}”, which is no case of this page. Load a sheet of these cases`);
     if (answers.has(code)) throw Error(`${where} repeats the case ${code}. Keep one row for each case`);
-    const given = cell("label"), ungradable = folded(given) === sheet.ungradable;
+    const given = cell("label"), ungradable = labelOf(given) === null && sheet.ungradable.includes(folded(given));
     const label = !given || ungradable ? "" : labelOf(given);
     if (label === null) throw Error(`${where} has “${given}”, which isn't a label here. Mend it, or clear it`);
     const reason = ungradable ? cell("reason") || "No reason given" : "";
