@@ -75,7 +75,7 @@ def test_agreement_against_scikit_learn_with_the_draws_weights(sites, classes, r
     if kind != "classes":
         assert [one.gap.high for one in found.each] == pytest.approx([one.gap.high for one in each])
         assert result.reread.gap.value == pytest.approx(np.mean([one.gap.value for one in each]))
-    assert f"kappa {kappa:.2f})" in " ".join(str(result).split())
+    assert f"kappa {kappa:.2f} (" in " ".join(str(result).lower().split())
     assert result.to_dict()["reread"]["readers"]["kappa"] == found.kappa.value
     jsonschema.validate(result.to_dict(), json.loads(schema()))
 

@@ -46,9 +46,8 @@ def _of_readers(terms: Terms, reread: Reread) -> str:
     who = f"The {len(readers.each)} readers"
     if readers.agreement:
         line = f"{who} give the same label to {percent(readers.agreement.value)} of cases"
-        line += f" ({terms.scale.agreement[0]} {fixed(readers.kappa.value, 2)})" if readers.kappa else ""
     elif readers.kappa:
-        line = f"{who} have a {terms.scale.agreement[0]} of {fixed(readers.kappa.value, 2)}"
+        line = f"{who} agree to {fixed(readers.kappa.value, 2)}, where 1 is full agreement and 0 is chance"
     else:
         return f"{who} share too few cases to tell how far they agree."
     if readers.differ:
