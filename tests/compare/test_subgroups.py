@@ -56,7 +56,7 @@ def test_a_subgroup_equals_a_run_on_its_rows_alone(opposite):
 def test_case_mix_columns_are_checked_before_advising_to_pool():
     result = annoshift.diagnose(A, OPPOSITE, label="y", case_mix="age,sex")
     assert (result.verdict, result.to_dict()["by"]["asked"]) == ("annotation", False)
-    assert list(result.subgroups) == ["F", "M"] and "speaks against pooling" not in str(result)
+    assert list(result.subgroups) == ["f", "m"] and "speaks against pooling" not in str(result)
     alike = annoshift.diagnose(A, clinic(2), label="y", case_mix="age,sex")
     assert alike.verdict == "no_shift" and "subgroups" not in alike.to_dict()
 
