@@ -86,8 +86,10 @@ def _reread_parser() -> _Parser:
     )
     group = parser.add_argument_group("worksheet")
     group.add_argument("--cases", type=int, default=100, metavar="N", help="how many (default: %(default)s)")
-    group.add_argument("--show", action=_AddToList, metavar="COLS", help="more columns for the grader to see")
-    _add_remedy(group, out=".csv, .tsv or .xlsx; images also get a page (default: reread.csv)")
+    group.add_argument("--show", action=_AddToList, metavar="COLS", help="columns for the grader to see")
+    _add_remedy(
+        group, out=".csv, .tsv, .xlsx, or .html for a page; images always get one (default: reread.csv)"
+    )
     _add_diagnosis(parser)
     return parser
 

@@ -113,3 +113,10 @@ def test_a_sheet_on_which_nothing_could_be_graded(lenient):
         "model",
     )
     assert "cover 0 patients" in result.warnings[0]
+
+
+def test_more_rereads_arent_asked_for_where_they_cant_help(sites):
+    made = sites(600, offset=-1)
+    result = made.diagnose(reread=without(made.sheet(), np.arange(100) < 30))
+    assert (result.undecided, result.to_dict()["rereads_needed"]) == (True, None)
+    assert "looked at again" in str(result) and "annoshift reread" not in str(result)

@@ -33,7 +33,7 @@ def viewed(path: str, bits: int = 0) -> Viewed:
         values = values[..., 0]
     low, high = min(float(values.min()), 0), float(values.max())
     if values.dtype not in (np.uint8, np.uint16):
-        whole = high - low < 2**16 and high - low > 1 and not np.mod(values, 1).any()
+        whole = high - low < 2**16 and high - low > 1 and np.array_equal(np.rint(values), values)
         scale = 1.0 if whole else 65535 / max(high - low, 1e-30)
         values = np.rint((values.astype(np.float32) - low) * scale).astype(np.uint16)
         black, white = (black - low) * scale, (white - low) * scale

@@ -10,6 +10,7 @@ from annoshift.core.result import ManyResults, Result
 from annoshift.core.rules import critical
 from annoshift.report.prose import repeat
 from annoshift.report.prose.certainty import tolerated
+from annoshift.report.prose.rereads import held_up
 from annoshift.report.prose.shortage import shortages
 from annoshift.report.prose.terms import (
     Terms,
@@ -101,6 +102,7 @@ def _advise(result: Result) -> _Advice:
     if final.verdict == "no_shift" and result.standard and result.standard.differs:
         advice = _Advice("find out why one is closer to the reference standard, before pooling")
     settled = reread is not None and (reread.outcome != "open" or not _rereads_needed(result))
+    settled = settled or held_up(reread)
     if final.evidence.paired or settled or (advice.action and result.b.groups < result.rules.min_class_rows):
         return replace(advice, action=advice.action or _failing_that(final), why_reread="")
     return replace(advice, why_reread="to settle it") if reread else advice
@@ -108,6 +110,8 @@ def _advise(result: Result) -> _Advice:
 
 def _failing_that(result: Result) -> str:
     """Where more re-reads would add nothing."""
+    if held_up(result.reread):
+        return "have the cases that got no grade looked at again, with better images or more information"
     return "compare how the two measure, before pooling" if "acquisition" in result.verdict else "add cases"
 
 
@@ -213,8 +217,8 @@ def _ask(result: Result) -> str:
 
 
 def rereads_to_settle(result: Result) -> int | None:
-    """How many more re-reads would probably settle a result that is undecided."""
-    if not result.undecided or result.evidence.paired:
+    """How many more re-reads would probably settle an undecided result; unknown if some got no grade."""
+    if not result.undecided or result.evidence.paired or (result.reread and result.reread.ungradable):
         return None
     return _rereads_wanted(result)
 
