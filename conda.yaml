@@ -92,12 +92,14 @@ dependencies:
       - imagecodecs==2026.3.6 ; python_full_version < '3.12'
       - imagecodecs==2026.11.11 ; python_full_version >= '3.12'
       - importlib-metadata==10.2.0
+      - importlib-resources==7.1.0 ; python_full_version < '3.12'
       - iterative-telemetry==0.0.10
       - itsdangerous==2.2.0
       - jinja2==3.1.6
       - joblib==1.6.0
       - jsonschema==4.26.0
       - jsonschema-specifications==2025.9.1
+      - kernels==0.19.3
       - kiwisolver==1.5.1
       - kombu==5.7.0
       - lazy-importer==0.1.0 ; python_full_version < '3.15'
@@ -115,6 +117,8 @@ dependencies:
       - multidict==7.3.0
       - narwhals==2.31.0
       - networkx==3.6.1
+      - nibabel==5.5.0
+      - numkong==7.8.7
       - numpy==2.4.6
       - nvidia-cublas==13.1.1.3 ; platform_machine != 'aarch64' and sys_platform == 'linux'
       - nvidia-cuda-cupti==13.0.85 ; platform_machine == 'x86_64' and sys_platform == 'linux'
@@ -180,6 +184,7 @@ dependencies:
       - scmrepo==3.6.2
       - semver==3.2.2
       - setuptools==84.2.1 ; python_full_version >= '3.12' or platform_machine != 'aarch64'
+      - shellingham==1.5.4
       - shortuuid==1.0.13
       - shtab==1.14.2
       - six==1.17.0
@@ -193,19 +198,23 @@ dependencies:
       - tabulate==0.10.0
       - threadpoolctl==3.8.0
       - timm==1.0.32
+      - tokenizers==0.23.3
       - tomlkit==0.15.3
       - torch==2.9.1 ; platform_machine == 'aarch64'
       - torch==2.14.1 ; platform_machine != 'aarch64'
       - torchvision==0.24.1 ; platform_machine == 'aarch64'
       - torchvision==0.29.1 ; platform_machine != 'aarch64'
       - tqdm==4.70.2
+      - transformers==5.27.1
       - triton==3.8.0 ; python_full_version < '3.15' and platform_machine != 'aarch64' and sys_platform == 'linux'
       - truststore==0.10.5 ; sys_platform != 'emscripten'
+      - typer==0.30.1
       - typing-extensions==4.16.0
       - typing-inspection==0.4.5
       - tzdata==2026.6 ; sys_platform == 'emscripten' or sys_platform == 'win32'
       - tzlocal==5.4.5
       - urllib3==2.8.1
+      - usearch==2.26.6
       - uvicorn==0.58.0
       - vine==5.1.0
       - voluptuous==0.16.0
