@@ -104,89 +104,42 @@ def span(low: float, high: float, *, factor: float = 1.0, signed: bool = True, m
     return f"{fixed(low, decimals, signed=signed)} to {fixed(high, decimals, signed=signed)}"
 
 
-@dataclass(frozen=True)
-class Terms:
-    """The words for one diagnosis's domains, labels and units."""
+class Units:
+    """The words for a label's levels and units."""
 
-    result: Result
-
-    @property
-    def a(self) -> str:
-        return called(among(self.result.a.name, self._domains))
-
-    @property
-    def b(self) -> str:
-        return called(among(self.result.b.name, self._domains))
-
-    @property
-    def _domains(self) -> tuple[str, str]:
-        return self.result.a.name, self.result.b.name
+    def __init__(self, scale: Scale) -> None:
+        self._scale = scale
 
     @property
     def scale(self) -> Scale:
-        return self.result.scale
-
-    @property
-    def grouped(self) -> bool:
-        return any(side.groups < side.rows for side in (self.result.a, self.result.b))
-
-    @property
-    def interval(self) -> str:
-        return f"{confidence(self.result.confidence_level)} interval"
+        return self._scale
 
     @property
     def positive(self) -> str:
-        levels = self.result.scale.levels
+        levels = self.scale.levels
         return "positive" if levels == BINARY.levels else self.quoted(levels[-1])
 
     @property
     def factor(self) -> float:
-        return 100.0 if self.result.annotation.unit == "rate" else 1.0
+        return 100.0 if self.scale.unit == "rate" else 1.0
 
     @property
     def unit(self) -> str:
-        return {"rate": "points", "grades": "grades", "label": "label units"}[self.result.annotation.unit]
-
-    @property
-    def measure(self) -> str:
-        """What the domains' labels are compared by."""
-        if self.scale.yes_no:
-            return "positives" if self.positive == "positive" else f"the share of {self.positive}"
-        if not self.scale.ordered:
-            parts = self.result.annotation.parts or (self.result.harmonised or self.result).evidence.parts
-            leading = [
-                part for part in parts if part.gap and (part.gap.low, part.gap.high) == self.result.bounds
-            ]
-            return f"the share of {self.quoted(leading[0].name)}" if leading else "a class's share"
-        return f"the mean {self.scale.noun}"
-
-    @property
-    def average(self) -> str:
-        """The measure, as the subject of a sentence."""
-        return "the share of positives" if self.measure == "positives" else self.measure
-
-    @property
-    def small(self) -> str:
-        """A gap within the user's tolerance needn't be small."""
-        return "small" if self.result.declared.tolerance is None else "within your tolerance"
+        return {"rate": "points", "grades": "grades", "label": "label units"}[self.scale.unit]
 
     def level(self, level: str, most: int = LONGEST_NAME) -> str:
         """After a cut, 0 and 1 are no labels of the user's."""
-        if self.result.scale == BINARY:
+        if self.scale == BINARY:
             return "Positive" if level == BINARY.levels[-1] else "Negative"
         return among(level, self.scale.levels, short(among(level, self.scale.levels), most))
 
     def quoted(self, level: str) -> str:
         return quote(among(level, self.scale.levels))
 
-    def column(self, name: str) -> str:
-        """A column's name, for `short`, `quote` or `listing`."""
-        return among(name, (column.name for column in self.result.columns))
-
     @property
     def _most_decimals(self) -> int:
         """Finer than this is noise. A continuous label may be on any scale."""
-        return {"rate": 1, "grades": 2, "label": 12}[self.result.annotation.unit]
+        return {"rate": 1, "grades": 2, "label": 12}[self.scale.unit]
 
     def amount(self, value: float, *, signed: bool = True) -> str:
         value *= self.factor
@@ -220,6 +173,64 @@ class Terms:
         if self.scale.yes_no:
             return f"calls {'more' if direction == 'higher' else 'fewer'} cases {self.positive}"
         return f"gives {direction} {self.scale.noun}s"
+
+
+@dataclass(frozen=True)
+class Terms(Units):
+    """The words for one diagnosis's domains, labels and units."""
+
+    result: Result
+
+    @property
+    def a(self) -> str:
+        return called(among(self.result.a.name, self._domains))
+
+    @property
+    def b(self) -> str:
+        return called(among(self.result.b.name, self._domains))
+
+    @property
+    def _domains(self) -> tuple[str, str]:
+        return self.result.a.name, self.result.b.name
+
+    @property
+    def scale(self) -> Scale:
+        return self.result.scale
+
+    @property
+    def grouped(self) -> bool:
+        return any(side.groups < side.rows for side in (self.result.a, self.result.b))
+
+    @property
+    def interval(self) -> str:
+        return f"{confidence(self.result.confidence_level)} interval"
+
+    @property
+    def measure(self) -> str:
+        """What the domains' labels are compared by."""
+        if self.scale.yes_no:
+            return "positives" if self.positive == "positive" else f"the share of {self.positive}"
+        if not self.scale.ordered:
+            parts = self.result.annotation.parts or (self.result.harmonised or self.result).evidence.parts
+            leading = [
+                part for part in parts if part.gap and (part.gap.low, part.gap.high) == self.result.bounds
+            ]
+            return f"the share of {self.quoted(leading[0].name)}" if leading else "a class's share"
+        return f"the mean {self.scale.noun}"
+
+    @property
+    def average(self) -> str:
+        """The measure, as the subject of a sentence."""
+        return "the share of positives" if self.measure == "positives" else self.measure
+
+    @property
+    def small(self) -> str:
+        """A gap within the user's tolerance needn't be small."""
+        return "small" if self.result.declared.tolerance is None else "within your tolerance"
+
+    def column(self, name: str) -> str:
+        """A column's name, for `short`, `quote` or `listing`."""
+        return among(name, (column.name for column in self.result.columns))
 
 
 def in_places(result: Result) -> bool:
