@@ -80,7 +80,7 @@ def reread(
     cases : int
         How many to draw.
     show : str or list, optional
-        More columns for the grader to see. A page shows just these.
+        More columns for the grader to see. A page shows just these, and any `text`.
 
     Returns
     -------
@@ -101,7 +101,8 @@ def reread(
     """
     origin, a, b = _opened(result, "reread")
     path = sheet_path(out, cases)
-    paged, chosen = b.sample.pictures is not None or path.suffix.lower() == ".html", names_in(show)
+    paged = b.sample.pictures is not None or path.suffix.lower() == ".html"
+    chosen = [*names_in(show), *filter(None, [origin.settings.text])]
     if paged and cases > _MOST_ON_PAGE:
         raise InputError(f"--cases is {cases:,}, and a page holds {_MOST_ON_PAGE:,}. Draw in batches.")
     numbers = Cases(result)

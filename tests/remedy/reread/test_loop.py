@@ -127,6 +127,17 @@ def test_under_a_cut_every_grade_is_offered_in_order(sites, grader, words, optio
     assert made.diagnose(reread=grader.save()).reread.labels.tolist() == [1] * 30
 
 
+def test_the_text_that_was_diagnosed_is_what_the_grader_reads(sites, grader):
+    made = sites(100)
+    for table in (made.a, made.b):
+        table["report"] = [
+            f"The joint is {'narrow' if x > 0 else 'wide'}.\nSeen {x:.3f}." for x in table["x"]
+        ]
+    table = annoshift.reread(made.diagnose(text="report"), "sheet.html", cases=20).table
+    assert list(table) == ["reread_code", "case", "report", "label"]
+    assert grader.open("sheet.html").page.locator("dd").all_inner_texts() == [table["report"].iloc[0]]
+
+
 def test_a_typed_label_keeps_its_point_where_the_data_has_commas(sites, grader):
     made = sites(100, cuts=())
     made.options["decimal"] = "comma"
