@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 
 from annoshift.core.options import names_in
-from annoshift.core.result import ManyResults, Origin, Result
+from annoshift.core.result import FindingResults, ManyResults, Origin, Result
+from annoshift.core.settings import UNWEIGHTED
 from annoshift.remedy import spreadsheets
 from annoshift.remedy.align.copy import copy_of, new_columns
 from annoshift.remedy.align.labels import aligned, unchanged
@@ -204,8 +205,12 @@ def _opened(result: Result, command: str) -> tuple[Origin, SourceTable, SourceTa
             f"There are several domains to choose from: {listing(result.comparisons, 20)}. Name one with "
             "--for (in Python, pass result.comparisons[NAME])."
         )
+    if isinstance(result, FindingResults):
+        raise InputError(f"annoshift.{command} takes one label at a time. Pass result.findings[NAME].")
     if not isinstance(result, Result) or result.origin is None:
-        raise InputError(f"annoshift.{command} takes the result of annoshift.diagnose. Pass that.")
+        raise InputError(f"annoshift.{command} takes the whole result of annoshift.diagnose. Pass that.")
+    if result.origin.settings.weights:
+        raise InputError(f"`annoshift {command}` can't use --weights: {UNWEIGHTED}")
     check_rereadable(result.origin, f"`annoshift {command}`")
     assert result.fitted is not None
     a, b = reopen(result.origin, [result.fitted.a, result.fitted.b])

@@ -11,9 +11,10 @@ from PIL import Image
 from pydicom import DataElement, Dataset, uid
 
 from annoshift.read.images.cache import Cache
-from annoshift.read.images.files import read_header
-from annoshift.read.images.pictures import Standard, view
+from annoshift.read.images.files import decode, read_header
+from annoshift.read.images.pictures import Standard
 from annoshift.read.images.pixels import Unreadable
+from annoshift.read.images.viewing import viewed
 from annoshift.util.errors import InputError
 
 GREY = np.add.outer(np.arange(64) * 3.0, np.arange(64) * 66 / 63).round().astype(np.uint8)  # 0 to 255
@@ -166,11 +167,11 @@ def test_lossy_dicom(write, dicom):
 )
 def test_bad_dicom_is_named_with_its_cause(content, cause, write, dicom):
     with pytest.raises(InputError, match=rf"knee\.dcm .*{cause}"):
-        view(str(write("knee.dcm", content(dicom))), 64)
+        viewed(str(write("knee.dcm", content(dicom))))
 
 
-def test_a_view_keeps_the_shape(write):
-    assert view(str(write("wide.png", GREY[:32])), 32).shape == (16, 32)
+def shown(path):
+    return np.array(decode(str(path))[0].image())
 
 
 def test_real_dicom_against_pydicom(shared):
@@ -181,8 +182,8 @@ def test_real_dicom_against_pydicom(shared):
         data = dcmread(path := shared / "dicom" / f"{name}.dcm")
         theirs = apply_voi_lut(apply_modality_lut(data.pixel_array, data), data)
         sign = -1 if data.PhotometricInterpretation == "MONOCHROME1" else 1
-        assert sign * np.corrcoef(view(str(path), 4000).ravel(), theirs.ravel())[0, 1] > 0.999
-    assert view(str(shared / "dicom" / "JPEG-LL.dcm"), 4000).max() == round(278 / 1023 * 255)
+        assert sign * np.corrcoef(shown(path).ravel(), theirs.ravel())[0, 1] > 0.999
+    assert shown(shared / "dicom" / "JPEG-LL.dcm").max() == round(278 / 1023 * 255)
 
 
 @settings(max_examples=400, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))

@@ -9,9 +9,11 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+import annoshift
 from annoshift import InputError
 from annoshift.features.encoders import Encoder
 from annoshift.read.images.viewing import viewed
+from annoshift.remedy.reread.page import pixels as page_pixels
 from tests.helpers import load, load_embedded
 
 DEPTH = 5
@@ -120,3 +122,12 @@ def test_masks_are_refused_as_labels_and_skipped_beside_their_images(sites, writ
     write("c/imagesTr/1.png"), write("c/labelsTr/1.png")
     with pytest.raises(InputError, match="c has a folder of masks, 'labelsTr'"):
         load("c", b)
+
+
+@pytest.mark.parametrize("form", ["loose series", "series in folders", "NIfTI"])
+def test_the_remedies_take_whole_volumes(form, save, volume, monkeypatch):
+    fill(save[form], volume)
+    shown = []
+    monkeypatch.setattr(page_pixels, "viewed", lambda *given: shown.append(viewed(*given)) or shown[-1])
+    sheet = annoshift.reread(annoshift.diagnose("a", "b"), "sheet.csv", cases=4)
+    assert len(sheet.table) == 4 and [one.values.shape for one in shown] == [(DEPTH, 64, 64)] * 4

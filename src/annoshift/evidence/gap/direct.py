@@ -40,10 +40,16 @@ class Everyone:
         Those two keep the interval honest when the sides seldom disagree.
         """
         imagined = np.array([step, -step] if step else [])
-        padded = Groups(np.r_[self.groups.codes, self.groups.size + np.arange(len(imagined))])
+        weights = self.groups.weights
+        padded = Groups(
+            np.r_[self.groups.codes, self.groups.size + np.arange(len(imagined))],
+            weights=None if weights is None else np.r_[weights, np.ones(len(imagined))],
+        )
         mean = padded.mean(np.r_[change, imagined], np.ones(len(padded.codes), dtype=bool))
-        z, value = critical(confidence_level), float(change.mean())
-        half = z * mean.se if step > 0 and self.groups.size == len(change) else mean.reach(z)
+        z, value = critical(confidence_level), float(np.average(change, weights=weights))
+        half = (
+            z * mean.se if step > 0 and self.groups.size == len(change) and weights is None else mean.reach(z)
+        )
         return Estimate(value, min(mean.value - half, value), max(mean.value + half, value))
 
 

@@ -120,16 +120,6 @@ class Standard:
         return framed
 
 
-def view(path: str, side: int) -> NDArray[np.uint8]:
-    """An image for a person to look at: in its own shape, and no larger than `side`."""
-    try:
-        image = decode(path, True, 1)[0].image()
-    except Unreadable as fault:
-        raise InputError(f"{path} {fault}") from None
-    image.thumbnail((side, side))
-    return np.array(image)
-
-
 def read_image(path: str | os.PathLike[str] | bytes, size: int = 160) -> NDArray[np.uint8]:
     """One image file, or its bytes, as the study takes it: grey and square. Contrast is left as it is."""
     require_extra("images", "PIL")

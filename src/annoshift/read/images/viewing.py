@@ -19,14 +19,13 @@ class Viewed(NamedTuple):
     aspect: float  # a pixel's height over its width
 
 
-def viewed(path: str, bits: int = 0) -> Viewed:
-    """`bits` is the depth of a file that doesn't state one; 0 for the fewest that hold its values."""
+def viewed(path: str) -> Viewed:
     try:
         slices = decode(path, colour=True)
         middle = slices[len(slices) // 2]
         slices = [one for one in slices if one.values.shape == middle.values.shape]  # not a localiser
         values = np.stack([one.values if one.measured is None else one.measured for one in slices])
-        black, white = _window(slices, bits)
+        black, white = _window(slices)
     except Unreadable as fault:
         raise InputError(f"{path} {fault}") from None
     if values.ndim == 4 and not np.ptp(values, axis=3).any():
@@ -45,10 +44,10 @@ def viewed(path: str, bits: int = 0) -> Viewed:
     return Viewed(values, (black, white), middle.tall)
 
 
-def _window(slices: Sequence[Levels], bits: int) -> tuple[float, float]:
+def _window(slices: Sequence[Levels]) -> tuple[float, float]:
     """The straight window that comes closest to how the file is shown, which may be through a curve."""
     middle, peak = slices[len(slices) // 2], max(one.peak for one in slices)
-    white = 2 ** (bits or bits_for(peak)) - 1 if peak else 255 if middle.values.dtype == np.uint8 else 1
+    white = 2 ** bits_for(peak) - 1 if peak else 255 if middle.values.dtype == np.uint8 else 1
     if middle.measured is None:
         return 0.0, float(white)
     step = middle.values.size // _FITTED + 1
