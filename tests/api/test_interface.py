@@ -70,7 +70,7 @@ def python_names(folder):
 
 def interface(folder):
     yield from python_names(folder)
-    for command in ("diagnose", "reread", "align", "demo", "schema"):
+    for command in ("diagnose", "reread", "align", "raters", "drift", "demo", "schema"):
         flags = re.findall(r"^  (?:-h, )?(--[a-z-]+)( [A-Z{])?", printed(command, "--help"), re.MULTILINE)
         yield from (f"annoshift {command} {flag}{' VALUE' * bool(value)}" for flag, value in flags)
     for name, shape in json.loads(printed("schema"))["$defs"].items():

@@ -10,10 +10,17 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+import annoshift
+from annoshift.cli.demo import history, ratings
+
 ROOT = Path(__file__).parents[2]
 PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted((ROOT / "docs").glob("*.md")))]
 # These need the study's results, and tests/study runs their like.
 OF_THE_STUDY = ("mlflow", "results/")
+FINDING = {
+    "docs/raters.md": lambda result: result.raters["Dee"],
+    "docs/drift.md": lambda result: result.changes[0],
+}
 
 
 def blocks(page, language):
@@ -52,6 +59,9 @@ def tables(run):
     made["leiden"][["case"]].assign(grade=made["second"])[:100].to_csv("regraded.csv", index=False)
     made["all"] = pd.concat(made[name].assign(site=name) for name in ("delft", "leiden", "gouda"))
     made["all"].to_csv("all.csv", index=False)
+    ratings().to_csv("ratings.csv", index=False)
+    ratings().pivot(index="case", columns="rater", values="grade").to_excel("wide.xlsx")
+    history()[::3].to_csv("archive.csv", index=False)
     return made
 
 
@@ -76,7 +86,8 @@ def fill_in(path, second):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if commands(page)])
-def test_a_pages_commands(page, run, tables, request):
+def test_a_pages_commands(page, run, tables, request, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "sqlite:///mlflow.db")
     if page in ("README.md", "docs/images.md", "docs/scanners.md"):
         write_images(tables)
     for command in commands(page):
@@ -98,7 +109,7 @@ def test_a_pages_python(page, tables):
     names["fill_in"] = lambda path: fill_in(path, tables["second"])
     for script in scripts(page):
         exec(re.sub(r"# .* fills in .* of (\S+)", r"fill_in('\1')", script), names)
-    assert names["result"].annotation.kind == "higher"
+    assert FINDING.get(page, lambda result: result.annotation)(names["result"]).kind == "higher"
 
 
 def test_the_demos_answer(run):
@@ -115,6 +126,21 @@ def test_links_lead_somewhere(page):
         if anchor:
             titles = re.findall(r"^#+ (.*)", file.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w\- ]", "", title.lower()).replace(" ", "-") for title in titles]
+
+
+def test_the_real_raters(shared, run):
+    ran = run("raters", shared / "raters/convabuse.csv", "--id=item", "--rater=rater", "--label=y")
+    assert_quoted(blocks("docs/raters.md", "text")[0], ran.out)
+
+
+def test_the_real_years(shared):
+    sales = pd.read_csv(shared / "sites/houses_by_year.csv")
+    year, price = sales.pop("site").str[1:], sales.pop("value")
+    for block, bar in zip(blocks("docs/drift.md", "text"), (180_000, 150_000), strict=True):
+        dear = price > np.where(year >= "2009", bar, 180_000)
+        assert_quoted(
+            block, str(annoshift.drift(sales.assign(year=year, dear=dear), time="year", label="dear"))
+        )
 
 
 def test_the_four_hospitals(shared, run):

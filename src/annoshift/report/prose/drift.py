@@ -53,7 +53,7 @@ def charted(result: DriftResult) -> str:
     """What the chart follows, such as `the mean grade`."""
     terms = Terms(result.overall.diagnosis)
     if result.part is None:
-        return "the share of positives" if terms.measure == "positives" else terms.measure
+        return terms.average
     if not result.scale.ordered:
         return f"the share of {terms.quoted(result.part)}"
     return f"the share above the boundary {result.part}"
@@ -104,7 +104,7 @@ def _how_much(result: DriftResult) -> str:
     if overall.low is None or overall.high is None:
         return "There are too few cases to bound a change."
     text = (
-        f"From {when(overall.at, result.step)} on, grading moved {terms.measure} by "
+        f"From {when(overall.at, result.step)} on, grading moved {terms.average} by "
         f"{terms.span(overall.low, overall.high)} against the earlier half."
     )
     tolerance = overall.diagnosis.tolerance
