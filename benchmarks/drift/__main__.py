@@ -65,7 +65,9 @@ def main(options: argparse.Namespace) -> int:
     text += table("24 months of 500 cases, with a seasonal case mix", ("cell", *keys.values()), rows)
     if "nannyml" in options.parts:
         text += _nannyml(
-            store, environment(out / "nannyml", ("nannyml==0.13.1", "statsmodels==0.14.5")), seed
+            store,
+            environment(out / "nannyml", ("nannyml==0.13.1", "pandas==2.2.3", "statsmodels==0.14.5")),
+            seed,
         )
     if options.data:
         text += _real(store, options.data.resolve(), seed)

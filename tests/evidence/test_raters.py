@@ -111,6 +111,11 @@ def test_noise_is_one_minus_the_latent_correlation_whatever_the_threshold(rng, c
     assert found.low < 1 - 1 / np.sqrt(1.25 * (1 + 0.75**2)) < found.high < found.low + 0.07
 
 
+def test_raters_who_only_draw_the_line_apart_may_have_no_noise(rng):
+    severity = rng.normal(size=500)
+    assert raters(long(a=(severity > -1) * 1, b=(severity > 1) * 1)).raters["a"].noise.low == 0
+
+
 def test_a_lenient_rater_and_a_poor_one_are_told_apart(rng):
     severity = rng.normal(size=800)
     table = long(

@@ -5,7 +5,7 @@ tetrachoric correlation tells them apart, since moving a threshold doesn't chang
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
@@ -28,6 +28,7 @@ class Correlations:
     panel: Panel
     value: Floats
     error: Floats
+    flawless: Bools | bool = False  # no two cases are ranked the other way round, so 1 can't be ruled out
 
     @property
     def typical(self) -> Floats:
@@ -42,7 +43,7 @@ class Correlations:
         """On Fisher's scale, which keeps them between −1 and 1."""
         half = stdtrit(self.panel.freedom, (1 + confidence_level) / 2) * self.error
         centre, reach = np.arctanh(self.value), half / (1 - self.value**2)
-        return np.tanh(centre - reach), np.tanh(centre + reach)
+        return np.tanh(centre - reach), np.where(self.flawless, 1.0, np.tanh(centre + reach))
 
     def noise(self, confidence_level: float) -> list[Estimate | None]:
         low, high = self.limits(confidence_level)
@@ -66,7 +67,11 @@ class Correlations:
 def of_answers(panel: Panel, answers: Iterable[Floats]) -> Correlations:
     """From yes-or-no answers at each boundary or class: their correlations' mean, weighted by precision."""
     total, weights, influence = np.zeros(panel.raters), np.zeros(panel.raters), np.zeros(len(panel.case))
+    flawless = np.ones(panel.raters, bool)
     for yes in answers:
+        theirs = panel.others(yes) * panel.shared
+        above, below = panel.rater_sum(yes * (panel.shared - theirs)), panel.rater_sum((1 - yes) * theirs)
+        flawless &= np.minimum(above, below) < 1
         value, weight, own = _tetrachoric(panel, yes)
         total, weights, influence = (
             total + weight * value,
@@ -74,7 +79,7 @@ def of_answers(panel: Panel, answers: Iterable[Floats]) -> Correlations:
             influence + weight[panel.rater] * own,
         )
     weights[weights == 0] = np.nan
-    return _with_errors(panel, total / weights, influence / weights[panel.rater])
+    return replace(_with_errors(panel, total / weights, influence / weights[panel.rater]), flawless=flawless)
 
 
 def of_numbers(panel: Panel, y: Floats) -> Correlations:

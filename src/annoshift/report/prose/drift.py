@@ -10,9 +10,9 @@ from annoshift.core.drift import Change, DriftResult
 from annoshift.core.evidence import Part
 from annoshift.core.scale import BINARY
 from annoshift.report.prose.brief import Brief
-from annoshift.report.prose.outline import POINTS, Outline, units
+from annoshift.report.prose.outline import POINTS, Outline
 from annoshift.report.prose.tables import Table
-from annoshift.report.prose.terms import Terms, confidence, fixed, percent
+from annoshift.report.prose.terms import Terms, Units, confidence, fixed, percent
 from annoshift.util.version import VERSION
 from annoshift.util.words import count, listing
 
@@ -44,9 +44,9 @@ def when(start: date, step: str) -> str:
     return "the week of " * (step == "week") + period_name(start, step)
 
 
-def chart_terms(result: DriftResult) -> Terms:
+def chart_terms(result: DriftResult) -> Units:
     """A chart of one boundary or class is in points."""
-    return units(BINARY if result.part else result.scale)
+    return Units(BINARY if result.part else result.scale)
 
 
 def charted(result: DriftResult) -> str:
@@ -104,7 +104,7 @@ def _how_much(result: DriftResult) -> str:
     if overall.low is None or overall.high is None:
         return "There are too few cases to bound a change."
     text = (
-        f"From {when(overall.at, result.step)} on, grading moved {terms.average} by "
+        f"From {when(overall.at, result.step)} on, any change of grading moved {terms.average} by "
         f"{terms.span(overall.low, overall.high)} against the earlier half."
     )
     tolerance = overall.diagnosis.tolerance
@@ -211,7 +211,7 @@ def _row(result: DriftResult, change: Change) -> tuple[str, str, str]:
 
 
 def _changes(result: DriftResult) -> Table | None:
-    terms, rates, rows = Terms(result.overall.diagnosis), units(BINARY), list[tuple[str, ...]]()
+    terms, rates, rows = Terms(result.overall.diagnosis), Units(BINARY), list[tuple[str, ...]]()
     parted = any(map(_found, result.changes))
     for own in result.changes:
         places = [f"{terms.part(p)}: {rates.span(p.gap.low, p.gap.high)}" for p in _found(own) if p.gap]

@@ -10,9 +10,9 @@ from functools import cached_property
 from annoshift.core.evidence import Estimate, Gap, Part
 from annoshift.core.raters import Rater, RaterResults, Standing
 from annoshift.report.prose.brief import Brief
-from annoshift.report.prose.outline import POINTS, Outline, units
+from annoshift.report.prose.outline import POINTS, Outline
 from annoshift.report.prose.tables import Table
-from annoshift.report.prose.terms import Terms, confidence, fixed, percent, with_interval
+from annoshift.report.prose.terms import Units, confidence, fixed, percent, with_interval
 from annoshift.util.version import VERSION
 from annoshift.util.words import among, count, listing, short
 
@@ -41,8 +41,8 @@ class Roster:
     result: RaterResults
 
     @cached_property
-    def terms(self) -> Terms:
-        return units(self.result.scale)
+    def terms(self) -> Units:
+        return Units(self.result.scale)
 
     @cached_property
     def everyone(self) -> list[Rater]:
@@ -155,7 +155,7 @@ def _how_much(roster: Roster) -> str:
     terms, flagged = roster.terms, roster.flagged
     if flagged:
         each = "; ".join(_finding(roster, one) for one in flagged[:_MOST_NAMED])
-        against = "" if len(roster.unlinked) == len(roster.everyone) else f"Against {roster.standard}: "
+        against = f"Against {roster.standard}: " if flagged[0].standing and flagged[0].standing.kind else ""
         return f"{against}{each}{'; and so on' * (len(flagged) > _MOST_NAMED)}."
     ends = [end for one in roster.everyone for end in (one.low, one.high) if end is not None]
     if not ends:
@@ -200,7 +200,7 @@ def _how_sure(roster: Roster) -> str:
         )
     if by_inputs:
         who = (
-            "The raters are"
+            "Raters who share no case are"
             if len(by_inputs) == len(roster.everyone)
             else f"{len(by_inputs):,} of the raters are"
         )
