@@ -29,7 +29,8 @@ def main(options: argparse.Namespace) -> int:
     ):
         flags = {**flags, "encoder": encoder, "colour": colour, "cache": options.out / "images/cache"}
         result = diagnose(source, domain="site", same_instruments=True, **flags)
-        assert isinstance(result, Diagnosis) and (found := result.evidence.transfer)
+        assert isinstance(result, Diagnosis)
+        found = result.evidence.transfer
         home, away = (found.a_to_a, found.b_to_b), (found.a_to_b, found.b_to_a)
         means = (np.mean([way.auroc.value for way in ways]) for ways in (home, away))
         rows.append((name, f"`{encoder}`" + " in colour" * (colour == "keep"), *(f"{x:.2f}" for x in means)))

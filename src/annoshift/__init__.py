@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from annoshift._api.diagnosis import diagnose
     from annoshift._api.follow_up import Drift, Raters, drift, raters
     from annoshift._api.remedies import align, reread
-    from annoshift._api.results import Comparisons, Diagnosis
+    from annoshift._api.results import Comparisons, Diagnosis, Findings
     from annoshift.core.domain import Domain
     from annoshift.core.rules import Rules
     from annoshift.util.errors import InputError
@@ -17,6 +17,7 @@ __all__ = [
     "Diagnosis",
     "Domain",
     "Drift",
+    "Findings",
     "InputError",
     "Raters",
     "Rules",
@@ -33,6 +34,7 @@ _HOMES = {
     "Diagnosis": "_api.results",
     "Domain": "core.domain",
     "Drift": "_api.follow_up",
+    "Findings": "_api.results",
     "InputError": "util.errors",
     "Raters": "_api.follow_up",
     "Rules": "core.rules",

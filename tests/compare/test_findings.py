@@ -67,9 +67,16 @@ def test_images_are_embedded_once_even_with_no_cache(write, monkeypatch):
 
 
 def test_the_command(tmp_path, monkeypatch, capsys):
+    import mlflow
+
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", store := f"sqlite:///{tmp_path}/runs.db")
     monkeypatch.chdir(tmp_path)
     A.to_csv("a.csv", index=False), B.to_csv("b.csv", index=False)
-    assert main(["diagnose", "a.csv", "b.csv", "--findings", "Mass,Nodule", "--fail-on", "annotation"]) == 1
+    flags = ["--findings", "Mass,Nodule", "--by", NAMES[2], "--fail-on", "annotation", "--mlflow"]
+    assert main(["diagnose", "a.csv", "b.csv", *flags]) == 1
+    client = mlflow.MlflowClient(store)
+    runs = client.search_runs([one.experiment_id for one in client.search_experiments()])
+    assert sorted(run.info.run_name for run in runs) == ["0", "0", "1", "1", "2 findings", "Mass", "Nodule"]
     assert main(["reread", "a.csv", "b.csv", "--findings", "Mass,Nodule"]) == 2
     assert "one label at a time" in capsys.readouterr().err
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from annoshift._api.keywords import check_tolerance, taking
+from annoshift._api.results import Views
 from annoshift._compare.drift.changes import find_changes
 from annoshift._compare.drift.timeline import read_timeline
 from annoshift._compare.raters.everyone import compare_raters
@@ -19,38 +20,10 @@ from annoshift.core.raters import RaterResults
 from annoshift.read.one_table import without
 from annoshift.read.ratings import read_ratings, reference_among
 from annoshift.remedy import common_scale, spreadsheets
-from annoshift.report.follow_up import json, text
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
-class _Views:
-    """Pages and figures are imported when one is asked for, since Matplotlib is slow to load."""
-
-    def to_dict(self: Any) -> dict[str, Any]:
-        """The result as plain data, in the shape that `annoshift schema` describes."""
-        return json.to_dict(self)
-
-    def to_html(self: Any) -> str:
-        """The full report, as the text of one offline page."""
-        from annoshift.report.follow_up import html
-
-        return html.render(self)
-
-    def plot(self: Any) -> Figure:
-        """The main figure: the raters side by side, or the control chart."""
-        from annoshift.report.follow_up import html
-
-        return html.plot(self)
-
-    def __str__(self: Any) -> str:
-        return text.render(self)
-
-    def _repr_html_(self: Any) -> str:
-        from annoshift.report.follow_up import html
-
-        return html.notebook(self)
+class _Views(Views):
+    _report = "annoshift.report.follow_up"
 
 
 @dataclass(frozen=True)

@@ -4,45 +4,44 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from annoshift.core.result import FindingResults, ManyResults, Result
-from annoshift.report import json, text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class _Views:
-    """Pages and figures are imported when one is asked for, since Matplotlib is slow to load."""
+class Views:
+    """How a result shows itself. A view is imported when asked for, since Matplotlib is slow to load."""
 
-    def to_dict(self: Any) -> dict[str, Any]:
+    _report = "annoshift.report"  # the package with the modules json, text and html
+
+    def _module(self, name: str) -> Any:
+        return import_module(f"{self._report}.{name}")
+
+    def to_dict(self) -> dict[str, Any]:
         """The result as plain data, in the shape that `annoshift schema` describes."""
-        return json.to_dict(self)
+        return self._module("json").to_dict(self)
 
-    def to_html(self: Any) -> str:
+    def to_html(self) -> str:
         """The full report, as the text of one offline page."""
-        from annoshift.report import html
+        return self._module("html").render(self)
 
-        return html.render(self)
+    def plot(self) -> Figure:
+        """The report's main figure."""
+        return self._module("html").plot(self)
 
-    def plot(self: Any) -> Figure:
-        """The main figure: label rates against severity, or a forest plot of several comparisons."""
-        from annoshift.report.figures import gap
+    def __str__(self) -> str:
+        return self._module("text").render(self)
 
-        return gap.plot(self)
-
-    def __str__(self: Any) -> str:
-        return text.render(self)
-
-    def _repr_html_(self: Any) -> str:
-        from annoshift.report import html
-
-        return html.notebook(self)
+    def _repr_html_(self) -> str:
+        return self._module("html").notebook(self)
 
 
 @dataclass(frozen=True)
-class Diagnosis(_Views, Result):
+class Diagnosis(Views, Result):
     """Why two domains differ, with the evidence. `diagnose` returns it, and printing it gives the answer.
 
     Attributes
@@ -87,7 +86,7 @@ class Diagnosis(_Views, Result):
 
 
 @dataclass(frozen=True)
-class Comparisons(_Views, ManyResults):
+class Comparisons(Views, ManyResults):
     """More than two domains. Each comparison's confidence level is raised for their number.
 
     Attributes
@@ -118,7 +117,7 @@ class Comparisons(_Views, ManyResults):
 
 
 @dataclass(frozen=True)
-class Findings(_Views, FindingResults):
+class Findings(Views, FindingResults):
     """Two domains, compared on several labels. Each one's confidence level is raised for their number.
 
     Attributes

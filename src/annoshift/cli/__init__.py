@@ -14,11 +14,12 @@ import annoshift
 from annoshift.cli import follow_up
 from annoshift.cli.flags import parse
 from annoshift.cli.outputs import Outputs, say, show, tell
+from annoshift.core.settings import UNWEIGHTED
 from annoshift.util.errors import InputError
 from annoshift.util.progress import print_any_character, progress_bar
 
 if TYPE_CHECKING:
-    from annoshift.core.result import ManyResults, Result
+    from annoshift.core.result import FindingResults, ManyResults, Result
 
 BAD_INPUT, OUR_FAULT, INTERRUPTED = 2, 3, 130
 
@@ -67,6 +68,7 @@ def _reread(
         from annoshift._api.remedies import reread, sheet_path
 
         sheet_path(out, cases)
+        _check_remedy("reread", keywords)
         result = annoshift.diagnose(files, progress=step, **keywords)
         step("Drawing the cases")
         sheet = reread(_chosen(result, target), out, cases=cases, show=show)
@@ -78,6 +80,7 @@ def _align(files: list[str], out: str | None, target: str | None, **keywords: An
         from annoshift._api.remedies import align, copy_path
 
         copy_path(out)
+        _check_remedy("align", keywords)
         result = annoshift.diagnose(files, progress=step, **keywords)
         step("Aligning the labels")
         path = copy_path(out)  # again, since another command may have taken a name meanwhile
@@ -85,10 +88,22 @@ def _align(files: list[str], out: str | None, target: str | None, **keywords: An
     return tell(copy, result)
 
 
-def _chosen(result: Result | ManyResults, target: str | None) -> Result:
-    from annoshift.core.result import Result
+def _check_remedy(command: str, keywords: dict[str, Any]) -> None:
+    """Before the long work."""
+    if keywords["findings"]:
+        raise InputError(
+            f"`annoshift {command}` takes one label at a time. Name it with --label, and the other findings "
+            "with --ignore."
+        )
+    if keywords["weights"]:
+        raise InputError(f"`annoshift {command}` can't use --weights: {UNWEIGHTED}")
+
+
+def _chosen(result: Result | ManyResults | FindingResults, target: str | None) -> Result:
+    from annoshift.core.result import ManyResults, Result
     from annoshift.util.words import fold, listing
 
+    assert isinstance(result, Result | ManyResults)
     each = {result.b.name: result} if isinstance(result, Result) else result.comparisons
     named = [one for name, one in each.items() if target is None or fold(name) == fold(target)]
     if len(named) != 1:

@@ -14,7 +14,7 @@ from annoshift.util.files import write_text
 
 if TYPE_CHECKING:
     from annoshift._api.remedies import Aligned, Worksheet
-    from annoshift.core.result import ManyResults, Result
+    from annoshift.core.result import FindingResults, ManyResults, Result
 
 _DATA_SUFFIXES = (
     ".csv",
@@ -53,7 +53,7 @@ class Outputs:
             require_extra("study", "mlflow")
             check_store()
 
-    def deliver(self, result: Result | ManyResults, files: Sequence[str]) -> int:
+    def deliver(self, result: Result | ManyResults | FindingResults, files: Sequence[str]) -> int:
         """Show, write and log the result, and return the exit code."""
         from annoshift.report import json, text
 
@@ -65,7 +65,7 @@ class Outputs:
             self._store(result, files, data)
         return int(self._fails(result))
 
-    def _store(self, result: Result | ManyResults, files: Sequence[str], data: str) -> None:
+    def _store(self, result: Result | ManyResults | FindingResults, files: Sequence[str], data: str) -> None:
         if self.json and self.json != "-":
             write(self.json, data)
         if not (self.html or self.mlflow):
@@ -86,16 +86,19 @@ class Outputs:
             run = log_diagnosis(result, params={"files": list(files)}, artifacts=artifacts)
             say(f"Logged run {run} to MLflow")
 
-    def _fails(self, result: Result | ManyResults) -> bool:
-        from annoshift.core.result import ManyResults
+    def _fails(self, result: Result | ManyResults | FindingResults) -> bool:
+        from annoshift.core.result import named
         from annoshift.report.prose.terms import names
 
-        each = result.comparisons.values() if isinstance(result, ManyResults) else [result]
+        each = named(result)
+        within = [part for one in each.values() for part in (one, *one.subgroups.values())]
         if self.fail_on in (None, "any"):
-            return self.fail_on == "any" and any(one.verdict != "no_shift" for one in each)
-        if any(one.annotation.status == "detected" for one in each):
+            return self.fail_on == "any" and any(one.verdict != "no_shift" for one in within)
+        if any(one.annotation.status == "detected" for one in within):
             return True
-        undecided = [one.b.name for one in each if one.undecided]
+        undecided = [
+            name for name, one in each.items() if any(p.undecided for p in (one, *one.subgroups.values()))
+        ]
         if undecided and self.fail_on == "annotation":
             say(
                 f"Warning: --fail-on annotation passes, but these data can't tell whether grading differs in "
@@ -122,7 +125,7 @@ def say(line: str) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
 
 
-def tell(done: Worksheet | Aligned, result: Result | ManyResults) -> int:
+def tell(done: Worksheet | Aligned, result: Result | ManyResults | FindingResults) -> int:
     """Show what a remedy did, with the warnings of the diagnosis behind it."""
     from annoshift.report.text import all_warnings
 

@@ -278,3 +278,10 @@ class FindingResults:
     warnings: tuple[str, ...] = ()
     settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
     guesses: tuple[Guess, ...] = field(default=(), repr=False, compare=False)
+
+
+def named(result: Result | ManyResults | FindingResults) -> Mapping[str, Result]:
+    """Each comparison, by its domain or its finding."""
+    if isinstance(result, Result):
+        return {result.b.name: result}
+    return result.comparisons if isinstance(result, ManyResults) else result.findings

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
-from annoshift.core.result import FindingResults, ManyResults, Result
+from annoshift.core.result import FindingResults, ManyResults, Result, named
 from annoshift.report.figures import flowchart, funnel
 from annoshift.report.figures import scanner as scanner_figures
 from annoshift.report.figures.gap import plot
@@ -37,7 +37,7 @@ class _Section(NamedTuple):
 def render(result: Result | ManyResults | FindingResults, files: Sequence[str] = ()) -> str:
     """The page. With the `files` that a command was given it shows that command, and else the Python call."""
     many = isinstance(result, ManyResults)
-    each = {result.b.name: result} if isinstance(result, Result) else _named(result)
+    each = named(result)
     again = repeat.command(result.settings, files) if files else repeat.call(result.settings, many=many)
     context = _opening(result) | {
         "figure": _main(result),
@@ -56,10 +56,6 @@ def render(result: Result | ManyResults | FindingResults, files: Sequence[str] =
     ids = {name: f"domain-{at}" for at, name in enumerate(each, 1)}
     room = MOST_BYTES - len(_many(list(each), context, {}).encode()) - _LINK_BYTES * len(ids)
     return _many(list(each), context, _sections(result, ids, room))
-
-
-def _named(result: ManyResults | FindingResults) -> Mapping[str, Result]:
-    return result.comparisons if isinstance(result, ManyResults) else result.findings
 
 
 def _overview(result: ManyResults | FindingResults) -> tables.Table:
