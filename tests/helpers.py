@@ -1,7 +1,7 @@
 """The readers with the keywords of `diagnose`, and a reference for embeddings."""
 
 from annoshift.core.settings import Settings
-from annoshift.features import pictures
+from annoshift.features import load as embedding
 from annoshift.features.images import run, trunk
 from annoshift.features.weights import read_state
 from annoshift.read import load as reading
@@ -12,7 +12,7 @@ def load(a, b=None, **keywords):
 
 
 def load_embedded(a, b=None, **keywords):
-    return pictures.load(a, b, Settings(**keywords))
+    return embedding.load(a, b, Settings(**keywords))
 
 
 def embed(images, weights):

@@ -105,7 +105,7 @@ def _timed(work: Callable[[str, str], object], folder: str, cache: str) -> None:
     """Imports are left out, for both sides. Loading the weights is counted."""
     import torchvision  # noqa: F401
 
-    import annoshift.features.pictures  # noqa: F401
+    import annoshift.features.load  # noqa: F401
 
     start, processor = time.perf_counter(), time.process_time()
     work(folder, cache)
@@ -117,7 +117,7 @@ def _timed(work: Callable[[str, str], object], folder: str, cache: str) -> None:
 def _ours(folder: str, cache: str) -> object:
     """With the checks of each file, the search for duplicates, and filling the cache."""
     from annoshift.core.settings import Settings
-    from annoshift.features.pictures import load
+    from annoshift.features.load import load
 
     return load(folder, None, Settings(domain="site", image_size=_SIDE, cache=cache))
 

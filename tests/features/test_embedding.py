@@ -255,8 +255,8 @@ def test_colour_goes_to_dinov2_at_its_own_size_and_hugging_face_names_work(write
 
 
 def test_a_long_run_is_announced_once(sites, monkeypatch, caplog):
-    monkeypatch.setattr(pictures, "_TIMED", 4)
-    monkeypatch.setattr(pictures, "_LONG", 0)
+    monkeypatch.setattr("annoshift.features.load._TIMED", 4)
+    monkeypatch.setattr("annoshift.features.load._LONG", 0)
     for _ in range(2):
         load(*sites(), progress=len)
     assert [text.partition(" will take about")[0] for text in caplog.messages] == [

@@ -10,7 +10,7 @@ from annoshift._compare.many import compare_many
 from annoshift._compare.subgroups import compare_with_subgroups
 from annoshift.core.result import FindingResults, ManyResults, Origin, Result
 from annoshift.core.settings import Settings
-from annoshift.features.pictures import load
+from annoshift.features.load import load
 from annoshift.read.findings import each_finding
 from annoshift.read.images.cache import kept_for_a_run
 from annoshift.remedy.apply import SecondOpinions

@@ -11,7 +11,7 @@ from annoshift._compare.fitter import Task
 from annoshift.core.arrays import Ints
 from annoshift.core.domain import Guess, Notes, Sample
 from annoshift.core.questions import SinceWhen
-from annoshift.features.pictures import load
+from annoshift.features.load import load
 from annoshift.models.stack import pooled
 from annoshift.read.dates import Days, read_dates
 from annoshift.read.infer.columns import NoInputs

@@ -17,7 +17,7 @@ from annoshift.core.evidence import Gap
 from annoshift.core.raters import Ratings
 from annoshift.core.settings import Settings
 from annoshift.evidence.raters.measures import Measures
-from annoshift.features.pictures import load
+from annoshift.features.load import load
 from annoshift.read import limits
 from annoshift.read.one_table import part, places, without
 from annoshift.read.sources import Source
