@@ -39,6 +39,9 @@ class InMemory:
     def followed_by(self, others):
         return InMemory(np.concatenate([one.stack for one in (self, *others)]))
 
+    def remembered(self, key, work):
+        return work()
+
     def pixels(self, rows):
         return self.stack[rows]
 

@@ -1,6 +1,8 @@
 """Inputs that are images. The pixels are corrected, since an embedding's dimensions mean nothing alone."""
 
-from dataclasses import replace
+import json
+from dataclasses import asdict, replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,15 +12,17 @@ from annoshift._compare.steady import fit_steady
 from annoshift.core.arrays import Ints
 from annoshift.core.domain import Sample
 from annoshift.core.result import Result
-from annoshift.core.scanner import Look, Stack
+from annoshift.core.scanner import Look, Match, Stack
 from annoshift.evidence.gather import PLAINLY_APART, Gathered, with_steady
 from annoshift.features.columns import Encoded, Table
+from annoshift.harmonise import scanner
 from annoshift.harmonise.scanner.colour import match_pictures
 from annoshift.harmonise.scanner.correction import judge, worth_trying
 from annoshift.harmonise.scanner.descriptors import LEAST_SIZE
 from annoshift.harmonise.scanner.estimate import sample_size
 from annoshift.harmonise.scanner.transforms import Change
 from annoshift.models.folds import spread_over
+from annoshift.read.images.cache import digest
 
 _TRIED, _STILL_PLAIN = 64, 0.9  # pictures a side, and the AUROC past which their match has failed
 _SET_ASIDE = "Your score was set aside, and severity is judged from the images: {}."
@@ -53,12 +57,8 @@ class ImageInputs:
     def corrected(self) -> Result:
         fitter, rows, samples = self.fitter, self.fitter.rows, self.fitter.samples
         fitter.settings.progress("Estimating how the scanners differ")
-        sides = np.flatnonzero(~rows.in_b), np.flatnonzero(rows.in_b)
         known = {} if fitter.task.matches is None else fitter.task.matches
-        if fitter.names not in known:
-            some = (spread_over(side, sample_size(self._size)) for side in sides)
-            known[fitter.names] = match_pictures(*map(self._pixels, some))
-        match = known[fitter.names]
+        match = known[fitter.names] = known.get(fitter.names) or self._match()
         after, matched = None, samples
         changes = Change(match.a, match.tints[0]), Change(match.b, match.tints[1])
         in_colour = self._pixels(np.arange(1)).ndim == 4  # whose encoder is slow
@@ -73,6 +73,19 @@ class ImageInputs:
             return self._told(replace(fitter.decide(self._steadied(), "none"), scanner=found.scanner))
         repeated = replace(fitter.completed(found.harmonised, after, matched), columns=self.columns)
         return self._told(replace(fitter.completed(found, self.first, samples), harmonised=repeated))
+
+    def _match(self) -> Match:
+        """It takes longer than all the models, so the cache keeps it, for as long as its code is the same."""
+        rows, (a, b) = self.fitter.rows, self.fitter.samples
+        assert a.pictures is not None and b.pictures is not None
+        sides = [spread_over(np.flatnonzero(rows.in_b == side), sample_size(self._size)) for side in (0, 1)]
+        used = a.pictures.followed_by([b.pictures]).take(rows.order[np.concatenate(sides)])
+        code = [path.read_bytes() for path in sorted(Path(scanner.__file__).parent.glob("*.py"))]
+        stored = used.remembered(
+            digest(len(sides[0]), *code),
+            lambda: json.dumps(asdict(match_pictures(*map(self._pixels, sides)))).encode(),
+        )
+        return Match.from_dict(json.loads(stored))
 
     def _still_plain(self, changes: tuple[Change, Change]) -> bool:
         """Whether a few matched pictures are still told apart at once, which spares embedding the rest."""

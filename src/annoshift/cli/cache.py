@@ -8,7 +8,7 @@ from annoshift.util.errors import InputError
 from annoshift.util.words import count, printable
 
 _KINDS = {"embeddings": "embeddings", "pictures": "small copies of images"}
-_OTHER = "records of files and duplicates"
+_OTHER = "records of files, duplicates and scanners"
 
 
 def report(folder: str | None, older_than: float | None, max_size: float | None, clear: bool) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -82,6 +82,10 @@ class Pictures(Protocol):
     @property
     def slices(self) -> float:
         """How many are embedded for a row, on average: 1 unless there are volumes."""
+        ...
+
+    def remembered(self, key: str, work: Callable[[], bytes]) -> bytes:
+        """What `work` gives, or gave in an earlier run with this key and the same pictures in this order."""
         ...
 
     def take(self, rows: Ints) -> Pictures: ...

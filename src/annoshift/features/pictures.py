@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Protocol, cast
@@ -68,6 +68,12 @@ class Files:
     def kind(self) -> str:
         """Under which the cache keeps their embeddings."""
         return f"embeddings/{self.encoder.key}"
+
+    def remembered(self, key: str, work: Callable[[], bytes]) -> bytes:
+        cache, key = self.standard.cache, digest(key, *self.keys)
+        if (found := cache.get("estimates", key)) is None:
+            cache.put("estimates", key, found := work())
+        return found
 
     def pixels(self, rows: Ints) -> Images:
         def middle(picture: Picture) -> Images:
