@@ -267,9 +267,5 @@ def test_a_long_run_is_announced_once(sites, monkeypatch, caplog):
 def test_what_is_remembered_goes_by_its_key_and_its_pictures(sites):
     a, b = (sample.pictures for sample in load(*sites(2)).samples)
     asked = [(a, "one"), (a, "one"), (a, "other"), (b, "one")]
-    assert [own.remembered(key, bytes([k]).strip) for k, (own, key) in enumerate(asked, 65)] == [
-        b"A",
-        b"A",
-        b"C",
-        b"D",
-    ]
+    given = [own.remembered(key, bytes([k]).strip) for k, (own, key) in enumerate(asked, ord("A"))]
+    assert given == [b"A", b"A", b"C", b"D"]
