@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import io
+import shutil
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 Progress = Callable[[str], None]
 
@@ -43,6 +45,11 @@ def silent(step: str) -> None:
 @contextmanager
 def progress_bar(first: str) -> Iterator[Progress]:
     """Yield a function that names the current step, shown on stderr. Quick work shows nothing."""
+    from tqdm import tqdm
+
+    # The bar's thread must load no library: that deadlocks while threadpoolctl lists them in another.
+    tqdm.get_lock()
+    size = shutil.get_terminal_size()
     steps, finished = [first], threading.Event()
 
     def current() -> tuple[str, int, int | None]:
@@ -52,15 +59,14 @@ def progress_bar(first: str) -> Iterator[Progress]:
     def watch() -> None:
         finished.wait(QUIET_SECONDS)
         while not finished.is_set():
-            from tqdm import tqdm
-
             task, done, total = current()
             shape = (
                 "{desc} [{elapsed}]"
                 if total is None
                 else "{l_bar}{bar}| {n:,} of {total:,} [{remaining} left]"
             )
-            pace = {"mininterval": 0.0} if sys.stderr.isatty() else {"mininterval": 20.0}  # a log stays short
+            pace: dict[str, Any] = {"mininterval": 0 if sys.stderr.isatty() else 20}  # a log stays short
+            pace |= {"ncols": size.columns - 1, "nrows": size.lines}
             with (
                 suppress(OSError),
                 tqdm(
