@@ -131,7 +131,7 @@ def test_bad_input_gives_one_line_and_code_two_and_changes_no_file(more, says, r
 
 
 def test_our_own_fault_gives_code_three(run, pair, monkeypatch):
-    monkeypatch.setattr("annoshift._api.diagnosis.compare", lambda *_: 1 / 0)
+    monkeypatch.setattr("annoshift._api.diagnosis.compare_with_subgroups", lambda *_: 1 / 0)
     ran = run(*pair)
     assert ran.code == 3
     assert "ZeroDivisionError" in ran.err and "a fault in annoshift" in ran.err

@@ -17,6 +17,7 @@ ROOT = Path(__file__).parents[2]
 PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted((ROOT / "docs").glob("*.md")))]
 # These need the study's results, and tests/study runs their like.
 OF_THE_STUDY = ("mlflow", "results/")
+OF_REAL_DATA = "docs/questions.md"
 FINDING = {
     "docs/raters.md": lambda result: result.raters["Dee"],
     "docs/drift.md": lambda result: result.changes[0],
@@ -85,7 +86,7 @@ def fill_in(path, second):
     return book.save(path)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)])
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page) and page != OF_REAL_DATA])
 def test_a_pages_commands(page, run, tables, request, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "sqlite:///mlflow.db")
     if page in ("README.md", "docs/images.md", "docs/scanners.md"):
@@ -131,6 +132,15 @@ def test_links_lead_somewhere(page):
 def test_the_real_raters(shared, run):
     ran = run("raters", shared / "raters/convabuse.csv", "--id=item", "--rater=rater", "--label=y")
     assert_quoted(blocks("docs/raters.md", "text")[0], ran.out)
+
+
+def test_the_real_questions(shared, run):
+    table = pd.read_csv(shared / "raters/convabuse.csv", keep_default_na=False)
+    first, second = (table["rater"] == f"Annotator{number}" for number in (5, 7))
+    table[first | second].to_csv("two.csv", index=False)
+    table[np.where(pd.factorize(table["item"])[0] % 2, second, first)].to_csv("apart.csv", index=False)
+    for command, block in zip(commands(OF_REAL_DATA), blocks(OF_REAL_DATA, "text"), strict=True):
+        assert_quoted(block, run(*command).out)
 
 
 def test_the_real_years(shared):

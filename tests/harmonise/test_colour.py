@@ -37,12 +37,13 @@ def test_white_balance_and_saturation_are_recovered_from_oblong_pictures(gains, 
     assert (match.tints == (Tint(), Tint())) == (gains[0] == saturation == 1)
 
 
-def test_grading_is_found_behind_another_camera(site):
-    result = compare(
-        site("A", camera(), rows=800), site("B", camera((1.12, 1, 0.9), 0.7), cut=-0.7, rows=800)
-    )
-    assert (result.verdict, result.annotation.kind) == ("recoverable_acquisition", "higher")
+def test_another_camera_is_corrected_unless_that_could_erase_the_case_mix(site):
+    a, other = site("A", camera(), rows=800), camera((1.12, 1, 0.9), 0.7)
+    result = compare(a, site("B", other, rows=800))
+    assert (result.verdict, result.harmonised.verdict) == ("recoverable_acquisition", "no_shift")
     assert "of the saturation" in str(result) and result.scanner.before[0].mean.shape == (48, 48, 3)
+    graded = compare(a, site("B", other, cut=-0.7, rows=800))  # a larger disc also makes a picture browner
+    assert (graded.scanner.outcome, graded.annotation.kind) == ("case_mix", "higher")
 
 
 def test_a_match_that_plainly_fails_on_a_few_pictures_is_not_embedded(site):

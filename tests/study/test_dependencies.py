@@ -11,7 +11,7 @@ ROOT = Path(__file__).resolve().parents[2]
 # Code that decides no output: plumbing, logging, and what the study never asks for.
 EXEMPT = r"""util.* | tracking.* | remedy.* | core\.(arrays|domain|options|settings)
     | study\.(layout|params|records|storage|reuse|replay|publish)"""
-READERS = r"read.* | features\.pictures"  # which plain arrays pass through unchanged
+READERS = r"read.* | features\.load"  # which plain arrays pass through unchanged
 UNUSED = {  # what a stage imports, and has no output from
     "ingest": r"features.* | read\.(sources|limits|infer.*|tables.*)",
     "validate": r"study\.degrade",

@@ -85,16 +85,18 @@ def absent_images(sources: Sequence[Source], shown: Callable[[str], str] = str) 
 def split_inputs(
     source: Source, inputs: pd.DataFrame, case_mix: Sequence[str]
 ) -> tuple[list[str], list[str]]:
-    """Of the columns that do more than describe an image or its patient: the measurements, and the others.
+    """Of the columns that do more than describe an image or its patient: the measurements, and the findings.
 
     Words, and numbers with few values, may be other findings by the same graders. As inputs they would carry
-    those graders' habits into the score, and so hide a gap or make one.
+    those graders' habits into the score, and so hide a gap or make one. Beside measurements, only columns of
+    0, 1 and −1 are taken for findings.
     """
     aside = {*case_mix, *_candidates(source), *filter(names_identifier, inputs.columns)}
     rest = [name for name in inputs.columns if name not in aside and not _describes(name)]
     few = min(_FEW, len(inputs) // 2)
     measured = [name for name in rest if holds_numbers(inputs[name].dtype) and inputs[name].nunique() > few]
-    return measured, [name for name in rest if name not in measured]
+    findings = [name for name in rest if not measured or set(inputs[name].dropna().unique()) <= {-1, 0, 1}]
+    return measured, findings
 
 
 def _describes(name: str) -> bool:

@@ -67,7 +67,7 @@ def read_images(table: pd.DataFrame, origin: str) -> Images:
     notes: Notes = []
     with tempfile.TemporaryDirectory() as cache, progress_bar("Reading the images") as step:
         settings, standard = (
-            Settings(cache=cache, progress=step),
+            Settings(cache=cache, progress=step, show_patients=True),
             Standard(SIZE, Cache.at(cache), most_stretch=np.inf),
         )
         source, labels = Source(origin, Table(origin, table[[]]), given), np.zeros(len(table))
