@@ -61,6 +61,15 @@ def test_case_mix_columns_are_checked_before_advising_to_pool():
     assert alike.verdict == "no_shift" and "subgroups" not in alike.to_dict()
 
 
+@pytest.mark.parametrize("flags", [{"by": "sex"}, {"case_mix": "sex"}])
+def test_large_opposite_gaps_are_not_taken_for_noise(flags):
+    b = clinic(1, (0.25, -0.25))
+    assert annoshift.diagnose(A, b, label="y", features="marker").annotation.kind == "noisier"
+    result = annoshift.diagnose(A, b, label="y", features="marker", **flags)
+    assert result.annotation.kind == "different" and "depends on 'sex'" in str(result)
+    assert "which has the last word" in result.to_html()
+
+
 def test_one_gap_in_all_is_not_taken_to_vary_and_numbers_are_cut_into_thirds():
     result = annoshift.diagnose(A, clinic(1, (0.12, 0.12)), label="y", by="age")
     assert list(result.subgroups) == ["49 or less", "49 to 69", "over 69"]

@@ -32,7 +32,9 @@ def compare_with_subgroups(a: Sample, b: Sample, task: Task) -> Result:
     if column is not None:
         return _with(result, *_within(a, b, column, task))
     advises_pooling = result.annotation.status != "detected" and not result.undecided
-    if advises_pooling and (hiding := _hiding_a_gap(result, task)):
+    # Opposite gaps also loosen the labels' bond with severity, which would pass for noise.
+    seems_noisier = result.annotation.kind == "noisier" or result.reason == "labels_or_inputs_noisier"
+    if (advises_pooling or seems_noisier) and (hiding := _hiding_a_gap(result, task)):
         divided = zip((a, b), _values(a, b, hiding), strict=True)
         a, b = (replace(sample, subgroups=own) for sample, own in divided)
         found, _ = _within(a, b, hiding, task)

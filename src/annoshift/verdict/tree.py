@@ -25,7 +25,7 @@ class Decision:
 def decide(evidence: Evidence, search: Search = "not_tried", reread: Reread | None = None) -> Decision:
     """The verdict. After a correction is found, the repeated diagnosis has the last word on annotation."""
     before = _from_evidence(evidence, search)
-    if evidence.in_subgroups and before.status != "detected":
+    if evidence.in_subgroups and before.kind in (None, "noisier"):
         before = _within_subgroups(before)
     if reread is None or reread.direct is None:
         return before
