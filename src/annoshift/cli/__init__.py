@@ -100,15 +100,14 @@ def _check_remedy(command: str, keywords: dict[str, Any]) -> None:
 
 
 def _chosen(result: Result | ManyResults | FindingResults, target: str | None) -> Result:
-    from annoshift.core.result import ManyResults, Result
+    from annoshift.core.result import named
     from annoshift.util.words import fold, listing
 
-    assert isinstance(result, Result | ManyResults)
-    each = {result.b.name: result} if isinstance(result, Result) else result.comparisons
-    named = [one for name, one in each.items() if target is None or fold(name) == fold(target)]
-    if len(named) != 1:
+    each = named(result)
+    matches = [one for name, one in each.items() if target is None or fold(name) == fold(target)]
+    if len(matches) != 1:
         raise InputError(f"Name the domain to act on with --for: one of {listing(each, 20)}.")
-    return named[0]
+    return matches[0]
 
 
 def _demo(folder: str, html: str | None, **outputs: Any) -> int:

@@ -181,14 +181,7 @@ def _forest(result: ManyResults) -> Figure:
     if not any(one.bounds for one in each):
         return _labels_of_many(result)
     shown, terms = each if len(each) <= _MOST_DOMAINS else ranked(result)[:_MOST_DOMAINS], Terms(each[0])
-    rows = [
-        _Interval(
-            one.b.name,
-            one.bounds and (one.bounds.low * terms.factor, one.bounds.high * terms.factor),
-            one.annotation.status == "detected",
-        )
-        for one in shown
-    ]
+    rows = [_Interval(one.b.name, _ends(one), one.annotation.status == "detected") for one in shown]
     measure = "the clearest class's share" if not terms.scale.ordered else literal(terms.measure, 40)
     scale = f"Gap in {measure}, in {terms.unit} ({terms.interval}s)"
     figure, axes = _of_domains(
@@ -201,13 +194,19 @@ def _forest(result: ManyResults) -> Figure:
     return figure
 
 
+def _ends(result: Result) -> tuple[float, float] | None:
+    """The gap's bounds, in the units of the axis."""
+    factor = Terms(result).factor
+    return result.bounds and (result.bounds.low * factor, result.bounds.high * factor)
+
+
 def _side_by_side(each: Mapping[str, Result], of: str) -> Figure:
     names = list(each) if len(each) <= _MOST_DOMAINS else side_by_side.ranked(each)[:_MOST_DOMAINS]
     units = list(dict.fromkeys(Terms(one).unit for one in each.values()))
     rows = []
     for name in names:
         one, terms = each[name], Terms(each[name])
-        ends = one.bounds and (one.bounds.low * terms.factor, one.bounds.high * terms.factor)
+        ends = _ends(one)
         found = one.annotation.status == "detected" and not (ends and ends[0] <= 0 <= ends[1])
         rows.append(_Interval(name + f" ({terms.unit})" * (len(units) > 1), ends, found))
     title = f"The grading of {literal(terms.b, 24)} against {literal(terms.a, 24)}, by {of}"

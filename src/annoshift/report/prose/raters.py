@@ -311,13 +311,9 @@ def _second_look(result: RaterResults) -> Table | None:
         rows.append(
             (short(doubt.id, 30), short(doubt.label, 16), "; ".join(given[:3]) + "; ..." * (len(given) > 3))
         )
-    note = (
-        "Their ratings disagree most, after allowing for the gaps and the noise. A lone rating is set "
-        "against a model."
-    )
-    note = (
-        note if any(len(doubt.ratings) == 1 for doubt in result.second_look) else note.partition(" A lone")[0]
-    )
+    note = "Their ratings disagree most, after allowing for the gaps and the noise."
+    if any(len(doubt.ratings) == 1 for doubt in result.second_look):
+        note += " A lone rating is set against a model."
     return (
         Table("Cases most worth a second look", ("Case", "Aligned", "Ratings"), rows, note) if rows else None
     )

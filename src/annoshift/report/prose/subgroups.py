@@ -5,7 +5,7 @@ from __future__ import annotations
 from annoshift.core.result import Result
 from annoshift.report.prose import side_by_side
 from annoshift.report.prose.tables import Table
-from annoshift.report.prose.terms import Terms
+from annoshift.report.prose.terms import Terms, raised
 from annoshift.util.words import listing, quote
 
 
@@ -37,6 +37,4 @@ def after_the_questions(result: Result) -> str:
         return ""
     found = "Checking the case-mix columns showed that " if not result.by.asked else ""
     line = f"{found}grading differs within {listing(result.by.detected, 4)} of {quote(result.by.column)}"
-    return (
-        f"These questions are about all cases together. {line[0].upper()}{line[1:]}, which has the last word."
-    )
+    return f"These questions are about all cases together. {raised(line)}, which has the last word."
