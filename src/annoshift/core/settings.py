@@ -16,7 +16,7 @@ from annoshift.util.words import fold, listing, name_key, quote
 Mark = Literal[".", ","]
 
 UNWEIGHTED = (
-    "second opinions and aligned labels are about the cases at hand, and not the population that they stand "
+    "a reference standard and aligned labels are about the cases at hand, and not the population they stand "
     "for. Leave out --weights for this step."
 )
 _MARKS: dict[str, Mark] = {"point": ".", ".": ".", "comma": ",", ",": ","}
@@ -98,7 +98,10 @@ class Settings:
     )
 
     reread: o.Tables = o.Tables(
-        "second opinions", "FILE", "labels that A's graders gave to cases of B; there may be several sheets"
+        "second opinions", "FILE", "a sheet of `annoshift reread`, filled in; there may be several"
+    )
+    same_reader: o.Switch = o.Switch(
+        "second opinions", "", "the reader grades as A's graders did, so no control cases are needed", False
     )
     standard: o.Tables = o.Tables(
         "second opinions", "COL|FILE", "a reference standard, such as a biopsy, on some cases of each domain"
@@ -143,8 +146,8 @@ class Settings:
             raise InputError(
                 f"--cut and --positive make a binary label. Leave out --label-kind {self.label_kind}."
             )
-        if self.weights and (self.reread or self.standard):
-            raise InputError(f"--reread and --standard can't use --weights: {UNWEIGHTED}")
+        if self.weights and self.standard:
+            raise InputError(f"--standard can't use --weights: {UNWEIGHTED}")
         if self.text and (self.image_size or self.patient_pattern or self.colour):
             raise InputError("--text makes text the input. Leave out the flags that are meant for images.")
         column = self.standard_column
