@@ -20,7 +20,7 @@ from playwright.sync_api import sync_playwright
 from pydicom import Dataset, uid
 
 from annoshift import InputError
-from annoshift.remedy.reread.page.render import Page, write_page
+from annoshift.remedy.reread.page.render import Asked, Page, write_page
 from benchmarks import command
 from benchmarks.rereads.summary import table
 
@@ -94,7 +94,7 @@ def main(options: argparse.Namespace) -> int:
         )
         images = [files[case % _FILES] for case in range(options.cases)]
         wall, used = time.perf_counter(), time.process_time()
-        _, beside = write_page(path, Page(codes, list("01234"), "grade", pd.DataFrame(), images))
+        _, beside = write_page(path, Page(codes, [Asked("grade", list("01234"))], pd.DataFrame(), images))
         wall, used = time.perf_counter() - wall, time.process_time() - used
         size = sum(file.stat().st_size for file in beside.iterdir())
         rows = [

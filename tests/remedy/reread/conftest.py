@@ -9,7 +9,7 @@ import pytest
 from PIL import Image, PngImagePlugin
 
 import annoshift
-from annoshift.remedy.reread.page.render import Page, write_page
+from annoshift.remedy.reread.page.render import Asked, Page, write_page
 
 SCREEN = """async () => {
     await new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)));
@@ -47,7 +47,8 @@ class Grader:
         shown = shown or ({} if images else {"age": [61, 70, 45]})
         codes = [f"R-0123abcd-{n + 1:03}" for n in range(len(images or next(iter(shown.values()))))]
         write_page(
-            Path("page.html"), Page(codes, choices, column, pd.DataFrame(shown), list(map(str, images)))
+            Path("page.html"),
+            Page(codes, [Asked(column, choices)], pd.DataFrame(shown), list(map(str, images))),
         )
         return self.open("page.html")
 

@@ -16,7 +16,7 @@ from annoshift.remedy import spreadsheets
 from annoshift.remedy.cases import Cases
 from annoshift.remedy.reread.design import design, luck_of
 from annoshift.remedy.reread.draws import CODE_COLUMN, Draw, Drawn, beside, draws_in
-from annoshift.remedy.reread.page.render import Page, images_folder, write_page
+from annoshift.remedy.reread.page.render import Asked, Page, images_folder, write_page
 from annoshift.remedy.source_table import SourceTable
 from annoshift.util.errors import InputError
 from annoshift.util.progress import Progress
@@ -98,7 +98,9 @@ def page_of(
     if not names and pictures is None:
         raise InputError("The page would show nothing of a case. Name columns for the grader with --show.")
     images = [] if pictures is None else [pictures.paths[row] for row in rows]
-    return Page(list(table[CODE_COLUMN]), choices, table.columns[-1], table[names], images)
+    numbers = b.labels.numbers  # as they were written, before any cut
+    usual = None if np.isnan(numbers).any() else (float(numbers.min()), float(numbers.max()))
+    return Page(list(table[CODE_COLUMN]), [Asked(table.columns[-1], choices, usual)], table[names], images)
 
 
 def _telling(b: SourceTable, show: Sequence[str]) -> list[str]:

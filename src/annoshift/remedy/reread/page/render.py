@@ -21,13 +21,21 @@ from annoshift.util.words import number_text
 MOST_INSIDE = 64_000_000  # bytes of images: more go in a folder, so that the page opens at once
 
 
+@dataclass(frozen=True)
+class Asked:
+    """A label that the grader gives each case: the grade, or one of several findings."""
+
+    column: str  # its name on the page, and its column in the saved sheet
+    choices: Sequence[str]  # lowest first; none if the label is typed
+    usual: tuple[float, float] | None = None  # the range of the data's labels, if it is typed
+
+
 @dataclass(frozen=True, eq=False)
 class Page:
     """What a grader is to see."""
 
     codes: Sequence[str]
-    choices: Sequence[str]  # none if the label is typed
-    label_column: str
+    labels: Sequence[Asked]
     shown: pd.DataFrame  # a row for each code
     images: Sequence[str] = ()
 
@@ -80,12 +88,13 @@ def _scratch(path: Path) -> Iterator[Path]:
 
 
 def _html(path: Path, page: Page, shapes: Sequence[Mapping[str, Any]], blocks: Mapping[str, str]) -> str:
+    (asked,) = page.labels
     sheet = {
         "codes": list(page.codes),
-        "choices": list(page.choices),
+        "choices": list(asked.choices),
         "head": {
             "code": CODE_COLUMN,
-            "label": page.label_column,
+            "label": asked.column,
             "reader": answers.READER_COLUMN,
             "reason": answers.REASON_COLUMN,
             "later": answers.LATER_COLUMN,
