@@ -3,16 +3,21 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from scipy.stats import sem, t
 
-from benchmarks.rereads.cells import ANNOTATION, OFFSET, TWIN, WEAK
-from benchmarks.rereads.pooling import TRAINING
 from benchmarks.verdicts.rates import Rate
 from benchmarks.verdicts.store import Record
 from benchmarks.verdicts.targets import Target
 
 Records = Mapping[str, list[Record]]
 Line = tuple[str, str, str, str]  # a target, its goal, what was measured and the outcome
+ALIKE, GAP = "ConvAbuse, no gap", "ConvAbuse, 13 points"
+SITES_ALIKE, SITES_GAP = "real sites, no gap", "real sites, 15 points"
+_METHODS = {
+    "first": "annoshift",
+    "alone": "B against the reader",
+    "plain": "difference of differences",
+    "ppi": "ppi_py",
+}
 
 
 def table(title: str, head: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
@@ -24,109 +29,118 @@ def table(title: str, head: Sequence[str], rows: Sequence[Sequence[object]]) -> 
     )
 
 
-def _mean(records: Sequence[Record], key: str) -> float:
-    return float(np.mean([record[key] for record in records]))
+def _of(records: Records, key: str, *names: str) -> list[Record]:
+    return [own[key] for name in names for own in records.get(name, ()) if own.get(key)]
 
 
-def _ratio(records: Sequence[Record], key: str) -> float:
-    return _mean(records, "width") / _mean(records, key)
-
-
-def _removed(records: Sequence[Record], key: str, labels: str) -> float:
-    """The share of the gap that goes. A run that overshoots leaves a gap too, and a refusal leaves it all."""
-    left = [abs(r[key][labels] / r[key]["raw"]) if r[key] and r[key]["raw"] else 1.0 for r in records]
-    return 1 - float(np.mean(left))
+def _percent(found: Sequence[Record], key: str) -> str:
+    rate = Rate.of(found, key)
+    return f"{100 * rate.value:.1f}".removesuffix(".0") if rate.runs else "–"
 
 
 def targets(records: Records) -> list[Line]:
-    rates = [
-        Target(f"right verdict: {name}", goal, False, Rate.of(records[name], "right"))
-        for name, goal in ((OFFSET, 0.95), (TWIN, 0.95), (WEAK, 0.9))
-        if name in records
-    ]
-    every = [record for own in records.values() for record in own]
-    worst = min(records, key=lambda name: Rate.of(records[name], "covered").value)
-    rates += [
-        Target("interval holds the true gap, overall", 0.93, False, Rate.of(every, "covered")),
-        Target(f"the same, worst cell ({worst})", 0.93, False, Rate.of(records[worst], "covered")),
-    ]
-    lines = [(one.name, f"≥ {100 * one.goal:g}", str(one.rate), one.outcome) for one in rates]
-    ratio = float(np.mean([_ratio(own, "plain_width") for own in records.values()]))
-    lines += [
+    kinds = [name for name in records if any(kind in name for kind in ("grades", "continuous", "classes"))]
+    said = [own for own in _of(records, "forecast", *records) if own["said"]]
+    wanted = [
+        ("ConvAbuse, 200 reads: false claims", 0.05, True, _of(records, "first", ALIKE), "false"),
+        ("ConvAbuse, 200 reads: the interval holds", 0.93, False, _of(records, "first", ALIKE, GAP), "holds"),
         (
-            "width over a plain sample's, mean of the cells",
-            "≤ 1",
-            f"{ratio:.2f}",
-            "met" if ratio <= 1 else "missed",
-        )
+            "ConvAbuse, up to 600 reads: false claims at any look",
+            0.05,
+            True,
+            _of(records, "all", ALIKE),
+            "false",
+        ),
+        ("ConvAbuse, up to 600 reads: 13 points found", 0.8, False, _of(records, "all", GAP), "found"),
+        ("real sites, 200 reads: false claims", 0.05, True, _of(records, "first", SITES_ALIKE), "false"),
+        ("real sites, 200 reads: 15 points found", 0.7, False, _of(records, "first", SITES_GAP), "found"),
+        ('"read about N more" then settles it', 0.7, False, said, "settled"),
+        ("grades, continuous labels and classes: holds", 0.93, False, _of(records, "first", *kinds), "holds"),
     ]
-    if ANNOTATION in records:
-        removed = min(_removed(records[ANNOTATION], "aligned", labels) for labels in ("hard", "soft"))
-        outcome = "met" if removed >= 0.8 else "missed"
-        lines += [(f"gap removed by aligned labels: {ANNOTATION}", "≥ 80", f"{100 * removed:.1f}", outcome)]
+    rates = [
+        Target(name, goal, most, Rate.of(found, key)) for name, goal, most, found, key in wanted if found
+    ]
+    lines = [
+        (one.name, f"{'≤' if one.at_most else '≥'} {100 * one.goal:g}", str(one.rate), one.outcome)
+        for one in rates
+    ]
+    if reused := _of(records, "reused", GAP):
+        reads = np.mean([own["of_b"] for own in reused])
+        measured = f"{reads:.0f}; found in {_percent(reused, 'found')}"
+        lines.append(
+            (
+                "with 400 controls already: mean reads for 13 points",
+                "≤ 130",
+                measured,
+                "met" if reads <= 130 else "missed",
+            )
+        )
     return lines
 
 
-def rereads(records: Records) -> str:
-    head = (
-        "cell",
-        "true gap",
-        "right without",
-        "right with",
-        "holds the gap",
-        "plain: holds",
-        "width / plain",
-        "width / forecast",
+def _judged(found: Sequence[Record]) -> tuple[str, ...]:
+    widths = [own["width"] for own in found if own["width"]]
+    return *(
+        _percent(found, key) for key in ("false", "found", "holds")
+    ), f"{np.median(widths):.2f}" if widths else "–"
+
+
+def cells(records: Records) -> str:
+    head, rows, rivals, later = ("false claims", "found", "holds", "width"), [], [], []
+    ways = {
+        "all": "batches of 200",
+        "followed": "as the report asks",
+        "reused": "400 controls, batches of 100",
+    }
+    for name, own in records.items():
+        own = [one for one in own if one]
+        removed = [one["removed"] for one in own if one["removed"] is not None]
+        aligned = f"{100 * np.mean(removed):.0f}" if removed else "–"
+        gap = f"{np.mean([one['gap'] for one in own]):.2f}"
+        rows.append((name, len(own), gap, *_judged(_of(records, "first", name)), aligned))
+        if not name.startswith("synthetic") and "grades" not in name and "continuous" not in name:
+            rivals.append(
+                (
+                    name,
+                    *(
+                        " / ".join(_judged(_of(records, key, name))[:3]).replace("– / ", "")
+                        for key in _METHODS
+                    ),
+                )
+            )
+        if any(one["all"] != one["first"] for one in own):
+            later += [
+                (name, way, *_judged(found)[:3], f"{np.mean([one['of_b'] for one in found]):.0f}")
+                for key, way in ways.items()
+                if (found := _of(records, key, name))
+            ]
+    return (
+        table("After the first batch", ("cell", "runs", "true gap", *head, "gap that `align` removes"), rows)
+        + table("Rivals: false claims or found / holds", ("cell", *_METHODS.values()), rivals)
+        + table("Over several batches", ("cell", "read", *head[:3], "mean reads of B"), later)
     )
+
+
+def forecasts(records: Records) -> str:
     rows = [
         (
             name,
-            f"{own[0]['gap']:+.2f}",
-            *(
-                f"{100 * Rate.of(own, key).value:g}"
-                for key in ("right_before", "right", "covered", "plain_covered")
-            ),
-            *(f"{_ratio(own, key):.2f}" for key in ("plain_width", "forecast_width")),
+            "yes" if said else "no",
+            len(found),
+            f"{np.median([own['cases'] for own in found]):.0f}",
+            f"{100 * np.mean([own['chance'] for own in found]):.0f}",
+            _percent(found, "settled"),
         )
-        for name, own in records.items()
-    ]
-    lost = Rate.of((r for own in records.values() for r in own if r["gap"] and r["right_before"]), "lost")
-    return (
-        table("100 re-reads", head, rows)
-        + f"Re-reads wrongly overturned a real gap in {lost} of the runs that had found it.\n\n"
-    )
-
-
-def aligning(records: Records) -> str:
-    head = ("cell", "gap removed", "with re-reads", "error: raw", "aligned", "with re-reads")
-    rows = []
-    for name, own in records.items():
-        if abs(own[0]["gap"]) >= 0.1:
-            keys = ("aligned", "aligned_after")
-            raw = _mean([done for r in own for key in keys if (done := r[key])], "raw_error")
-            errors = [np.mean([r[key]["error"] if r[key] else raw for r in own]) for key in keys]
-            removed = [
-                f"{100 * _removed(own, key, 'hard'):.0f}" if any(r[key] for r in own) else "refused"
-                for key in keys
+        for name in records
+        for said in (True, False)
+        if (
+            found := [
+                own
+                for own in _of(records, "forecast", name)
+                if own["said"] == said and own["chance"] is not None
             ]
-            rows.append((name, *removed, *(f"{error:.3f}" for error in (raw, *errors))))
-    return table("Aligned labels", head, rows)
-
-
-def pooling(records: Records) -> str:
-    """Each gain is paired by run, with a t interval."""
-    rows = []
-    for name, own in records.items():
-        for measure in ("accuracy", "auroc"):
-            alone, *others = (100 * np.array([record[way][measure] for record in own]) for way in TRAINING)
-            gains = [other - alone for other in others]
-            half = (
-                t.ppf(0.975, len(own) - 1) * sem(gains, axis=1)
-                if len(own) > 1
-                else np.full(len(gains), np.nan)
-            )
-            cells = (f"{gain.mean():+.1f} ± {h:.1f}" for gain, h in zip(gains, half, strict=True))
-            rows.append((name, measure.replace("auroc", "AUROC"), f"{alone.mean():.1f}", *cells))
+        )
+    ]
     return table(
-        "Training on the knees: the gain over A alone, in points", ("setting", "measure", *TRAINING), rows
+        "The forecast", ("cell", "advised to read on", "runs", "median N", "chance given", "settled"), rows
     )

@@ -19,8 +19,6 @@ MEASURES = {
     "width": "median width",
 }
 _OF_FULL_RUNS = {
-    "right_100": "right after 100 re-reads",
-    "right_50": "right after 50 re-reads",
     "seed_changed": "claim changes with the seed",
 }
 _RIVALS = {
@@ -31,7 +29,7 @@ _RIVALS = {
     "no_allowance": "our two ends, with no allowance",
 }
 _GOALS = {"holds": 0.93, "false_claim": 0.05, "found": 0.55}
-_GOALS_OF_GIVEN = _GOALS | {"found": 0.65, "width": 0.25, "right_100": 0.95, "seed_changed": 0.05}
+_GOALS_OF_GIVEN = _GOALS | {"found": 0.65, "width": 0.25, "seed_changed": 0.05}
 _LOWER_IS_BETTER = ("false_claim", "width", "seed_changed")
 _RESAMPLES = 2000
 

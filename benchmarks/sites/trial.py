@@ -8,21 +8,19 @@ import pandas as pd
 from scipy import stats
 
 from annoshift import Comparisons, Diagnosis, Domain, diagnose
-from benchmarks.rereads.trial import reread
 from benchmarks.sites.pairs import Design, Pair, labels, sites_of
 from benchmarks.verdicts import detectshift, rivals
 from benchmarks.verdicts.simulated import Draw
 from benchmarks.verdicts.store import Record
 
-REREADS = (100, 50)
 _LEAST_IN_CLASS = 10
 
 
 def trial(pairs: list[Pair], design: Design, seed: int, number: int, *, in_full: bool = False) -> Record:
-    """Empty where the values allow no such labels. `in_full` adds the rivals, re-reads and another seed."""
+    """Empty where the values allow no such labels. `in_full` adds the rivals and another seed."""
     if (drawn := pairs[number].draw(design, seed)) is None:
         return {}
-    draw, by_a = drawn
+    draw = drawn[0]
     assert draw.gap is not None
     result = _diagnosed(draw, seed)
     record = {"pair": pairs[number].name, **judged(result, draw.gap)}
@@ -33,7 +31,6 @@ def trial(pairs: list[Pair], design: Design, seed: int, number: int, *, in_full:
     gap = result.evidence.gap
     return record | {
         "seed_changed": _claim(_diagnosed(draw, seed + 1)) != _claim(result),
-        **{f"right_{n}": _is_right(reread(result, by_a, (n,))[0], draw.gap) for n in REREADS},
         "shares": _interval(float(low), float(high), draw.gap),
         "no_allowance": gap and gap.model and _interval(gap.model.low, gap.model.high, draw.gap),
         "conditional": _test(rivals.conditional(numeric, result), draw.gap),

@@ -68,35 +68,35 @@ def _reread(
         from annoshift._api.remedies import reread, sheet_path
 
         sheet_path(out, cases)
-        _check_remedy("reread", keywords)
         result = annoshift.diagnose(files, progress=step, **keywords)
         step("Drawing the cases")
-        sheet = reread(_chosen(result, target), out, cases=cases, show=show)
+        chosen = result if isinstance(result, annoshift.Findings) else _chosen(result, target)
+        sheet = reread(chosen, out, cases=cases, show=show)
     return tell(sheet, result)
 
 
-def _align(files: list[str], out: str | None, target: str | None, **keywords: Any) -> int:
+def _align(files: list[str], out: str | None, target: str | None, trust_model: bool, **keywords: Any) -> int:
     with progress_bar("Reading the data") as step:
         from annoshift._api.remedies import align, copy_path
 
         copy_path(out)
-        _check_remedy("align", keywords)
+        _check_alignable(keywords)
         result = annoshift.diagnose(files, progress=step, **keywords)
         step("Aligning the labels")
         path = copy_path(out)  # again, since another command may have taken a name meanwhile
-        copy = align(_chosen(result, target), path)
+        copy = align(_chosen(result, target), path, trust_model=trust_model)
     return tell(copy, result)
 
 
-def _check_remedy(command: str, keywords: dict[str, Any]) -> None:
+def _check_alignable(keywords: dict[str, Any]) -> None:
     """Before the long work."""
     if keywords["findings"]:
         raise InputError(
-            f"`annoshift {command}` takes one label at a time. Name it with --label, and the other findings "
+            "`annoshift align` takes one label at a time. Name it with --label, and the other findings "
             "with --ignore."
         )
     if keywords["weights"]:
-        raise InputError(f"`annoshift {command}` can't use --weights: {UNWEIGHTED}")
+        raise InputError(f"`annoshift align` can't use --weights: {UNWEIGHTED}")
 
 
 def _chosen(result: Result | ManyResults | FindingResults, target: str | None) -> Result:

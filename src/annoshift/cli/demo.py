@@ -12,7 +12,7 @@ STORY = (
     "Two synthetic tables of knees, graded 0 to 4. The clinics see the same kind of patient and measure\n"
     "alike, but South gives a 2 to some knees that North would call a 1."
 )
-OPTIONS = {"label": "grade", "group": "patient"}
+OPTIONS = {"label": "grade", "id": "knee", "group": "patient"}
 
 _PATIENTS = 1500
 _BOUNDARIES = {"North": (-0.5, 0.3, 0.8, 1.4), "South": (-0.5, -0.15, 0.8, 1.4)}  # on the true severity
@@ -32,6 +32,7 @@ def _clinic(name: str, boundaries: tuple[float, ...], rng: np.random.Generator) 
 
     return pd.DataFrame(
         {
+            "knee": [f"K{number:05}" for number in _knees(name)],
             "patient": [f"{name[0]}{number + 1:04}" for number in patient],
             "side": np.tile(["left", "right"], _PATIENTS),
             "joint_space_mm": (4.4 - 0.9 * seen(0.5)).clip(0).round(3),
@@ -40,6 +41,12 @@ def _clinic(name: str, boundaries: tuple[float, ...], rng: np.random.Generator) 
             "grade": np.searchsorted(boundaries, seen(0.15)),
         }
     )
+
+
+def _knees(clinic: str) -> np.ndarray:
+    """Numbers that don't tell the clinic."""
+    numbers = np.random.default_rng(0).permutation(2 * _PATIENTS * len(_BOUNDARIES)) + 1
+    return numbers.reshape(len(_BOUNDARIES), -1)[list(_BOUNDARIES).index(clinic)]
 
 
 def ratings(seed: int = 0) -> pd.DataFrame:

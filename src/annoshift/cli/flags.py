@@ -22,7 +22,7 @@ _EXAMPLES = """examples:
 
 Lists go by commas. Exit codes: 0 done, 1 --fail-on met, 2 bad input, 3 a fault in annoshift."""
 _REREAD_EXAMPLES = """examples:
-  annoshift reread delft.csv leiden.csv --label grade --id case --cases 100 --out reread.xlsx
+  annoshift reread delft.csv leiden.csv --label grade --id case --out reread.xlsx
   annoshift diagnose delft.csv leiden.csv --label grade --id case --reread reread.xlsx
 
 Give the flags that you give to diagnose. With --reread, this draws a second batch."""
@@ -82,10 +82,11 @@ def _diagnose_parser() -> _Parser:
 
 def _reread_parser() -> _Parser:
     parser = _data_parser(
-        "reread", "Draw cases of B for A's graders, and write a blind worksheet.", _REREAD_EXAMPLES
+        "reread", "Draw cases of both sites for one reader, and write a blind worksheet.", _REREAD_EXAMPLES
     )
     group = parser.add_argument_group("worksheet")
-    group.add_argument("--cases", type=int, default=100, metavar="N", help="how many (default: %(default)s)")
+    about = "how many, of both sites together (default: %(default)s)"
+    group.add_argument("--cases", type=int, default=200, metavar="N", help=about)
     group.add_argument("--show", action=_AddToList, metavar="COLS", help="columns for the grader to see")
     _add_remedy(
         group, out=".csv, .tsv, .xlsx, or .html for a page; images always get one (default: reread.csv)"
@@ -98,7 +99,9 @@ def _align_parser() -> _Parser:
     parser = _data_parser(
         "align", "Write a copy of B with labels on A's scale, and case-mix weights.", _ALIGN_EXAMPLES
     )
-    _add_remedy(parser.add_argument_group("copy"), out=".csv, .tsv, .xlsx or .parquet (default: aligned.csv)")
+    group = parser.add_argument_group("copy")
+    _add_remedy(group, out=".csv, .tsv, .xlsx or .parquet (default: aligned.csv)")
+    group.add_argument("--trust-model", action="store_true", help="align on a gap that is only suggested")
     _add_diagnosis(parser)
     return parser
 

@@ -113,16 +113,6 @@ class Gap:
 
 
 @dataclass(frozen=True)
-class Robustness:
-    """What it would take for an unrecorded cause to erase a gap. A column of None is the severity score."""
-
-    strongest: str | None  # the column most closely tied to the label
-    needed_shift: float  # SDs by which a cause as strong as that would have to differ between the domains
-    most_different: str | None
-    largest_shift: float  # SDs by which that column differs
-
-
-@dataclass(frozen=True)
 class Scatter:
     """How many sites' gaps scatter beyond chance."""
 
@@ -203,7 +193,6 @@ class Evidence:
     paired: Paired | None = None
     lacking: Literal["few_rows", "weak_model"] | None = None
     allowance: Allowance | None = None  # None unless a model gave the gap
-    robustness: Robustness | None = None
     same_instruments: bool = False  # the user vouches for the measuring
     in_subgroups: bool = False  # grading is shown to differ within a subgroup, and otherwise than in another
 

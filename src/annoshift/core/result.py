@@ -11,7 +11,7 @@ from annoshift.core.arrays import Floats, Ints
 from annoshift.core.domain import Guess, Sample
 from annoshift.core.evidence import Estimate, Evidence, Gap, Part, Scatter
 from annoshift.core.held_out import HeldOut
-from annoshift.core.rereaders import Rereaders, Ungradable
+from annoshift.core.rereaders import NextBatch, Rereaders, Ungradable
 from annoshift.core.rules import Declared, Rules
 from annoshift.core.scale import Scale, Unit
 from annoshift.core.scanner import Difference, Scanner
@@ -114,36 +114,56 @@ class Origin:
 
 @dataclass(frozen=True)
 class Reread:
-    """What second opinions on cases of B showed, and what that did to the verdict."""
+    """What a reader's second opinions showed, and what that did to the verdict."""
 
     outcome: Outcome
-    cases: int
+    cases: int  # of B, with a grade
     patients: int
+    controls: int  # cases of A, with a grade
     weighted: bool  # by the probabilities of our own draw
     verdict_before: Verdict
     before: Annotation
-    rows: Ints = field(repr=False, compare=False)  # in B
-    labels: Floats = field(repr=False, compare=False)  # NaN if ungradable, or if the readers are split
-    direct: Gap | None = None  # None for too few cases; for unordered classes, the clearest class's
+    ledger: Any = field(repr=False, compare=False)  # all that has been read, for the next draw. Private.
+    vouched: bool = False  # the reader stands for A's graders, on the user's word
+    direct: Gap | None = None  # None without enough cases or controls; of classes, the clearest's
     parts: tuple[Part, ...] = ()
+    against_reader: Estimate | None = None  # B's labels minus the reader's; of classes, the furthest off
+    reader_offset: Estimate | None = None  # the reader's labels minus A's, on the controls; likewise
     disagreement: Estimate | None = None  # the share of B that gets another label; None if continuous
+    control_disagreement: Estimate | None = None  # the same of A
     case_mix: Estimate | None = None  # the mean label by A's graders, in B minus in A; None for classes
     mix_differs: bool = False
     exchanged: tuple[tuple[str, str], ...] = ()  # (A's class, what B calls those cases)
     opposed: bool = False  # the two order the labels, or two classes, the opposite way round
     conflict: bool = False  # with the model's gap, so one of its assumptions fails
+    leans_away: bool = False  # they fit no gap better than the one that the model suggests
+    in_subgroups: bool = False  # they show a gap within a subgroup, and another one than in the rest
     ungradable: Ungradable | None = None
     readers: Rereaders | None = None  # None for one reader
+    looks: int = 0  # batches so far, which share the error rate
+    next: NextBatch | None = None  # None if nothing is left to read or to settle
 
     @property
     def gap(self) -> Estimate | None:
-        return Estimate(self.direct.forward, self.direct.low, self.direct.high) if self.direct else None
+        """Against A's graders where that is measured, and else against the reader."""
+        direct = self.direct
+        return Estimate(direct.forward, direct.low, direct.high) if direct else self.against_reader
 
     @property
     def narrow(self) -> bool:
         """Whether any gap that matters is ruled out."""
         gaps = [part.gap for part in self.parts] if self.parts and not self.case_mix else [self.direct]
         return all(gap and gap.narrow for gap in gaps)
+
+    @property
+    def found(self) -> bool:
+        """Whether they show that grading differs."""
+        gaps = self.direct, *(part.gap for part in self.parts)
+        return self.opposed or self.in_subgroups or bool(self.exchanged) or any(g and g.found for g in gaps)
+
+    @property
+    def settled(self) -> bool:
+        return self.found or self.narrow
 
 
 @dataclass(frozen=True)
@@ -236,6 +256,11 @@ class Result:
         if low is not None and high is not None:
             return Bounds(low, high)
         return Bounds(gap.low, gap.high) if gap else None
+
+    @property
+    def measured(self) -> bool:
+        """Whether shared cases or re-reads give the gap. A model only suggests one."""
+        return self.annotation.basis != "model"
 
     @property
     def tolerance(self) -> float | None:

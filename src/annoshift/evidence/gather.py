@@ -13,7 +13,6 @@ from annoshift.evidence.gap.bounds import Doubts
 from annoshift.evidence.gap.classes import class_gaps, exchanged_classes
 from annoshift.evidence.gap.ordered import erasing_offset, ordered_gap
 from annoshift.evidence.gap.paired import with_pairs
-from annoshift.evidence.gap.robustness import robustness
 from annoshift.evidence.inputs import compare_inputs, explained_domain
 from annoshift.evidence.labels import compare_labels
 from annoshift.evidence.rows import Rows
@@ -110,7 +109,6 @@ def _with_score(
         severity=compare_severity(rows, score, area.value, moves, erasing_offset(rows, score, total, parts)),
         exchanged=() if by_a is None else exchanged_classes(rows, np.asarray(by_a, dtype=float)),
         lacking=None if evidence.gap else "few_rows",
-        robustness=robustness(rows, held_out.features, score, total, parts),
     )
 
 

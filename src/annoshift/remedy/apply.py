@@ -11,23 +11,21 @@ from annoshift.core.result import Origin, Result
 from annoshift.evidence.rows import Rows
 from annoshift.models.stack import pooled as pooled_samples
 from annoshift.models.stack import stack
-from annoshift.remedy.cases import Cases
-from annoshift.remedy.reread.batches import read_batches
-from annoshift.remedy.reread.pooling import Batch
+from annoshift.remedy.reread.batches import read_ledger
+from annoshift.remedy.reread.ledger import Ledger
 from annoshift.remedy.reread.settle import settle
 from annoshift.remedy.reread.sheets import read_standard
 from annoshift.remedy.source_table import reopen
 from annoshift.remedy.standard import against_standard
 from annoshift.util.errors import InputError
-from annoshift.util.words import count
 
 
 @dataclass(frozen=True, eq=False)
 class SecondOpinions:
-    """Filled worksheets by domain, and each case's label by the reference standard."""
+    """The filled worksheets, and each case's label by the reference standard."""
 
     samples: Sequence[Sample]
-    batches: Mapping[str, list[Batch]]
+    ledger: Ledger
     truth: Mapping[str, Floats]
     notes: tuple[str, ...]
 
@@ -38,20 +36,16 @@ class SecondOpinions:
             check_rereadable(origin, "--reread")
         notes: Notes = []
         domains = reopen(origin, dataset.samples) if reread or standard else []
-        batches = read_batches(origin, reread, domains, dataset.scale, notes) if reread else {}
+        ledger = read_ledger(origin, reread, domains, dataset.scale, notes) if reread else Ledger()
         truth = read_standard(standard, domains, dataset.scale) if standard else {}
-        return cls(dataset.samples, batches, truth, tuple(n for n in notes if isinstance(n, str)))
+        return cls(
+            dataset.samples, ledger, truth, tuple(n for n in dict.fromkeys(notes) if isinstance(n, str))
+        )
 
     def applied(self, result: Result) -> Result:
-        notes = []
-        if batches := self.batches.get(result.b.name):
-            cases = Cases(result)
-            result = settle(result, cases, batches)
-            if result.reread and not cases.rows.enough(result.reread.patients):
-                notes.append(
-                    f"The re-reads cover {count(result.reread.patients, 'patient')}, and it takes "
-                    f"{max(cases.rules.min_class_rows, 2)}, so they aren't used yet."
-                )
+        notes: list[str] = []
+        if result.origin and self.ledger.of(result.a.name, result.b.name).batches:
+            result, notes = settle(result, self.ledger, same_reader=result.origin.settings.same_reader)
         if self.truth:
             result = replace(result, standard=against_standard(*self._stacked(result)))
         return replace(result, warnings=(*result.warnings, *notes))

@@ -11,14 +11,15 @@ from annoshift.core.arrays import Bools, Floats, Ints
 from annoshift.core.result import Result
 from annoshift.evidence.rows import Cut, Rows
 from annoshift.remedy.latent import Latent
+from annoshift.stats.stratified import codes
 
 _CONTINUOUS_LEVELS = 4
 
 
 class Cases:
-    """`rows`, `score` and `case_mix` hold A's rows followed by B's. All else is about B alone."""
+    """One site's cases: B's, or else A's. Only `rows`, `score` and `case_mix` hold A's followed by B's."""
 
-    def __init__(self, result: Result) -> None:
+    def __init__(self, result: Result, *, of_b: bool = True) -> None:
         fitted = (result.harmonised or result).fitted
         assert fitted is not None
         place = np.argsort(fitted.order)
@@ -26,18 +27,19 @@ class Cases:
         def ordered(values: NDArray[Any] | None) -> NDArray[Any] | None:
             return None if values is None else np.asarray(values)[place]
 
-        held, self.scale = fitted.held_out, result.scale
-        self.rules = result.rules
-        self.rows = Rows(
-            self.scale, held.y[place], held.in_b[place], held.groups[place], self.rules, result.declared
-        )
+        held, self.scale, self.rules = fitted.held_out, result.scale, result.rules
+        stacked = held.y[place], held.in_b[place], held.groups[place]
+        self.rows = Rows(self.scale, *stacked, self.rules, result.declared, ordered(held.weights))
         self.score, self.case_mix = ordered(fitted.score), ordered(held.case_mix)
-        self.y: Floats = fitted.b.y
-        self.patients: Ints = np.unique(self.rows.groups.codes[self.rows.in_b], return_inverse=True)[1]
+        self.sample, self.own = fitted.b if of_b else fitted.a, self.rows.in_b == of_b
+        self.y: Floats = self.sample.y
+        self.patients: Ints = codes(self.rows.groups.codes[self.own])
+        weights = self.rows.groups.weights
+        self.survey: Floats = np.ones(len(self.y)) if weights is None else weights[self.own]
 
     @property
-    def score_of_b(self) -> Floats | None:
-        return None if self.score is None else self.score[self.rows.in_b]
+    def own_score(self) -> Floats | None:
+        return None if self.score is None else self.score[self.own]
 
     @cached_property
     def level(self) -> Ints:
@@ -51,13 +53,13 @@ class Cases:
     @cached_property
     def latent(self) -> Latent:
         """For an ordered label."""
-        return Latent(self.level, len(self.scale.values) or _CONTINUOUS_LEVELS, self.score_of_b)
+        return Latent(self.level, len(self.scale.values) or _CONTINUOUS_LEVELS, self.own_score)
 
     def latent_of_class(self, k: int) -> Latent:
-        score = self.score_of_b
+        score = self.own_score
         return Latent((self.level == k).astype(np.intp), 2, None if score is None else score[:, k])
 
     def sides(self, labels: Floats) -> Iterator[tuple[Cut, Bools, Bools]]:
-        """Each boundary or class, with the side of it that B's labels are on, and that these are on."""
+        """Each boundary or class, with the side that the site's labels are on, and that these are on."""
         for cut in self.rows.cuts:
-            yield cut, cut.positive[self.rows.in_b], cut.holds(labels)
+            yield cut, cut.positive[self.own], cut.holds(labels)

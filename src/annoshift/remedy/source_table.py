@@ -46,11 +46,10 @@ class SourceTable:
         """Each case's id; without ids, its place in the table."""
         return (self.kept + 1).astype(str).astype(object) if self.sample.ids is None else self.sample.ids
 
-    @property
-    def lines(self) -> Ints:
-        """Each case's row, as a spreadsheet or an error message numbers it."""
+    def lines_of(self, rows: Ints) -> Ints:
+        """Rows of the table, as a spreadsheet or an error message numbers them."""
         lines = self.source.table.lines
-        return self.kept + 1 if lines is None else lines[self.kept]
+        return rows + 1 if lines is None else lines[rows]
 
     def check(self, row: int) -> str:
         """Changes if this case's label does."""

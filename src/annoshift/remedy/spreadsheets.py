@@ -50,8 +50,8 @@ def _taken(path: Path) -> InputError:
     return InputError(f"{path} exists, and is never overwritten. Give --out another name, or delete it.")
 
 
-def write(path: Path, content: pd.DataFrame | str, choices: Sequence[str] = ()) -> None:
-    """In the format that the name ends in. A workbook offers `choices` in its last column.
+def write(path: Path, content: pd.DataFrame | str, choices: Sequence[Sequence[str]] = ()) -> None:
+    """In the format that the name ends in. A workbook offers `choices` in each of its last columns.
 
     The file is made in memory, so that the user's rows lie in a scratch file only for the moment of writing.
     """
@@ -101,7 +101,7 @@ def _text(table: pd.DataFrame, separator: str) -> bytes:
     return text.encode("utf-8" if text.isascii() else "utf-8-sig", errors="replace")
 
 
-def _workbook(table: pd.DataFrame, choices: Sequence[str], path: Path) -> bytes:
+def _workbook(table: pd.DataFrame, choices: Sequence[Sequence[str]], path: Path) -> bytes:
     from xlsxwriter import Workbook
 
     if len(table) > _EXCEL_ROWS or table.shape[1] > _EXCEL_COLUMNS:
@@ -118,14 +118,10 @@ def _workbook(table: pd.DataFrame, choices: Sequence[str], path: Path) -> bytes:
                     sheet.write(row, at, value)
                 elif sheet.write_string(row, at, _UNWRITABLE.sub("", str(value)), as_text):
                     raise InputError(f"A cell is too long for a workbook such as {path}. End --out in .csv.")
-        if (
-            choices
-            and len(",".join(choices)) <= _LONGEST_LIST
-            and not re.search(r'[,"\x00-\x1f]', "".join(choices))
-        ):
-            last = table.shape[1] - 1
-            offer = {"validate": "list", "source": list(choices), "show_error": False}
-            sheet.data_validation(1, last, len(table), last, offer)
+        for at, own in enumerate(choices, table.shape[1] - len(choices)):
+            if own and len(",".join(own)) <= _LONGEST_LIST and not re.search(r'[,"\x00-\x1f]', "".join(own)):
+                offer = {"validate": "list", "source": list(own), "show_error": False}
+                sheet.data_validation(1, at, len(table), at, offer)
     return file.getvalue()
 
 

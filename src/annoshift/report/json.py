@@ -83,7 +83,6 @@ def _of_two(result: Result) -> dict[str, Any]:
     evidence = result.evidence
     transfer, final = evidence.transfer, (result.harmonised or result).evidence
     by_model = result.annotation.basis == "model"
-    claimed = by_model and result.annotation.status == "detected"
     return {
         "schema": SCHEMA,
         "domains": {
@@ -96,7 +95,7 @@ def _of_two(result: Result) -> dict[str, Any]:
         "annotation": _annotation(result.annotation),
         "bounds": result.bounds and result.bounds._asdict(),
         "allowance": _allowance(final.allowance) if by_model and final.allowance else None,
-        "robustness": asdict(final.robustness) if claimed and final.robustness else None,
+        "measured": result.measured,
         "tolerance": result.tolerance,
         "undecided": result.undecided,
         "rereads_needed": rereads_to_settle(result),
@@ -149,7 +148,13 @@ def _reread(reread: Reread) -> dict[str, Any]:
         "cases": reread.cases,
         "groups": reread.patients,
         "weighted": reread.weighted,
-        **_estimates(reread, ("gap", "disagreement", "case_mix")),
+        "controls": reread.controls,
+        "against": "a" if reread.direct else "reader",
+        "same_reader": reread.vouched,
+        "settled": reread.settled,
+        "looks": reread.looks,
+        "next": reread.next and {"cases": reread.next.cases, "chance": reread.next.chance},
+        **_estimates(reread, _REREAD_KEYS),
         "ungradable": reread.ungradable and _ungradable(reread.ungradable),
         "readers": reread.readers and _readers(reread.readers),
         "before": {"verdict": reread.verdict_before, "annotation": _annotation(reread.before)},
@@ -190,6 +195,7 @@ def _standard(standard: Standard) -> dict[str, Any]:
     }
 
 
+_REREAD_KEYS = ("gap", "against_reader", "reader_offset", "disagreement", "control_disagreement", "case_mix")
 _COLUMN_KEYS = ("name", "distance", "unexplained", "predicts_label", "case_mix", "missing_a", "missing_b")
 
 

@@ -43,6 +43,7 @@ def diagnosis_metrics(result: Result) -> dict[str, float]:
         "rows_b": result.b.rows,
         **{name: estimate.value for name, estimate in estimates.items() if estimate},
         "reread_cases": result.reread and result.reread.cases,
+        "reread_controls": result.reread and result.reread.controls,
         **{f"scanner_{name}": value for name, value in difference.items()},
         **{f"harmonised_{name}": repeated[name] for name in repeated if name.startswith(_REFITTED)},
     }
@@ -52,6 +53,7 @@ def diagnosis_metrics(result: Result) -> dict[str, float]:
 def diagnosis_tags(result: Result) -> dict[str, str]:
     """The verdict, and beside it the thesis's own reading."""
     tags: dict[str, str] = {"verdict": result.verdict, "annotation": result.annotation.status}
+    tags["gap"] = "measured" if result.measured else "suggested"
     transfer = result.evidence.transfer
     if transfer and transfer.reverses is not None:
         tags["net_direction_reverses"] = "yes" if transfer.reverses else "no"

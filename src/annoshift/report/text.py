@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from annoshift.core.result import FindingResults, ManyResults, Result
 from annoshift.report.prose import findings, scanner, subgroups, tables
-from annoshift.report.prose.advice import steps, steps_of_many
+from annoshift.report.prose.advice import steps, steps_of_findings, steps_of_many
 from annoshift.report.prose.answer import answer
 from annoshift.report.prose.readings import assumptions, rivals
 from annoshift.report.prose.reread_tables import second_tables
@@ -23,7 +23,8 @@ _MORE_IN_HTML = "The HTML report has each comparison's evidence, rival readings 
 
 def render(result: Result | ManyResults | FindingResults, *, warnings: bool = True) -> str:
     if isinstance(result, FindingResults):
-        blocks = ["\n".join(findings.answer(result)), table_text(findings.overview(result)), _MORE_IN_HTML]
+        blocks = ["\n".join(findings.answer(result)), table_text(findings.overview(result))]
+        blocks += [_steps(steps_of_findings(result)), _MORE_IN_HTML]
     else:
         blocks = ["\n".join(answer(result))]
         blocks += _of_many(result) if isinstance(result, ManyResults) else _of_two(result)

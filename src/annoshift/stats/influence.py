@@ -58,6 +58,10 @@ class Stat:
         value = max(self.value, TINY)
         return Stat(math.log(value), self.influence / value)
 
+    def sqrt(self) -> Stat:
+        root = math.sqrt(max(self.value, TINY**2))
+        return Stat(root, self.influence / (2 * root))
+
     @cached_property
     def variance(self) -> float:
         return float(self.influence @ self.influence)

@@ -13,6 +13,7 @@ from typing import Any
 Progress = Callable[[str], None]
 
 QUIET_SECONDS = 3.0
+_LOG_SECONDS = 20.0
 
 
 class Counted(str):
@@ -65,8 +66,7 @@ def progress_bar(first: str) -> Iterator[Progress]:
                 if total is None
                 else "{l_bar}{bar}| {n:,} of {total:,} [{remaining} left]"
             )
-            pace: dict[str, Any] = {"mininterval": 0 if sys.stderr.isatty() else 20}  # a log stays short
-            pace |= {"ncols": size.columns - 1, "nrows": size.lines}
+            pace: dict[str, Any] = {"mininterval": 0, "ncols": size.columns - 1, "nrows": size.lines}
             with (
                 suppress(OSError),
                 tqdm(
@@ -77,7 +77,15 @@ def progress_bar(first: str) -> Iterator[Progress]:
                     bar.update(now[1] - bar.n)
             finished.wait(0.05)
 
-    watcher = threading.Thread(target=watch, daemon=True)
+    def log() -> None:
+        """A pipe or a file can't take a bar back, so it gets whole lines, and few."""
+        pause = QUIET_SECONDS
+        while not finished.wait(pause):
+            with suppress(OSError):
+                print(steps[-1], file=sys.stderr, flush=True)
+            pause = _LOG_SECONDS
+
+    watcher = threading.Thread(target=watch if sys.stderr.isatty() else log, daemon=True)
     watcher.start()
     try:
         yield steps.append

@@ -167,7 +167,7 @@ def _kind_of_rereads(before: Decision, reread: Reread) -> Kind | None:
     if reread.opposed or reread.exchanged or len(ways) > 1 or (ways and reread.case_mix is None):
         return "different"
     if not ways:
-        return None
+        return "different" if reread.in_subgroups else None
     return "noisier" if before.kind == "noisier" else ways.pop()
 
 
@@ -176,10 +176,13 @@ def _hardly_disagree(reread: Reread) -> bool:
 
 
 def _stands(before: Decision, reread: Reread) -> bool:
-    """Re-reads that find no gap overturn only a finding that they rule out."""
+    """Where re-reads find no gap, what the model suggests stands only while they lean its way."""
     if before.status != "detected":
-        return before.verdict == "no_shift" and not reread.narrow
-    return not (_hardly_disagree(reread) if ("agreement", "yes") in before.path else reread.conflict)
+        return before.verdict == "no_shift" and not (reread.narrow or reread.conflict)
+    if ("agreement", "yes") in before.path:
+        ours, theirs = reread.control_disagreement, reread.disagreement
+        return not (_hardly_disagree(reread) or (ours and theirs and ours.low < theirs.value < ours.high))
+    return not (reread.conflict or reread.leans_away)
 
 
 def _with_rereads(
@@ -196,7 +199,7 @@ def _with_rereads(
         moved = mean_moved or before.verdict in ("prevalence", "prevalence_and_annotation")
         both = reread.mix_differs or (moved and not reread.conflict)
         return "prevalence_and_annotation" if both else "annotation", None
-    if before.verdict == "no_shift":
+    if before.verdict == "no_shift" and reread.narrow:
         return unchanged
     if reread.mix_differs or before.verdict == "prevalence":
         return "prevalence", None
@@ -218,6 +221,8 @@ def _outcome(before: Decision, after: Decision, reread: Reread) -> Outcome:
         return "resolved" if telling or after.verdict != before.verdict else "open"
     if before.verdict == "inconclusive":
         return "open" if after.verdict == "inconclusive" else "resolved"
+    if not telling:
+        return "open"
     if after.verdict != before.verdict or {before.kind, after.kind} == {"higher", "lower"}:
         return "overturned"
-    return "confirmed" if telling else "open"
+    return "confirmed"

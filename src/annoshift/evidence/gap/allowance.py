@@ -6,7 +6,6 @@ size of the shift in what wasn't. So the inputs' typical shift, tau, stands for 
 """
 
 import math
-from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import null_space
@@ -30,10 +29,6 @@ def site_allowance(rows: Rows, features: Features | None, score: Floats, *, unex
     Where only their means differ, that is phased in with tau, so that a trifle in a huge table costs little.
     """
     tau = 0.0 if features is None else typical_shift(rows, features, score)
-    if tau and features and features.nuisance is not None and features.nuisance.any():
-        # Between real sites even such columns stand for other differences, unless nothing else differs.
-        rest = replace(features, values=features.values[:, ~features.nuisance])
-        tau = tau if typical_shift(rows, rest, score) else 0.0
     least = rows.rules.least_allowance
     shown = unexplained or (features is not None and features.nuisance is not None)
     return Allowance(tau, math.hypot(tau, least if shown else min(least, 2 * tau)))

@@ -9,7 +9,7 @@ from annoshift.core.arrays import Floats, Ints
 from annoshift.core.evidence import Evidence, Paired, clearest
 from annoshift.core.rules import Rules, bonferroni
 from annoshift.evidence.gap.bounds import direction
-from annoshift.evidence.gap.direct import Everyone, direct_gaps
+from annoshift.evidence.gap.direct import direct_gaps, mean_change
 from annoshift.evidence.rows import Rows
 from annoshift.evidence.transfer import concordance, signed
 from annoshift.stats.influence import Groups, Stat, combine
@@ -21,7 +21,7 @@ def with_pairs(evidence: Evidence, rows: Rows, a: Ints, b: Ints) -> Evidence:
         np.unique(rows.groups.codes[a], return_inverse=True)[1], weights=rows.groups.take(b).weights
     )
     y_a, y_b = rows.y[a], rows.y[b]
-    total, parts = direct_gaps(rows, Everyone(groups), y_b, y_a)
+    total, parts = direct_gaps(rows, groups, y_b, y_a)
     confusion = _confusion(rows, y_a, y_b)
     kappa = None
     if np.ptp(np.r_[y_a, y_b]) > 0:
@@ -38,7 +38,6 @@ def with_pairs(evidence: Evidence, rows: Rows, a: Ints, b: Ints) -> Evidence:
         paired=Paired(len(a), kappa, confusion, opposed),
         lacking=None if rows.enough(groups.size) else "few_rows",
         allowance=None,
-        robustness=None,
         same_instruments=False,  # the same cases with other inputs were measured differently
     )
 
@@ -77,7 +76,7 @@ def _moved(rows: Rows, groups: Groups, y_a: Floats, y_b: Floats) -> list[tuple[s
     found = []
     for (one, i), (other, j) in pairs:
         flow = ((y_a == i) & (y_b == j)).astype(float) - ((y_a == j) & (y_b == i))
-        mean = Everyone(groups).mean(flow, 1.0, y_b == j, y_b == i, rules.confidence_level)
+        mean = mean_change(groups, flow, 1.0, rules.confidence_level)
         margin = rules.gap_margin * float(np.isin(y_a, (i, j)).mean()) / 2
         if way := direction(mean.low, mean.high, abs(mean.value), margin):
             found.append((one, other) if way == "higher" else (other, one))

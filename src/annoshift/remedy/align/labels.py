@@ -11,6 +11,7 @@ from annoshift.core.evidence import Gap
 from annoshift.core.result import Result
 from annoshift.remedy.cases import Cases
 from annoshift.remedy.latent import FAR
+from annoshift.remedy.reread.ledger import graded
 
 _MOST_OF_IT = 0.85  # boundaries that make up this much of the whole gap are the only ones to move
 
@@ -25,12 +26,21 @@ def unchanged(cases: Cases) -> Alignment:
     return Alignment(cases.y, np.eye(len(cases.scale.values))[cases.level] if cases.scale.values else None)
 
 
-def aligned(result: Result, cases: Cases) -> Alignment:
-    """For a gap that was found. Cases that were re-read take that label."""
-    total, parts, found = _targets(result, cases)
+def known_labels(result: Result, cases: Cases) -> Floats:
+    """The labels that most readers gave to B's cases, if they stand for A's graders; and else NaN."""
     known = np.full(len(cases.y), np.nan)
-    if result.reread:
-        known[result.reread.rows] = result.reread.labels
+    if result.reread and result.reread.vouched:
+        for row, answers in result.reread.ledger.answers(result.b.name).items():
+            if labels := graded(answers.values()):
+                most = max(labels, key=labels.count)
+                agreed = 2 * labels.count(most) > len(labels)
+                known[row] = (most if agreed else np.nan) if cases.scale.discrete else np.mean(labels)
+    return known
+
+
+def aligned(result: Result, cases: Cases, known: Floats) -> Alignment:
+    """For a gap that was found. Cases whose label by A is `known` take it."""
+    total, parts, found = _targets(result, cases)
     read = ~np.isnan(known)
     if not cases.scale.discrete:
         return Alignment(np.where(read, known, _rescaled(result, cases, total, parts)), None)
@@ -60,7 +70,9 @@ def _targets(result: Result, cases: Cases) -> tuple[float, Floats, Bools]:
     )
     pairs = [(model if trusted else None, own) for model, own in zip(models, directs, strict=True)]
     sizes = np.array([_size(*pair) for pair in pairs])
-    found = np.array([any(gap and gap.found for gap in pair) for pair in pairs])
+    # The model may say where a measured gap lies, but adds none of its own.
+    hints = direct is None or (direct.direct is not None and direct.direct.found is not None)
+    found = np.array([bool((own and own.found) or (hints and model and model.found)) for model, own in pairs])
     total, parts, moving = sizes[0], sizes[1:], found[1:]
     if not cases.rows.ordered:
         moving |= np.isin(cases.scale.levels, np.ravel(result.annotation.exchanged).astype(str))
@@ -108,7 +120,7 @@ def _regraded(cases: Cases, rows: Bools, shed: Floats) -> tuple[Ints, Floats]:
 
 def _reclassed(cases: Cases, rows: Bools, shed: Floats) -> tuple[Ints, Floats]:
     """Move cases from the classes that B overuses to those that it underuses."""
-    level, score = cases.level[rows], cases.score_of_b
+    level, score = cases.level[rows], cases.own_score
     score = np.zeros((len(level), len(shed))) if score is None else score[rows]
     labels, chances = level.copy(), np.eye(len(shed))[level]
     spare, short = np.maximum(shed, 0), np.maximum(-shed, 0)

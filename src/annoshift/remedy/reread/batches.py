@@ -1,4 +1,4 @@
-"""Filled worksheets, to the answers for each draw of each domain."""
+"""Filled worksheets, to the ledger."""
 
 from __future__ import annotations
 
@@ -16,9 +16,9 @@ from annoshift.core.result import Origin
 from annoshift.core.scale import Scale
 from annoshift.remedy.reread import checks
 from annoshift.remedy.reread.answers import UNGRADABLE, Answer, Save, last_words
-from annoshift.remedy.reread.draws import CODE, CODE_COLUMN, Draw, find_draw
+from annoshift.remedy.reread.draws import CODE, CODE_COLUMN, Draw, Frame, find_draw
 from annoshift.remedy.reread.label_map import LabelMap
-from annoshift.remedy.reread.pooling import Batch
+from annoshift.remedy.reread.ledger import Answers, Batch, Ledger
 from annoshift.remedy.reread.sheets import Opinions, repeated
 from annoshift.remedy.source_table import SourceTable
 from annoshift.util.errors import InputError
@@ -31,9 +31,8 @@ _MOST_CHANGE = 0.05  # in a domain's number of cases, since the draw
 class _Sheets:
     """What has been read so far for one `Batch`."""
 
-    draw: Draw | None
-    after: Sequence[int] = ()
-    strata: dict[int, int] = field(default_factory=dict)
+    table: SourceTable
+    batch: Batch
     saves: dict[tuple[Opinions, str], Save] = field(default_factory=dict)
 
     def add(self, opinions: Opinions, row: int, case: int, answer: Answer, what: str) -> None:
@@ -42,56 +41,52 @@ class _Sheets:
             raise repeated(opinions, row, what)
         save.answers[case] = answer
 
-    def batch(self, notes: Notes) -> Batch:
-        answers: dict[int, dict[str, Answer]] = {}
+    def answered(self, notes: Notes) -> Batch:
+        answers: Answers = {}
         for reader, own in last_words([*self.saves.values()], notes).items():
             for case, answer in own.items():
                 answers.setdefault(case, {})[reader] = answer
         origins = dict.fromkeys(save.origin for save in self.saves.values())
-        return Batch(listing(origins, 3, quoted=False), self.draw, answers, self.strata, self.after)
+        return replace(self.batch, origin=listing(origins, 3, quoted=False), answers=answers)
 
 
-def _folders_of(origin: Origin) -> list[Path]:
-    """Where a draw's record may lie, other than beside its sheet."""
-    return [
-        Path(),
-        *(Path(item).expanduser().parent for item in origin.items if isinstance(item, str | PathLike)),
-    ]
-
-
-def read_batches(
+def read_ledger(
     origin: Origin, items: Sequence[Any], domains: Sequence[SourceTable], scale: Scale, notes: Notes
-) -> dict[str, list[Batch]]:
-    """Each domain's batches. The first of `domains` is the one whose graders re-read."""
-    reader = _Reader(domains, LabelMap(domains, scale), origin.settings.seed)
+) -> Ledger:
+    """The answers for these domains, the reference first. Other sites' cases are passed over."""
+    reader, settings = _Reader(domains, LabelMap(domains, scale), notes), origin.settings
+    # A draw's record lies beside its sheet, or else in the current folder or beside the data.
+    files = (Path(item).expanduser().parent for item in origin.items if isinstance(item, str | PathLike))
+    folders, columns = [Path(), *files], (*settings.positive[:1], "reread", "second_opinion")
     for item in items:
-        opinions = Opinions(item, "--reread", domains, ("reread", "second_opinion"))
+        opinions = Opinions(item, "--reread", domains, columns)
         notes.extend(opinions.source.table.notes)
-        reader.add(opinions, [*([opinions.path.parent] if opinions.path else []), *_folders_of(origin)])
-    found: dict[str, list[Batch]] = {}
-    for (source_table, _), sheets in sorted(reader.sheets.items(), key=lambda entry: entry[0][1]):
-        if not (batch := sheets.batch(notes)).answers:
-            continue
-        found.setdefault(source_table.sample.name, []).append(batch)
-        notes.extend(_notes(batch, source_table, domains[0].sample.name))
-        if batch.draw is None:
-            checks.check_random(batch.origin, source_table, np.array([*batch.answers]))
-    for batches in found.values():
-        read = {row for batch in batches for row in batch.answers}
-        for batch in batches:
-            if lacking := set(batch.after) - read:
-                raise InputError(
-                    f"{batch.origin} was drawn from the cases that an earlier sheet left, and "
-                    f"{len(lacking):,} answers of that sheet are missing. Give --reread once for each sheet."
-                )
-    return found
+        reader.add(opinions, [*([opinions.path.parent] if opinions.path else []), *folders])
+    found = {own: own.answered(notes) for own in reader.sheets.values()}
+    ledger = Ledger(tuple(sorted((own for own in found.values() if own.answers), key=lambda own: own.look)))
+    for sheets, batch in found.items():
+        if batch.answers and batch.strata is None:
+            checks.check_random(batch.origin, sheets.table, np.array([*batch.answers]))
+        if batch.answers and (lacking := set(batch.after) - ledger.answers(batch.site).keys()):
+            raise InputError(
+                f"{batch.origin} was drawn from the cases that an earlier sheet left, and "
+                f"{len(lacking):,} answers of that sheet are missing. Give --reread once for each sheet."
+            )
+    notes.extend(_notes(ledger))
+    return ledger
 
 
 class _Reader:
-    def __init__(self, domains: Sequence[SourceTable], label_map: LabelMap, seed: int) -> None:
-        self.reference, self.domains, self.label_map, self.seed = domains[0], domains[1:], label_map, seed
-        self.sheets: dict[tuple[SourceTable, str], _Sheets] = {}
+    def __init__(self, domains: Sequence[SourceTable], label_map: LabelMap, notes: Notes) -> None:
+        self.domains, self.label_map, self.notes, self.settings = (
+            domains,
+            label_map,
+            notes,
+            domains[0].settings,
+        )
+        self.sheets: dict[tuple[str, int, SourceTable], _Sheets] = {}  # by the draw's tag and site
         self.names: dict[str, str] = {}  # each reader's, as it was first spelled
+        self.draws: dict[str, tuple[Draw, dict[int, tuple[_Sheets, int]]]] = {}
 
     def add(self, opinions: Opinions, folders: Sequence[Path]) -> None:
         answers = {
@@ -100,78 +95,121 @@ class _Reader:
         }
         if (codes := _codes(opinions)) is None:
             return self._add_own(opinions, answers, folders)
-        pictured = self.reference.sample.pictures is not None
-        ids = opinions.keys([opinions.settings.id or (None if pictured else "id")])
-        draws: dict[str, tuple[Draw, SourceTable]] = {}
+        pictured = self.domains[0].sample.pictures is not None
+        ids = opinions.keys([self.settings.id or (None if pictured else "id")])
         for row, answer in answers.items():
             code = CODE.fullmatch(codes[row] or "")
-            if code and (tag := code[1].lower()) not in draws:
+            if code and (tag := code[1].lower()) not in self.draws:
                 draw = find_draw(tag, opinions.path, folders, opinions.origin)
-                draws[tag] = draw, self._domain_of(draw, opinions.origin)
-            if not code or not 0 < int(code[2]) <= len(draws[tag][0].cases):
+                self.draws[tag] = draw, self._located(draw, opinions.origin)
+            if not code or not 0 < int(code[2]) <= len(self.draws[tag][0].cases):
                 what = f"the id {quote(ids[row])}" if ids is not None and ids[row] else "a label"
                 raise InputError(
                     f"{opinions.where(row)} has {what} with the unknown code {quote(codes[row] or '')}. Only "
                     "the cases that were drawn can count: restore the code, or delete the row."
                 )
-            draw, source_table = draws[tag]
-            if (source_table, tag) not in self.sheets:
-                after = [_case_of(name, source_table, opinions.origin) for name in draw.after]
-                self.sheets[source_table, tag] = _Sheets(draw, after)
-            sheets, drawn = self.sheets[source_table, tag], draw.cases[int(code[2]) - 1]
-            case = _case_of(drawn.case, source_table, opinions.origin)
-            checks.check_drawn(
-                opinions.where(row),
-                ids[row] if ids is not None and draw.by_id else None,
-                drawn,
-                case,
-                source_table,
-            )
+            (draw, located), number = self.draws[tag], int(code[2]) - 1
+            drawn, frame = draw.cases[number], draw.sites[draw.cases[number].site]
+            if number not in located:
+                self._check_not_gone(draw, number, opinions.origin)
+                continue
+            sheets, case = located[number]
+            written = ids[row] if ids is not None and frame.by_id else None
+            checks.check_drawn(opinions.where(row), written, drawn, case, sheets.table)
             sheets.add(opinions, row, case, answer, f"the case {quote(codes[row])}, id {quote(drawn.case)}")
-            sheets.strata[case] = drawn.stratum
 
-    def _domain_of(self, draw: Draw, origin: str) -> SourceTable:
-        named = [own for own in self.domains if own.sample.name == draw.domain]
-        same = named or [own for own in self.domains if own.whole_check == draw.digest]
-        lost = not same and (len(self.domains) > 1 or draw.domain == self.reference.sample.name)
-        if lost or any(own.sample.name == draw.reference for own in self.domains):
+    def _located(self, draw: Draw, origin: str) -> dict[int, tuple[_Sheets, int]]:
+        """For each of a draw's cases that this comparison has: its batch, and its row."""
+        located: dict[int, tuple[_Sheets, int]] = {}
+        for site, frame in enumerate(draw.sites):
+            own = {number: case for number, case in enumerate(draw.cases) if case.site == site}
+            drawn = np.bincount([case.stratum for case in own.values()], minlength=len(frame.sizes)).tolist()
+            for table in self._tables_of(frame, [case.case for case in own.values()], origin):
+                rows = {
+                    number: table.rows[case.case] for number, case in own.items() if case.case in table.rows
+                }
+                strata = {row: own[number].stratum for number, row in rows.items()}
+                after = [table.rows[name] for name in frame.after if name in table.rows]
+                batch = Batch(
+                    "",
+                    table.sample.name,
+                    {},
+                    (draw.batch, draw.tag),
+                    strata,
+                    frame.sizes,
+                    drawn,
+                    after,
+                    draw.shown,
+                )
+                sheets = self.sheets[draw.tag, site, table] = _Sheets(table, batch)
+                located |= {number: (sheets, row) for number, row in rows.items()}
+        if not located:
             raise InputError(
-                f"{origin} holds cases of {draw.domain}, for the graders of {draw.reference}. Compare those "
-                f"domains, with {draw.reference} first or as --reference."
+                f"{origin} holds cases of {listing((own.name for own in draw.sites), quoted=False)}, and "
+                f"none of {listing((own.sample.name for own in self.domains), quoted=False)}. Compare the "
+                "data that it was drawn from, under the same names."
             )
-        source_table = (same or self.domains)[0]
-        if draw.by_id != (source_table.sample.ids is not None):
+        return located
+
+    def _check_not_gone(self, draw: Draw, number: int, origin: str) -> None:
+        """A case may be of another site or stretch of time, or lack a label for one of several findings."""
+        drawn = draw.cases[number]
+        tables = [table for tag, site, table in self.sheets if (tag, site) == (draw.tag, drawn.site)]
+        if tables and not getattr(self.settings, "time", None) and len(draw.sites[drawn.site].digests) == 1:
             raise InputError(
-                f"{origin} was drawn {'with' if draw.by_id else 'without'} --id. Do the same here."
+                f"{origin} was drawn with the case {quote(drawn.case)}, which {tables[0].sample.name} no "
+                "longer has. Use the data as it was then, or clear that row."
             )
-        rows = len(source_table.kept)
-        if abs(rows - draw.rows) > _MOST_CHANGE * draw.rows or not (
-            draw.by_id or source_table.whole_check == draw.digest
-        ):
-            how = f"it had {count(draw.rows, 'case')}, and has {rows:,}"
-            how = how if rows != draw.rows else "without --id, its rows must keep their order and labels"
+
+    def _tables_of(self, frame: Frame, cases: Sequence[str], origin: str) -> list[SourceTable]:
+        """The domain that a draw's site is: by its content, or else by its name."""
+        same = [own for own in self.domains if own.whole_check in frame.digests]
+        named = [own for own in self.domains if own.sample.name == frame.name]
+        if same:
+            return ([own for own in same if own in named] or same)[:1]
+        by_id = self.domains[0].sample.ids is not None
+        if (
+            getattr(self.settings, "time", None) and by_id and frame.by_id
+        ):  # an archive grows, and is cut at other dates
+            return [own for own in self.domains if any(name in own.rows for name in cases)]
+        if named and frame.by_id != by_id:
             raise InputError(
-                f"{source_table.sample.name} has changed since {origin} was drawn: "
-                f"{how}. Use the data as it was then, or draw again."
+                f"{origin} was drawn {'with' if frame.by_id else 'without'} --id. Do the same here."
             )
-        return source_table
+        if not named or (by_id and not any(name in named[0].rows for name in cases)):
+            return []
+        rows = len(named[0].kept)
+        if not by_id or all(abs(rows - then) > _MOST_CHANGE * then for then in frame.rows):
+            how = f"it had {count(frame.rows[0], 'case')}, and has {rows:,}"
+            how = how if rows != frame.rows[0] else "without --id, its rows must keep their order and labels"
+            raise InputError(
+                f"{frame.name} has changed since {origin} was drawn: {how}. Use the data as it was then, or "
+                "draw again."
+            )
+        self.notes.append(
+            f"{frame.name} has changed a little since {origin} was drawn, though not in the cases re-read. "
+            "The re-reads speak for it as it was."
+        )
+        return named
 
     def _add_own(self, opinions: Opinions, answers: Mapping[int, Answer], folders: Sequence[Path]) -> None:
         readers = {row: answer.reader for row, answer in answers.items()}
-        for name, cases in opinions.cases(self.domains, np.array([*answers]), None, readers).items():
-            source_table = next(own for own in self.domains if own.sample.name == name)
+        # An id that both sites have is B's, unless a column says otherwise.
+        usual = self.domains[1] if len(self.domains) == 2 else None
+        for name, cases in opinions.cases(self.domains, np.array([*answers]), usual, readers).items():
+            table = next(own for own in self.domains if own.sample.name == name)
             if not cases:
                 continue
             rows: Ints = np.array([*cases.values()])
-            earlier = [sheets for (own, _), sheets in self.sheets.items() if own is source_table]
+            earlier = [sheets for sheets in self.sheets.values() if sheets.table is table]
             done = {row for sheets in earlier for save in sheets.saves.values() for row in save.given}
-            seeds = {seed + more for seed in (0, self.seed) for more in (0, len(done))}
-            checks.check_not_ours(opinions, source_table, np.unique(rows), folders, seeds)
+            seeds = {seed + more for seed in (0, self.settings.seed) for more in (0, len(done))}
+            checks.check_not_ours(opinions, table, np.unique(rows), folders, seeds)
             labels = np.array([answers[row].label for row in cases])
-            checks.check_second(opinions, source_table, source_table.sample.y[rows] == labels)
-            sheets = self.sheets.setdefault((source_table, ""), _Sheets(None))
+            checks.check_second(opinions, table, table.sample.y[rows] == labels)
+            sheets = self.sheets.setdefault(("", 0, table), _Sheets(table, Batch("", name, {})))
             for row, case in cases.items():
-                sheets.add(opinions, row, case, answers[row], f"the id {quote(source_table.names[case])}")
+                sheets.add(opinions, row, case, answers[row], f"the id {quote(table.names[case])}")
 
 
 def _codes(opinions: Opinions) -> Any:
@@ -184,36 +222,19 @@ def _codes(opinions: Opinions) -> Any:
     return None
 
 
-def _case_of(name: str, source_table: SourceTable, origin: str) -> int:
-    if len(found := source_table.find(name, exact=True)) != 1:
-        raise InputError(
-            f"{origin} was drawn with the case {quote(name)}, which {source_table.sample.name} no longer "
-            "has. Use the data as it was then, or clear that row."
-        )
-    return found[0]
-
-
-def _notes(batch: Batch, source_table: SourceTable, reference: str) -> Iterator[str]:
-    name = source_table.sample.name
-    if batch.draw is None:
-        yield (
-            f"{batch.origin} wasn't drawn by `annoshift reread`, so it is taken as a simple random sample of "
-            f"{name}. If its cases were chosen in any other way, the gap from it is wrong."
-        )
-        return
-    if batch.draw.reference != reference:
-        yield (
-            f"{batch.origin} was drawn for the graders of {batch.draw.reference}, and is taken as those of "
-            f"{reference}."
-        )
-    if blank := len(batch.draw.cases) - len(batch.answers):
-        yield (
-            f"{blank:,} of the {len(batch.draw.cases):,} cases of {batch.origin} have no label. They are "
-            "taken as blank by chance; if the hard cases were skipped, the gap may be too small. Write "
-            f'"{UNGRADABLE}" for those, and the interval allows for them.'
-        )
-    if source_table.whole_check != batch.draw.digest:
-        yield (
-            f"{name} has changed a little since {batch.origin} was drawn, though not in the cases re-read. "
-            "The re-reads speak for it as it was."
-        )
+def _notes(ledger: Ledger) -> Iterator[str]:
+    for look in dict.fromkeys(batch.look for batch in ledger.batches):
+        batches = [batch for batch in ledger.batches if batch.look == look]
+        drawn, origin = sum(len(batch.strata or ()) for batch in batches), batches[-1].origin
+        if not drawn:
+            yield (
+                f"{origin} wasn't drawn by `annoshift reread`, so it is taken as a simple random sample of "
+                f"{listing((batch.site for batch in batches), quoted=False)}. If its cases were chosen in "
+                "any other way, the gap from it is wrong."
+            )
+        elif blank := drawn - sum(len(batch.answers) for batch in batches):
+            yield (
+                f"{blank:,} of the {drawn:,} cases of {origin} have no label. They are taken as blank by "
+                f'chance; if the hard cases were skipped, the gap may be too small. Write "{UNGRADABLE}" for '
+                "those, and the interval allows for them."
+            )

@@ -10,7 +10,7 @@ import numpy as np
 from annoshift.core.arrays import Bools, Ints
 from annoshift.read.tables.cells import looks_like_date
 from annoshift.remedy.reread.answers import READER_COLUMN
-from annoshift.remedy.reread.design import luck_of
+from annoshift.remedy.reread.design import random_keys
 from annoshift.remedy.reread.draws import CODE_COLUMN, SUFFIX, Drawn, draws_in
 from annoshift.remedy.reread.sheets import Opinions
 from annoshift.remedy.source_table import SourceTable
@@ -27,15 +27,17 @@ _SHORT_DATE = re.compile(r"\d+[-. ]+[^\W\d]{3,4}|[^\W\d]{3,4}[-. ]+\d+|\d{5}|[\d
 def check_not_ours(
     opinions: Opinions, source_table: SourceTable, rows: Ints, folders: Sequence[Path], seeds: Collection[int]
 ) -> None:
-    """A sheet of ours that has lost its codes shows by its record, or failing that by its cases' luck."""
+    """A sheet of ours that has lost its codes shows by its record, or else by its cases' random keys."""
 
     def overlap(drawn: set[str]) -> float:
         chance = len(rows) * len(drawn) / len(source_table.kept)
         return (len(drawn.intersection(source_table.names[rows])) - chance - 1) / math.sqrt(chance + 1)
 
-    luck = min(luck_of(source_table.names[rows], own).mean() for own in seeds)
-    signs = [(0.5 - luck) * math.sqrt(12 * len(rows))]
-    signs += [overlap({case.case for case in draw.cases}) for _, draw in draws_in(folders) if draw.by_id]
+    keys = min(random_keys(source_table.names[rows], own).mean() for own in seeds)
+    signs = [(0.5 - keys) * math.sqrt(12 * len(rows))]
+    signs += [
+        overlap({case.case for case in draw.cases}) for _, draw in draws_in(folders) if draw.sites[0].by_id
+    ]
     if max(signs) > _NOT_BY_CHANCE:
         raise InputError(
             f"{opinions.origin} holds cases that `annoshift reread` drew, with unequal probabilities, but "
@@ -81,7 +83,7 @@ def check_drawn(where: str, written: str | None, drawn: Drawn, case: int, source
             f"{where} has the id {quote(written)}, but its code was drawn for {quote(drawn.case)}. An "
             "unknown or repeated id, or sorting one column alone, does that. Restore the row."
         )
-    if source_table.check(case) != drawn.check:
+    if source_table.check(case) not in drawn.check.split():
         raise InputError(
             f"{where} is a case whose label has changed in {source_table.sample.name} since the draw. "
             "Labels that were corrected after the re-read would hide the gap: use the data as it was then, "

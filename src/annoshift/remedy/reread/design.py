@@ -1,6 +1,6 @@
-"""Which cases of B to re-read: a stratified sample that leans towards those most likely to change."""
+"""Which of a site's cases to re-read: a stratified sample that leans towards those most likely to change."""
 
-import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,57 +9,80 @@ from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 
 from annoshift.core.arrays import Bools, Floats, Ints
-from annoshift.core.result import Result
-from annoshift.evidence.gap.direct import direct_gaps
 from annoshift.remedy.cases import Cases
-from annoshift.remedy.latent import cuts_for
-from annoshift.stats.stratified import Weighted, merged, stratum_weights
+from annoshift.stats.stratified import codes, merged
 
-_EVEN = 0.6  # of the budget is spread evenly, so that a misleading score costs little
+_EVEN = 0.4  # of the budget is spread evenly, so that a misleading score costs little
 _SHIFT = 0.5  # SDs of severity: the difference between graders that the rest is aimed at
 _PER_STRATUM = 8
-_GRADER_NOISE = 0.3  # SDs of severity, in a forecast
-_CLASS_NOISE = 0.1  # the share of other classes, in a forecast
-_FORECASTS = 25
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    strata: Ints  # for each row of B; -1 if it was re-read before
+    strata: Ints  # for each row of the site; -1 if it was re-read before
     sizes: Ints
     drawn: Ints
 
-    def pick(self, luck: Floats) -> Ints:
-        """The luckiest rows of each stratum."""
-        order = np.lexsort((luck, self.strata))
+    def pick(self, keys: Floats) -> Ints:
+        """The rows with the lowest keys in each stratum."""
+        order = np.lexsort((keys, self.strata))
         starts = np.searchsorted(self.strata[order], np.arange(len(self.sizes)))
         return np.concatenate([order[at : at + n] for at, n in zip(starts, self.drawn, strict=True)])
 
 
-def luck_of(names: ArrayLike, seed: int, use: str = "draw") -> Floats:
-    """A number between 0 and 1 for each case, whatever the order of the rows."""
+def random_keys(names: ArrayLike, seed: int, use: str = "draw") -> Floats:
+    """A number between 0 and 1 for each case, as if at random, whatever the order of the rows."""
     hashes = pd.util.hash_array(np.asarray(names, dtype=object), hash_key=f"{use:.4}{seed:012}")
     return np.asarray(hashes / 2.0**64)
 
 
-def design(cases: Cases, budget: int, free: Bools) -> Design:
-    """Strata of B's label by the score, among the `free` rows, of which there are at least `budget`."""
-    doubt, rank = _doubt(cases)
+def design(labels: Sequence[tuple[Cases, Ints]], budget: int, free: Bools) -> Design:
+    """Strata by the site's label and the score, among the `free` rows, of which there are at least `budget`.
+
+    For each of the `labels` to be read there are its cases, and their places among the site's rows.
+    """
+    block, rank, lean = _blocks(labels, len(free))
     rows = np.flatnonzero(free)
-    rows = rows[np.lexsort((rank[rows], cases.level[rows]))]
-    lean = _EVEN + (1 - _EVEN) * (doubt[rows] + 1e-9) / (doubt[rows] + 1e-9).mean()
-    factor = brentq(lambda f: np.minimum(f * lean, 1).sum() - budget, 0, 2 / _EVEN, xtol=1e-15)
+    rows = rows[np.lexsort((rank[rows], block[rows]))]
+    block, lean = codes(block[rows]), lean[rows] / lean[rows].min()
+    factor = brentq(lambda f: np.minimum(f * lean, 1).sum() - budget, 0, 1, xtol=1e-15)
     chance = np.minimum(factor * lean, 1)
-    blocks = merged(np.bincount(cases.level[rows], chance), _PER_STRATUM / 2)[cases.level[rows]]
+    block = merged(np.bincount(block, chance), _PER_STRATUM / 2)[block]
     within = np.zeros(len(rows), np.intp)
-    for block in np.unique(blocks):
-        mass = chance[blocks == block].cumsum()
+    for one in np.unique(block):
+        mass = chance[block == one].cumsum()
         parts = max(round(mass[-1] / _PER_STRATUM), 1)
-        within[blocks == block] = np.minimum(mass / mass[-1] * parts, parts - 1)
+        within[block == one] = np.minimum(mass / mass[-1] * parts, parts - 1)
     strata = np.full(len(free), -1)
-    strata[rows] = np.unique(blocks * len(free) + within, return_inverse=True)[1]
+    strata[rows] = codes(block * len(free) + within)
     drawn = np.diff(np.rint(np.bincount(strata[rows], chance).cumsum()), prepend=0).astype(np.intp)
     return Design(strata, np.bincount(strata[rows]), drawn)
+
+
+def _blocks(labels: Sequence[tuple[Cases, Ints]], size: int) -> tuple[Ints, Floats, Floats]:
+    """Each row's block, which no stratum crosses; its rank there; and how much to favour it.
+
+    With several findings, a case goes by the rarest label that it has. Small subgroups and large survey
+    weights are favoured too, and have blocks of their own.
+    """
+    block, rank, rarity, lean = np.zeros(size, np.intp), np.zeros(size), np.full(size, np.inf), np.zeros(size)
+    subgroup, survey, start = np.zeros(size, np.intp), np.ones(size), 0
+    for cases, at in labels:
+        doubt, seen = _doubt(cases)
+        lean[at] += (_EVEN + (1 - _EVEN) * (doubt + 1e-9) / (doubt + 1e-9).mean()) ** 2
+        share = (np.bincount(cases.level) / len(at))[cases.level]
+        rarer = share < rarity[at]
+        block[at[rarer]], rank[at[rarer]], rarity[at[rarer]] = (
+            start + cases.level[rarer],
+            seen[rarer],
+            share[rarer],
+        )
+        start, survey[at] = start + cases.level.max() + 1, cases.survey
+        if cases.sample.subgroups is not None:
+            subgroup[at] = pd.factorize(cases.sample.subgroups, sort=True)[0] + 1
+    heavy = np.searchsorted(np.quantile(survey, [1 / 3, 2 / 3]), survey)
+    lean = np.sqrt(lean / np.bincount(subgroup)[subgroup]) * survey
+    return (subgroup * start + block) * 3 + heavy, rank, lean
 
 
 def _doubt(cases: Cases) -> tuple[Floats, Floats]:
@@ -77,46 +100,3 @@ def _doubt(cases: Cases) -> tuple[Floats, Floats]:
         above = cases.latent.above(cut)
         variance += above * (1 - above)
     return np.sqrt(variance), cases.latent.seen
-
-
-def forecast(result: Result, cases: Cases, budget: int) -> tuple[float, float]:
-    """Half the width of the interval that this many re-reads buy, in all.
-
-    First if the graders agree on every case; then if they differ by the gap that the data suggests,
-    and by chance on borderline cases.
-    """
-    rng = np.random.default_rng(0)
-    plan = design(cases, budget, np.ones(len(cases.y), bool))
-    rows = plan.pick(rng.random(len(cases.y)))
-    weights, strata = stratum_weights(plan.strata[rows], plan.sizes, plan.drawn)
-    reads = Weighted(rows, weights / len(cases.y), strata, cases.patients)
-
-    def half(labels: Floats) -> float:
-        total, parts = direct_gaps(cases.rows, reads, cases.y, labels, parts=not cases.rows.ordered)
-        return max(gap.high - gap.low for gap in ([total] if total else [p.gap for p in parts]) if gap) / 2
-
-    likely = _second_labels(result.harmonised or result, cases, rows, rng)
-    return half(cases.y[rows]), float(np.mean([half(labels) for labels in likely]))
-
-
-def _second_labels(result: Result, cases: Cases, rows: Ints, rng: np.random.Generator) -> Floats:
-    """Imagined labels for these rows, several times over."""
-    shape, evidence, values = (_FORECASTS, len(rows)), result.evidence, np.array(cases.scale.values)
-    if not cases.scale.discrete:
-        return np.asarray(cases.y[rows] + rng.normal(0, _GRADER_NOISE * cases.y.std(), shape))
-    # Without a model to go by, the whole difference in the labels may be grading.
-    gaps = np.array(
-        [cases.rows.groups.difference(c.positive, cases.rows.in_b).value for c in cases.rows.cuts]
-    )
-    if result.reason != "inputs_differ":
-        for k, gap in enumerate([part.gap for part in evidence.parts] or [evidence.gap]):
-            gaps[k] = gap.forward if gap else gaps[k]
-    if not cases.scale.ordered:
-        shares = np.bincount(cases.level, minlength=len(values)) / len(cases.y)
-        leaves = _CLASS_NOISE + np.maximum(gaps, 0) / np.maximum(shares, 1e-9)
-        wanted = _CLASS_NOISE * shares + np.maximum(-gaps, 0)
-        other = rng.choice(values, shape, p=wanted / wanted.sum())
-        return np.where(rng.random(shape) < leaves[cases.level[rows]], other, cases.y[rows])
-    cuts = np.sort(cuts_for(cases.latent.shares_above - gaps)) * math.hypot(1, _GRADER_NOISE)
-    severity = cases.latent.sample(rows, _FORECASTS, rng) + rng.normal(0, _GRADER_NOISE, shape)
-    return np.asarray(values[np.searchsorted(cuts, severity)])

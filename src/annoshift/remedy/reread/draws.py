@@ -5,13 +5,14 @@ from __future__ import annotations
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from annoshift.util.errors import InputError, require_format
 
-FORMAT = 1
+FORMAT = 2
 SUFFIX = ".draw.json"
 CODE_COLUMN = "reread_code"
 CODE = re.compile(r"R-([0-9a-f]{8})-(\d{1,7})", re.IGNORECASE)  # which no spreadsheet takes for a number
@@ -26,30 +27,38 @@ _REMAKE = (
 @dataclass(frozen=True)
 class Drawn:
     case: str  # its id, or its place in the table
+    site: int  # among the draw's
     stratum: int
     probability: float
-    check: str  # of B's label, which isn't to be seen here
+    check: str  # of the site's label, which isn't to be seen here; one for each finding, by spaces
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A site as it was when its cases were drawn."""
+
+    name: str
+    by_id: bool
+    rows: tuple[int, ...]  # with a label, for each finding
+    digests: tuple[str, ...]  # of all its cases and labels, likewise
+    sizes: tuple[int, ...]  # of the strata
+    after: tuple[str, ...]  # cases that were re-read before, and so not drawn from
 
 
 @dataclass(frozen=True)
 class Draw:
-    reference: str
-    domain: str
-    by_id: bool
-    rows: int  # that the domain had
-    digest: str  # of all its cases and labels
-    sizes: tuple[int, ...]  # of the strata
-    after: tuple[str, ...]  # cases that were re-read before, and so not drawn from
+    batch: int  # 1, or one more than any draw that had been read
+    sites: tuple[Frame, ...]
     cases: tuple[Drawn, ...]  # in the sheet's order
+    shown: tuple[str, ...] = ()  # the columns that the reader sees, which later batches show too
+    tag: str = ""  # a digest of the record as it was stored, which is part of each case's code
 
-    @property
-    def tag(self) -> str:
-        return digest([json.dumps(asdict(self), sort_keys=True)])
+    def tagged(self) -> Draw:
+        return replace(self, tag=_tag(asdict(self)))
 
     @property
     def codes(self) -> list[str]:
-        tag = self.tag
-        return [f"R-{tag}-{number + 1:03}" for number in range(len(self.cases))]
+        return [f"R-{self.tag}-{number + 1:03}" for number in range(len(self.cases))]
 
     def text(self) -> str:
         about = (
@@ -58,6 +67,19 @@ class Draw:
         return (
             json.dumps({"format": FORMAT, "about": about, "tag": self.tag, **asdict(self)}, indent=1) + "\n"
         )
+
+
+def _tag(stored: Mapping[str, Any]) -> str:
+    content = {key: value for key, value in stored.items() if key not in ("format", "about", "tag")}
+    return digest([json.dumps(content, sort_keys=True)])
+
+
+def _from_format_1(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """It holds cases of B alone. A later batch has more cases before it, which orders them."""
+    site = {"name": stored["domain"], "rows": [stored["rows"]], "digests": [stored["digest"]]}
+    site |= {key: stored[key] for key in ("by_id", "sizes", "after")}
+    cases = [{**case, "site": 0} for case in stored["cases"]]
+    return {"batch": len(stored["after"]) + 1, "sites": [site], "cases": cases, "shown": []}
 
 
 def digest(texts: Iterable[str]) -> str:
@@ -74,19 +96,23 @@ def _read_draw(path: Path) -> Draw:
             raise ValueError("too large")
         stored = json.loads(path.read_bytes())
         require_format(path, stored["format"], FORMAT)
-        draw = Draw(
-            **{key: stored[key] for key in ("reference", "domain", "by_id", "rows", "digest")},
-            sizes=tuple(stored["sizes"]),
-            after=tuple(stored["after"]),
-            cases=tuple(Drawn(**case) for case in stored["cases"]),
-        )
-        if draw.tag == stored["tag"]:
-            return draw
+        if (tag := _tag(stored)) == stored["tag"]:
+            stored = _from_format_1(stored) if stored["format"] == 1 else stored
+            sites = (
+                Frame(
+                    own["name"],
+                    own["by_id"],
+                    *(tuple(own[key]) for key in ("rows", "digests", "sizes", "after")),
+                )
+                for own in stored["sites"]
+            )
+            cases = (Drawn(**case) for case in stored["cases"])
+            return Draw(stored["batch"], tuple(sites), tuple(cases), tuple(stored["shown"]), tag)
     except InputError:
         raise
     except OSError as error:
         raise InputError(f"{path} can't be read: {error.strerror}. Check the file.") from None
-    except (ValueError, KeyError, TypeError, RecursionError):
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         pass
     raise InputError(f"{path} is damaged or was edited. Restore it, or {_REMAKE}")
 

@@ -39,6 +39,7 @@ class LabelMap:
         # Under a cut, a number that nobody gave has a side too. Among grades, 9 or 99 is no such number.
         numbers = np.concatenate([own.labels.numbers for own in alike])
         self._range = (numbers.min(), numbers.max()) if few else (-np.inf, np.inf)
+        self.usual = None if np.isnan(numbers).any() else (float(numbers.min()), float(numbers.max()))
         self._cut = np.nan
         if settings.cut and not settings.order and not np.isnan(numbers).any():
             self._cut = parse(as_text(pd.Series([settings.cut.replace(",", ".")]), "--cut")).numbers[0]

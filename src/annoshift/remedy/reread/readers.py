@@ -1,6 +1,5 @@
 """How far several readers of the same cases agree. Every figure is weighted to all of B."""
 
-from collections.abc import Mapping
 from itertools import combinations
 
 import numpy as np
@@ -9,34 +8,27 @@ from annoshift.core.arrays import Bools, Floats
 from annoshift.core.evidence import Estimate
 from annoshift.core.rereaders import Rereader, Rereaders
 from annoshift.core.rules import bonferroni
-from annoshift.evidence.gap.direct import direct_gaps
 from annoshift.evidence.transfer import signed
 from annoshift.remedy.cases import Cases
-from annoshift.remedy.reread.readings import Readings
+from annoshift.remedy.reread.ledger import Ledger
 from annoshift.stats.influence import Groups, Stat, combine
+from annoshift.stats.stratified import codes
 
 
-def compare_readers(cases: Cases, everyone: Readings, each: Mapping[str, Readings]) -> Rereaders:
-    """`each` has every reader's own answers, as a sample of B."""
-    readers = tuple(_reader(cases, name, own) for name, own in each.items())
-    table = np.array([[own[n].label if n in own else np.nan for n in each] for own in everyone.answers])
+def compare_readers(cases: Cases, survey: Floats, ledger: Ledger, each: tuple[Rereader, ...]) -> Rereaders:
+    """Their agreement on the site's cases that two or more of them graded."""
+    if (found := ledger.sample(cases, survey, None)) is None:
+        return Rereaders(each, 0)
+    sample, answers = found[0], ledger.answers(cases.sample.name)
+    given = [answers[row] for row in sample.rows]
+    table = np.array([[own[one.name].label if one.name in own else np.nan for one in each] for own in given])
     shared = (~np.isnan(table)).sum(axis=1) > 1
-    patients = np.unique(cases.patients[everyone.cases.rows[shared]], return_inverse=True)[1]
+    patients = codes(sample.patients[shared])
     if not cases.rows.enough(len(set(patients))):
-        return Rereaders(readers, int(shared.sum()))
-    panel = _Panel(cases, table[shared], everyone.cases.weights[shared], Groups(patients))
+        return Rereaders(each, int(shared.sum()))
+    panel = _Panel(cases, table[shared], sample.weights[shared], Groups(patients))
     agreement = panel.agreement()
-    return Rereaders(readers, int(shared.sum()), agreement, panel.kappa(agreement), panel.differ())
-
-
-def _reader(cases: Cases, name: str, own: Readings) -> Rereader:
-    graded, gap = ~np.isnan(own.labels), None
-    if cases.rows.enough(len(set(cases.patients[own.rows[graded]]))):
-        gap = direct_gaps(cases.rows, own, cases.y, own.labels, parts=False)[0]
-    if gap is None:
-        return Rereader(name, int(graded.sum()), None)
-    value = own.value(np.nan_to_num(cases.y[own.rows] - own.labels)) / own.value(graded)
-    return Rereader(name, int(graded.sum()), Estimate(min(max(value, gap.low), gap.high), gap.low, gap.high))
+    return Rereaders(each, int(shared.sum()), agreement, panel.kappa(agreement), panel.differ())
 
 
 class _Panel:

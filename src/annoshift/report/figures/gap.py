@@ -183,7 +183,8 @@ def _forest(result: ManyResults) -> Figure:
     shown, terms = each if len(each) <= _MOST_DOMAINS else ranked(result)[:_MOST_DOMAINS], Terms(each[0])
     rows = [_Interval(one.b.name, _ends(one), one.annotation.status == "detected") for one in shown]
     measure = "the clearest class's share" if not terms.scale.ordered else literal(terms.measure, 40)
-    scale = f"Gap in {measure}, in {terms.unit} ({terms.interval}s)"
+    ranges = f"{terms.interval}s" if terms.result.measured else "suggested"
+    scale = f"Gap in {measure}, in {terms.unit} ({ranges})"
     figure, axes = _of_domains(
         rows, len(each), f"Each domain's grading against {literal(terms.a, 30)}", scale
     )

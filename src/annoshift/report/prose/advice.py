@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from annoshift.core.result import ManyResults, Result
-from annoshift.core.rules import critical
+from annoshift.core.rereaders import FIRST_BATCH
+from annoshift.core.result import FindingResults, ManyResults, Result
+from annoshift.evidence.reread.measure import rereads_for
 from annoshift.report.prose import repeat
 from annoshift.report.prose.certainty import tolerated
 from annoshift.report.prose.rereads import held_up
@@ -26,13 +27,14 @@ from annoshift.util.words import count, listing
 
 Step = tuple[str, str]  # what to do, and its command if it has one
 
-_FEWEST, _MOST, _ROUND = 100, 1000, 50  # re-reads to suggest
-_CHANCE_DISAGREEMENT = 0.2  # like graders differ on this share of the cases without the commonest label
-_GRADER_NOISE = 0.4  # or, for a continuous label, the SD of their difference, in SDs of the label
-_POWER = (1.96 + 0.84) ** 2  # finds a gap four times in five
+_MOST_ON_PAGE = 1000
+_UNLIKELY = 1 / 3  # a chance of settling it
 _MOST_DOMAINS = 3
 _NAME_A_REFERENCE = (
-    "name a domain that you trust with --reference, whose graders can then re-read the others' cases"
+    "name a domain that you trust with --reference, against which re-reads can measure the others"
+)
+_NO_ID = (
+    " In place of COLUMN, name the one by which a case is looked up; or give --show with those to grade from."
 )
 
 
@@ -68,6 +70,7 @@ def steps(result: Result) -> list[Step]:
     if advice.why_reread:
         text = f"{raised(advice.why_reread)}, {_ask(result)}."
         text += " This draws them, and writes a blind worksheet." * (not _pooled(result))
+        text += _NO_ID * _lacks_id(result)
         found.append((text, reread_command(result)))
     return found
 
@@ -101,11 +104,19 @@ def _advise(result: Result) -> _Advice:
         advice = _Advice(f"pool only after {correction(final)}, and if {tolerated(terms)}")
     if final.verdict == "no_shift" and result.standard and result.standard.differs:
         advice = _Advice("find out why one is closer to the reference standard, before pooling")
-    settled = reread is not None and (reread.outcome != "open" or not _rereads_needed(result))
-    settled = settled or held_up(reread)
+    settled = reread is not None and (reread.next is None or held_up(reread))
     if final.evidence.paired or settled or (advice.action and result.b.groups < result.rules.min_class_rows):
         return replace(advice, action=advice.action or _failing_that(final), why_reread="")
-    return replace(advice, why_reread="to settle it") if reread else advice
+    if reread is None or (final.verdict == "no_shift" and not final.undecided):
+        return advice
+    if reread.next and reread.next.chance is not None and reread.next.chance < _UNLIKELY and reread.direct:
+        largest = terms.amount(max(-reread.direct.low, reread.direct.high), signed=False)
+        action = (
+            f"the cases that are left are unlikely to settle it, so decide whether a gap of up to {largest} "
+            f"{terms.unit} matters (--tolerance)"
+        )
+        return _Advice(action, why_reread="to try even so")
+    return _Advice(why_reread="to settle it")
 
 
 def _failing_that(result: Result) -> str:
@@ -119,6 +130,8 @@ def _for_gap(terms: Terms) -> _Advice:
     result = terms.result
     if _miscoded(result):
         return _Advice("check that both code their labels the same way round")
+    if not (result.measured or result.annotation.kind == "noisier" or _tolerable(result)):
+        return _Advice(why_reread="to measure it before you act on it")
     if result.by and result.varies:
         action = f"agree on {terms.scale.to_agree_on} within {listing(result.by.detected, 3)} before pooling"
         return _Advice(action, detail=", since one correction would not fit every subgroup")
@@ -129,11 +142,9 @@ def _for_gap(terms: Terms) -> _Advice:
     action = f"agree on {terms.scale.to_agree_on} before pooling"
     if result.evidence.paired:
         return _Advice(action)
-    if _pooled(result):
-        return _Advice(action, why_reread="to confirm")
     both = result.verdict == "prevalence_and_annotation"
     action += f", or put the labels on the scale of {terms.a}" + " and reweight for case mix" * both
-    return _Advice(action, True, "to confirm the gap and its size" if both else "to confirm")
+    return _Advice(action, True)
 
 
 def _tolerable(result: Result) -> bool:
@@ -207,76 +218,104 @@ def _weights(terms: Terms) -> str:
 def _ask(result: Result) -> str:
     if _pooled(result):
         return _NAME_A_REFERENCE
-    terms, cases = Terms(result), count(_rereads_needed(result), "more case" if result.reread else "case")
-    ask = f"have {terms.a} re-read {cases} of {terms.b}"
-    if (needed := rereads_to_settle(result)) is None:
+    terms, reread, cases = Terms(result), result.reread, batch_size(result)
+    if reread is None or reread.next is None:
+        if _vouched(result):
+            return f"have {terms.a} re-read {count(cases, 'case')} of {terms.b}"
+        return f"have one reader grade {count(cases, 'case')} of the two sites, blind"
+    ask = f"have the same reader{'s' * bool(reread.readers)} read about {cases:,} more"
+    if (chance := reread.next.chance) is None:
         return ask
-    if needed <= _rereads_needed(result):
+    if reread.next.enough_left:
         return f"{ask}, which will probably do"
-    return f"{ask}, though it may take about {needed:,}"
+    return f"{ask}, with a chance of about {round(100 * chance / 5) * 5}% that this does"
+
+
+def _vouched(result: Result) -> bool:
+    return result.origin is not None and result.origin.settings.same_reader
+
+
+def batch_size(result: Result) -> int:
+    """How many cases to draw next."""
+    if result.reread and result.reread.next:
+        return result.reread.next.cases
+    return min(FIRST_BATCH, result.b.rows + result.a.rows * (not _vouched(result)))
 
 
 def rereads_to_settle(result: Result) -> int | None:
-    """How many more re-reads would probably settle an undecided result; unknown if some got no grade."""
-    if not result.undecided or result.evidence.paired or (result.reread and result.reread.ungradable):
-        return None
-    return _rereads_wanted(result)
-
-
-def _rereads_needed(result: Result) -> int:
-    """How many to suggest for one batch."""
-    return min(_rereads_wanted(result), _MOST)
-
-
-def _rereads_done(result: Result) -> int:
-    return len(set(result.reread.rows.tolist())) if result.reread else 0
-
-
-def _rereads_wanted(result: Result) -> int:
-    """Enough to find, four times in five, the gap that the data suggests or else the least that matters.
-
-    As many also rule that gap out, if the graders differ by chance alone.
-    """
+    """How many more re-reads would probably settle it; None if it is settled, or they probably wouldn't."""
+    if (reread := result.reread) and reread.direct:
+        likely = reread.next and (reread.next.chance or 0) >= _UNLIKELY and not held_up(reread)
+        return batch_size(result) if likely else None
     final = result.harmonised or result
-    gap, labels, wanted = final.evidence.gap, final.evidence.labels, 0.0
-    if gap is not None:
-        size = abs(gap.forward + gap.reverse) / 2 if gap.found or gap.withheld else 0.0
-        size = max(size, gap.tolerance) if result.undecided or not size else size
-        if labels.b:
-            variance = size + _CHANCE_DISAGREEMENT * (1 - max(share.value for share in labels.b.values()))
-        else:
-            variance = (_GRADER_NOISE * _label_sd(final)) ** 2
-        wanted = _POWER * variance / size**2 if size else _MOST
-    rounded = max(_ROUND * math.ceil((wanted - _rereads_done(result)) / _ROUND), _FEWEST)
-    return min(rounded, max(result.b.rows - _rereads_done(result), 0))
+    if not result.undecided or result.evidence.paired:
+        return None
+    return rereads_for(final.evidence, result.a.rows, result.b.rows, controlled=not _vouched(result))
 
 
-def _label_sd(result: Result) -> float:
-    mean = result.evidence.labels.mean_b
-    assert mean is not None
-    return (mean.high - mean.value) / critical(result.confidence_level) * math.sqrt(result.b.groups)
+def _lacks_id(result: Result) -> bool:
+    """Whether `reread` must be told what the reader is to go by."""
+    origin, fitted, reread = result.origin, result.fitted, result.reread
+    if origin is None or origin.pooled or fitted is None or (reread and reread.ledger.batches[-1].shown):
+        return False
+    named = fitted.b.ids is not None or fitted.b.pictures is not None
+    return not (named or origin.settings.text or origin.settings.same_reader)
 
 
-def reread_command(result: Result) -> str:
-    return _remedy_command(result, "reread", cases=_rereads_needed(result))
+def reread_command(result: Result, settings: Mapping[str, Any] | None = None, cases: int = 0) -> str:
+    """`settings` are those of a run on several findings, of which `result` is one."""
+    cases, origin = cases or batch_size(result), result.origin
+    paged = result.fitted is not None and result.fitted.b.pictures is not None
+    more: dict[str, Any] = {"cases": min(cases, _MOST_ON_PAGE) if paged else cases}
+    if origin and _lacks_id(result):
+        more |= {"id": "COLUMN"} if origin.files else {"show": ["COLUMN"]}
+    return _remedy_command(result, "reread", settings, **more)
 
 
-def _remedy_command(result: Result, verb: str, **more: Any) -> str:
+def trusting_command(result: Result) -> str:
+    """`align` on a gap that is only suggested."""
+    if result.origin and result.origin.files:
+        return f"{_remedy_command(result, 'align')} --trust-model"
+    return _remedy_command(result, "align", trust_model=True)
+
+
+def _remedy_command(result: Result, verb: str, settings: Mapping[str, Any] | None = None, **more: Any) -> str:
     """For the shell where the data came from files, and else for Python."""
     origin = result.origin
-    if origin is None or origin.pooled or origin.settings.weights:
+    if origin is None or origin.pooled or (verb == "align" and origin.settings.weights):
         return ""
     if origin.files:
         chosen = {"for": result.b.name} if origin.many else {}
-        return repeat.command({**origin.settings.recorded, **chosen, **more}, origin.files, verb)
+        return repeat.command(
+            {**(settings or origin.settings.recorded), **chosen, **more}, origin.files, verb
+        )
     subject = f"result.comparisons[{result.b.name!r}]" if origin.many else "result"
     return f"annoshift.{verb}({', '.join([subject, *(f'{name}={value}' for name, value in more.items())])})"
 
 
-def diagnose_command(result: Result, **changes: Any) -> str:
+def _to_reread(result: FindingResults) -> Result | None:
+    """Of the findings that are neither measured nor settled, the one that needs most re-reads."""
+    each = [one for one in result.findings.values() if _advise(one).why_reread]
+    likely = [one for one in each if not one.reread or rereads_to_settle(one)]
+    return max(likely, key=batch_size, default=None)
+
+
+def ask_for_findings(result: FindingResults) -> str:
+    if (one := _to_reread(result)) is None:
+        return ""
+    return f"to measure the gaps, {_ask(one)} (`annoshift reread`). One sheet has a column for each finding"
+
+
+def steps_of_findings(result: FindingResults) -> list[Step]:
+    if (one := _to_reread(result)) is None:
+        return []
+    text = f"To measure the gaps, {_ask(one)}.{_NO_ID * _lacks_id(one)}"
+    return [(text, reread_command(one, result.settings))]
+
+
+def diagnose_command(result: Result, settings: Mapping[str, Any]) -> str:
     origin = result.origin
     assert origin is not None
-    settings = {**origin.settings.recorded, **changes}
     return repeat.command(settings, origin.files) if origin.files else repeat.call(settings, many=origin.many)
 
 
@@ -289,6 +328,9 @@ def next_step_of_many(result: ManyResults) -> str:
         )
     if found := [one for one in found if not _tolerable(one.harmonised or one)]:
         odd = names(Terms(one).b for one in found)
+        if not all(one.measured for one in found):
+            ask = _NAME_A_REFERENCE if result.reference is None else "have a reader grade cases of both sites"
+            return f"to measure the gap of {odd}, {ask}" + " (`annoshift reread`)" * bool(result.reference)
         return f"agree with {odd} on {found[0].scale.to_agree_on} before pooling"
     if not any(one.undecided for one in ones):
         widest = max(ones, key=lambda one: max(map(abs, one.bounds or (0,))))
@@ -303,8 +345,8 @@ def next_step_of_many(result: ManyResults) -> str:
         return _NAME_A_REFERENCE
     if unsettled := [Terms(one).b for one in ones if _advise(one).why_reread]:
         return (
-            f"to settle it, have {Terms(next(iter(ones))).a} re-read cases of {names(unsettled)} "
-            "(`annoshift reread`)"
+            f"to settle it, have a reader grade cases of {names(unsettled)} and of "
+            f"{Terms(next(iter(ones))).a} (`annoshift reread`)"
         )
     return "don't pool yet: the bounds don't rule out a gap that matters"
 

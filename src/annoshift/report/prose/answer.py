@@ -19,7 +19,8 @@ def answer(result: Result | ManyResults) -> list[str]:
     if isinstance(result, ManyResults):
         return answer_of_many(result)
     first, final = Terms(result), Terms(result.harmonised or result)
-    doubt = rereads.of_reread(result) or caveat(final)
+    by_rereads = rereads.of_reread(result)
+    doubt = " ".join(filter(None, [caveat(final) * (not (by_rereads and result.measured)), by_rereads]))
     if result.harmonised:
         opening = [headline(first), f"{scanner.after(result)} {lowered(headline(final))}", size_of_gap(final)]
         details = [" ".join(filter(None, [differences.where(final), _two_readings(first)]))]
@@ -51,7 +52,7 @@ def headline(terms: Terms) -> str:
             )
         case _ if claimed_beside_inputs(result):
             sign = differences.grading(terms)
-            return f"Consistent with annotation shift, although the inputs differ too: {sign}."
+            return f"{_who_says(result)} annotation shift, although the inputs differ too: {sign}."
         case _ if result.evidence.paired:
             cause, sign = "acquisition", f"the same cases have other measurements in {b} than in {a}"
         case _ if words := scanner.difference(result):
@@ -63,7 +64,14 @@ def headline(terms: Terms) -> str:
             elif result.verdict == "nonrecoverable_acquisition":
                 sign += ", and no correction was found"
             return f"Consistent with acquisition shift, or with other patients: {sign}."
-    return f"Consistent with {cause} shift: {sign}."
+    return f"{_who_says(result) if 'annotation' in cause else 'Consistent with'} {cause} shift: {sign}."
+
+
+def _who_says(result: Result) -> str:
+    """A model only suggests a gap, and labels that were given to the same cases show one."""
+    if not result.measured or result.annotation.kind == "noisier":
+        return "The model suggests"
+    return "The re-reads show" if result.annotation.basis == "reread" else "The shared cases show"
 
 
 def size_of_gap(terms: Terms) -> str:
@@ -73,7 +81,7 @@ def size_of_gap(terms: Terms) -> str:
             return "Whether they label alike can't be told from these data."
         means = f"{terms.mean(labels.mean_b)} in {terms.b} and {terms.mean(labels.mean_a)} in {terms.a}"
         return f"Whether they grade alike can't be told from these data; {terms.average} is {means}."
-    (low, high), gap, interval = bounds, terms.span(*bounds), f"({terms.interval})"
+    (low, high), gap, interval = bounds, terms.span(*bounds), f"({terms.range})"
     if annotation.status != "detected":
         if annotation.status == "not_identifiable":
             line = (
@@ -90,7 +98,8 @@ def size_of_gap(terms: Terms) -> str:
         return " ".join(filter(None, [f"{line} {interval}.", *rest]))
     if low <= 0 <= high:
         return f"The net gap in {terms.measure}, {terms.b} minus {terms.a}, is {gap} {interval}."
-    line = f"The labelling gap in {terms.measure}, {terms.b} minus {terms.a}, is {gap} {interval}."
+    kind = "labelling" if terms.result.measured else "suggested"
+    line = f"The {kind} gap in {terms.measure}, {terms.b} minus {terms.a}, is {gap} {interval}."
     return f"{line} {certainty.beside_the_whole(terms)}".rstrip()
 
 
@@ -134,9 +143,9 @@ def caveat(terms: Terms) -> str:
     """What would overturn a claim, or why there is too little to go on."""
     result = terms.result
     if result.verdict == "prevalence_and_annotation" and not result.evidence.same_instruments:
-        return f"{erasing(terms)} {certainty.unrecorded_cause(terms)}".rstrip()
+        return f"{erasing(terms)} {certainty.only_suggested(terms)}".rstrip()
     if result.annotation.status == "detected":
-        return certainty.unrecorded_cause(terms)
+        return certainty.only_suggested(terms)
     if result.reason == "weak_model" and (auroc := differences.weak_auroc(result)):
         return (
             f"Given two cases with different labels, the model of {terms.a} tells which is "
@@ -169,6 +178,6 @@ def erasing(terms: Terms) -> str:
     """How large a scanner offset would do away with the gap."""
     severity = terms.result.evidence.severity
     if severity is None or severity.erasing_offset is None:
-        return f"To erase the gap, a scanner offset in {terms.b} would have to exceed 4 SD of severity."
+        return f"A scanner offset in {terms.b} would erase the gap only if it exceeded 4 SD of severity."
     size, way = fixed(abs(severity.erasing_offset), 2), "low" if severity.erasing_offset < 0 else "high"
     return f"A scanner offset would erase the gap if it made {terms.b} read {size} SD too {way} in severity."

@@ -3,9 +3,6 @@
 from __future__ import annotations
 
 from annoshift.report.prose.terms import Terms, fixed
-from annoshift.util.words import among, quote
-
-_FAR = 10.0  # SDs: a larger shift isn't spelled out
 
 
 def ruled_out(terms: Terms) -> str:
@@ -37,22 +34,10 @@ def beside_the_whole(terms: Terms) -> str:
     return f"That {'could be all' if most >= size else 'is part'} of {difference}."
 
 
-def unrecorded_cause(terms: Terms) -> str:
-    """How strong a cause that nobody recorded would have to be, to erase a gap that a model found."""
-    found, annotation = terms.result.evidence.robustness, terms.result.annotation
-    if found is None or annotation.status != "detected" or annotation.basis != "model":
+def only_suggested(terms: Terms) -> str:
+    if terms.result.measured:
         return ""
-    needed = f"over {_FAR:g}" if found.needed_shift > _FAR else fixed(found.needed_shift, 2)
-    if found.strongest is None or found.most_different is None:
-        like, seen = "the severity score", "that score differs by"
-    else:
-        both = found.strongest, found.most_different
-        like = f"your strongest input, {quote(among(found.strongest, both))},"
-        seen = f"the most that an input differs is {quote(among(found.most_different, both))}, by"
-    return (
-        f"To erase the gap, an unrecorded cause as strong as {like} would have to differ by {needed} SD "
-        f"between the two; {seen} {fixed(found.largest_shift, 2)} SD."
-    )
+    return "This is suggested, not measured: a difference that nobody recorded gives the same data."
 
 
 def allowed_for(terms: Terms) -> str:

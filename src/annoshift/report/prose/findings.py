@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from annoshift.core.result import FindingResults
 from annoshift.report.prose import side_by_side
+from annoshift.report.prose.advice import ask_for_findings
 from annoshift.report.prose.brief import Brief
 from annoshift.report.prose.tables import Table
-from annoshift.report.prose.terms import Terms, confidence, lowered
+from annoshift.report.prose.terms import Terms, lowered, raised
 from annoshift.util.version import VERSION
 from annoshift.util.words import count, listing
 
@@ -19,7 +20,7 @@ def brief(result: FindingResults) -> Brief:
     found = [name for name in order if each[name].annotation.status == "detected"]
     unknown = [name for name in order if each[name].undecided]
     alike = [name for name in order if name not in (*found, *unknown)]
-    modelled = first.result.annotation.basis == "model"
+    modelled = not all(each[name].measured for name in found or order)
     if found:
         what = f"{'The data suggest that ' * modelled}{first.b} grades differently from {first.a} on "
         what += f"{len(found)} of {total}: {listing(found, 4)}."
@@ -32,17 +33,15 @@ def brief(result: FindingResults) -> Brief:
         action = (
             f"The labels of {listing(alike, 3)} can be pooled, if gaps within their bounds are acceptable."
         )
-    if (found or unknown) and modelled:
-        verb = "confirm" if found else "settle"
-        action += (
-            f" To {verb} one, give it as --label, and have {first.a} re-read cases (`annoshift reread`)."
-        )
+    if ask := ask_for_findings(result):
+        action = f"{raised(ask)}." if modelled and found else f"{action} {raised(ask)}."
     known = [name for name in found or order if each[name].bounds]
     certainty = [
-        "Not proven: a difference that nobody recorded could mimic it." * bool(found and modelled),
+        "Suggested, not measured: a difference that nobody recorded could mimic it."
+        * bool(found and modelled),
         f"Any gap is {first.small} for {listing(alike, 3)}." * bool(alike),
         f"These data can't tell for {listing(unknown, 3)}." * (0 < len(unknown) < len(each)),
-        f"Each interval is at {confidence(first.result.confidence_level)}, to allow for {total}.",
+        f"The ranges are {side_by_side.ranges(each.values())}, widened to allow for {total}.",
     ]
     size = f"The labelling gap is {side_by_side.gaps(each, known, 3)}." if known else "No size can be given."
     return Brief(what, size, " ".join(filter(None, certainty)), action)
@@ -65,7 +64,7 @@ def methods(result: FindingResults) -> str:
     return (
         f"Labels were compared with annoshift {VERSION}, which builds on Ianatchkova (TU Delft, 2026). For "
         f"each of {count(len(each), 'finding')}, the labelling gap is the labels of {terms.b} minus those "
-        f"that {terms.a} would give to the same cases. No finding was an input for another, and each is a "
-        f"{terms.interval}, by Bonferroni's correction. {brief(result).what}{sizes} The random seed was "
-        f"{result.settings.get('seed', 0)}."
+        f"that {terms.a} would give to the same cases. No finding was an input for another, and the ranges "
+        f"are {side_by_side.ranges(each.values())}, widened by Bonferroni's correction. "
+        f"{brief(result).what}{sizes} The random seed was {result.settings.get('seed', 0)}."
     )

@@ -10,12 +10,13 @@ from annoshift.core.result import ManyResults, Result
 from annoshift.report.prose import differences, many, rereads, scanner, subgroups
 from annoshift.report.prose.advice import next_step, next_step_of_many
 from annoshift.report.prose.brief import Brief
+from annoshift.report.prose.certainty import only_suggested
 from annoshift.report.prose.shortage import too_few
 from annoshift.report.prose.terms import Terms, comparisons, correction, opposed, percent, raised, span
 from annoshift.util.words import count, short
 
 _LONGEST_NAME = 30  # the title above has more of it
-_UNPROVEN = "Not proven: a difference that nobody recorded{} could mimic it."
+_UNPROVEN = "Suggested, not measured: a difference that nobody recorded{} could mimic it."
 
 
 def brief(result: Result | ManyResults) -> Brief:
@@ -138,9 +139,9 @@ def _single_cases(result: Result) -> str:
 
 def _certainty(result: Result, final: Terms) -> str:
     last, paired = final.result, final.result.evidence.paired
-    interval = f"The range is a {final.interval}." if last.bounds else ""
+    interval = f"The range is {'a ' * last.measured}{final.range}." if last.bounds else ""
     if by_rereads := rereads.of_reread(result):
-        lead = by_rereads
+        lead = _joined(only_suggested(final) * (last.annotation.status == "detected"), by_rereads)
     elif last.undecided:
         return _joined(_why_unsure(final), interval)
     elif paired:
@@ -221,4 +222,4 @@ def _largest_gap(ones: list[Result]) -> str:
     else:
         one, lead = max(known, key=lambda both: max(-both[1].low, both[1].high))[0], "the widest range: "
     terms = Terms(_briefly_named(one))
-    return raised(f"{lead}{_doing(terms)} ({terms.interval}).")
+    return raised(f"{lead}{_doing(terms)} ({terms.range}).")

@@ -6,7 +6,8 @@ from annoshift.core.evidence import Estimate
 from annoshift.core.result import ManyResults, Result
 from annoshift.report.prose.advice import next_step_of_many
 from annoshift.report.prose.shortage import Shortage, shortages
-from annoshift.report.prose.terms import Terms, called, comparisons, confidence, in_places, names
+from annoshift.report.prose.side_by_side import ranges
+from annoshift.report.prose.terms import Terms, called, comparisons, in_places, names
 from annoshift.util.words import listing
 
 
@@ -16,7 +17,8 @@ def answer_of_many(result: ManyResults) -> list[str]:
     against = first.a if result.reference is not None else "the others pooled"
     found, unknown, total = status["detected"], status["undecided"], len(each)
     if found:
-        lines = [f"Consistent with annotation shift in {len(found)} of {total} domains, against {against}: "]
+        who = "The labels show" if all(one.measured for one in found) else "The model suggests"
+        lines = [f"{who} annotation shift in {len(found)} of {total} domains, against {against}: "]
         lines[0] += f"{ways(found)}."
     elif all(one.verdict == "no_shift" for one in each.values()):
         lines = [f"Consistent with no shift in any of {total} domains, against {against}."]
@@ -32,8 +34,7 @@ def answer_of_many(result: ManyResults) -> list[str]:
         lines.append(
             other + " If all measure alike, say so with --same-instruments." * _inputs_differ(result)
         )
-    level = confidence(first.result.confidence_level)
-    lines.append(f"Each interval is at {level}, to allow for {total} comparisons.")
+    lines.append(f"The ranges are {ranges(each.values())}, widened to allow for {total} comparisons.")
     if result.scatter and result.scatter.sd:
         lines[-1] += " The gaps scatter more than chance explains, and the bounds allow for that."
     if reread := [f"{called(name, 30)} ({one.reread.outcome})" for name, one in each.items() if one.reread]:

@@ -10,7 +10,8 @@ from annoshift.core.settings import OPTIONS
 from annoshift.report.prose import many, repeat, rereads, subgroups
 from annoshift.report.prose.answer import headline, size_of_gap
 from annoshift.report.prose.shortage import too_few
-from annoshift.report.prose.terms import Terms, called, comparisons, confidence, correction, lowered
+from annoshift.report.prose.side_by_side import ranges
+from annoshift.report.prose.terms import Terms, called, comparisons, correction, lowered
 from annoshift.util.version import VERSION
 from annoshift.util.words import count, listing
 
@@ -83,16 +84,22 @@ def _estimate(terms: Terms, settings: Mapping[str, Any]) -> str:
     return (
         f"{gap} was estimated by calibrating, on the reference's labels, a severity score {source}. This "
         "estimate allows for sampling error, for case mix, and for unrecorded differences about as large as "
-        "the recorded ones."
+        "the recorded ones, so it suggests a gap and does not measure one."
     )
 
 
 def _of_two(result: Result) -> list[str]:
     final, said = Terms(result.harmonised or result), []
     if result.reread:
-        said.append(f"Graders of {final.a} re-read {count(result.reread.cases, 'case')} of {final.b}.")
-        if result.annotation.basis == "reread":
-            said.append("The gap given here was measured by those re-reads, and not by the model.")
+        read = result.reread
+        controls = f", mixed with {count(read.controls, 'control case')} of {final.a}" * bool(read.controls)
+        said.append(f"{count(read.cases, 'case')} of {final.b} were re-read blind{controls}.")
+        if result.measured:
+            how = "" if read.vouched else ", by chained equating,"
+            said.append(
+                f"The gap given here was measured from those re-reads{how} and not by the model. Its error "
+                f"rate was spent over {count(read.looks, 'look')}, after Lan and DeMets."
+            )
     said += [_tolerance(final), f"The result was {lowered(headline(Terms(result)))}"]
     if result.harmonised:
         said.append(f"After {correction(result.harmonised, 8)}, it was {lowered(headline(final))}")
@@ -113,7 +120,7 @@ def _tolerance(terms: Terms) -> str:
 
 
 def _of_many(result: ManyResults, each: list[Result]) -> list[str]:
-    status, level = many.by_status(result), confidence(each[0].confidence_level)
+    status = many.by_status(result)
     first = Terms(each[0])
     gaps = [
         f"{terms.ends(*terms.result.bounds)} for {terms.b}"
@@ -124,10 +131,10 @@ def _of_many(result: ManyResults, each: list[Result]) -> list[str]:
     measure = f" in {first.measure}" * first.scale.ordered
     corrected, reread = [one for one in each if one.harmonised], [one for one in each if one.reread]
     return [
-        f"Intervals are at {level}, by Bonferroni's correction.",
+        f"The ranges are {ranges(each)}, widened by Bonferroni's correction.",
         "They also allow for the scatter among the domains." * bool(result.scatter and result.scatter.sd),
         f"The inputs of {many.called_all(corrected)} were corrected first." * bool(corrected),
-        f"The reference's graders re-read cases of {many.called_all(reread)}." * bool(reread),
+        f"Cases of {many.called_all(reread)} were re-read." * bool(reread),
         f"A difference in grading was shown for {len(status['detected'])} of the {len(each)}, one that "
         f"matters was ruled out for {len(status['not_detected'])}, and "
         f"{len(status['undecided'])} stayed undecided.",

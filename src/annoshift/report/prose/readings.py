@@ -128,11 +128,17 @@ def _of_rereads(terms: Terms) -> list[str]:
         return [
             "Grading may differ by any amount within the gap's interval, or on single cases in ways that "
             "cancel out.",
-            f"A grader who saw or guessed the labels of {terms.b} would hide a gap.",
+            "A reader who saw or guessed the sites' own labels would hide a gap.",
         ]
+    more = f"The graders of {terms.b} may have known more about a case than the re-read showed."
+    if terms.result.reread and terms.result.reread.vouched:
+        return [f"The reader may be stricter or milder than those who labelled the cases of {terms.a}.", more]
     return [
-        f"The grader who re-read may be stricter or milder than those who labelled the cases of {terms.a}.",
-        f"The graders of {terms.b} may have known more about a case than the re-read showed.",
+        "The reader's own threshold may differ between the two sites' cases, as where one site's images look "
+        "sharper.",
+        more,
+        "A site that picked its cases by their labels, as in a case-control sample, has kept its graders' "
+        "slips one way, and that counts as a gap.",
     ]
 
 
@@ -151,8 +157,10 @@ def assumptions(result: Result) -> list[str]:
     relative = f"{terms.a} is the reference, not the truth: a gap doesn't say who is right."
     if result.reread and result.annotation.basis == "reread":
         drawn = "with the stored probabilities" if result.reread.weighted else "at random"
+        reader = "The reader's threshold is the same for both sites' cases, and in every batch."
         return [
-            f"The re-read cases were drawn {drawn}, and graded blind, as {terms.a} grades its own.",
+            f"The re-read cases were drawn {drawn}, and graded blind.",
+            f"The reader grades as {terms.a} does." if result.reread.vouched else reader,
             independent,
             relative,
         ]

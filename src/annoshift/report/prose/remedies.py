@@ -8,9 +8,15 @@ import numpy as np
 import pandas as pd
 
 from annoshift.core.arrays import Floats
-from annoshift.core.result import Result
+from annoshift.core.result import FindingResults, Result, named
 from annoshift.remedy.reread.answers import UNGRADABLE
-from annoshift.report.prose.advice import can_align, diagnose_command, next_step, reread_command
+from annoshift.report.prose.advice import (
+    can_align,
+    diagnose_command,
+    next_step,
+    reread_command,
+    trusting_command,
+)
 from annoshift.report.prose.answer import caveat, headline
 from annoshift.report.prose.tables import Table
 from annoshift.report.prose.terms import Terms, fixed, percent, short
@@ -22,26 +28,35 @@ _FEW_EFFECTIVE = 0.25  # of B's cases
 
 
 def of_worksheet(
-    result: Result,
-    forecasts: Mapping[int, tuple[float, float]],
+    whole: Result | FindingResults,
+    drawn: Mapping[str, int],
+    half_width: float,
     files: Sequence[Path],
     filled: Path,
-    column: str,
+    columns: Sequence[str],
     allowed: str,
+    same_reader: bool,
 ) -> str:
-    """`forecasts` starts with the number of cases that were drawn."""
-    terms, drawn = Terms(result), next(iter(forecasts))
-    rows: list[tuple[str, ...]] = [
-        (f"{budget:,}", *(f"±{terms.amount(half, signed=False)}" for half in halves[::-1]))
-        for budget, halves in forecasts.items()
-    ]
-    note = (
-        "The first column supposes the gap that the data suggests, and graders who also differ by "
-        "chance on borderline cases. Noisier graders give a wider interval."
+    """`drawn` has the number of cases under each site's name."""
+    result = next(iter(named(whole).values()))
+    terms, of_a, of_b = Terms(result), drawn.get(result.a.name, 0), drawn.get(result.b.name, 0)
+    who = "the same reader as before" if result.reread else "one reader"
+    if same_reader:
+        opening = f"Drew {count(of_b, 'case')} of {terms.b}, for the graders of {terms.a} to label blind."
+    elif of_a and of_b:
+        opening = (
+            f"Drew {count(of_b, 'case')} of {terms.b} and {count(of_a, 'control')} of {terms.a}, mixed, for "
+            f"{who} to label blind."
+        )
+    else:
+        opening = f"Drew {count(of_a + of_b, 'case')} of {terms.b if of_b else terms.a}. They count only if "
+        opening += f"graded by the reader of the earlier {'controls' if of_b else 'cases'}."
+    expected = (
+        f"With a reader who mostly agrees with the graders, expect a {terms.interval} of about "
+        f"±{terms.amount(half_width, signed=False)} {terms.unit}"
     )
-    title = f"The gap's {terms.interval} to expect, in {terms.unit}" + ", with the earlier re-reads" * bool(
-        result.reread
-    )
+    expected += f" for {quote(columns[0])}" * (len(columns) > 1)
+    expected += ", with the earlier re-reads." if result.reread else "."
     if pages := list(dropwhile(lambda file: file.suffix.lower() != ".html", files[:-1])):
         what = f"{pages[0]}, which holds the cases and"
         if pages[1:]:
@@ -49,26 +64,27 @@ def of_worksheet(
         task = f"Give them {what} opens in a browser. It saves {filled.name}, which they send back."
     else:
         task = (
-            f"Give them {filled}, to fill in the column {quote(column)} with {allowed}; or with "
-            f'"{UNGRADABLE}". For a page to grade in instead, end --out in .html.'
+            f"Give them {filled}, to fill in the column{'s' * (len(columns) > 1)} {listing(columns, 4)} with "
+            f'{allowed}; or with "{UNGRADABLE}". For a page to grade in instead, end --out in .html.'
         )
     assert result.origin is not None
-    earlier = result.origin.settings.recorded.get("reread", ())
+    settings = dict(whole.settings or result.origin.settings.recorded)
+    settings["reread"] = [*settings.get("reread", ()), str(filled)]
+    if same_reader:
+        settings["same_reader"] = True
     return "\n".join(
         [
-            f"Drew {drawn:,} of the {count(result.b.rows, 'case')} of {terms.b}, for the graders of "
-            f"{terms.a} to label blind.",
-            "",
-            table_text(Table(title, ("re-reads", "likely", "if they always agree"), rows, note)),
+            opening,
+            expected,
             "",
             task,
-            f"Keep {files[-1]}, which holds each case's probability. Once the labels are in, run:",
-            f"  {diagnose_command(result, reread=[*earlier, str(filled)])}",
+            f"Keep {files[-1]} from the reader: it holds each case's site. Once the labels are in, run:",
+            f"  {diagnose_command(result, settings)}",
         ]
     )
 
 
-def refusal(result: Result) -> str:
+def refusal(result: Result, *, trust_model: bool) -> str:
     """Why the labels can't be aligned, if they can't."""
     terms = Terms(result)
     if result.annotation.status == "not_identifiable":
@@ -82,6 +98,13 @@ def refusal(result: Result) -> str:
         return (
             f"No change of scale mends this. {headline(Terms(result.harmonised or result))} Next: "
             f"{next_step(result)}."
+        )
+    if result.annotation.status == "detected" and not (result.measured or trust_model):
+        return (
+            f"The gap of {terms.b} is suggested by a model, and not measured, so no label is changed. A "
+            "difference that nobody recorded gives the same data. Measure it first with `annoshift reread`, "
+            f"and give the filled sheet as --reread:\n  {reread_command(result)}\n"
+            f"Or, to align on the model's word, add --trust-model:\n  {trusting_command(result)}"
         )
     return ""
 
@@ -114,7 +137,9 @@ def of_copy(
         f"Sort the copy by {quote(added.columns[-2])} for the rest. The gap sets how many cases change, and "
         "a model guesses which, so train on aligned labels but don't test on them."
     )
-    note += " Cases that were re-read take that label, and aren't listed." * bool(result.reread)
+    note += " Cases that were re-read take that label, and aren't listed." * bool(
+        result.reread and result.reread.vouched
+    )
     table = Table("The cases most likely to change", ("case", "label", "aligned", "chance"), rows, note)
     return "\n".join([*lines, "", table_text(table)])
 
@@ -122,7 +147,7 @@ def of_copy(
 def _changes(terms: Terms, before: Floats, after: Floats) -> Iterator[str]:
     found = terms.result.annotation
     assert found.low is not None and found.high is not None
-    gap = f"{terms.span(found.low, found.high)} ({terms.interval})"
+    gap = f"{terms.span(found.low, found.high)} ({terms.range})"
     if found.status != "detected":
         yield f"No labelling gap was found, so no label of {terms.b} is changed. The gap is {gap}."
         return

@@ -25,43 +25,36 @@ def _rereads(terms: Terms) -> Table | None:
     reread = terms.result.reread
     if reread is None or reread.gap is None:
         return None
-    before = reread.before
-    rows: list[tuple[str, ...]] = [
-        ("Cases", f"{reread.cases:,}" + f", of {reread.patients:,} patients" * terms.grouped)
-    ]
-    if ungradable := reread.ungradable:
-        rows += [
-            ("Others, with no grade", f"{ungradable.cases:,}, for {percent(ungradable.share)} of {terms.b}")
-        ]
+    before, ungradable = reread.before, reread.ungradable
+    patients = f", of {reread.patients:,} patients" * terms.grouped
+    rows: list[tuple[str, ...]] = [(f"Cases of {terms.b}", f"{reread.cases:,}{patients}")]
+    if ungradable:
+        rows += [("Others, with no grade", f"{ungradable.cases:,}, for {percent(ungradable.share)} of it")]
         rows += [(f"– {lowered(reason)}", f"{cases:,}") for reason, cases in ungradable.reasons.items()]
-    if reread.disagreement:
-        rows += [("Given another label", share_with_interval(reread.disagreement))]
+    if reread.controls:
+        rows += [(f"Control cases of {terms.a}", f"{reread.controls:,}")]
+    for name, share in ((terms.b, reread.disagreement), (terms.a, reread.control_disagreement)):
+        rows += [(f"Given another label than at {name}", share_with_interval(share))] * bool(share)
+    gaps = {
+        f"The reader minus {terms.a}": reread.reader_offset,
+        f"{terms.b} minus the reader": None if reread.vouched else reread.against_reader,
+        "Gap, by the re-reads": reread.direct,
+        "– if those with no grade are like the rest": ungradable and ungradable.gap_without,
+    }
     if terms.scale.ordered:
-        by_model = (
-            "can't be told"
-            if before.low is None or before.high is None
-            else terms.span(before.low, before.high)
-        )
-        rows += [
-            ("Gap, by the re-reads", terms.span(reread.gap.low, reread.gap.high)),
-            *(
-                [("– if those with no grade are like the rest", terms.span(without.low, without.high))]
-                if ungradable and (without := ungradable.gap_without)
-                else []
-            ),
-            ("Gap, without re-reads" if ungradable else "Gap, without them", by_model),
-        ]
-    rows += [
-        ("Verdict without re-reads" if ungradable else "Verdict without them", TITLES[reread.verdict_before])
-    ]
+        rows += [(name, terms.span(gap.low, gap.high)) for name, gap in gaps.items() if gap]
+        if reread.direct and before.low is not None and before.high is not None:
+            rows += [("Gap, as the model suggested", terms.span(before.low, before.high))]
+    rows += [("Verdict without re-reads", TITLES[reread.verdict_before])] * bool(reread.direct)
     how = (
         "weighted by each case's chance of being drawn"
         if reread.weighted
         else "as from a simple random sample"
     )
-    note = f"The figures are for all of {terms.b}, {how}."
+    note = f"Each figure is for the whole site, {how}."
     note += " The intervals allow any label for a case with no grade." * bool(ungradable)
-    return Table(f"Cases of {terms.b}, re-read by {terms.a}", (), rows, note)
+    note += f" The gap's interval holds over all {reread.looks} batches." * (reread.looks > 1)
+    return Table("The re-reads", (), rows, note)
 
 
 def _readers(terms: Terms) -> Table | None:
@@ -77,9 +70,9 @@ def _readers(terms: Terms) -> Table | None:
         rows += [(f"By {short(one.name)}" if one.name else "With no name", count(one.cases, "case") + gap)]
     note = (
         f"{terms.scale.agreement[1]} is 1 for full agreement and 0 for chance. Like the gaps, it is weighted "
-        f"to all of {terms.b}. The verdict's gap is against these readers' mean, and speaks for no others."
+        f"to all of {terms.b}. The verdict's gap takes all these readers together."
     )
-    return Table(f"The readers of {terms.a}, against each other", (), rows, note)
+    return Table("The readers, against each other", (), rows, note)
 
 
 def _standard(terms: Terms) -> Table | None:

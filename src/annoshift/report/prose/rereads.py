@@ -9,15 +9,47 @@ _MANY = 0.25  # of the cases: disagreement that "no gap" shouldn't hide
 
 
 def of_reread(result: Result) -> str:
-    """What the re-reads did to the verdict."""
-    reread = result.reread
-    if reread is None or reread.gap is None:
+    """What the re-reads did to the verdict, and how the reader grades."""
+    reread, terms = result.reread, Terms(result.harmonised or result)
+    if reread is None:
         return ""
-    line = _outcome(result.harmonised or result, reread, reread.gap)
-    if result.annotation.status != "detected" and reread.disagreement and reread.disagreement.value > _MANY:
-        line += f" The graders still differ on {percent(reread.disagreement.value)} of single cases."
-    terms = Terms(result.harmonised or result)
-    return " ".join(filter(None, [line, _of_ungradable(terms, reread), _of_readers(terms, reread)]))
+    if reread.direct is None:
+        return _not_measured(terms, reread)
+    said = [_outcome(terms, reread), _of_offset(terms, reread)]
+    differ = reread.disagreement.value if reread.disagreement else 0
+    if reread.vouched and result.annotation.status != "detected" and differ > _MANY:
+        said.append(f"The graders still differ on {percent(differ)} of single cases.")
+    return " ".join(filter(None, [*said, _of_ungradable(terms, reread), _of_readers(terms, reread)]))
+
+
+def _not_measured(terms: Terms, reread: Reread) -> str:
+    least = max(terms.result.rules.min_class_rows, 2)
+    if (gap := reread.against_reader) is None:
+        controls = f", and there are {count(reread.controls, 'control case')} of {terms.a}" * bool(
+            reread.controls
+        )
+        return (
+            f"Not settled: the re-reads cover {count(reread.patients, 'patient')} of {terms.b}, where it "
+            f"takes {least}{controls}."
+        )
+    return (
+        f"Not settled: in {count(reread.cases, 're-read')}, the labels of {terms.b} minus the reader's are "
+        f"{terms.span(gap.low, gap.high)}. That says nothing of {terms.a} until the same reader has graded "
+        f"{least} or more of its cases too, or you vouch for the reader with --same-reader."
+    )
+
+
+def _of_offset(terms: Terms, reread: Reread) -> str:
+    if reread.vouched:
+        return f"You vouch that the reader grades as {terms.a} does."
+    if (offset := reread.reader_offset) is None:
+        return ""
+    who = "the readers differ" if reread.readers else "the reader differs"
+    where = " in one class" * (not terms.scale.ordered)
+    return (
+        f"On the controls, {who} from the graders of {terms.a} by "
+        f"{terms.span(offset.low, offset.high)}{where}, which is allowed for."
+    )
 
 
 def held_up(reread: Reread | None) -> bool:
@@ -50,30 +82,33 @@ def _of_readers(terms: Terms, reread: Reread) -> str:
         line = f"{who} agree to {fixed(readers.kappa.value, 2)}, where 1 is full agreement and 0 is chance"
     else:
         return f"{who} share too few cases to tell how far they agree."
-    if readers.differ:
+    if readers.differ and reread.vouched:
         line += ". They don't grade alike, so the gap, which is against their mean, depends on who reads"
     return f"{line}."
 
 
-def _outcome(final: Result, reread: Reread, direct: Estimate) -> str:
-    terms, reads = Terms(final), count(reread.cases, "re-read")
-    if final.annotation.basis != "reread":
+def reads(reread: Reread) -> str:
+    return count(reread.cases + reread.controls * (not reread.vouched), "re-read")
+
+
+def _outcome(terms: Terms, reread: Reread) -> str:
+    final, direct = terms.result, reread.direct
+    assert direct is not None
+    lead = f"{'Settled' if reread.settled else 'Not settled'}: the {reads(reread)}"
+    if not final.measured:
         gap = terms.span(direct.low, direct.high)
-        return f"The {reads} neither confirm nor overturn this: by them alone the gap is {gap}."
+        return f"{lead} neither confirm nor overturn this; they put the gap at {gap} ({terms.interval})."
     was = f"without them, it was {lowered(TITLES[reread.verdict_before])}"
     if reread.outcome == "overturned":
         turned = f"without them, {terms.b} seemed to grade {reread.before.kind}"
-        return (
-            f"The {reads} overturned the verdict: "
-            f"{turned if reread.verdict_before == final.verdict else was}."
-        )
-    if reread.outcome == "resolved":
-        changed = f": {was}" * (reread.verdict_before != final.verdict)
-        return f"The {reads} resolved what the data alone couldn't tell{changed}."
-    if reread.outcome == "confirmed":
-        return f"The {reads} confirmed the verdict, with no assumption about scanners or case mix."
-    why = "don't" if reread.ungradable else "are too few to"
-    return f"This gap is from {reads}, which {why} settle it."
+        return f"{lead} overturned the verdict; {turned if reread.verdict_before == final.verdict else was}."
+    if reread.outcome == "resolved" and reread.settled:
+        changed = f"; {was}" * (reread.verdict_before != final.verdict)
+        return f"{lead} resolved what the data alone couldn't tell{changed}."
+    if reread.outcome == "confirmed" and reread.settled:
+        return f"{lead} confirmed the verdict."
+    suggested = ", though the model suggested one" * (reread.before.status == "detected")
+    return f"{lead} neither show a gap nor rule one out{suggested}."
 
 
 def of_standard(result: Result) -> str:

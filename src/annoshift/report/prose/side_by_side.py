@@ -20,10 +20,16 @@ def table(title: str, of: str, each: Mapping[str, Result]) -> Table:
     head = (of, "rows", short(terms.a, 20), short(terms.b, 20), "gap", "consistent with")
     note = (
         "Under each domain is its share of positives, or its mean label. The gap is the labels of "
-        f"{terms.b}, minus those that {terms.a} would give to the same cases. Each is a {terms.interval}, to "
-        "allow for their number."
+        f"{terms.b}, minus those that {terms.a} would give to the same cases. The ranges are "
+        f"{ranges(each.values())}, widened for their number."
     )
     return Table(title, head, rows, note, page_only=(1,))
+
+
+def ranges(each: Iterable[Result]) -> str:
+    """What several gaps' bounds are called."""
+    kinds = dict.fromkeys(Terms(one).range + "s" * one.measured for one in each)
+    return " or ".join(kinds)
 
 
 def gap(result: Result) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from annoshift.core.result import Result
 from annoshift.report.prose import side_by_side
 from annoshift.report.prose.tables import Table
-from annoshift.report.prose.terms import Terms, raised
+from annoshift.report.prose.terms import raised
 from annoshift.util.words import listing, quote
 
 
@@ -17,8 +17,8 @@ def within(result: Result) -> str:
     known = [name for name in side_by_side.ranked(by.each) if by.each[name].bounds]
     if not known:
         return f"By {quote(by.column)}, the subgroups are too small for a gap of their own."
-    interval = Terms(by.each[known[0]]).interval
-    line = f"By {quote(by.column)}, the gap is {side_by_side.gaps(by.each, known, 3)} ({interval}s)."
+    interval = side_by_side.ranges(by.each.values())
+    line = f"By {quote(by.column)}, the gap is {side_by_side.gaps(by.each, known, 3)} ({interval})."
     if by.apart:
         return f"{line} It is higher for {quote(by.apart[0])} than for {quote(by.apart[1])}."
     return line + " These aren't shown to differ." * (len(known) > 1)

@@ -79,7 +79,7 @@ def split(terms: Terms) -> Table | None:
         mix = terms.span(*rest)
         note += (
             f"What comes from grading is the labelling gap: the labels of {terms.b}, minus those that "
-            f"{terms.a} would give to the same cases ({terms.interval}). The rest is case mix, or chance. "
+            f"{terms.a} would give to the same cases ({terms.range}). The rest is case mix, or chance. "
             f"{allowed_for(terms)}"
         ).rstrip()
     if (
@@ -354,9 +354,7 @@ def overview(result: ManyResults) -> Table:
 
 def caption(result: Result | ManyResults | FindingResults) -> str:
     """How to read the main figure."""
-    bars = (
-        "Each bar spans the values that fit the data; a thick orange one marks a labelling gap that is shown."
-    )
+    bars = "Each bar spans the values that fit the data; a thick orange one marks a labelling gap."
     if isinstance(result, FindingResults) or (isinstance(result, Result) and result.subgroups):
         return f"{bars} To the right of zero, the second domain grades higher than the reference."
     if isinstance(result, ManyResults):

@@ -203,7 +203,13 @@ class Terms(Units):
 
     @property
     def interval(self) -> str:
+        """What a sampling interval is called."""
         return f"{confidence(self.result.confidence_level)} interval"
+
+    @property
+    def range(self) -> str:
+        """What the gap's bounds are called. A model's rest on assumptions, so they have no level."""
+        return self.interval if self.result.measured else "the model's bounds"
 
     @property
     def measure(self) -> str:
