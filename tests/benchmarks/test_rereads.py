@@ -1,44 +1,45 @@
-"""The benchmark's second opinions are the truth, and its results don't depend on where it runs."""
+"""The benchmark's worlds have the gaps that they claim, and its results don't depend on where it runs."""
 
 import re
 from argparse import Namespace
 
 import numpy as np
 import pytest
+from scipy.stats import norm
 
-from benchmarks.rereads import summary
+from benchmarks.rereads import summary, worlds
 from benchmarks.rereads.__main__ import main
-from benchmarks.rereads.cells import OFFSET, TWIN, cells
 
 
-@pytest.mark.parametrize(
-    "cell",
-    [cell for cell in cells(None) if cell.name in (OFFSET, TWIN) or "flip" in cell.name],
-    ids=lambda cell: cell.name,
-)
-def test_second_opinions_differ_from_b_by_the_true_gap(cell):
-    draw, second = cell.draw(np.random.default_rng(0))
-    assert np.mean(draw.b.y - second) == pytest.approx(draw.gap, abs=0.035)
-    assert np.corrcoef(second, draw.b.X["x0"])[0, 1] > 0.5
+def test_a_synthetic_world_has_the_gap_and_the_reader_that_it_describes():
+    world = worlds.Synthetic(shift=0.4, rows=20_000)(np.random.default_rng(0), 0)
+    by_grader, by_reader = np.hypot(1, 0.3), np.hypot(1, worlds.NOISE)
+    assert world.gap[0] == pytest.approx(norm.cdf(0.65 / by_grader) - norm.cdf(0.25 / by_grader), abs=0.01)
+    assert world.readings[0][world.a["case"]].mean() == pytest.approx(norm.cdf(0.05 / by_reader), abs=0.01)
+
+
+def test_no_message_of_convabuse_has_its_readers_own_label(shared):
+    world = worlds.convabuse(shared, 0.13, np.random.default_rng(0), 4)
+    assert world.gap[0] == pytest.approx(-0.13, abs=0.002)
+    assert (world.readings[0][world.a["case"]].to_numpy() - world.a["label"]).mean() > 0.08
 
 
 def test_a_missed_target_is_reported():
-    record = {"right": False, "covered": True, "width": 2.0, "plain_width": 1.0}
-    outcomes = [outcome for *_, outcome in summary.targets({TWIN: [record] * 50})]
-    assert outcomes == ["missed", "met", "met", "missed"]
+    record = {"first": {"false": True, "holds": True}, "all": {"false": False}}
+    assert [outcome for *_, outcome in summary.targets({summary.ALIKE: [record] * 50})] == [
+        "missed",
+        "met",
+        "met",
+    ]
 
 
 def test_a_cluster_gives_the_same_tables_and_a_second_run_resumes(cluster, tmp_path, capsys):
     def run(folder, scheduler=None):
-        only = re.compile("half of the sheet")
-        main(
-            Namespace(
-                data=None, out=tmp_path / folder, only=only, runs=3, seed=1, jobs=1, scheduler=scheduler
-            )
-        )
+        options = {"data": None, "ppi": None, "runs": 2, "seed": 1, "jobs": 1, "scheduler": scheduler}
+        main(Namespace(out=tmp_path / folder, only=re.compile("half of the sheet"), **options))
         return capsys.readouterr()
 
     here, there, again = run("here"), run("there", cluster.address), run("here")
-    assert "half of the sheet filled | +0.12 |" in here.out
+    assert "half of the sheet filled, no gap | 2 | 0.00 |" in here.out
     assert here.out == there.out == again.out
     assert ("1/1" in here.err, "1/1" in again.err) == (True, False)

@@ -16,18 +16,31 @@ class Sites:
     second: pd.Series  # A's label for each row of B
     options: dict = field(default_factory=lambda: {"label": "label", "id": "case"})
 
+    # Unless there is a `reader`, the re-reads are A's own rule, and are vouched for.
+    reader: pd.Series | None = None  # a label for each case of both sites, by its id
+    severity: pd.Series | None = None  # likewise
+
     def diagnose(self, **options):
-        return annoshift.diagnose(self.a, self.b, **{**self.options, **options})
+        vouched = {"same_reader": True} if self.reader is None else {}
+        return annoshift.diagnose(self.a, self.b, **{**self.options, **vouched, **options})
+
+    def read_by(self, cuts=(0.0,), off=0.3, noise=0.4, seed=1):
+        """A simulated reader who is noisy, and sees `off` SDs more than there is."""
+        seen = self.severity + np.random.default_rng(seed).normal(off, noise, len(self.severity))
+        self.reader = pd.Series(np.searchsorted(cuts, seen), seen.index) if cuts else seen
+        return self
 
     def sheet(self, name="reread.csv", result=None, **options):
         """Draws and saves a sheet, and gives it back filled in."""
+        options = {"cases": 100 if self.reader is None else 200, **options}
         table = annoshift.reread(result or self.diagnose(), name, **options).table
-        table = table.assign(label=self.second[table.index])
+        read = self.second[table.index] if self.reader is None else table["case"].map(self.reader)
+        table = table.assign(label=read)
         table.to_csv(name, index=False)
         return table
 
-    def reread(self, cases=100):
-        self.sheet(cases=cases)
+    def reread(self, cases=None):
+        self.sheet(**{"cases": cases} if cases else {})
         return self.diagnose(reread="reread.csv")
 
     @property
@@ -36,7 +49,7 @@ class Sites:
 
 
 def _sites(rows=1500, *, mean=0.0, cuts=(0.0,), cuts_b=None, offset=0.0, noise=0.5, nuisance=0.0, seed=0):
-    rng, tables = np.random.default_rng(seed), []
+    rng, tables, truth = np.random.default_rng(seed), [], []
     for name, centre, own, shift, other in (
         ("a", 0, cuts, 0, 0),
         ("b", mean, cuts_b or cuts, offset, nuisance),
@@ -47,7 +60,9 @@ def _sites(rows=1500, *, mean=0.0, cuts=(0.0,), cuts_b=None, offset=0.0, noise=0
         tables.append(
             pd.DataFrame({"case": [f"{name}{k:04}" for k in range(rows)], **columns, "label": label})
         )
-    return Sites(*tables, pd.Series(np.searchsorted(cuts, severity) if cuts else severity))
+        truth.append(pd.Series(severity, tables[-1]["case"]))
+    second = pd.Series(np.searchsorted(cuts, severity) if cuts else severity)
+    return Sites(*tables, second, severity=pd.concat(truth))
 
 
 @pytest.fixture

@@ -25,6 +25,7 @@ from annoshift.stats.influence import TINY, Stat, combine
 # A reader's offset moves two sites' probits alike only if severity has one shape in both. On real sites, what
 # is left over is typically this share of the offset.
 _SHAPE = 0.05
+_CLEARLY = 2.5  # standard errors
 _FAR = 8.0  # probits
 
 Record = TypeVar("Record")
@@ -103,9 +104,9 @@ def chained(a: Tally, b: Tally, steps: Sequence[float]) -> tuple[Measured | None
     a, b = _independent(a, b)
     each = list(zip(a.splits, b.splits, strict=True))
     if a.confusion is None:  # all splits are of one severity
-        agreements = [_agreement([*a.splits, *b.splits])] * len(each)
+        agreements = [_agreement(a.splits, b.splits)] * len(each)
     else:
-        agreements = [_agreement(pair) for pair in each]
+        agreements = [_agreement([own], [other]) for own, other in each]
     parts, expected, slopes = [], [], []
     for k, (own, other) in enumerate(each):
         start, seen, then = (
@@ -164,10 +165,15 @@ def _leak(a: Tally, b: Tally, k: int) -> float:
     return abs(float(mistaken @ (in_b - in_a * in_b.sum() / max(in_a.sum(), TINY))))
 
 
-def _agreement(each: Sequence[Means]) -> Stat:
-    """How well the reader follows the graders. A split at a site counts by how many cases it parts."""
-    weights = np.array([max(own.site.value * (1 - own.site.value), TINY) for own in each])
-    return combine(list(map(_tetrachoric, each)), weights / weights.sum())
+def _agreement(a: Sequence[Means], b: Sequence[Means]) -> Stat:
+    """How well the reader follows the graders: at both sites, unless they follow A's clearly less well."""
+
+    def mean(each: Sequence[Means]) -> Stat:  # a split counts by how many cases it parts
+        weights = np.array([max(own.site.value * (1 - own.site.value), TINY) for own in each])
+        return combine(list(map(_tetrachoric, each)), weights / weights.sum())
+
+    both, at_a = mean([*a, *b]), mean(a)
+    return at_a if (at_a - both).z < -_CLEARLY else both
 
 
 def _tetrachoric(means: Means) -> Stat:

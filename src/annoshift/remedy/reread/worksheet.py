@@ -153,8 +153,11 @@ class Picked:
                 columns[str(ids.name)] = self._column(lambda own: own.role("id", self.settings.id))
             elif len(self.everywhere) == 1:
                 columns["row"] = first.lines_of(self.sites[0].kept[self.rows[0]])
-            if not show:
-                self._check_findable(len(columns) > 1)
+            if not show and len(columns) == 1:
+                raise InputError(
+                    "The reader would have nothing to go by. Name the column by which a case is looked up "
+                    "with --id, or the columns to grade from with --show."
+                )
         for name in show:
             columns.setdefault(name, self._column(lambda own, name=name: own.source.column(name, "--show")))
         index = self._mixed(
@@ -173,20 +176,16 @@ class Picked:
                 f"--show names the label, {quote(told[0])}, and a re-read must be blind. Leave it out."
             )
 
-    def _check_findable(self, named: bool) -> None:
-        """With nothing shown, a case's id must say which case it is."""
-        if not named:
-            raise InputError(
-                "The reader would have nothing to go by. Name the column by which a case is looked up with "
-                "--id, or the columns to grade from with --show."
-            )
+    def key(self, show: Sequence[str]) -> pd.DataFrame | None:
+        """Where the reader has only ids to go by, and both sites have such an id: which case each code is."""
         first, *others = (set(site.names) for site in self.everywhere)
-        if others and (shared := first & others[0] & {case.case for case in self.record.cases}):
-            raise InputError(
-                f"{_named(self.everywhere)} both have {count(len(shared), 'id')} of those drawn, so the "
-                "reader couldn't tell which case is meant. Use ids that differ between them, or name more "
-                "columns with --show."
-            )
+        cases = self.record.cases
+        if show or self.pictured or not (others and first & others[0] & {case.case for case in cases}):
+            return None
+        sites = [self.record.sites[case.site].name for case in cases]
+        return pd.DataFrame(
+            {CODE_COLUMN: self.record.codes, "site": sites, "id": [case.case for case in cases]}
+        )
 
     def page(self, table: pd.DataFrame, show: Sequence[str], asked: Sequence[Asked]) -> Page:
         """The page shows the chosen columns, or else the id. It names no file or site."""
@@ -235,23 +234,30 @@ class Picked:
                 yield f"These are the cases of {other} again. For new ones, give its sheet as --reread."
 
 
+def key_beside(sheet: Path) -> Path:
+    return sheet.with_name(f"{sheet.stem}.key.csv")
+
+
 def store(
     path: Path,
     table: pd.DataFrame,
     record: Draw,
     asked: Sequence[Asked],
     page: Page | None,
+    key: pd.DataFrame | None,
     progress: Progress,
 ) -> list[Path]:
-    """Write the sheet, any page and the record; or nothing, if a file is in the way of one."""
+    """Write the sheet, any page and key, and the record; or nothing, if a file is in the way of one."""
     sheets, html = ([], path) if path.suffix.lower() == ".html" else ([path], path.with_suffix(".html"))
     pages = [html, *[images_folder(html)] * bool(page.images)] if page else []
-    records = [] if (beside(path), record) in draws_in([path.parent]) else [beside(path)]
-    for taken in (*sheets, *pages, *records):
+    kept: dict[Path, str | pd.DataFrame] = {} if key is None else {key_beside(path): key}
+    kept[beside(path)] = record.text()
+    new = {} if (beside(path), record) in draws_in([path.parent]) else kept
+    for taken in (*sheets, *pages, *new):
         spreadsheets.check_free(taken)
     pages = write_page(html, page, progress) if page else []
-    for name in records:
-        spreadsheets.write(name, record.text())
+    for name, content in new.items():
+        spreadsheets.write(name, content)
     for name in sheets:
         spreadsheets.write(name, table, [own.choices for own in asked])
-    return [*sheets, *pages, beside(path)]
+    return [*sheets, *pages, *kept]

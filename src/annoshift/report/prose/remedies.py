@@ -57,7 +57,8 @@ def of_worksheet(
     )
     expected += f" for {quote(columns[0])}" * (len(columns) > 1)
     expected += ", with the earlier re-reads." if result.reread else "."
-    if pages := list(dropwhile(lambda file: file.suffix.lower() != ".html", files[:-1])):
+    keys = [file for file in files if file.name.endswith(".key.csv")]
+    if pages := list(dropwhile(lambda file: file.suffix.lower() != ".html", files[: -1 - len(keys)])):
         what = f"{pages[0]}, which holds the cases and"
         if pages[1:]:
             what = f"{pages[0]} and the folder {pages[1]}, to keep side by side. The page"
@@ -66,6 +67,11 @@ def of_worksheet(
         task = (
             f"Give them {filled}, to fill in the column{'s' * (len(columns) > 1)} {listing(columns, 4)} with "
             f'{allowed}; or with "{UNGRADABLE}". For a page to grade in instead, end --out in .html.'
+        )
+    for key in keys:
+        task += (
+            "\nThe two sites use the same ids, so an id alone doesn't say which case is meant. Have someone "
+            f"else fetch the cases by {key}, which the reader mustn't see."
         )
     assert result.origin is not None
     settings = dict(whole.settings or result.origin.settings.recorded)
