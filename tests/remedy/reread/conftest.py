@@ -1,6 +1,8 @@
 """A grader at the page, in Chromium."""
 
 import base64
+from collections import defaultdict
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -20,11 +22,16 @@ SCREEN = """async () => {
 }"""
 
 
+# The page takes no answer until a case has been on the screen for a moment. This turns that clock back.
+NO_WAIT = "if (!location.hash) performance.now = () => -1e6"
+
+
 class Grader:
     """One computer. `page` is Playwright's."""
 
     def __init__(self, context, problems):
         self.context, self.problems, self.saves = context, problems, 0
+        context.add_init_script(NO_WAIT)
         self.page = self.tab()
 
     def tab(self):
@@ -38,19 +45,23 @@ class Grader:
         page.on("dialog", lambda dialog: dialog.accept())
         return page
 
-    def open(self, path):
-        self.page.goto(Path(path).absolute().as_uri())
-        return self.ready()
+    def open(self, path, name="Reader 1", *, waits=False):
+        """Open a page, and give it a name. Only with `waits` does it refuse an answer that comes too soon."""
+        self.page.goto(Path(path).absolute().as_uri() + "#waits" * waits)
+        return self.enter(name).ready() if name else self
 
-    def make(self, choices=("0", "1"), images=(), column="grade", **shown):
-        """Open a page of these images, or of three cases of a table."""
+    def make(self, choices=("0", "1"), images=(), column="grade", *, labels=None, waits=False, **shown):
+        """Open a page of these images, or of three cases of a table. It asks for `labels`, or for one."""
         shown = shown or ({} if images else {"age": [61, 70, 45]})
         codes = [f"R-0123abcd-{n + 1:03}" for n in range(len(images or next(iter(shown.values()))))]
-        write_page(
-            Path("page.html"),
-            Page(codes, [Asked(column, choices)], pd.DataFrame(shown), list(map(str, images))),
-        )
-        return self.open("page.html")
+        page = Page(codes, labels or [Asked(column, choices)], pd.DataFrame(shown), list(map(str, images)))
+        write_page(Path("page.html"), page)
+        return self.open("page.html", waits=waits)
+
+    def enter(self, text):
+        self.page.keyboard.insert_text(text)
+        self.page.keyboard.press("Enter")
+        return self
 
     def ready(self):
         self.page.wait_for_selector("#case[aria-busy=false]")
@@ -59,22 +70,21 @@ class Grader:
     def press(self, *keys):
         for key in keys:
             self.page.keyboard.press(key)
-            if self.page.get_attribute("#case", "aria-busy") == "true":
+            if self.page.evaluate("document.getElementById('case').ariaBusy") == "true":
                 self.ready()
 
     def text(self, name):
-        return self.page.inner_text(f"#{name}")
+        return self.page.evaluate("id => document.getElementById(id).innerText", name)
 
     def name(self, name):
+        """Another reader sits down."""
         self.page.click("#reader")
-        self.page.keyboard.type(f"{name}\n")
+        self.enter(name)
 
-    def save(self, name="Reader 1"):
+    def save(self):
         self.saves += 1
         with self.page.expect_download() as download:
             self.page.keyboard.press("Control+s")
-            if self.page.is_visible("#who"):
-                self.page.keyboard.type(f"{name}\n")
         path = Path(f"downloads-{id(self)}-{self.saves}", download.value.suggested_filename)
         download.value.save_as(path)
         return path
@@ -82,12 +92,14 @@ class Grader:
     def grades(self):
         return pd.read_csv(self.save(), dtype=str, keep_default_na=False).iloc[:, 1].tolist()
 
-    def load(self, path):
-        self.page.evaluate("document.getElementById('message').textContent = ''")
-        with self.page.expect_file_chooser() as chooser:
-            self.page.click("#load")
-        chooser.value.set_files(path)
-        return self.page.wait_for_selector("#message:has-text('loaded')").inner_text()
+    def load(self, path, *replies):
+        """Gives what the page says, after these keys have answered its questions."""
+        self.page.set_input_files("#file", path)
+        self.page.wait_for_function("() => !document.getElementById('file').value")
+        for key in replies:
+            assert self.text("ask-title") and self.page.is_visible("#ask")
+            self.page.keyboard.press(key)
+        return self.text("ask" if self.page.is_visible("#ask") else "message")
 
     def picture(self):
         """The part of the screen that the image covers, as rows of red, green and blue."""
@@ -97,19 +109,39 @@ class Grader:
         return screen[covered.any(axis=1)][:, covered.any(axis=0), :3].astype(int)
 
 
+@pytest.fixture(scope="module")
+def computers(browser):
+    """Graders that tests have finished with, by their browser's options. A new tab costs more than a test."""
+    idle = defaultdict(list)
+    yield idle
+    for grader in chain(*idle.values()):
+        grader.context.close()
+
+
 @pytest.fixture
-def computer(browser, tmp_path, monkeypatch):
+def computer(browser, computers, tmp_path, monkeypatch):
     """Makes a grader with a browser of their own. No page may ask for anything outside, or have an error."""
     monkeypatch.chdir(tmp_path)
-    contexts, problems = [], []
+    used = []
 
     def make(width=900, height=600, **options):
-        contexts.append(browser.new_context(viewport={"width": width, "height": height}, **options))
-        return Grader(contexts[-1], problems)
+        idle = computers[str(options)]
+        grader = idle.pop() if idle else Grader(browser.new_context(**options), [])
+        grader.page.set_viewport_size({"width": width, "height": height})
+        used.append((grader, idle))
+        return grader
 
     yield make
-    for context in contexts:
-        context.close()
+    problems = [problem for grader, _ in used for problem in grader.problems]
+    for grader, idle in used:
+        grader.page, *others = grader.context.pages
+        for page in others:
+            page.close()
+        grader.page.evaluate(
+            "onbeforeunload = onstorage = null; location.protocol === 'file:' && localStorage.clear()"
+        )
+        grader.problems.clear()
+        idle.append(grader)
     assert problems == []
 
 

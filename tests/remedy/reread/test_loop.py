@@ -37,12 +37,11 @@ def test_grading_images_by_keyboard_measures_the_gap(folders, of_images, image_r
     grader.open("reread.html")
     for number in range(80):
         if number == 10:
-            grader.page.reload()
-            assert grader.ready().text("place") == "Case 11 of 80"
-        grader.press("2" if grader.page.evaluate(MIDDLE) > 128 else "1")
+            assert grader.open("reread.html").text("place") == "Case 11 of 80"
+        grader.press("1" if grader.page.evaluate(MIDDLE) > 128 else "0")
     assert grader.text("progress") == "Not saved. All done: 80 graded"
     path = grader.save()
-    assert f"--reread {path.name}" in str(sheet)
+    assert f"--reread {path.name.replace('Reader-1', 'NAME')}" in str(sheet)
     found = of_images(reread=path)
     assert (found.annotation.basis, found.annotation.kind) == ("reread", "higher")
     assert found.reread.gap.value == pytest.approx(true_gap(folders)[0])
@@ -67,13 +66,14 @@ def test_the_same_in_firefox_on_a_narrow_screen_with_the_images_in_a_folder(
     }})())"""
     firefox.open("fox #1.html", width=390)
     for number in range(80):
-        if number == 40:
+        if number in (0, 40):
             firefox.driver.refresh()
-        firefox.type("2" if firefox.evaluate(shown) > 128 else "1")
+            firefox.evaluate("void (performance.now = () => -1e6)")
+            firefox.type("Zoë" + Keys.ENTER)
+        firefox.type("1" if firefox.evaluate(shown) > 128 else "0")
     assert firefox.evaluate("document.documentElement.scrollWidth") <= 390
     firefox.type("s")
-    firefox.type("Zoë" + Keys.ENTER)
-    saved, deadline = firefox.downloads / "fox #1-graded.csv", time.monotonic() + 30
+    saved, deadline = firefox.downloads / "fox #1-graded-Zoë.csv", time.monotonic() + 30
     while not (saved.exists() and saved.stat().st_size) and time.monotonic() < deadline:
         time.sleep(0.1)
     assert set(pd.read_csv(saved)["reread_reader"]) == {"Zoë"}
@@ -88,7 +88,7 @@ def test_two_readers_of_a_table_with_a_half_way_save_and_an_ungradable_case(site
     assert grader.text("columns").split() == ["x", f"{table['x'].iloc[0]:.15g}"]
     wrong = str(1 - int(truth[0]))
     grader.page.keyboard.type("".join([wrong, *truth[1:30]]))
-    half = grader.save("Reader 1")
+    half = grader.save()
     grader.page.keyboard.type("".join(truth[30:]))
     grader.press("o", "Home", "Enter", truth[0])
     final = grader.save()
@@ -161,17 +161,21 @@ def test_grades_that_the_releases_page_left_in_the_browser(grader):
     files, options = ("delft.csv", "leiden.csv"), {"label": "label", "id": "case"}
     sheet = annoshift.reread(annoshift.diagnose(*files, **options, seed=3), "format-1.html", cases=30)
     assert "were drawn before" in sheet.warnings[0]
-    assert grader.open("format-1.html").text("progress") == "Not saved. 20 graded, 10 to do"
+    grader.open("format-1.html").press("y")
+    assert grader.text("progress") == "Not saved. 20 graded, 10 to do"
     grader.press("ArrowLeft", "Delete")
-    grader.page.reload()
-    assert grader.text("place") == "Case 20 of 30"
-    assert grader.load("half.csv") == "Loaded 12 answers."
+    assert grader.open("format-1.html").text("place") == "Case 20 of 30"
+    assert grader.load("half.csv") == "Loaded 12 answers from half.csv."
     grader.page.keyboard.type("".join(labels[19:]))
     found, expected = (
         annoshift.diagnose(*files, **options, reread=sheets).reread.gap
         for sheets in (["half.csv", grader.save()], STORED / "format-1.csv")
     )
     assert found == expected
+    for name in ("format-1-graded.csv", "format-1-graded-Reader-1.csv"):
+        grader.page.evaluate("localStorage.clear()")
+        assert grader.open("format-1.html").load(STORED / name).startswith("Loaded 30 answers")
+        assert grader.grades() == labels
 
 
 def test_neither_sheet_nor_page_nor_folder_shows_a_name_or_a_label(image_result, tmp_path, monkeypatch):

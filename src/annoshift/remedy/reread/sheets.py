@@ -28,12 +28,19 @@ from annoshift.remedy.reread.label_map import LabelMap
 from annoshift.remedy.source_table import SourceTable
 from annoshift.remedy.spreadsheets import unguarded
 from annoshift.util.errors import InputError
-from annoshift.util.words import fold, listing, quote, tidy
+from annoshift.util.words import fold, listing, name_key, quote, tidy
 
 _ID_COLUMNS = ("id", "path", "file", "filename", "image", "case")
-_REASONS = {fold(reason): reason for reason in (*words.IMAGE_REASONS, *words.TABLE_REASONS)}
+_REASONS = {fold(reason): reason for reason in (*words.IMAGE_REASONS, *words.TABLE_REASONS, words.NO_REASON)}
 _STAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z")
-_NOTES = (words.READER_COLUMN, words.REASON_COLUMN, words.LATER_COLUMN, words.TIME_COLUMN)
+_SAVED = re.compile(rf"({_STAMP.pattern}):(.*)")
+_NOTES = (
+    words.READER_COLUMN,
+    words.REASON_COLUMN,
+    words.LATER_COLUMN,
+    words.FORMERLY_COLUMN,
+    words.TIME_COLUMN,
+)
 
 
 class Opinions:
@@ -87,16 +94,31 @@ class Opinions:
     @cached_property
     def answers(self) -> pd.Series:
         """The column of opinions: by its name, or the only one that the domains' tables don't have."""
-        keys = {self.source.find(name) for name in (CODE_COLUMN, *_NOTES, "row", "domain", *self.id_columns)}
+        copies = [words.SAVED_PREFIX + name for name in self._asked]
+        ours = (CODE_COLUMN, *_NOTES, *copies, "row", "domain", *self.id_columns)
+        keys = {self.source.find(name) for name in ours}
         new = [
             name
             for at, name in enumerate(self.source.names)
             if at not in keys and all(own.source.find(name) is None for own in self.domains)
         ]
-        only = new if len(new) == 1 < len(self.source.names) else []
+        only = new if len(new) == 1 < len(self.source.names) and not self._is_finding(new[0]) else []
         if (column := self.column([*self.label_columns, *only])) is None:
-            raise self.source.lacks(self.domains[0].label_column, self.source.name)
+            among_findings = self.settings.positive and any(map(self._is_finding, new))
+            wanted = self.settings.positive[0] if among_findings else self.domains[0].label_column
+            raise self.source.lacks(wanted, self.source.name)
         return column
+
+    def _is_finding(self, name: str) -> bool:
+        """Whether the labels are lists of findings that name this one. Its column is then no other's."""
+        lists = (word for own in self.domains for word in own.labels.vocabulary)
+        return bool(self.settings.positive) and any(name_key(name) in name_key(word) for word in lists)
+
+    @property
+    def _asked(self) -> list[str]:
+        """The labels of which the page kept a copy, if it saved this sheet."""
+        prefix = words.SAVED_PREFIX
+        return [name.removeprefix(prefix) for name in self.source.names if name.startswith(prefix)]
 
     def standard(self, label_map: LabelMap) -> Floats:
         labels = label_map.read(self.answers.map(unguarded), self.source.table, standard=True)
@@ -109,9 +131,9 @@ class Opinions:
         cells = self.answers.map(unguarded)
         phrases = [phrase for phrase in words.UNGRADABLE_SPELLINGS if phrase not in label_map.known]
         ungradable = cells.map(lambda cell: isinstance(cell, str) and fold(cell) in phrases).to_numpy(bool)
-        times = self._times()
+        times, edited = zip(*self._history(), strict=True) if len(cells) else ((), ())
         labels = label_map.read(cells.mask(ungradable), self.source.table, by_page=any(times))
-        readers, reasons, later = map(self._texts, _NOTES[:3])
+        readers, reasons, later, formerly = map(self._texts, _NOTES[:4])
         found = {}
         for row, label in enumerate(labels.tolist()):
             reason = words.PUT_OFF if later[row] and np.isnan(label) else ""
@@ -119,21 +141,39 @@ class Opinions:
                 reason = _REASONS.get(
                     fold(reasons[row]), words.OTHER_REASON if reasons[row] else words.NO_REASON
                 )
-            if (answer := Answer(label, reason, readers[row], times[row])).given or answer.time:
+            names = tuple(filter(None, formerly[row].split(" | ")))
+            answer = Answer(label, reason, readers[row], times[row], edited[row], names)
+            if answer.given or answer.time not in ("", words.NEVER):
                 found[row] = answer
-        if not any(answer.given for answer in found.values()):
+        # A reader who stopped early may have answered only other findings.
+        others = len(self._asked) > 1 and any(any(self._texts(name)) for name in self._asked)
+        if not (others or any(answer.given for answer in found.values())):
             raise self._blank()
         return found
+
+    def _history(self) -> list[tuple[str, bool]]:
+        """For each row, when the page recorded this label, and whether the cell was edited after that.
+
+        The time is blank where a spreadsheet has made something else of the page's stamp.
+        """
+        renamed = [name for name in self._asked if self.source.find(name) is None]
+        asked = renamed[0] if len(renamed) == len(self._asked) == 1 else self.answers.name
+        own = f"{words.SAVED_PREFIX}{asked}"
+        if self.source.find(own) is None:
+            return [
+                (text if _STAMP.fullmatch(text) else "", False) for text in self._texts(words.TIME_COLUMN)
+            ]
+        history = []
+        for cell, copy in zip(self._texts(str(self.answers.name)), self._texts(own), strict=True):
+            time, saved = match.groups() if (match := _SAVED.fullmatch(copy)) else (words.NEVER, "")
+            history.append((time, fold(cell.replace(",", ".")) != fold(saved.replace(",", "."))))
+        return history
 
     def _texts(self, name: str) -> list[str]:
         """A column that a sheet needn't have. A name such as Na is no missing value here."""
         column = self.column([name])
         cells = [None] * len(self.source.table.frame) if column is None else column.tolist()
         return ["" if pd.isna(cell) else tidy(unguarded(cell)) for cell in cells]
-
-    def _times(self) -> list[str]:
-        """Blank where a spreadsheet has made something else of the page's stamp."""
-        return [text if _STAMP.fullmatch(text) else "" for text in self._texts(words.TIME_COLUMN)]
 
     def _blank(self) -> InputError:
         return InputError(

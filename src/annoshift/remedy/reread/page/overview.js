@@ -1,12 +1,19 @@
 // Every case with its answer, to go to any of them.
 
-function stateOf(answer) {
-  return answer?.later ? "later" : answer?.reason ? "ungradable" : answer?.label ? "graded" : "blank";
+function stateOf(cells) {
+  if (!isDone(cells)) return isGiven(cells[LATER]) ? "later" : "blank";
+  return COLUMNS.every(column => cells[column].reason) ? "ungradable" : "graded";
+}
+
+// A case's label; or of several findings, those above their lowest label.
+function summaryOf(cells) {
+  if (COLUMNS.length === 1) return cells[COLUMNS[0]].label;
+  return sheet.labels.filter(({column, choices}) => cells[column].label !== choices[0]).map(({column}) => column).join(", ") || "all lowest";
 }
 
 // Such as "12 graded, 1 for later".
 function tally() {
-  const states = sheet.codes.map(code => stateOf(work.answers[code]));
+  const states = Object.values(work.cases).map(stateOf);
   const words = {graded: "graded", ungradable: "can't be graded", later: "for later", blank: "to do"};
   const numbers = Object.keys(words).map(state => [states.filter(own => own === state).length, state]);
   return numbers.filter(([number, state]) => number || state === "graded").map(([number, state]) => `${number} ${words[state]}`).join(", ");
@@ -14,9 +21,10 @@ function tally() {
 
 function showOverview(current, goTo) {
   const tiles = sheet.codes.map((code, place) => {
-    const answer = work.answers[code], tile = document.createElement("button"), state = stateOf(answer);
+    const cells = work.cases[code], tile = document.createElement("button"), state = stateOf(cells);
     tile.className = state;
-    tile.textContent = `${place + 1}\n${{graded: answer?.label, ungradable: "can't grade", later: "later", blank: "to do"}[state]}`;
+    tile.title = {ungradable: "can't grade", later: "later", blank: "to do"}[state] ?? summaryOf(cells);
+    tile.textContent = `${place + 1}\n${tile.title}`;
     tile.tabIndex = place === current ? 0 : -1;
     if (place === current) tile.ariaCurrent = true;
     tile.onclick = () => { $("cases").close(); goTo(place); };

@@ -2,15 +2,19 @@
 
 import base64
 import zlib
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from statistics import mode
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from annoshift.read.images.viewing import viewed
+from annoshift.read.images.viewing import WATER, viewed
 
 _BLOCK = 4_000_000  # values: a volume is cut into blocks of slices, which the page opens as it needs them
+_SOFT_TISSUE = (-160, 240)  # HU
+_UNSTATED = 4050  # HU: a CT that states no window is shown through all 4,096
 
 
 def store_image(code: str, path: str, folder: Path) -> dict[str, Any]:
@@ -19,7 +23,7 @@ def store_image(code: str, path: str, folder: Path) -> dict[str, Any]:
     A block is a style sheet. A page opened from a disk may read only those and scripts, and Chromium keeps
     every script's text in memory.
     """
-    values, window, aspect = viewed(path)
+    values, window, aspect, ct = viewed(path)
     slices, height, width = values.shape[:3]
     per_block = max(_BLOCK // values[0].size, 1)
     for number, start in enumerate(range(0, slices, per_block)):
@@ -35,7 +39,24 @@ def store_image(code: str, path: str, folder: Path) -> dict[str, Any]:
         "window": [float(end) for end in window],
         "range": [int(values.min()), int(values.max())],
         "aspect": float(aspect),
+        "ct": ct,
     }
+
+
+def shown_alike(shapes: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """The cases' `shapes` for the page, and if all are CT, the value of 0 HU as `water`.
+
+    A CT's stated window is its site's habit, so all open in the commonest. Among other images, units would
+    mark out the CTs, so none has any.
+    """
+    plain = [{key: value for key, value in shape.items() if key != "ct"} for shape in shapes]
+    if not shapes or not all(shape["ct"] for shape in shapes):
+        return {"shapes": plain, "water": None}
+    windows = [tuple(round(end - WATER, -1) for end in shape["window"]) for shape in shapes]
+    stated = [(black, white) for black, white in windows if white - black < _UNSTATED]
+    window = [end + WATER for end in mode(stated or [_SOFT_TISSUE])]
+    alike = {"window": window, "range": [0, max(4095, *(shape["range"][1] for shape in shapes))]}
+    return {"shapes": [shape | alike for shape in plain], "water": WATER}
 
 
 def text_of(block: Path) -> str:

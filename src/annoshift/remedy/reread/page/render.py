@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -41,8 +41,8 @@ class Page:
 
 
 def graded_name(path: Path) -> str:
-    """Of the file that the page saves."""
-    return f"{path.stem}-graded.csv"
+    """Of the file that the page saves, where NAME stands for the reader's."""
+    return f"{path.stem}-graded-NAME.csv"
 
 
 def images_folder(path: Path) -> Path:
@@ -52,9 +52,9 @@ def images_folder(path: Path) -> Path:
 def write_page(path: Path, page: Page, progress: Progress = silent) -> list[Path]:
     """The page, and the folder of its images if they are too large to go in it."""
     if not page.images:
-        spreadsheets.write(path, _html(path, page, [], {}))
+        spreadsheets.write(path, _html(path, page, {"shapes": [], "water": None}, {}))
         return [path]
-    from annoshift.remedy.reread.page.pixels import store_image, text_of
+    from annoshift.remedy.reread.page.pixels import shown_alike, store_image, text_of
 
     with _scratch(path) as scratch:
         done: list[str] = []
@@ -64,14 +64,14 @@ def write_page(path: Path, page: Page, progress: Progress = silent) -> list[Path
             done.append(case[0])
             return store_image(*case, scratch)
 
-        shapes = threaded(stored, list(zip(page.codes, page.images, strict=True)))
+        images = shown_alike(threaded(stored, list(zip(page.codes, page.images, strict=True))))
         blocks = sorted(scratch.iterdir())
         if sum(block.stat().st_size for block in blocks) <= MOST_INSIDE:
-            spreadsheets.write(path, _html(path, page, shapes, {one.stem: text_of(one) for one in blocks}))
+            spreadsheets.write(path, _html(path, page, images, {one.stem: text_of(one) for one in blocks}))
             return [path]
         spreadsheets.check_free(images_folder(path))
         scratch.rename(images_folder(path))
-    spreadsheets.write(path, _html(path, page, shapes, {}))
+    spreadsheets.write(path, _html(path, page, images, {}))
     return [path, images_folder(path)]
 
 
@@ -87,24 +87,27 @@ def _scratch(path: Path) -> Iterator[Path]:
         raise spreadsheets.unwritable(path, error) from None
 
 
-def _html(path: Path, page: Page, shapes: Sequence[Mapping[str, Any]], blocks: Mapping[str, str]) -> str:
-    (asked,) = page.labels
+def _html(path: Path, page: Page, images: Mapping[str, Any], blocks: Mapping[str, str]) -> str:
     sheet = {
         "codes": list(page.codes),
-        "choices": list(asked.choices),
+        "labels": [
+            asdict(asked) | {"column": str(asked.column), "choices": list(asked.choices)}
+            for asked in page.labels
+        ],
         "head": {
             "code": CODE_COLUMN,
-            "label": asked.column,
             "reader": answers.READER_COLUMN,
             "reason": answers.REASON_COLUMN,
             "later": answers.LATER_COLUMN,
             "time": answers.TIME_COLUMN,
+            "formerly": answers.FORMERLY_COLUMN,
+            "saved": answers.SAVED_PREFIX,
         },
         "ungradable": answers.UNGRADABLE_SPELLINGS,
-        "reasons": answers.IMAGE_REASONS if shapes else answers.TABLE_REASONS,
+        "reasons": answers.IMAGE_REASONS if page.images else answers.TABLE_REASONS,
         "name": graded_name(path),
         "columns": [[str(name), list(map(_text, column))] for name, column in page.shown.items()],
-        "shapes": shapes,
+        **images,
         "folder": images_folder(path).name,
     }
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)

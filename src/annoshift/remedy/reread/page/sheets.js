@@ -4,74 +4,152 @@
 const guarded = text => isNaN(text) ? text.replace(/(^|[;,\t\r\n])(?=[\s"]*[=+\-@]\s*\S)/g, "$1'") : text;
 const unguarded = text => text.replace(/(^|[;,\t\r\n])'(?=[\s"]*[=+\-@]\s*\S)/g, "$1");
 
+const stampOf = time => time ? new Date(time).toISOString() : "";
+const timeOf = text => Date.parse(text.match(/^\d{4}-\d\d-\d\dT[\d:.]+Z/)?.[0]) || 0;
+
 // A typed number with a decimal point, or null. 2,8 is 2.8, but 1,234 could be either.
 function plainNumber(text) {
   const plain = text.trim().replace("−", "-").replace(",", ".");
   const doubtful = /^[-+−]?[1-9]\d{0,2},\d{3}$/.test(text.trim());
-  return /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d\d?)?$/i.test(plain) && !doubtful ? plain : null;
+  return /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d\d?)?$/i.test(plain) && !doubtful ? String(Number(plain)) : null;
 }
 
+// Whether a typed number lies beyond the data's labels by more than a quarter of their range.
+function isUnusual({choices, usual}, label) {
+  if (choices.length || !usual || !label) return false;
+  const [low, high] = usual;
+  return Math.max(low - label, label - high) > (high - low) / 4;
+}
+
+function sheetText() {
+  const {code, reader, reason, time, formerly, saved} = sheet.head;
+  const rows = Object.entries(work.cases).map(([own, cells]) => [
+    [code, own],
+    ...COLUMNS.map(column => [column, wordsOf(cells[column])]),
+    [reader, readers.name],
+    [reason, COLUMNS.map(column => cells[column]?.reason).find(Boolean)],
+    [LATER, cells[LATER]?.label],
+    [time, stampOf(Math.max(0, ...Object.values(cells).map(cell => cell.time)))],
+    ...readers.formerly.length ? [[formerly, readers.formerly.join(" | ")]] : [],
+    ...COLUMNS.map(column => [saved + column, cells[column] && `${stampOf(cells[column].time)}: ${wordsOf(cells[column])}`]),
+  ]);
+  const table = [rows[0].map(([name]) => name), ...rows.map(row => row.map(([, text]) => text ?? ""))];
+  return `\ufeff${Papa.unparse(table.map(row => row.map(guarded)), {quotes: true})}\r\n`;
+}
+
+// A page isn't told whether a download finished, so the work counts as saved once the reader has seen the file.
 function saveSheet() {
-  const {code, label, reader, reason, later, time} = sheet.head;
-  work.change(() => Object.values(work.answers).forEach(answer => { answer.saved = true; }));
-  const rows = sheet.codes.map(own => {
-    const answer = work.answers[own] ?? {};
-    const stamp = answer.time ? new Date(answer.time).toISOString() : "";
-    return [own, answer.reason ? sheet.ungradable[0] : answer.label, work.name, answer.reason, answer.later && "yes", stamp];
-  });
-  const cells = [[code, label, reader, reason, later, time], ...rows].map(row => row.map(cell => guarded(cell || "")));
+  const sent = work.asSaved, reader = readers.name.match(/[\p{L}\p{M}\p{N}]+/gu) ?? [];
+  const name = sheet.name.replace(/NAME(?=\.csv$)/, reader.join("-"));
   const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob(["\ufeff", Papa.unparse(cells, {quotes: true}), "\r\n"], {type: "text/csv"}));
-  link.download = sheet.name;
+  link.href = URL.createObjectURL(new Blob([sheetText()], {type: "text/csv"}));
+  link.download = name;
   link.click();
+  tell(`Look for ${name} in your downloads.`, false, buttonFor("It is there", () => {
+    work.write(work.untouched(sent));
+    const left = Object.values(work.cases).filter(cells => !isDone(cells)).length;
+    tell(left ? `${counted(left, "case")} still to do.` : `Send back ${name}.`);
+    showAnswer();
+  }, questions.some(question => question.field) ? null : "Enter"));
 }
 
-// A sheet's reader and answers. Throws, with the cause, unless every row can be used.
+// The answer that a sheet's cell stands for, or null.
+function answerIn(text, {choices}) {
+  const number = plainNumber(text);
+  const same = choice => folded(choice) === folded(text) || (number !== null && Number(choice) === Number(number));
+  const label = text && (choices.length ? choices.find(choice => choice === text) ?? choices.find(same) ?? null : number);
+  return label !== null ? {label} : sheet.ungradable.includes(folded(text)) ? {reason: "No reason given"} : null;
+}
+
+// A sheet's reader and answers, as `Work.compare` takes them. Throws, with the cause, unless every row can be used.
 function readSheet(text) {
-  if (text.includes("\ufffd")) throw Error("It isn't a CSV file in UTF-8. Load the file as this page saved it");
-  const {data, meta} = Papa.parse(text, {header: true, skipEmptyLines: "greedy", transformHeader: name => folded(unguarded(name))});
-  const lacking = [sheet.head.code, sheet.head.label].find(name => !meta.fields.includes(folded(name)));
-  if (lacking) throw Error(`It has no column “${lacking}”. Load a file that this page saved`);
-  const answers = new Map(), names = new Map();
-  data.forEach((row, number) => {
-    const cell = role => unguarded(row[folded(sheet.head[role])] ?? "").trim();
-    const code = sheet.codes.find(own => own.toLowerCase() === cell("code").toLowerCase()), where = `Row ${number + 2}`;
-    if (!code) throw Error(`${where} has the code “${cell("code")}”, which is no case of this page. Load a sheet of these cases`);
-    if (answers.has(code)) throw Error(`${where} repeats the case ${code}. Keep one row for each case`);
-    const given = cell("label"), ungradable = labelOf(given) === null && sheet.ungradable.includes(folded(given));
-    const label = !given || ungradable ? "" : labelOf(given);
-    if (label === null) throw Error(`${where} has “${given}”, which isn't a label here. Mend it, or clear it`);
-    const reason = ungradable ? cell("reason") || "No reason given" : "";
-    const time = /^\d{4}-.*Z$/.test(cell("time")) ? Date.parse(cell("time")) : NaN;
-    answers.set(code, {label, reason, later: Boolean(cell("later")), time});
-    if (cell("reader")) names.set(folded(cell("reader")), cell("reader"));
+  if (text.includes("\ufffd")) throw Error("It isn't a CSV file in UTF-8. In a spreadsheet, save it as “CSV UTF-8”");
+  const [header = [], ...rows] = Papa.parse(text, {skipEmptyLines: "greedy"}).data;
+  const columns = header.map(name => folded(unguarded(name))), placeOf = name => columns.indexOf(folded(name));
+  for (const name of [sheet.head.code, ...COLUMNS]) {
+    if (placeOf(name) < 0) throw Error(`It has no column “${name}”. Load a file that this page saved`);
+    if (placeOf(name) !== columns.lastIndexOf(folded(name))) throw Error(`It has two columns “${name}”. Keep one`);
+  }
+  const offered = [], seen = new Set(), names = new Map(), formerly = new Set();
+  rows.forEach((row, number) => {
+    const textIn = name => unguarded(row[placeOf(name)] ?? "").trim(), where = `Row ${number + 2}`;
+    const written = textIn(sheet.head.code), code = sheet.codes.find(own => folded(own) === folded(written));
+    if (row.length > header.length) throw Error(`${where} has more cells than there are columns. Put a number with a comma in quotes`);
+    if (!code) throw Error(`${where} has the code “${written}”, which is no case of this page. Load a sheet of these cases`);
+    if (seen.has(code)) throw Error(`${where} repeats the case ${code}. Keep one row for each case`);
+    seen.add(code);
+    const rowTime = timeOf(textIn(sheet.head.time));
+    const answers = sheet.labels.map(asked => {
+      const {column} = asked, answer = answerIn(textIn(column), asked), copy = textIn(sheet.head.saved + column);
+      if (!answer) throw Error(`${where} has “${textIn(column)}” under “${column}”, which isn't a label here. Mend it, or clear it`);
+      const hasCopy = placeOf(sheet.head.saved + column) >= 0;
+      const edited = hasCopy && !sameAnswer(answer, answerIn(copy.replace(/^\S*Z:/, "").trim(), asked));
+      const reason = answer.reason && (textIn(sheet.head.reason) || answer.reason);
+      return {code, column, cell: {...answer, reason, time: hasCopy ? timeOf(copy) : rowTime}, edited};
+    });
+    // A case that was answered in a spreadsheet no longer waits.
+    const edited = answers.some(answer => answer.edited), later = textIn(LATER) && !edited ? "yes" : "";
+    offered.push(...answers, {code, column: LATER, cell: {label: later, time: rowTime}, edited});
+    if (textIn(sheet.head.reader)) names.set(folded(textIn(sheet.head.reader)), textIn(sheet.head.reader));
+    for (const name of textIn(sheet.head.formerly).split(" | ").filter(Boolean)) formerly.add(name);
   });
   if (names.size > 1) throw Error("It names more than one reader. Load your own sheet");
-  return {name: [...names.values()][0], answers};
+  return {name: [...names.values()][0], formerly: [...formerly], offered};
 }
 
-function labelOf(text) {
-  const number = plainNumber(text);
-  if (!sheet.choices.length) return number;
-  const same = choice => folded(choice) === folded(text) || (number !== null && Number(choice) === Number(number));
-  return sheet.choices.find(same) ?? null;
+// Such as "Case 3: 1 here, and 2 there".
+function differences(changes) {
+  return changes.map(({code, column, cell}) => {
+    const [here, there] = [work.cases[code][column], cell].map(own => own?.reason ? `${wordsOf(own)} (${own.reason})` : wordsOf(own) || "blank");
+    return `Case ${sheet.codes.indexOf(code) + 1}${COLUMNS.length > 1 ? `, ${column}` : ""}: ${here} here, and ${there} there`;
+  });
 }
 
-// Gives what to tell the reader.
-function loadSheet(text) {
-  const {name, answers} = readSheet(text);
-  const aside = name && work.unclaimed ? ` The answers that were given here before are kept under the name “${UNNAMED}”.` : "";
-  if (name) work.choose(name, false);
-  let loaded = 0, kept = 0;
-  work.change(() => answers.forEach((answer, code) => {
-    const own = work.answers[code];
-    if (own ? answer.time > own.time : answer.time || isGiven(answer)) {
-      work.answers[code] = {...answer, time: answer.time || Date.now(), saved: true};
-    }
-    if (isGiven(answer)) sameAnswer(work.answers[code], answer) ? loaded++ : kept++;
-  }));
-  const newer = kept ? ` For ${counted(kept, "other case")}, this browser's answer stays, since the sheet's isn't newer.` : "";
-  return `Loaded ${counted(loaded, "answer")}${name ? ` of ${name}` : ""}.${newer}${aside}`;
+// Add answers from elsewhere to the reader's. Where it can't be known which of two is newer, the reader decides.
+function takeIn(offered, source, then = null) {
+  const {taken, older, unordered} = work.compare(offered);
+  const apply = changes => {
+    remember(work.write(changes));
+    then?.();
+    const counting = offered.filter(({code, column, cell}) => column !== LATER && sameAnswer(work.cases[code][column], cell));
+    const here = counting.filter(({cell}) => isGiven(cell)), edits = counting.filter(({edited}) => edited);
+    const behind = changes === older ? [] : older;
+    show(nextToDo(0) ?? 0);
+    tell([
+      `Loaded ${counted(here.length, "answer")} from ${source}${edits.length ? `, with ${counted(edits.length, "edit")}` : ""}.`,
+      ...behind.length ? [`This browser has ${counted(behind.length, "newer answer")}, which it keeps.`] : [],
+    ].join(" "), false, behind.length ? buttonFor("Compare", () => decide(older, "The answers here are the newer ones.", [], older)) : null);
+  };
+  const decide = (changes, why, ifKept, ifTaken) => ask("Which answers count?", `“There” is ${source}. ${why}`, [
+    ["h", "Keep those here", () => apply(ifKept)],
+    ["t", "Take those there", () => apply(ifTaken)],
+    ["Escape", "Cancel"],
+  ], differences(changes));
+  const go = () => unordered.length ? decide(unordered, "Nothing shows which came later.", taken, [...taken, ...unordered]) : apply(taken);
+  // The page asked about each number that it recorded itself.
+  const strange = [...taken, ...unordered].filter(({column, cell}) => !cell.time && column !== LATER && isUnusual(sheet.labels[COLUMNS.indexOf(column)], cell.label));
+  if (!strange.length) return go();
+  ask("Are these numbers right?", `“There” is ${source}. They lie far from the data's labels.`, [["n", "No, load nothing"], ["y", "Yes, they are right", go]], differences(strange));
 }
 
-const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+async function loadSheet(file) {
+  let found;
+  tell(`Nothing was loaded from ${file.name}.`);
+  try {
+    found = readSheet(await file.text());
+  } catch (error) {
+    return tell(`Nothing was loaded from ${file.name}. ${error.message}.`, true);
+  }
+  const {name = readers.name, formerly, offered} = found;
+  const load = (...names) => takeIn(offered, file.name, () => {
+    readers.alsoKnownAs(...formerly, ...names);
+    const matching = offered.filter(({code, column, cell}) => sameAnswer(work.cases[code][column], cell));
+    if (matching.length === sheet.codes.length * (COLUMNS.length + 1)) work.write(work.asSaved);  // this file has it all
+  });
+  if (folded(name) === folded(readers.name)) return load();
+  ask("Whose sheet is this?", `${file.name} has the answers of “${name}”, and you are grading as “${readers.name}”.`, [
+    ["m", `Mine: add them to those of ${readers.name}`, () => load(name)],
+    ["g", `Go on as ${name}, apart from ${readers.name}`, () => { readers.choose(name); startAfresh(); load(); }],
+    ["Escape", "Cancel"],
+  ]);
+}

@@ -2,12 +2,16 @@
 //
 // Panzoom moves an empty frame, and the image is drawn where that lies. A browser that scaled the image itself
 // would skip pixels instead of averaging them.
+//
+// An image's size and depth would tell its site, so zoom is counted from the fitted image, and level and window
+// from the image's first window. Only on a page of CTs are they in units, which all its cases share.
 
 const viewer = (() => {
   const screen = $("screen"), full = document.createElement("canvas");
   const panzoom = Panzoom($("frame"), {canvas: true, cursor: "grab", step: 0.5, pinchAndPan: true});
   const MOST_ZOOM = 16, NARROWEST = 1;
   let place = -1, shape, slice, values, level, width, inverted = false, stretched = false;
+  let base, chosen = {shift: 0, ratio: 1};  // the reader's window against the one that a case opens in; it stays for the next
   let pixels, stale = false, asked = false, turn = 0;
 
   const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
@@ -15,6 +19,10 @@ const viewer = (() => {
   const span = () => Math.max(shape.range[1] - shape.range[0], first().width);
   const ends = () => [Math.min(shape.range[0], shape.window[0]), Math.max(shape.range[1], shape.window[1])];
   const fitted = () => Math.min(screen.width / shape.width, screen.height / (shape.height * shape.aspect));
+
+  const percent = value => `${(100 * value / first().width).toLocaleString("en", {maximumFractionDigits: value < first().width / 10 ? 2 : 0})}%`;
+  const levelText = () => `Level ${sheet.water ? `${Math.round(level - sheet.water)} HU` : percent(level - shape.window[0])}`;
+  const windowText = () => `Window ${sheet.water ? `${Math.round(width)} HU` : percent(width)}`;
 
   function paint() {
     const greys = new Uint8ClampedArray(256 ** shape.bytes), black = level - width / 2;
@@ -46,7 +54,8 @@ const viewer = (() => {
     context.imageSmoothingQuality = zoom < 1 ? "medium" : "low";
     context.drawImage(full, Math.round(left), Math.round(top), across, down);
     const which = shape.slices > 1 ? `Slice ${slice + 1} of ${shape.slices} · ` : "";
-    $("readout").textContent = `${which}Zoom ${Math.round(100 * zoom)}% · Level ${Math.round(level)} · Window ${Math.round(width)}`;
+    $("readout").textContent = `${which}Zoom ${Math.round(100 * scale)}% · ${levelText()} · ${windowText()}`;
+    $("readout").classList.toggle("changed", scale > 1.01);
   }
 
   function redraw(repaint = false) {
@@ -60,15 +69,21 @@ const viewer = (() => {
   }
 
   // Each slider runs from −100 to 100, with the image's own window at 0.
-  function setWindow(newLevel, newWidth) {
+  function applyWindow(newLevel, newWidth) {
     [level, width] = [clamp(newLevel, ...ends()), clamp(newWidth, NARROWEST, 4 * span())];
     const own = first(), reach = level < own.level ? own.level - ends()[0] : ends()[1] - own.level;
     $("brightness").value = 100 * (own.level - level) / reach;
     $("contrast").value = 100 * Math.log(own.width / width) / Math.log(width < own.width ? own.width / NARROWEST : 4 * span() / own.width);
-    $("brightness").ariaValueText = `Level ${Math.round(level)}`;
-    $("contrast").ariaValueText = `Window ${Math.round(width)}`;
+    $("brightness").ariaValueText = levelText();
+    $("contrast").ariaValueText = windowText();
     $("invert").ariaPressed = inverted;
+    if (sheet.water) $("preset").textContent = PRESETS[presetShown()]?.[0] ?? "CT window";
     redraw(true);
+  }
+
+  function setWindow(newLevel, newWidth) {
+    applyWindow(newLevel, newWidth);
+    chosen = {shift: (level - base.level) / base.width, ratio: width / base.width};
   }
 
   $("brightness").oninput = ({target}) => {
@@ -80,19 +95,25 @@ const viewer = (() => {
     setWindow(level, own * ((share > 0 ? NARROWEST : 4 * span()) / own) ** Math.abs(share));
   };
 
-  // The image's own window; or, when stretched, one that leaves out just the slice's extreme values.
-  function firstWindow() {
-    $("stretch").ariaPressed = stretched;
-    if (!stretched || !values) return setWindow(first().level, first().width);
+  // The window that leaves out just the slice's extreme values.
+  function stretchedWindow() {
     const step = Math.ceil(values.length / 50_000) | 1;
     const some = values.filter((_, at) => at % step === 0).sort(), skipped = Math.floor(some.length / 200);
     const [low, high] = [some[skipped], some.at(-1 - skipped)];
-    setWindow((low + high) / 2, high - low);
+    return {level: (low + high) / 2, width: Math.max(high - low, NARROWEST)};
   }
 
-  function reset() {
-    panzoom.reset({animate: false});
-    firstWindow();
+  function openWindow({shift, ratio} = {shift: 0, ratio: 1}) {
+    $("stretch").ariaPressed = stretched;
+    [base, chosen] = [stretched && values ? stretchedWindow() : first(), {shift, ratio}];
+    applyWindow(base.level + shift * base.width, ratio * base.width);
+  }
+
+  // The view stays as it was for the last case, as far as leaves this image under the middle of the screen.
+  function keepInView() {
+    const {x, y} = panzoom.getPan(), half = fitted() / devicePixelRatio / 2;
+    const [across, down] = [shape.width * half, shape.height * shape.aspect * half];
+    panzoom.pan(clamp(x, -across, across), clamp(y, -down, down), {animate: false});
   }
 
   // The last slice stays up while the next is opened, but never another case's.
@@ -102,7 +123,7 @@ const viewer = (() => {
       if (!block.values) await block.ready;
     } catch {
       if (own !== turn) return;
-      $("missing").textContent = `This image is missing or damaged. The folder “${sheet.folder}” must lie beside this page, complete and unzipped.`;
+      $("missing").textContent = `This image is missing or damaged. The folder “${sheet.folder}” must lie beside this page, complete and unzipped. If it does, choose “Can't be graded”.`;
       values = undefined;
       $("case").ariaBusy = true;
       return draw();
@@ -112,8 +133,9 @@ const viewer = (() => {
     [slice, values, stale] = [wanted, block.values.subarray(start, start + size), true];
     $("missing").textContent = "";
     $("slice").ariaValueText = `${slice + 1} of ${shape.slices}`;
-    if (isNew && stretched) firstWindow();
+    if (isNew && stretched) openWindow(chosen);
     isNew ? draw() : redraw();
+    if (isNew) attention.since = performance.now();
     $("case").ariaBusy = false;
     requestAnimationFrame(() => setTimeout(() => own === turn && readAhead(place, slice, () => own === turn)));
   }
@@ -122,17 +144,29 @@ const viewer = (() => {
     if (shape.slices > 1) open(clamp(Number($("slice").value) + by, 0, shape.slices - 1));
   }
 
+  // Level and width, in HU.
+  const PRESETS = [["Soft tissue", 40, 400], ["Lung", -600, 1500], ["Bone", 400, 1800], ["Brain", 40, 80], ["Liver", 60, 160]];
+  const presetShown = () => PRESETS.findIndex(([, own, wide]) => Math.abs(own + sheet.water - level) + Math.abs(wide - width) < 1);
+
+  function nextPreset() {
+    const [, own, wide] = PRESETS[(presetShown() + 1) % PRESETS.length];
+    stretched = false;
+    openWindow();
+    setWindow(own + sheet.water, wide);
+  }
+
   const actions = {
     "zoom-in": () => panzoom.zoomIn({animate: false}),
     "zoom-out": () => panzoom.zoomOut({animate: false}),
     "actual": () => panzoom.zoom(1 / fitted(), {animate: false}),
-    "invert": () => { inverted = !inverted; setWindow(level, width); },
-    "stretch": () => { stretched = !stretched; firstWindow(); },
-    "reset": () => { inverted = stretched = false; reset(); },
+    "invert": () => { inverted = !inverted; applyWindow(level, width); },
+    "stretch": () => { stretched = !stretched; openWindow(); },
+    "reset": () => { inverted = stretched = false; panzoom.reset({animate: false}); openWindow(); },
     "brightness-down": () => setWindow(level + width / 20, width),
     "brightness-up": () => setWindow(level - width / 20, width),
     "contrast-down": () => setWindow(level, width * 1.15),
     "contrast-up": () => setWindow(level, width / 1.15),
+    ...sheet.water && {"preset": nextPreset},
     "slice-down": () => scroll(-1),
     "slice-up": () => scroll(1),
   };
@@ -183,7 +217,8 @@ const viewer = (() => {
       $("slices").hidden = shape.slices === 1;
       $("slice").max = shape.slices - 1;
       resize();
-      reset();
+      keepInView();
+      openWindow(chosen);
       open(middleSlice(shape));
     },
   };
