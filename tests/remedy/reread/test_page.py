@@ -268,7 +268,7 @@ def test_loading_a_sheet_from_a_spreadsheet_and_refusing_a_wrong_one(grader):
         assert words in grader.load("sheet.csv")
         assert grader.text("progress") == "0 graded, 3 to do"
     rows = "R-0123abcd-003;x;0,5\n;;\nr-0123abcd-001;y;1,0\nR-0123abcd-002;z;Ungradable\n"
-    Path("sheet.csv").write_text(f"reread_code;case;Grade \n{rows}")
+    Path("sheet.csv").write_text(f"My grades\nreread_code;case;Grade \n{rows}")
     grader.load("sheet.csv")
     assert grader.grades() == ["1", "can't be graded", "0.5"]
 

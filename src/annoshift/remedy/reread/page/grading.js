@@ -9,6 +9,8 @@ let at = 0, active = questions[0], undoable = [];
 const current = () => work.cases[sheet.codes[at]];
 const isTyping = () => Boolean(work && active.field) && active.field.value !== (current()[active.column]?.label ?? "");
 
+const theRest = () => questions.filter(({column, choices}) => choices.length && !isGiven(current()[column]));
+
 // The next case that still needs an answer, going round; or null.
 function nextToDo(from) {
   const places = sheet.codes.map((_, step) => (from + step) % sheet.codes.length);
@@ -40,6 +42,7 @@ function showAnswer() {
   }
   $("ungradable").ariaPressed = COLUMNS.every(column => cells[column]?.reason);
   $("ungradable").title = cells[COLUMNS[0]]?.reason ?? "";
+  if ($("rest")) $("left").textContent = theRest().length;  // some may be out of sight
   $("later").ariaPressed = isGiven(cells[LATER]);
   $("back").ariaDisabled = at === 0;
   $("next").ariaDisabled = at === sheet.codes.length - 1;
@@ -163,7 +166,7 @@ for (const question of questions) {
 
 if ($("rest")) onAnswer($("rest"), () => takeTyped(() => {
   if (!mayLabel()) return;
-  const rest = questions.filter(({column, choices}) => choices.length && !isGiven(current()[column]));
+  const rest = theRest();
   const cells = Object.fromEntries(rest.map(({column, choices}) => [column, {label: choices[0]}]));
   if (isAnswered({...current(), ...cells})) cells[LATER] = {};
   const raised = questions.filter(({column, choices}) => current()[column]?.label && current()[column].label !== choices[0]);

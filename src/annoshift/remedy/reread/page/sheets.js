@@ -64,16 +64,19 @@ function answerIn(text, {choices}) {
 // A sheet's reader and answers, as `Work.compare` takes them. Throws, with the cause, unless every row can be used.
 function readSheet(text) {
   if (text.includes("\ufffd")) throw Error("It isn't a CSV file in UTF-8. In a spreadsheet, save it as “CSV UTF-8”");
-  const [header = [], ...rows] = Papa.parse(text, {skipEmptyLines: "greedy"}).data;
-  const columns = header.map(name => folded(unguarded(name))), placeOf = name => columns.indexOf(folded(name));
+  const lines = text.split(/(?<=\n)/), above = Math.max(lines.findIndex(line => folded(line).includes(sheet.head.code)), 0);  // such as a title
+  const [header = [], ...rows] = Papa.parse(lines.slice(above).join(""), {skipEmptyLines: "greedy"}).data;
+  const columns = header.map(name => folded(unguarded(name))), places = new Map();
+  const placeOf = name => places.get(name) ?? places.set(name, columns.indexOf(folded(name))).get(name);
+  const codes = new Map(sheet.codes.map(code => [folded(code), code]));
   for (const name of [sheet.head.code, ...COLUMNS]) {
     if (placeOf(name) < 0) throw Error(`It has no column “${name}”. Load a file that this page saved`);
     if (placeOf(name) !== columns.lastIndexOf(folded(name))) throw Error(`It has two columns “${name}”. Keep one`);
   }
   const offered = [], seen = new Set(), names = new Map(), formerly = new Set();
   rows.forEach((row, number) => {
-    const textIn = name => unguarded(row[placeOf(name)] ?? "").trim(), where = `Row ${number + 2}`;
-    const written = textIn(sheet.head.code), code = sheet.codes.find(own => folded(own) === folded(written));
+    const textIn = name => unguarded(row[placeOf(name)] ?? "").trim(), where = `Row ${above + number + 2}`;
+    const written = textIn(sheet.head.code), code = codes.get(folded(written));
     if (row.length > header.length) throw Error(`${where} has more cells than there are columns. Put a number with a comma in quotes`);
     if (!code) throw Error(`${where} has the code “${written}”, which is no case of this page. Load a sheet of these cases`);
     if (seen.has(code)) throw Error(`${where} repeats the case ${code}. Keep one row for each case`);
