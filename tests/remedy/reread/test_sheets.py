@@ -284,3 +284,9 @@ def test_labels_in_words(classes):
     truth = (classes.b["label"] == "mass").mean() - (classes.second == "mass").mean()
     assert gap_of(classes, sheet.assign(label=sheet["label"].str.upper())).value == pytest.approx(truth)
     refused(classes, sheet.replace("scar", "scra"), "has 'scra' in row")
+
+
+def test_a_number_that_lost_its_decimal_mark_is_refused(sites):
+    made = sites(300, cuts=())
+    sheet = made.sheet()
+    refused(made, sheet.assign(label=sheet["label"].mask(np.arange(100) == 3, 450)), "has '450.*' in row 5")

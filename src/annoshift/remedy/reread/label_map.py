@@ -102,7 +102,20 @@ class LabelMap:
                 f"{where} has {quote(column.iloc[row])} in {table.where(row)}, which isn't a label of "
                 f"{self.name}. Write {self.allowed}, or leave the cell blank."
             )
+        if not (self.scale.discrete or by_page or np.isnan(labels).all()):  # the page has asked already
+            self._check_slips(labels, column, table, where)
         return labels
+
+    def _check_slips(self, labels: Floats, column: pd.Series, table: Table, where: str) -> None:
+        """A number far from the data's labels, and from the sheet's others, has lost its decimal mark."""
+        (least, most), (low, high) = self.usual or (0, 0), np.nanquantile(labels, [0.1, 0.9])
+        reach = max(most - least, 2 * (high - low))
+        if (far := (labels > max(most, high) + reach) | (labels < min(least, low) - reach)).any():
+            row = int(far.argmax())
+            raise InputError(
+                f"{where} has {quote(column.iloc[row])} in {table.where(row)}, and the labels run from "
+                f"{least:g} to {most:g}. Mend it, or leave the cell blank."
+            )
 
     def _words(self, used: set[str], where: str, standard: bool) -> dict[str, float]:
         """A reference standard is often just 0 or 1, where the labels are grades with a cut."""

@@ -67,9 +67,11 @@ class Reading:
     def gaps(self, looks: Looks | None = None, *, graded: bool = False) -> Gaps:
         return gaps(self.rows, self.measures, self.tallies, looks, graded=graded)
 
-    def estimate(self, *, graded: bool = False) -> Estimate | None:
-        """The gap as at a single look; of unordered classes, the clearest's."""
-        return estimate_of(leading(self.gaps(graded=graded))) if self.enough else None
+    def estimate(self, *, graded: bool = False, looked: bool = False) -> Estimate | None:
+        """The gap; of unordered classes, the clearest's. Unless `looked`, as if all were read in one look."""
+        if not self.enough:
+            return None
+        return estimate_of(leading(self.gaps(self.looks if looked else None, graded=graded)))
 
     def read(self, ledger: Ledger) -> list[int]:
         """How many of each site's cases these readers have seen."""

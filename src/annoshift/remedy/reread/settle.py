@@ -146,7 +146,7 @@ def _each_reader(each: dict[str, Reading], answers: Answers) -> tuple[Rereader, 
         Rereader(
             name,
             sum(name in by and bool(graded([by[name]])) for by in answers.values()),
-            own.estimate() if own.rows.ordered else None,
+            own.estimate(looked=True) if own.rows.ordered else None,
         )
         for name, own in each.items()
     )
@@ -220,5 +220,9 @@ def _beside_the_model(evidence: Evidence, found: Gaps, plain: Gaps) -> dict[str,
     ends = model.model or model  # the allowance is a guess at just such a difference, so it is left out
     above = least - value > _reach(direct, own, least - ends.low, up=True)
     below = value - most > _reach(direct, own, ends.high - most, up=False)
-    leans_away = model.found is not None and abs(value) < abs(value - min(least, most, key=abs))
+    nearer = min(least, most, key=abs)
+    kindest = min(
+        max(nearer, value + direct.low - own.low), value + direct.high - own.high
+    )  # by the ungradable
+    leans_away = model.found is not None and abs(kindest) < abs(kindest - nearer)
     return {"conflict": above or below, "leans_away": leans_away}

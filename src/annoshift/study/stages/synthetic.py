@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict, replace
 
 import numpy as np
+import pandas as pd
 
 from annoshift._api.diagnosis import diagnose
 from annoshift.core.result import Result
@@ -24,6 +25,19 @@ _INDUCED = {  # the other scenarios are named after what they induce
 }
 
 
+def _as_the_thesis_corrects(result: Result, a: pd.DataFrame, b: pd.DataFrame, seed: int) -> Result:
+    """The thesis removes a column and starts afresh.
+
+    On users' data a dropped column still widens the bounds, since it stands for whatever else differs between
+    real sites. The generator has nothing else.
+    """
+    if result.harmonised is None or (correction := result.harmonised.correction) is None:
+        return result
+    afresh = diagnose(a, b, label="label", ignore=correction.dropped, seed=seed)
+    assert isinstance(afresh, Result)
+    return replace(result, harmonised=replace(afresh, correction=correction), annotation=afresh.annotation)
+
+
 def run(params: Params) -> None:
     store, _ = opened_store()
     rows, results, findings, children = params.synthetic.rows, {}, {}, []
@@ -38,6 +52,7 @@ def run(params: Params) -> None:
                 a, b = draw(REFERENCE, rows, rng), draw(scenario, rows, rng)
                 result = diagnose(a, b, label="label", seed=params.seed)
                 assert isinstance(result, Result)
+                result = _as_the_thesis_corrects(result, a, b, params.seed)
                 results[name] = result
                 findings[name] = finding(result, _INDUCED.get(name, (name,)), true_gap(scenario), settings)
                 children.append(sealed(finding_run(f"synthetic {name}", findings[name], tags)))
