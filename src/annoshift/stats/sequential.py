@@ -14,7 +14,7 @@ from scipy.special import ndtr
 
 from annoshift.core.arrays import Floats
 
-_FIRST_SHARE = 0.75  # of the error rate, for the first look: most users read one batch
+_FIRST_SHARE = 0.72  # of the error rate, for the first look: most users read one batch
 _PILOT = 25.0  # a first look with less information than this spends less, and leaves more for the next
 _LEAST_GROWTH = 1.02  # a look that adds less than this is taken together with the next
 _GRID, _MOST_Z = 401, 8.0
@@ -43,7 +43,7 @@ class Looks:
 def spent(information: float, first: float) -> float:
     """The share of the error rate that all looks up to this one may spend."""
     time = information / max(first, _PILOT)
-    return _FIRST_SHARE * time if time <= 1 else 1 - (1 - _FIRST_SHARE) / time
+    return _FIRST_SHARE * time if time <= 1 else 1 - (1 - _FIRST_SHARE) / time**1.5
 
 
 @lru_cache(maxsize=1024)

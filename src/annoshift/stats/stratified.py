@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from annoshift.core.arrays import Bools, Floats, Ints
 from annoshift.stats.influence import Stat
@@ -50,6 +51,8 @@ class Weighted:
     cells: Ints  # from 0: readings in one cell are exchangeable
     patients: Ints  # the site's code for each reading's patient
     population: float  # the site's effective number of patients
+    blocks: Ints  # from 0: the cells of one label
+    by_label: Floats  # times the readings' values, it gives the error that the site's own label shares bring
 
     @classmethod
     def post_stratified(
@@ -66,19 +69,31 @@ class Weighted:
         cells = codes(block[rows] * (strata.max() + 2) + strata)
         alone = np.bincount(cells)[cells] == 1  # such a cell shows no variance, so a label's are pooled
         cells = codes(block[rows] * (strata.max() + 2) + np.where(alone, strata.max() + 1, strata))
-        by_patient = np.bincount(patients, survey)
-        return cls(rows, weights, cells, patients[rows], by_patient.sum() ** 2 / (by_patient @ by_patient))
+        population = min(len(np.unique(patients[survey > 0])), survey.sum() ** 2 / (survey @ survey))
+        levels = np.bincount(level, survey) / survey.sum()
+        of_level = np.zeros(len(levels), np.intp)
+        of_level[level] = block
+        means = (block[rows] == of_level[:, None]) * weights / shares[of_level, None]
+        by_label = _root_of_covariance(level, levels, survey, patients) @ means
+        return cls(rows, weights, cells, patients[rows], population, block[rows], by_label)
 
     @classmethod
     def mixed(cls, samples: Sequence[Weighted], shares: Sequence[float]) -> Weighted:
         """Several readers' samples of one site, each counting for its share."""
-        starts = np.cumsum([0, *(own.cells.max() + 1 for own in samples)])
+
+        def apart(groups: list[Ints]) -> Ints:
+            starts = np.cumsum([0, *(own.max() + 1 for own in groups)])
+            return np.concatenate([own + start for own, start in zip(groups, starts, strict=False)])
+
+        each = list(zip(samples, shares, strict=True))
         return cls(
             np.concatenate([own.rows for own in samples]),
-            np.concatenate([own.weights * share for own, share in zip(samples, shares, strict=True)]),
-            np.concatenate([own.cells + start for own, start in zip(samples, starts, strict=False)]),
+            np.concatenate([own.weights * share for own, share in each]),
+            apart([own.cells for own in samples]),
             np.concatenate([own.patients for own in samples]),
             samples[0].population,
+            apart([own.blocks for own in samples]),
+            np.hstack([own.by_label * share for own, share in each]),
         )
 
     @cached_property
@@ -94,11 +109,22 @@ class Weighted:
         return float(self.weights @ values)
 
     def mean(self, values: Floats | Bools) -> Stat:
-        """With the error of the draw within its cells, by patient, and that of the site as a sample."""
+        """Its influence has first the error of the draw, by patient, and then that of the site as a sample."""
         mean, totals = self.value(values), np.bincount(self.cells, self.weights)
         leverage = self.weights / totals[self.cells]
         alone = leverage > 1 - 1e-9
         means = np.where(alone, mean, (np.bincount(self.cells, self.weights * values) / totals)[self.cells])
         residuals = self.weights * (values - means) / np.sqrt(np.where(alone, 1, 1 - leverage))
-        between = np.sqrt(self.weights / self.population) * (means - mean)
-        return Stat(mean, np.r_[np.bincount(self._clusters, residuals), between])
+        of_label = np.bincount(self.blocks, self.weights * values) / np.bincount(self.blocks, self.weights)
+        between = np.sqrt(self.weights / self.population) * np.where(alone, 0, means - of_label[self.blocks])
+        return Stat(mean, np.r_[np.bincount(self._clusters, residuals), between, self.by_label @ values])
+
+
+def _root_of_covariance(level: Ints, shares: Floats, survey: Floats, patients: Ints) -> Floats:
+    """R, such that RᵀR is the covariance of the labels' `shares`, with a patient's cases taken together."""
+    counts = csr_array((survey / survey.sum(), (patients, level)))
+    sizes = counts.sum(axis=1)
+    mixed = np.outer(counts.T @ sizes, shares)
+    covariance = (counts.T @ counts).toarray() - mixed - mixed.T + (sizes @ sizes) * np.outer(shares, shares)
+    variances, axes = np.linalg.eigh(covariance)
+    return np.asarray((axes * np.sqrt(np.maximum(variances, 0))).T)

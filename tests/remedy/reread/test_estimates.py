@@ -22,7 +22,15 @@ from annoshift.stats.stratified import Weighted, stratum_weights
 
 def simple(size, patients=None):
     patients = np.arange(size) if patients is None else patients
-    return Weighted(np.arange(size), np.full(size, 1 / size), np.zeros(size, int), patients, 1e9)
+    return Weighted(
+        np.arange(size),
+        np.full(size, 1 / size),
+        np.zeros(size, int),
+        patients,
+        1e9,
+        np.zeros(size, int),
+        np.zeros((1, size)),
+    )
 
 
 def census(y, read, scale=BINARY):
@@ -94,8 +102,16 @@ def test_all_looks_together_spend_their_share_of_the_error_rate(information):
 
 
 def test_a_half_filled_sheet_is_held_to_a_stricter_limit():
-    assert Looks((50,)).critical(0.95) == pytest.approx(stats.norm.isf(0.05 * 0.75 / 2), abs=1e-4)
+    assert Looks((50,)).critical(0.95) == pytest.approx(stats.norm.isf(0.05 * 0.72 / 2), abs=1e-4)
     assert Looks((50,), 0.5).critical(0.95) == pytest.approx(2**0.5 * Looks((50,)).critical(0.95))
+
+
+def test_a_label_that_every_case_has_gets_the_error_of_the_whole_site_by_patient(rng):
+    patients = np.arange(900) // 3
+    level, rows = (rng.normal(size=300)[patients] + rng.normal(size=900) > 1) * 1, np.arange(0, 900, 9)
+    sample = Weighted.post_stratified(rows, np.ones(100), np.zeros(100, int), level, np.ones(900), patients)
+    found, by_patient = sample.mean(level[rows]), level.reshape(-1, 3).mean(axis=1)
+    assert (found.value, found.se) == pytest.approx((level.mean(), stats.sem(by_patient, ddof=0)))
 
 
 def test_thin_strata_join_their_neighbours_and_still_stand_for_all():

@@ -47,6 +47,7 @@ class Measured:
     agreement_error: float = 0.0
     slack: float = 0.0  # the bias that `mix` may have, besides that of a reader who is noisier or less so
     possible: tuple[float, float] = (-_FAR, _FAR)  # for the difference in case mix
+    fixed: float = 0.0  # the share of its variance that more re-reads won't lessen
     pull: float = 0.0  # what the imagined disagreements took off the estimate
 
     def gap(self, mix: float) -> float:
@@ -116,15 +117,26 @@ def chained(a: Tally, b: Tally, steps: Sequence[float]) -> tuple[Measured | None
         expected.append(_share(start + then - seen))
         slopes.append(_density((start + then - seen).value))
         slack = _SHAPE * abs(seen.value - start.value) + _leak(a, b, k) / _density(then.value)
-        error, rho = (other.site - expected[-1]).se / slopes[-1], agreements[k]
+        gap, rho = other.site - expected[-1], agreements[k]
+        error, fixed = gap.se / slopes[-1], _fixed(gap, a, b)
         share = float(ndtr(start.value))
         parts.append(
-            Measured(share, other.site.value, (then - seen).value, error, True, rho.value, rho.se, slack)
+            Measured(
+                share,
+                other.site.value,
+                (then - seen).value,
+                error,
+                True,
+                rho.value,
+                rho.se,
+                slack,
+                fixed=fixed,
+            )
         )
     if a.confusion is not None:
         return None, parts
     if a.label and b.label and not any(steps):
-        return _of_label(a.label, b.label), parts
+        return replace(_of_label(a.label, b.label), fixed=parts[0].fixed), parts
     if a.label is None:
         return parts[0], parts
     sizes = np.array(steps)
@@ -136,6 +148,7 @@ def chained(a: Tally, b: Tally, steps: Sequence[float]) -> tuple[Measured | None
         b=second.value,
         mix=(given - first).value,
         error=(second - given).se,
+        fixed=_fixed(second - given, a, b),
         probit=False,
         slack=float(sizes * slopes @ [part.slack for part in parts]),
         possible=(-first.value, sizes.sum() - first.value),
@@ -151,6 +164,10 @@ def _of_label(a: Means, b: Means) -> Measured:
     far = _FAR * ours.value + abs(b.site.value - a.site.value)
     error = (b.site - a.site - mix).se
     return Measured(a.site.value, b.site.value, mix.value, error, False, rho.value, rho.se, 0.0, (-far, far))
+
+
+def _fixed(gap: Stat, a: Tally, b: Tally) -> float:
+    return float(gap.influence**2 @ (a.fixed + b.fixed).influence) / max(gap.variance, TINY**2)
 
 
 def _leak(a: Tally, b: Tally, k: int) -> float:

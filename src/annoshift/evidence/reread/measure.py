@@ -23,7 +23,7 @@ from annoshift.stats.sequential import Looks
 Gaps = tuple[Gap | None, tuple[Part, ...]]  # in all, and at each boundary or class
 _WANTED, _NEARLY = 0.75, 0.9  # the chance of settling to aim for; failing that, this share of the best
 _ALIKE = 0.4  # before any re-read, the chance that two sites grade alike
-_TYPICAL = 0.5  # and otherwise the SD of their gap, in the r of the rules' margins
+_TYPICAL = 0.35  # and otherwise the SD of their gap, in SDs of the label
 _DISAGREE = 0.3  # like graders differ on this share of the cases without the commonest label
 _NOISE = 0.5  # or, for a continuous label, by this SD, in SDs of the label
 _POWER = (2.08 + 0.84) ** 2  # a first look finds a gap four times in five
@@ -131,6 +131,8 @@ def next_batch(
 def _chances(rows: Rows, own: Measure, growth: float, looks: Looks) -> tuple[float, float]:
     """That a gap is shown once the information has grown so much, and that one that matters is ruled out."""
     now, unit = own.graded, rows.unit if own.cut is None else own.cut.rarer_share
+    unit = unit if rows.scale.numeric and own.cut is None else math.sqrt(unit * (1 - unit))
+    growth = 1 / (now.fixed + (1 - now.fixed) / growth)
     later, alpha = (
         replace(now, error=now.error / math.sqrt(growth)),
         2 * ndtr(-looks.critical(own.confidence_level)),

@@ -37,6 +37,7 @@ class Tally:
     patients: int  # with a graded case
     population: float  # the site's effective number of patients
     graded: Stat  # the share of the site's cases that can be graded
+    fixed: Stat  # its influence marks those parts of the error that more re-reads won't lessen
     splits: tuple[Means, ...]  # at each boundary, or for each class
     label: Means | None  # of grades, or of a continuous label
     confusion: Floats | None  # of unordered classes: the share with each label (rows) and reading (columns)
@@ -108,4 +109,9 @@ def tally(
         values = np.array(scale.values)
         confusion = ((own == values[:, None]) * sample.weights) @ (readings[:, None] == values) / share.value
     each = tuple(of_split(k, split) for k, split in enumerate(splits))
-    return Tally(patients, sample.population, share, each, of_label() if scale.numeric else None, confusion)
+    fixed = Stat(
+        0.0, np.repeat([0.0, 1, 0], [sample.size, len(share.influence) - sample.size - slots, slots])
+    )
+    return Tally(
+        patients, sample.population, share, fixed, each, of_label() if scale.numeric else None, confusion
+    )

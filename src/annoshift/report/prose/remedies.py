@@ -62,7 +62,8 @@ def of_worksheet(
         what = f"{pages[0]}, which holds the cases and"
         if pages[1:]:
             what = f"{pages[0]} and the folder {pages[1]}, to keep side by side. The page"
-        task = f"Give them {what} opens in a browser. It saves {filled.name}, with their name for NAME, which they send back."
+        task = f"Give them {what} opens in a browser. It saves {filled.name}, with their name for NAME, "
+        task += "which they send back."
     else:
         task = (
             f"Give them {filled}, to fill in the column{'s' * (len(columns) > 1)} {listing(columns, 4)} with "
