@@ -1,6 +1,7 @@
 """Two checked domains to a result: cross-fit, gather the evidence, look for a correction, decide."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -11,6 +12,7 @@ from annoshift._compare.tables import TableInputs
 from annoshift._compare.text import TextInputs
 from annoshift.core.domain import Sample
 from annoshift.core.result import Result
+from annoshift.evidence.gap.blanks import allowing_for_blanks
 from annoshift.features.columns import Encoded, Table
 from annoshift.models.crossfit import sampling_note
 from annoshift.models.design import Design
@@ -18,6 +20,7 @@ from annoshift.models.folds import distinct
 from annoshift.models.stack import shared_cases, stack
 from annoshift.util.parallel import one_thread
 from annoshift.util.words import count
+from annoshift.verdict.conclude import reconsider
 
 
 class InputKind(Protocol):
@@ -66,6 +69,8 @@ def compare(a: Sample, b: Sample, task: Task) -> Result:
         encoded = None if rows.table is None else rows.table.encode()
         usable = encoded if encoded and encoded.values.shape[1] else None
         result = _from_inputs(fitter, usable) if usable else _without_inputs(fitter)
+    if any(own.blanks is not None and own.blanks.any() for own in (a, b)):
+        result = reconsider(result, partial(allowing_for_blanks, a, b, task.scale))
     return replace(result, warnings=(*warnings, *result.warnings))
 
 

@@ -119,6 +119,7 @@ class Sample:
     weights: a survey's, above 0.
     texts: strings. After `features` has embedded them, X has their numbers too.
     subgroups: strings, comparable across domains; None for a row in no subgroup.
+    blanks: for each row, how many cases like it were left without a label, beyond a random rest.
     """
 
     name: str
@@ -132,6 +133,7 @@ class Sample:
     weights: Floats | None = None
     texts: NDArray[Any] | None = None
     subgroups: NDArray[Any] | None = None
+    blanks: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -147,6 +149,14 @@ Notes = list[str | Guess]  # what reading has to tell: warnings, and guesses
 
 
 @dataclass(frozen=True, eq=False)
+class Blanks:
+    """What it takes to tell whether the rows that have no label are a random rest."""
+
+    cases: Dataset  # the domains with those rows among them, whose label is NaN
+    per_row: Sequence[Floats]  # in each domain, the blanks that go to each labelled row
+
+
+@dataclass(frozen=True, eq=False)
 class Dataset:
     """Everything that reading produced: two or more domains on one label scale."""
 
@@ -154,6 +164,7 @@ class Dataset:
     scale: Scale
     case_mix: tuple[str, ...] = ()
     notes: tuple[str | Guess, ...] = ()
+    blanks: Blanks | None = None  # until `features` has turned them into `Sample.blanks`
 
     @property
     def warnings(self) -> tuple[str, ...]:

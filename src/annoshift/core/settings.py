@@ -34,7 +34,7 @@ class Settings:
         "NAME",
         "the domain to compare with (default: the first of two; of more, the others pooled)",
     )
-    group: o.Text = o.Text("columns", "COL", "rows of one patient")
+    group: o.Text = o.Text("columns", "COL", "rows of one patient (default: a column such as patient_id)")
     id: o.Text = o.Text("columns", "COL", "a case's name within its domain")
     paired: o.Switch = o.Switch("columns", "", "both sides labelled the same cases, matched by id", False)
     features: o.Names = o.Names("columns", "COLS", "the inputs (default: all other columns)")
@@ -52,6 +52,7 @@ class Settings:
 
     cut: o.Text = o.Text("labels", "VALUE", "positive means a label of this value or more")
     positive: o.Names = o.Names("labels", "NAMES", "the labels that count as positive")
+    negative: o.Names = o.Names("labels", "NAMES", "labels that may look positive, but aren't")
     order: o.Names = o.Names("labels", "NAMES", "labels in words, lowest first")
     label_kind: o.Text = o.Text(
         "labels", "KIND", "binary, grades, continuous or classes (default: as the labels look)"
@@ -59,10 +60,10 @@ class Settings:
     label_b: o.Text = o.Text("labels", "COL", "B's label column, where it differs")
     cut_b: o.Text = o.Text("labels", "VALUE", "B's cut, where it differs")
     uncertain: o.Choice = o.Choice(
-        "labels", "drop|negative|positive", "a label of -1 beside 0 and 1, as in CheXpert (default: drop)"
+        "labels", "drop|negative|positive", "a label of -1 beside 0 and 1 (default: in a manifest, drop)"
     )
     blank: o.Choice = o.Choice(
-        "labels", "drop|negative", "an empty label (default: drop; negative where -1 means uncertain)"
+        "labels", "drop|negative", "an empty label (default: drop; negative in a manifest that has -1)"
     )
 
     missing: o.Names = o.Names("files", "VALUES", "more spellings of missing; COL=VALUE holds for one column")
@@ -142,6 +143,10 @@ class Settings:
             raise InputError("--features and --ignore both choose the input columns. Give only one.")
         if self.positive and (self.order or self.cut is not None):
             raise InputError("--positive already says which labels count. Leave out --order and --cut.")
+        if self.negative and not (self.positive or (self.findings and self.label)):
+            raise InputError("--negative only goes with --positive. Name the positive labels too.")
+        if both := [name for name in self.negative if fold(name) in map(fold, self.positive)]:
+            raise InputError(f"--positive and --negative both name {quote(both[0])}. Leave it out of one.")
         if self.label_kind not in (None, "binary") and (self.positive or self.cut or self.cut_b):
             raise InputError(
                 f"--cut and --positive make a binary label. Leave out --label-kind {self.label_kind}."
@@ -186,7 +191,7 @@ class Settings:
     @property
     def declared_labels(self) -> tuple[str, ...]:
         """Those that a flag names, which are labels even if they look like a gap, as NA does."""
-        return (*self.order, *self.positive)
+        return (*self.order, *self.positive, *self.negative)
 
     def missing_in(self, column: str) -> frozenset[str]:
         """The extra spellings of "missing" in one column: `VALUE` holds for all, `COLUMN=VALUE` for one."""

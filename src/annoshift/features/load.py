@@ -12,8 +12,10 @@ import pandas as pd
 
 from annoshift.core.domain import Dataset
 from annoshift.core.settings import Settings
-from annoshift.features.encoders import choose, default
+from annoshift.features.blanks import with_unexplained_blanks
+from annoshift.features.encoders import Encoder, choose, default
 from annoshift.features.pictures import Files
+from annoshift.features.subscores import without_subscores
 from annoshift.features.text import with_text
 from annoshift.read import load as reading
 from annoshift.util.progress import silent
@@ -25,11 +27,21 @@ log = logging.getLogger(__name__)
 
 
 def load(a: Any, b: Any, settings: Settings) -> Dataset:
-    """`read.load.load`, with any images or text embedded."""
+    """`read.load.load`, with any images or text embedded, and with the checks that take a model."""
+    chosen = (
+        choose(settings.encoder) if settings.encoder and not settings.text else None
+    )  # a wrong name stops at once
+    read = reading.load(a, b, settings)
+    dataset = _embedded(without_subscores(replace(read, blanks=None), settings), chosen, settings)
+    if read.blanks is None:
+        return dataset
+    cases = _embedded(read.blanks.cases, chosen, settings)
+    return with_unexplained_blanks(dataset, replace(read.blanks, cases=cases))
+
+
+def _embedded(dataset: Dataset, chosen: Encoder | None, settings: Settings) -> Dataset:
     if settings.text:
-        return with_text(reading.load(a, b, settings), settings)
-    chosen = choose(settings.encoder) if settings.encoder else None  # so that a wrong name stops at once
-    dataset = reading.load(a, b, settings)
+        return with_text(dataset, settings)
     if not isinstance(dataset, reading.ImageDataset):
         return dataset
     standard = dataset.found.standard

@@ -96,6 +96,7 @@ def pooled(samples: list[Sample], name: str) -> Sample:
     pictures = [sample.pictures for sample in samples if sample.pictures is not None]
     weights = [sample.weights for sample in samples if sample.weights is not None]
     sizes = [len(sample.y) for sample in samples]
+    blanks = np.concatenate([np.zeros(len(s.y)) if s.blanks is None else s.blanks for s in samples])
     return Sample(
         name,
         pd.concat(frames, ignore_index=True) if frames else None,
@@ -107,6 +108,7 @@ def pooled(samples: list[Sample], name: str) -> Sample:
         weights=np.concatenate(weights) if weights else None,
         texts=_names([sample.texts for sample in samples], sizes),
         subgroups=_names([sample.subgroups for sample in samples], sizes),
+        blanks=blanks if blanks.any() else None,
     )
 
 

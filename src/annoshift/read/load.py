@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.util import find_spec
@@ -12,9 +12,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from annoshift.core.domain import Dataset, Guess, Notes, Sample
+from annoshift.core.arrays import Floats
+from annoshift.core.domain import Blanks, Dataset, Guess, Notes, Sample
 from annoshift.core.scale import Scale
 from annoshift.core.settings import Settings
+from annoshift.read import blanks
 from annoshift.read.images.manifests import (
     absent_images,
     check_flags,
@@ -28,12 +30,13 @@ from annoshift.read.images.rows import with_images
 from annoshift.read.images.survey import Survey, survey
 from annoshift.read.infer.columns import check_named, input_frames, no_inputs
 from annoshift.read.infer.labels import Labelled, RawLabels, interpret
+from annoshift.read.infer.orders import with_common_order
 from annoshift.read.infer.roles import Reader
-from annoshift.read.infer.screening import names_identifier, names_patient
 from annoshift.read.infer.subgroups import subgroups
+from annoshift.read.one_table import claim
 from annoshift.read.sources import Source, gather
 from annoshift.util.errors import InputError, require_extra
-from annoshift.util.words import listing, quote, typed
+from annoshift.util.words import listing
 
 _IMAGE_MODULES = ("PIL", "platformdirs", "safetensors", "torch")
 
@@ -74,18 +77,10 @@ def _load(a: Any, b: Any, settings: Settings) -> Dataset:
 
 def _check_columns(sources: Sequence[Source], settings: Settings) -> None:
     """Before any slow reading."""
-    taken = settings.label, settings.label_b, settings.domain
-    for flag, name in (("--text", settings.text), ("--weights", settings.weights), ("--by", settings.by)):
-        for source in sources if name else ():
-            if source.is_folder:
-                raise InputError(
-                    f"{source.table.origin} is a folder, with no column for {flag}. Give a table."
-                )
-            source.column(str(name), flag)
-            if source.positions([name]) & source.positions(taken):
-                raise InputError(
-                    f"{flag} names {quote(name)}, which is the label or the domain. Give another."
-                )
+    for source in sources:
+        taken = source.positions((settings.label, settings.label_b, settings.domain))
+        for flag, name in (("--text", settings.text), ("--weights", settings.weights), ("--by", settings.by)):
+            claim(source, flag, [name], dict.fromkeys(taken, "which is the label or the domain"))
 
 
 def _from_text(sources: list[Source], settings: Settings, notes: Notes) -> Dataset:
@@ -100,13 +95,15 @@ def _from_tables(sources: list[Source], settings: Settings, notes: Notes) -> Dat
     readers, labelled = _labelled(sources, settings, notes)
     before = len(notes)
     frames, case_mix = input_frames(readers, labelled.uncut, settings, notes)
-    measured, findings = split_inputs(sources[0], pd.DataFrame(frames[0]), case_mix)
     at_hand = not settings.features and all(path_column(source, settings) for source in sources)
-    if findings and not settings.features and (at_hand or all(map(lists_images, sources))):
+    listed = at_hand or (not settings.features and any(map(lists_images, sources)))
+    measured, findings = split_inputs(sources[0], pd.DataFrame(frames[0]), case_mix) if listed else ([], [])
+    if findings and (at_hand or all(map(lists_images, sources))):
         frames = _without_findings(frames, findings, notes)
     else:
         measured += findings
     columns, basis = [] if frames[0] is None else list(frames[0].columns), listing(measured, 3)
+    shown = partial(discreet, settings=settings) if columns else str  # only a warning reaches a report
     can_open = all(map(find_spec, _IMAGE_MODULES))
     if settings.paired and (settings.id or "id" in sources[0].given):
         basis = "the pairs"
@@ -124,13 +121,15 @@ def _from_tables(sources: list[Source], settings: Settings, notes: Notes) -> Dat
             f"The listed images weren't opened: this is judged from {basis or listing(columns, 3)}. To use "
             "them, add --encoder resnet18 for grey or dinov2 for colour, which needs the images extra."
         )
-    elif not (basis or settings.features) and (absent := absent_images(sources)):
+    elif listed and not basis and (absent := absent_images(sources, shown)):
         if not columns:
             raise InputError(absent)
-        absent = absent_images(sources, partial(discreet, settings=settings))
         notes.append(f"{absent} As it is, this is judged from {listing(columns, 3)} alone.")
     elif not (columns or basis or settings.paired):
-        raise no_inputs(sources, notes[before:])
+        headers = {source.table.has_header for source in sources}
+        raise no_inputs(
+            [source.table.origin for source in sources], notes[before:], headless=len(headers) > 1
+        )
     return _dataset(readers, frames, labelled, case_mix, notes)
 
 
@@ -145,9 +144,31 @@ def _dataset(
     _note_direction(samples[0], settings, notes)
     if settings.paired:
         _check_pairs(samples)
-    if samples[0].groups is None:
-        _note_patients(readers, settings, notes)
-    return Dataset(samples, labelled.scale, case_mix, tuple(dict.fromkeys(notes)))
+    columns = () if frames[0] is None else tuple(frames[0].columns)
+
+    def read(sources: list[Source]) -> Dataset:
+        return Dataset(
+            blanks.samples_of([replace(s, inputs=columns) for s in sources], settings), labelled.scale
+        )
+
+    unlabelled = _blanks(readers, labelled, read, map(blanks.blanks_per_row, readers), notes)
+    return Dataset(samples, labelled.scale, case_mix, tuple(dict.fromkeys(notes)), unlabelled)
+
+
+def _blanks(
+    readers: Sequence[Reader],
+    labelled: Labelled,
+    read: Callable[[list[Source]], Dataset],
+    per_row: Iterable[Floats],
+    notes: Notes,
+) -> Blanks | None:
+    if not any(map(blanks.worth_checking, readers)):
+        return None
+    try:
+        return Blanks(read(blanks.with_blank_rows(readers, labelled.y)), list(per_row))
+    except InputError:  # its message may name a patient
+        notes.append("The rows with no label can't be read, so they are taken for a random rest, unchecked.")
+        return None
 
 
 def _without_findings(
@@ -163,7 +184,7 @@ def _without_findings(
 def _from_images(sources: list[Source], settings: Settings, notes: Notes) -> ImageDataset:
     check_flags(sources, settings)
     sources = [with_paths(source, settings) for source in sources]
-    # Once before the slow part, so that a wrong flag stops at once and unlabelled images aren't opened.
+    # Once before the slow part, so that a wrong flag stops at once.
     readers, labelled = _labelled(sources, settings, notes)
     check_named(sources, settings)
     for source in sources:
@@ -172,8 +193,18 @@ def _from_images(sources: list[Source], settings: Settings, notes: Notes) -> Ima
                 source.column(name, flag)
     _check_scores(readers, labelled.scale)
     require_extra("images", *_IMAGE_MODULES)
-    kept = [reader.source.take(np.flatnonzero(reader.kept)) for reader in readers]
+    kept = [
+        r.source.take(np.flatnonzero(r.kept)).having(blanks=list(blanks.blanks_per_row(r))) for r in readers
+    ]
     found = survey(kept, labelled.uncut, settings, notes)
+
+    def read(sources: list[Source]) -> Dataset:
+        labels = [source.given["y"].fillna(-np.inf).to_numpy() for source in sources]
+        own = survey(sources, labels, settings, [], found.standard)
+        return ImageDataset(blanks.samples_of(own.sources, settings), labelled.scale, found=own)
+
+    per_row = (source.given["blanks"].to_numpy(float) for source in found.sources)
+    unlabelled = _blanks(readers, labelled, read, per_row, notes)
     readers, labelled = _labelled(found.sources, settings, notes)
     frames, case_mix = input_frames(readers, labelled.uncut, settings, notes)
     settings.progress("Looking for duplicate images")
@@ -181,18 +212,18 @@ def _from_images(sources: list[Source], settings: Settings, notes: Notes) -> Ima
     _note_direction(samples[0], settings, notes)
     if settings.paired:
         _check_pairs(samples)
-    return ImageDataset(samples, labelled.scale, case_mix, tuple(dict.fromkeys(notes)), found=found)
+    return ImageDataset(
+        samples, labelled.scale, case_mix, tuple(dict.fromkeys(notes)), unlabelled, found=found
+    )
 
 
 def _labelled(sources: list[Source], settings: Settings, notes: Notes) -> tuple[list[Reader], Labelled]:
     readers = [
         Reader(source, settings, first=index == 0, notes=notes) for index, source in enumerate(sources)
     ]
-    if not settings.order and not settings.positive and len({reader.order for reader in readers}) == 1:
-        settings = replace(settings, order=readers[0].order)
-    return readers, interpret(
-        [RawLabels(reader.name, reader.labels, reader.label_column) for reader in readers], settings, notes
-    )
+    raw = [RawLabels(reader.name, reader.labels, reader.label_column) for reader in readers]
+    used = {word for reader in readers for word in reader.labels.vocabulary}
+    return readers, interpret(raw, with_common_order([r.order for r in readers], used, settings), notes)
 
 
 def _samples(
@@ -247,23 +278,3 @@ def _check_pairs(samples: Sequence[Sample]) -> None:
                 f"No id of {sample.name} is in another domain, so no case can be paired. Check --id, or "
                 "leave out --paired."
             )
-
-
-def _note_patients(readers: Sequence[Reader], settings: Settings, notes: Notes) -> None:
-    """Warn of a column that seems to name patients, whose rows would be taken as independent."""
-    for reader in readers:
-        source = reader.source
-        taken = source.positions(
-            (settings.label, settings.label_b, settings.domain, settings.score, settings.id)
-        )
-        for position, name in enumerate(source.names):
-            if position in taken or name[-1:].isdigit() or not names_identifier(name):
-                continue
-            sizes = pd.Series(reader.keys(source.table.frame.iloc[:, position]), dtype=object).value_counts()
-            repeats = len(sizes) > 30 and sizes.sum() > 1.05 * len(sizes)
-            if repeats or (names_patient(name) and len(sizes) > 2):
-                notes.append(
-                    f"Column {quote(name)} looks like a patient id. If a patient can have several rows, pass "
-                    f"--group {typed(name)}; otherwise the intervals are too narrow."
-                )
-                return

@@ -10,39 +10,46 @@ from annoshift.core.arrays import Floats, Ints
 from annoshift.core.domain import Sample
 from annoshift.core.settings import Settings
 from annoshift.read.sources import Source
+from annoshift.read.uncertain import Policy
 from annoshift.util.errors import InputError
 from annoshift.util.words import quote
 
 
 def check_roles(source: Source, roles: Mapping[str, Sequence[str | None]], settings: Settings) -> None:
     """Each flag's columns exist, and none of them has two roles or is an input too."""
-    inputs = source.positions(
-        (
-            *settings.features,
-            *settings.case_mix,
-        )
-    )
+    inputs = source.positions((*settings.features, *settings.case_mix))
     seen = dict.fromkeys(
-        inputs - source.positions([settings.score, settings.text]), "--features or --case-mix"
+        inputs - source.positions([settings.score, settings.text]), "and so does --features or --case-mix"
     )
     own = {"--text": [settings.text], "--score": [settings.score]}
     for flag, names in {**own, **roles}.items():
-        for name in filter(None, names):
-            source.column(name, flag)
-            for position in source.positions([name]):
-                if position in seen:
-                    raise InputError(
-                        f"{flag} names {quote(name)}, and so does {seen[position]}. Give it one role."
-                    )
-                seen[position] = flag
+        claim(source, flag, names, seen)
+
+
+def claim(source: Source, flag: str, names: Sequence[str | None], taken: dict[int, str]) -> None:
+    """Add a flag's columns to those that are `taken`. Stop if one is absent, or is taken already.
+
+    `taken` has, by each column's position, the clause that says what it is.
+    """
+    for name in filter(None, names):
+        if source.is_folder:
+            raise InputError(f"{source.table.origin} is a folder, with no column for {flag}. Give a table.")
+        source.column(name, flag)
+        for position in source.positions([name]):
+            if position in taken:
+                raise InputError(f"{flag} names {quote(name)}, {taken[position]}. Give it one role.")
+            taken[position] = f"and so does {flag}"
 
 
 def part(source: Source, rows: Ints, labels: Floats | None = None) -> Source:
-    """Those rows. Their ids are their places in `rows`, since reading may leave some out."""
+    """Those rows. Their ids are their places in `rows`, since reading may leave some out.
+
+    `labels` have been read already, so no flag about uncertain or blank labels applies to them.
+    """
     given = {"id": pd.Series(np.arange(len(rows)), name="id")}
-    if labels is not None:
-        given["label"] = pd.Series(labels, name="label")
     taken = source.take(rows)
+    if labels is not None:
+        given["label"], taken = pd.Series(labels, name="label"), replace(taken, policy=Policy())
     return replace(taken, given={**taken.given, **given})
 
 

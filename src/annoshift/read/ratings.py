@@ -17,13 +17,19 @@ from annoshift.core.scale import Scale
 from annoshift.core.settings import Settings
 from annoshift.read import limits
 from annoshift.read.images.manifests import path_column
+from annoshift.read.infer.cases import OTHER_FINDINGS, comparable, few_valued, varying
 from annoshift.read.infer.columns import check_named
+from annoshift.read.infer.label_sets import check_offset
 from annoshift.read.infer.labels import RawLabels, interpret
 from annoshift.read.infer.missing_codes import check_codes
+from annoshift.read.infer.orders import declared_order, with_common_order
+from annoshift.read.infer.patients import note_patients, patient_columns
 from annoshift.read.infer.roles import Reader
+from annoshift.read.infer.screening import names_patient
 from annoshift.read.one_table import check_roles
 from annoshift.read.sources import Source, divisions, open_one
 from annoshift.read.tables.cells import Cells
+from annoshift.read.uncertain import Policy
 from annoshift.util.errors import InputError
 from annoshift.util.words import count, fold, listing, quote
 
@@ -46,7 +52,12 @@ def read_ratings(table: Any, asked: WhichRater, notes: Notes) -> tuple[Ratings, 
         long, rater = source.take(rows), rater[rows]
     quiet: Notes = []  # in a column for each rater, a blank is only a case that they didn't read
     reader = Reader(
-        replace(long, name="the table"),
+        replace(
+            long,
+            name="the table",
+            policy=Policy(settings.uncertain),
+            given={**long.given, "rater": pd.Series(rater)},
+        ),
         replace(settings, score=None, text=None),
         first=True,
         notes=quiet if asked.raters else notes,
@@ -58,6 +69,9 @@ def read_ratings(table: Any, asked: WhichRater, notes: Notes) -> tuple[Ratings, 
         notes.append(f"Left out {listing(sorted(set(names) - {names[k] for k in present}))}: no labels.")
     names = [names[k] for k in present]
     _check_count(len(names), f"Where it has labels, {source.table.origin}")
+    columns = [source.column(name, "--raters") for name in asked.raters]
+    orders = list(map(declared_order, columns)) or [reader.order]
+    settings = with_common_order(orders, reader.labels.vocabulary, settings)
     scale, y = _labels(reader, "" if asked.raters else reader.label_column, rater, names, settings, notes)
     if np.ptp(y) == 0:
         raise InputError(
@@ -69,7 +83,16 @@ def read_ratings(table: Any, asked: WhichRater, notes: Notes) -> tuple[Ratings, 
             f"Found {count(repeats, 'rating')} of a case by a rater who had rated it already. Their "
             "mean counts."
         )
-    return Ratings(scale, y, rater, case, rows, tuple(names), ids, _patients(reader, case, ids)), source
+    patient, column = _patients(reader, source, rows, case, rater, notes)
+    judged = _judged(source, rows, case, asked.rater) if asked.rater else []
+    source = replace(source, patients=column, aside=dict.fromkeys(judged, OTHER_FINDINGS) | reader.of_boxes)
+    return Ratings(scale, y, rater, case, rows, tuple(names), ids, patient), source
+
+
+def _judged(source: Source, rows: Ints, case: Ints, rater: str) -> list[str]:
+    """The columns with few values on which a case's raters disagree. No team is linked by those."""
+    frame = comparable(source).iloc[rows]
+    return varying(frame, case, [n for n in few_valued(frame) if source.find(n) != source.find(rater)])
 
 
 def reference_among(names: tuple[str, ...], reference: str | None) -> int | None:
@@ -112,18 +135,14 @@ def _stacked(source: Source, asked: WhichRater) -> tuple[Source, Ints, Ints, lis
     settings, columns, rows = asked.settings, [], []
     for name in asked.raters:
         column = source.column(name, "--raters")
-        filled = column.notna() & (column != "")
+        filled = column.notna() & (column.astype(str) != "")
         if extra := settings.missing_in(name) - settings.missing_in(""):  # declared for this rater alone
             filled &= ~column.map(fold, na_action="ignore").isin(extra)
         rows.append(np.flatnonzero(filled))
         columns.append(column.iloc[rows[-1]])
         limits.check_shape(f"With a row for each rating, {source.table.origin}", sum(map(len, rows)), 1)
     every = np.concatenate(rows)
-    roles = {
-        role: source.column(name, f"--{role}")
-        for role in ("id", "group")
-        if (name := getattr(settings, role))
-    }
+    roles = {"id": source.column(settings.id, "--id")} if settings.id else {}
     slim = replace(
         source, table=replace(source.table, frame=source.table.frame.iloc[:, :0]), given=roles
     ).take(every)
@@ -140,8 +159,6 @@ def _labels(
     reader: Reader, column: str, rater: Ints, names: list[str], settings: Settings, notes: Notes
 ) -> tuple[Scale, Floats]:
     cells = reader.labels
-    if not settings.order and not settings.positive:
-        settings = replace(settings, order=reader.order)
     means = _has_means(cells)
     order = np.argsort(rater, kind="stable")
     if len(names) <= _CHECKED_ALONE and not means:
@@ -154,6 +171,8 @@ def _labels(
             zip(names, np.split(cells.numbers[order], np.bincount(rater).cumsum()[:-1]), strict=True)
         )
         check_codes(by_rater, column, notes, cut=bool(settings.cut), declared=bool(settings.label_kind))
+        if not (means or settings.label_kind):
+            check_offset(by_rater, binary=bool(settings.cut))
     if means and not (settings.label_kind or settings.cut or settings.positive or settings.order):
         notes.append(
             Guess("Not all labels are whole numbers, so they are continuous.", column, "--label-kind")
@@ -192,21 +211,30 @@ def _cases(
     return merged[case], np.asarray(ids, dtype=object)
 
 
-def _patients(reader: Reader, case: Ints, ids: NDArray[Any]) -> Ints:
-    """Each case's patient. One that names none is a patient of its own."""
-    if reader.settings.group is None:
-        return np.arange(len(ids))
-    column = reader.source.given.get("group")
-    named = pd.factorize(
-        reader.keys(reader.source.column(reader.settings.group, "--group") if column is None else column)
-    )[0]
-    patient = np.full(len(ids), -1)
-    np.maximum.at(patient, case, named)
-    if (other := (named >= 0) & (named != patient[case])).any():
-        raise InputError(
-            f"In {reader.origin}, the case {quote(ids[case[other.argmax()]])} has two values of "
-            f"{quote(reader.settings.group)} (--group). Give --id a column that names one case of "
-            "one patient."
-        )
-    patient[patient < 0] = named.max() + 1 + np.arange((patient < 0).sum())
-    return np.unique(patient, return_inverse=True)[1]
+def _patients(
+    reader: Reader, source: Source, rows: Ints, case: Ints, rater: Ints, notes: Notes
+) -> tuple[Ints, str]:
+    """Each case's patient, and the column that names them. A case that names none is a patient of its own."""
+    declared, cases = reader.settings.group, case.max() + 1
+    for name in [declared] if declared else patient_columns(source, reader.settings):
+        named = pd.factorize(reader.keys(source.column(name, "--group").iloc[rows], slice(None)))[0]
+        patient = np.full(cases, -1)
+        np.maximum.at(patient, case, named)
+        other = (named >= 0) & (named != patient[case])
+        names_raters = not declared and (pd.Series(named).groupby(rater).nunique() == 1).all()
+        if names_raters or (other.any() and not (declared or names_patient(name))):
+            continue
+        if other.any():
+            raise InputError(
+                f"In {reader.origin}, the case in {source.table.where(int(rows[other.argmax()]))} has two "
+                f"values of {quote(name)}, which names the patients (--group). Give --id a column that names "
+                "one case of one patient."
+            )
+        patient[patient < 0] = named.max() + 1 + np.arange((patient < 0).sum())
+        found, patient = np.unique(patient, return_inverse=True)
+        if declared:
+            return patient, name
+        if len(found) < cases:
+            note_patients(name, notes)
+            return patient, name
+    return np.arange(cases), ""

@@ -23,6 +23,7 @@ from annoshift.core.settings import Settings
 from annoshift.read import limits
 from annoshift.read.images.folders import read_folder
 from annoshift.read.images.paths import PATH_COLUMNS, absolute
+from annoshift.read.infer.patients import with_patients
 from annoshift.read.tables.cells import as_keys
 from annoshift.read.tables.files import open_table, read_embeddings
 from annoshift.read.tables.grid import Table
@@ -55,7 +56,9 @@ class Source:
     inputs: tuple[str, ...] | None = None  # the default inputs, where they aren't all the other columns
     home: Path = Path()  # where the paths in it start
     is_folder: bool = False
-    policy: Policy = field(default_factory=Policy)  # for its labels
+    policy: Policy | None = None  # for its labels; None until that is settled
+    patients: str | None = None  # without --group, the column that names them: "" for none, None if unsettled
+    aside: Mapping[str, str] = field(default_factory=dict)  # columns that are no inputs, by what they hold
 
     def take(self, rows: Ints) -> Source:
         given = {role: values.iloc[rows] for role, values in self.given.items()}
@@ -131,9 +134,7 @@ def gather(a: Any, b: Any, settings: Settings, notes: Notes) -> list[Source]:
     _check_count(len(items), "The call")
     sources = [_open(item, index, settings, names and names[index]) for index, item in enumerate(items)]
     for source in sources:
-        notes.extend(source.table.notes)
-        if not len(source.table.frame):
-            raise InputError(f"{source.table.origin} has no rows. Give at least a few dozen for each domain.")
+        _check_rows(source, notes)
     if len(sources) == 1:
         sources = _divide(sources[0], settings, notes)
     elif not names:
@@ -150,7 +151,13 @@ def gather(a: Any, b: Any, settings: Settings, notes: Notes) -> list[Source]:
             "-b could mean either side. Give the reference first."
         )
     policy = policy_for(_manifest_labels(ordered, settings), settings, notes)
-    return [replace(source, policy=policy) for source in ordered]
+    return with_patients([replace(source, policy=source.policy or policy) for source in ordered], settings)
+
+
+def _check_rows(source: Source, notes: Notes) -> None:
+    notes.extend(source.table.notes)
+    if not len(source.table.frame):
+        raise InputError(f"{source.table.origin} has no rows. Export it again, with a row for each case.")
 
 
 def _manifest_labels(sources: Sequence[Source], settings: Settings) -> list[pd.Series]:
@@ -167,12 +174,10 @@ def _manifest_labels(sources: Sequence[Source], settings: Settings) -> list[pd.S
 def open_one(item: Any, settings: Settings, notes: Notes) -> Source:
     """One table that holds all the raters or periods. `gather` also takes parts of it as domains."""
     source = _open(item, 0, settings, None)
-    notes.extend(source.table.notes)
     if source.is_folder:
         raise InputError(f"{source.table.origin} is a folder. Give a table, with a path column for images.")
-    if not len(source.table.frame):
-        raise InputError(f"{source.table.origin} has no rows. Export it again.")
-    return source
+    _check_rows(source, notes)
+    return with_patients([source], settings)[0]
 
 
 def _items(a: Any, b: Any) -> tuple[list[Any], list[str]]:
@@ -351,7 +356,8 @@ def _split(source: Source, column: str, settings: Settings, notes: Notes) -> lis
     _check_count(len(names), where)
     if len(names) < 2:
         raise InputError(
-            f"{where} names fewer than two domains. Give --domain a column with two or more values."
+            f"{where} names fewer than two domains, since blanks and the likes of ? and N/A are read as "
+            "missing. Give --domain a column with two or more values."
         )
     return [replace(source.take(np.flatnonzero(codes == k)), name=name) for k, name in enumerate(names)]
 
@@ -377,17 +383,27 @@ def divisions(
 
 
 def _domain_names(column: pd.Series, where: str, settings: Settings, notes: Notes) -> NDArray[Any]:
-    """NA is a domain (North America) if the user says so, or if the others are such codes, or only one."""
-    declared = [settings.reference] if settings.reference else []
-    keys, with_na = (as_keys(column, where, own) for own in (declared, [*declared, "NA"]))
-    if not (pd.isna(keys) & (with_na == "NA")).any() or "na" in settings.missing_in(str(column.name)):
-        return keys
+    """A word that mostly means missing, such as NA or null, may be a name.
+
+    It is one if the user says so, if there is only one other, if the others are codes as NA is, or if it is
+    written as a person's, such as Nat.
+    """
+    name, declared = str(column.name), [settings.reference] if settings.reference else []
+    keys = as_keys(column, where, declared)
+    lost = column[pd.isna(keys)].dropna().astype(str).str.strip().value_counts().sort_index()
+    words = [word for word in lost.index if word.isalpha() and fold(word) not in settings.missing_in(name)]
     others = set(keys) - {None}
-    if len(others) > 1 and not all(re.fullmatch("[A-Z]{2,5}", name) for name in others):
-        notes.append(Guess("NA means that the domain is missing.", str(column.name), "--reference NA"))
-        return keys
-    notes.append(Guess("NA names a domain.", str(column.name), f"--missing {typed(f'{column.name}=NA')}"))
-    return with_na
+    codes = all(re.fullmatch("[A-Z]{2,5}", other) for other in others)
+    for word in words:
+        if len(others) <= 1 or (codes and word == "NA") or word.istitle():
+            notes.append(Guess(f"{word} is a name.", name, f"--missing {typed(f'{name}={word}')}"))
+            declared.append(word)
+        else:
+            notes.append(
+                f"In {quote(name)}, {word} is read as missing. If it is a name, give --reference {word}."
+            )
+            notes.append(Guess(f"{word} means missing.", name, f"--reference {word}"))
+    return as_keys(column, where, declared) if words else keys
 
 
 def _reference_first(sources: list[Source], reference: str | None) -> list[Source]:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from annoshift.util.errors import InputError
 from annoshift.util.words import count, quote
 
 _VALUES = {"drop": np.nan, "negative": 0.0, "positive": 1.0}
+BLANK = "(blank)"  # the label that a blank among words gets, where it counts as negative
 _DONE = {"drop": "left out", "negative": "counted as negative", "positive": "counted as positive"}
 
 
@@ -29,10 +30,7 @@ class Policy(NamedTuple):
 def policy_for(columns: Sequence[pd.Series], settings: Settings, notes: Notes) -> Policy:
     """From the flags, and from the label columns of manifests. It must be the same in every domain."""
     given = Policy(settings.uncertain, settings.blank)
-    as_grades = (
-        settings.label_kind not in (None, "binary") or settings.order or settings.cut not in (None, "1")
-    )
-    if not columns or as_grades or set(settings.positive) - {"1", "1.0"}:
+    if not columns or not _may_be_uncertain(settings):
         return given
     name = str(columns[0].name)
     labels = [_cells(column, settings).without(settings.missing_in(name)) for column in columns]
@@ -46,6 +44,25 @@ def policy_for(columns: Sequence[pd.Series], settings: Settings, notes: Notes) -
     return Policy(given.uncertain or "drop", given.blank or "negative")
 
 
+def _may_be_uncertain(settings: Settings) -> bool:
+    """Whether the flags leave open that −1 is no grade."""
+    as_grades = (
+        settings.label_kind not in (None, "binary") or settings.order or settings.cut not in (None, "1")
+    )
+    return not (as_grades or settings.negative or set(settings.positive) - {"1", "1.0"})
+
+
+def check_uncertain(labels: Mapping[str, Cells], settings: Settings) -> None:
+    """Stop on labels of 1, 0 and −1 that no policy has resolved: −1 may be uncertain, or the lowest grade."""
+    numbers = {name: set(np.unique(cells.numbers[~cells.worded])) for name, cells in labels.items()}
+    if _may_be_uncertain(settings) and set().union(*numbers.values()) == {-1, 0, 1}:
+        for name in (name for name, own in numbers.items() if {-1, 0} <= own):
+            raise InputError(
+                f"{name} has the labels 1, 0 and -1. If -1 means uncertain, as in CheXpert, give --uncertain "
+                "drop, negative or positive. If it is a grade below 0, give --label-kind grades."
+            )
+
+
 def _cells(column: pd.Series, settings: Settings) -> Cells:
     if holds_numbers(column.dtype):
         return Cells(column.to_numpy(dtype=float, na_value=np.nan))
@@ -54,15 +71,24 @@ def _cells(column: pd.Series, settings: Settings) -> Cells:
     return parse(text, settings.mark or decimal_mark([(str(column.name), text)], where))
 
 
-def resolved(cells: Cells, domain: str, column: str, policy: Policy, notes: Notes) -> Cells:
+def resolved(
+    cells: Cells, domain: str, column: str, policy: Policy, settings: Settings, notes: Notes
+) -> Cells:
     """The labels under the policy, with a note of how many it changed."""
     if not (policy.uncertain or policy.blank == "negative"):
         return cells
     numbers = cells.numbers.copy()
+    if not policy.uncertain and set(settings.positive) - {"1", "1.0"}:
+        if (blank := ~cells.present).any():
+            notes.append(f"{domain} has {count(int(blank.sum()), 'blank label')}: counted as negative.")
+            words = np.full(len(blank), None) if cells.words is None else np.asarray(cells.words, object)
+            filled: Any = pd.Categorical(np.where(blank, BLANK, words))
+            return replace(cells, words=filled)
+        return cells
     if cells.words is not None or not np.isin(numbers[cells.present], (-1, 0, 1)).all():
         raise InputError(
             f"--uncertain and --blank are for labels of 1, 0 and -1, and {quote(column)} of {domain} has "
-            "others. Leave them out."
+            "others. Leave them out, or for --blank name the positive labels with --positive."
         )
     unsure, blank = numbers == -1, ~cells.present
     for rows, kind, way in zip((unsure, blank), policy._fields, policy, strict=True):

@@ -32,6 +32,7 @@ FOOLING = {
     "years": ("scan_year", 2010 + ROWS % 4, 2020 + ROWS % 4, "dates"),
     "site name": ("where", "Delft", "Leiden", "give the domain away"),
     "site numbers": ("hospital", ROWS % 3, 3 + ROWS % 3, "give the domain away"),
+    "graders": ("reader_id", np.where(ROWS % 9, "Ann", "Bob"), np.where(ROWS % 2, "Ann", "Bob"), "graders"),
     "own coding": ("sex", np.where(ROWS % 2, "M", "F"), ROWS % 2, "give the domain away"),
 }
 COPIES = {
@@ -74,20 +75,11 @@ def test_a_column_that_the_user_names_is_used_with_a_warning(a, b):
     assert "'n' is used because you named it" in found.warnings[0]
 
 
-@pytest.mark.parametrize("name", ["patient", "PatientID", "subject_no", "ID"])
-def test_a_patient_id_asks_for_group(name, a, b):
-    a[name], b[name] = ROWS // 2, 1000 + ROWS // 2
-    assert any(f"--group '{name}'" in text for text in load(a, b, label="grade").warnings)
-    grouped = load(a, b, label="grade", group=name)
-    assert grouped.warnings == ()
-    assert len(set(grouped.samples[1].groups)) == 75
-
-
 def test_a_suggested_flag_can_be_pasted_into_a_shell(a, b):
-    name = "it's $(the) patient id"
-    a[name], b[name] = ROWS // 2, ROWS // 2
-    (suggested,) = re.findall(r"pass (--group .*); otherwise", " ".join(load(a, b, label="grade").warnings))
-    assert shlex.split(suggested) == ["--group", name]
+    name = "it's $(the) chol"
+    a[name], b[name] = np.random.default_rng(0).integers(150, 350, len(a)), 0
+    (suggested,) = re.findall(r"with (--missing .*)\.$", " ".join(load(a, b, label="grade").warnings))
+    assert shlex.split(suggested) == ["--missing", f"{name}=0"]
 
 
 def test_a_patient_is_one_patient_however_a_spreadsheet_wrote_it(a, b):
@@ -105,6 +97,12 @@ def test_zeros_that_may_mean_missing_are_pointed_out(a, b):
     declared = load(a, b, label="grade", missing="chol=0")
     assert declared.warnings == ("Set aside 'chol': values only in A.",)
     assert declared.samples[1].y.tolist() == b["grade"].tolist()  # grade 0 is still a grade
+
+
+def test_a_far_off_code_in_an_input_is_missing(a, b):
+    coded = b.assign(tilt=b["tilt"].fillna(-999))
+    pd.testing.assert_frame_equal(*(load(a, own, label="grade").samples[1].X for own in (coded, b)))
+    assert load(a, coded, label="grade", features="tilt").samples[1].X["tilt"].min() == -999
 
 
 def test_the_index_is_no_input_but_may_be_named(a, b, clean, same):

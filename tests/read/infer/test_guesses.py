@@ -40,6 +40,7 @@ def test_positive_hides_no_other_spelling(ours, theirs):
     a, b = (site(["clear", "fracture", *more]) for more in (ours, theirs))
     with pytest.raises(InputError, match=f"'{theirs[0]}'.*--positive"):
         load(a, b, label="y", positive="fracture")
+    assert labels_of(a, b, positive="fracture", negative=theirs)[1] == (b["y"] == "fracture").tolist()
     assert labels_of(a, b, positive=["fracture", *theirs])[1] == (b["y"] != "clear").tolist()
     assert (
         labels_of(a, b, order=["clear", *theirs, "fracture"], cut="fracture")[1]
@@ -74,6 +75,7 @@ def test_a_list_of_findings_is_positive_if_one_is():
         (np.arange(300, 700) / 10, [-999], {}, "continuous"),
         (np.arange(300, 700) / 10, [998, 999], {"cut": 50}, "binary"),
         (range(4), [8, 9], {}, "grades"),
+        (range(4), [-1], {}, "grades"),
         (range(1, 6), [-9, -8, 99], {}, "grades"),
     ],
 )
@@ -87,7 +89,7 @@ def test_codes_for_missing_that_could_pass_for_a_gap(scale, codes, options, kind
     assert ("y", flag) in guessed(load(a, b, label="y", label_kind=kind, **options))
 
 
-@pytest.mark.parametrize("scale", [range(3, 10), [0, 3, 6, 9], range(100), [-1, 0, 1]])
+@pytest.mark.parametrize("scale", [range(3, 10), [0, 3, 6, 9], range(100), range(-2, 3)])
 def test_a_scale_may_end_in_such_a_number(scale):
     a, b = site(scale), site([*scale, *[scale[-1], scale[0]] * 2])
     assert labels_of(a, b)[1] == b["y"].tolist()
@@ -97,13 +99,18 @@ def test_a_scale_may_end_in_such_a_number(scale):
     ("names", "options", "domains"),
     [
         (["EU", "NA"], {}, ["EU", "NA"]),
+        (["ICU", "null"], {}, ["ICU", "null"]),
+        (["NULL", "nan"], {}, ["nan", "NULL"]),
+        (["Ann", "Bob", "Nat"], {}, ["Ann", "Bob", "Nat"]),
+        (["ER", "ICU", "null"], {}, ["ER", "ICU"]),
+        (["ER", "ICU", "null"], {"reference": "null"}, ["null", "ER", "ICU"]),
         (["APAC", "EU", "NA"], {}, ["APAC", "EU", "NA"]),
         (["APAC", "EU", "NA"], {"missing": "site=NA"}, ["APAC", "EU"]),
         (["Delft", "Leiden", "NA"], {}, ["Delft", "Leiden"]),
         (["Delft", "Leiden", "NA"], {"reference": "NA"}, ["NA", "Delft", "Leiden"]),
     ],
 )
-def test_a_site_named_na(names, options, domains):
+def test_a_site_whose_name_could_mean_missing(names, options, domains):
     found = load(site(site=np.resize(names, ROWS)), domain="site", label="y", **options)
     assert [sample.name for sample in found.samples] == domains
 

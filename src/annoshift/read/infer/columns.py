@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from annoshift.core.arrays import Floats
 from annoshift.core.domain import Notes
 from annoshift.core.settings import Settings
+from annoshift.read.infer.cases import OTHER_FINDINGS, few_valued, varying
 from annoshift.read.infer.inputs import unify
 from annoshift.read.infer.roles import Reader
-from annoshift.read.infer.screening import screen
+from annoshift.read.infer.screening import note_aside, screen
 from annoshift.read.sources import Source
 from annoshift.util.errors import InputError
 from annoshift.util.words import listing, natural, quote
@@ -23,7 +25,7 @@ def input_frames(
     """Each domain's input columns, and the names of those that describe the case mix."""
     sources = [reader.source for reader in readers]
     check_named(sources, settings)
-    keys = _shared_keys(sources, settings, notes)
+    keys = _shared_keys(sources, _not_inputs(readers, settings, notes), settings, notes)
     first = sources[0]
     names = [first.names[first.keys[key]] for key in keys]
     kept: list[int] = []
@@ -31,23 +33,48 @@ def input_frames(
         inputs = unify(names, [r.block([r.source.keys[key] for key in keys]) for r in readers], notes)
         chosen = {first.names[at] for at in first.positions((*settings.features, *settings.case_mix))}
         kept = screen(inputs, labels, chosen, notes)
+        if settings.paired and kept:
+            judged = sorted(set(_differing(readers, inputs.frames(kept))) - chosen)
+            note_aside(judged, OTHER_FINDINGS, notes)
+            kept = [index for index in kept if names[index] not in judged]
     if not kept:
         return [None] * len(readers), ()
     declared = {first.names[at] for at in first.positions(settings.case_mix)}
     return inputs.frames(kept), tuple(names[index] for index in kept if names[index] in declared)
 
 
+def _differing(readers: Sequence[Reader], frames: Sequence[pd.DataFrame]) -> list[str]:
+    """Of paired cases: the columns with few values on which the domains disagree."""
+    ids = [own for reader in readers if (own := reader.ids()) is not None]
+    if len(ids) < len(readers) or not (names := few_valued(frames[0])):
+        return []
+    both = pd.concat([frame[names] for frame in frames], ignore_index=True)
+    return varying(both, pd.factorize(np.concatenate(ids))[0], few_valued(both))
+
+
+def _not_inputs(readers: Sequence[Reader], settings: Settings, notes: Notes) -> list[str]:
+    """The columns that reading any domain gave another role, unless they are asked for by name."""
+    why = {name: holding for r in readers for name, holding in (*r.source.aside.items(), *r.of_boxes.items())}
+    first, unsaid = readers[0].source, (*_roles(settings), *settings.ignore, *settings.case_mix)
+    if settings.features or settings.text:
+        return []
+    names = [name for name in why if not first.positions([name]) & first.positions(unsaid)]
+    for holding in dict.fromkeys(why.values()) if first.inputs is None else ():
+        note_aside([name for name in names if why[name] == holding], holding, notes)
+    return [*names, *filter(None, (reader.source.patients for reader in readers))]
+
+
 class NoInputs(InputError):
     """There is nothing to judge severity from."""
 
 
-def no_inputs(sources: Sequence[Source], set_aside: Notes) -> NoInputs:
-    headers = {source.table.has_header for source in sources}
-    origins = listing(dict.fromkeys(source.table.origin for source in sources), quoted=False)
+def no_inputs(origins: Sequence[str], set_aside: Notes, *, headless: bool = False) -> NoInputs:
+    """`headless` says that some of the files have a header, and others none."""
     return NoInputs(
-        f"{origins}: no input column is left to judge severity from. "
+        f"{listing(dict.fromkeys(origins), quoted=False)}: no input column is left to judge severity from. "
         + "".join(f"{note} " for note in [note for note in set_aside if isinstance(note, str)][:5])
-        + ("Name the columns of the file without a header with --columns. " if len(headers) > 1 else "")
+        + ("Name the columns of the file without a header with --columns. " if headless else "")
+        + ("If those are measurements after all, name them with --features. " if set_aside else "")
         + "Give measurements under the same names in every domain, or a model's output with --score, or use "
         "--paired if the same cases were graded twice."
     )
@@ -78,13 +105,15 @@ def check_named(sources: Sequence[Source], settings: Settings) -> None:
                 raise sources[0].lacks(name, flag)
 
 
-def _shared_keys(sources: Sequence[Source], settings: Settings, notes: Notes) -> list[str]:
+def _shared_keys(
+    sources: Sequence[Source], aside: Sequence[str], settings: Settings, notes: Notes
+) -> list[str]:
     """The keys of the input columns that every domain has."""
     offered = []
     for source in sources:
         default = settings.features or (() if settings.text else source.inputs)
         positions = set(source.keys.values()) if default is None else source.positions(default)
-        positions -= source.positions((*_roles(settings), *settings.ignore))
+        positions -= source.positions((*_roles(settings), *settings.ignore, *aside))
         positions |= source.positions(settings.case_mix)
         offered.append({key: source.names[at] for key, at in source.keys.items() if at in positions})
     shared = set(offered[0]).intersection(*offered[1:])

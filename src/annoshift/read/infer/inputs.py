@@ -67,7 +67,7 @@ def unify(names: list[str], blocks: Sequence[Block], notes: Notes) -> Inputs:
     for index in sorted({index for block in blocks for index, unit in block.units.items() if unit}):
         units = {block.name: block.units.get(index, "") for block in blocks}
         check_units(f"Column {quote(names[index])}", units)
-        notes.append(Guess(f"Its numbers are all in {quote(max(units.values()))}.", names[index], "--ignore"))
+        notes.append(Guess("It holds numbers, all with one unit.", names[index], "--ignore"))
     for index in sorted({index for block in blocks for index in block.words}):
         columns = _yes_no_as_numbers([block.cells(index) for block in blocks])
         if _holds_numbers(columns):

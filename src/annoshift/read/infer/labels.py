@@ -4,21 +4,25 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from annoshift.core.arrays import Floats
 from annoshift.core.domain import Guess, Notes
 from annoshift.core.scale import BINARY, Binary, Classes, Continuous, Grades, Scale
 from annoshift.core.settings import Settings
 from annoshift.read import limits
-from annoshift.read.infer.label_sets import check_sets, note_sets
+from annoshift.read.infer.label_sets import check_classes, check_cut, check_offset, check_sets, note_sets
+from annoshift.read.infer.lists import items_of, label_key
 from annoshift.read.infer.missing_codes import check_codes
-from annoshift.read.infer.positive import check_negatives, findings
+from annoshift.read.infer.positive import Tally, check_negatives, check_positives
 from annoshift.read.infer.screening import spoken
 from annoshift.read.tables.cells import YES_NO, Cells, check_units, looks_like_number, says_yes_or_no
+from annoshift.read.uncertain import BLANK, check_uncertain
 from annoshift.util.errors import InputError
 from annoshift.util.words import fold, listing, natural, number_text, quote, short_numbers
 
@@ -44,7 +48,7 @@ _LADDERS = (
     ("none", "low", "intermediate", "high"),
     ("0", "i", "ii", "iii", "iv", "v"),
 )
-_ORDERED = re.compile(r"^(kl|klg|g)_?$|grad|stage|level|score|rads")
+_ORDERED = re.compile(r"^(kl|klg|[gtnf])_?$|grad|stage|level|score|rads|severity|rating")
 _CLASS_IDS = re.compile(r"\b(class|category|label|type|species|diagnosis) ?(id|idx|index|code)$")
 _NUMBERED = re.compile(
     r"(?P<before>[^\W\d]*)[\s:_\-]*(?P<number>\d{1,2}(\.\d+)?)(?P<after>(?!\d)\W*(\D*|(?P=number)))"
@@ -64,14 +68,13 @@ class RawLabels:
         numbers = np.unique(self.cells.numbers[~self.cells.worded])
         return {*map(number_text, numbers), *map(fold, self.cells.vocabulary)}
 
-    def counts(self, key: Callable[[str], str]) -> Counter[str]:
-        """The rows with each label, by `key` of its folded spelling."""
+    def counts(self) -> Counter[str]:
+        """The rows with each label, as it is written."""
         numbers, rows = np.unique(self.cells.numbers[~self.cells.worded], return_counts=True)
         words = () if self.cells.words is None else self.cells.words.value_counts().items()
-        found: Counter[str] = Counter()
-        for label, size in (*zip(map(number_text, numbers), rows, strict=True), *words):
-            found[key(fold(label))] += int(size)
-        return found
+        return Counter(
+            {str(k): int(n) for k, n in (*zip(map(number_text, numbers), rows, strict=True), *words)}
+        )
 
     def mapped(self, meanings: Mapping[str, float]) -> Floats:
         """Numbers as well as words, replaced by what `meanings` gives them."""
@@ -92,13 +95,26 @@ class Labelled:
 
 
 def interpret(raw: Sequence[RawLabels], settings: Settings, notes: Notes) -> Labelled:
+    check_uncertain({labels.name: labels.cells for labels in raw}, settings)
     if settings.positive:
         return _by_positive(raw, settings, notes)
+    raw = _spelled_alike(raw, settings.order)
     if settings.label_kind == "classes":
         return _as_classes(raw, settings, notes)
     numbers, words = _as_numbers(raw, settings)
-    if not (words or settings.label_kind):
-        _note_numbered(raw, notes)
+    if not (words or settings.label_kind) and (numbered := listing(_merely_numbered(raw), 3)):
+        column = raw[0].column
+        if not (settings.cut or settings.cut_b or settings.score or _ORDERED.search(spoken(column))):
+            assumed = f"The labels {numbered} are classes: their numbers may only tell them apart."
+            notes += [
+                Guess(assumed, column, "--label-kind"),
+                f"{assumed} If they have an order, give --label-kind grades.",
+            ]
+            return _as_classes(raw, settings, notes)
+        notes.append(
+            f"The labels {numbered} are put in the order of their numbers. If they have no order, use "
+            "--label-kind classes."
+        )
     by_name = {labels.name: y for labels, y in zip(raw, numbers, strict=True)}
     column, cut = raw[0].column, settings.cut is not None or settings.cut_b is not None
     if settings.cut_b is None and all(len(np.unique(y)) > 1 for y in numbers):
@@ -107,6 +123,8 @@ def interpret(raw: Sequence[RawLabels], settings: Settings, notes: Notes) -> Lab
         check_codes(by_name, column, notes, cut=cut, declared=bool(settings.label_kind))
     if cut:
         y = _cut(by_name, words, settings)
+        if not (words or settings.label_kind) and settings.cut_b is None:
+            _check_numbering(by_name, y)
         note_sets(by_name, words, notes, after_cut=True)
         return Labelled(BINARY, y, numbers)
     levels = np.unique(np.concatenate(numbers))
@@ -123,6 +141,8 @@ def interpret(raw: Sequence[RawLabels], settings: Settings, notes: Notes) -> Lab
     _check_classes(len(levels))
     if not settings.label_kind and not settings.order:
         check_sets(by_name, words, [labels.name for labels in raw if _says_yes_or_no(labels)])
+        if not words:
+            check_offset(by_name, binary=False)
     note_sets(by_name, words, notes)
     if len(levels) <= 2:
         return _as_binary(numbers, levels, names)
@@ -131,6 +151,28 @@ def interpret(raw: Sequence[RawLabels], settings: Settings, notes: Notes) -> Lab
             f"The labels are {listing(names)}, not two. Say which are positive with --cut or --positive."
         )
     return Labelled(Grades(names, tuple(levels.tolist())), numbers, numbers)
+
+
+def _check_numbering(numbers: Mapping[str, Floats], positive: Sequence[Floats]) -> None:
+    """For numbers that one rule makes binary in every domain."""
+    check_cut(numbers, positive)
+    check_offset(numbers, binary=True)
+
+
+def _spelled_alike(raw: Sequence[RawLabels], declared: Sequence[str]) -> Sequence[RawLabels]:
+    """With one spelling for `squamous_cell` and `squamous cell`: the declared one, or else the commonest."""
+    rows = sum((labels.counts() for labels in raw if labels.cells.vocabulary), Counter[str]())
+    usual = {
+        label_key(word): word for word in (*sorted(rows, key=lambda word: (rows[word], word)), *declared)
+    }
+    same = {fold(word) for word in (*usual.values(), *declared)}
+    respelled = {word: word if fold(word) in same else usual[label_key(word)] for word in rows}
+
+    def changed(own: RawLabels) -> RawLabels:
+        words: Any = pd.Categorical(pd.Series(own.cells.words).map(respelled))
+        return replace(own, cells=replace(own.cells, words=words))
+
+    return [changed(own) if any(respelled[w] != w for w in own.cells.vocabulary) else own for own in raw]
 
 
 def _note_kind(column: str, names: Sequence[str], levels: int, notes: Notes) -> None:
@@ -196,39 +238,52 @@ def _canonical(key: str) -> str:
 
 
 def _by_positive(raw: Sequence[RawLabels], settings: Settings, notes: Notes) -> Labelled:
-    wanted = set(map(fold, settings.positive))
-    spellings = set().union(*(labels.spellings() for labels in raw))
-    if any("|" in key for key in spellings) and wanted <= set().union(*map(findings, spellings)):
+    counts = {labels.name: labels.counts() for labels in raw}
+    everywhere = sum(counts.values(), Counter[str]())
+    items = items_of(
+        sorted(everywhere, key=lambda label: (everywhere[label], label)), settings.declared_labels
+    )
+    lists = any(own != [label] for label, own in items.items())
+    if lists:
         notes.append(
-            Guess("A list such as a|b is positive if any of its items is.", raw[0].column, "--order")
+            Guess("A list of findings is positive if any of its items is.", raw[0].column, "--negative")
         )
-        y = [labels.mapped({key: float(bool(findings(key) & wanted)) for key in spellings}) for labels in raw]
-        return Labelled(BINARY, y, y)
-    shown = _display(raw)
-    _check_classes(len(shown))
+    else:
+        _check_classes(len(set(map(fold, items))))
     # "Yes", "TRUE" and 1 are one answer, unless the letters stand among other classes, as N and T may.
     answers = all(_says_yes_or_no(labels) or not labels.cells.vocabulary for labels in raw)
-    same = _canonical if answers and all(_canonical(key) in BINARY.levels for key in shown) else str
-    wanted = {same(fold(name)) for name in settings.positive}
-    if absent := [name for name in settings.positive if same(fold(name)) not in map(same, shown)]:
-        raise InputError(
-            f"No row has the label {listing(absent)}. Give --positive one of {listing(shown.values())}."
-        )
-    sets = [set(map(same, labels.spellings())) for labels in raw]
-    known = set().union(*(own for own in sets if own & wanted))
-    for labels, own in zip(raw, sets, strict=True):
-        if not own & wanted and len(own) > 1 and not own <= known:
-            theirs = listing(shown[key] for key in sorted(labels.spellings()))
-            raise InputError(
-                f"None of {labels.name}'s labels ({theirs}) is among --positive. List every domain's word "
-                "for it, separated by commas."
-            )
+    answers = answers and all(_canonical(fold(label)) in BINARY.levels for label in items)
+
+    def same(label: str) -> str:
+        return _canonical(fold(label)) if answers else label_key(label)
+
+    keys = {label: set(map(same, own)) for label, own in items.items()}
+    shown = {same(item): item for own in items.values() for item in own}  # the commonest spelling
+    if absent := [name for name in settings.positive if same(name) not in shown]:
+        known = listing(reversed(shown.values())) if lists else listing(_display(raw).values())
+        raise InputError(f"No row has the label {listing(absent)}. Give --positive one of {known}.")
+    by_item = {name: Counter[str]() for name in counts}
+    for name, own in counts.items():
+        for label, rows in own.items():
+            by_item[name].update(dict.fromkeys(keys[label], rows))
+    tally = Tally(by_item, {name: own.total() for name, own in counts.items()}, shown, lists)
+    wanted, negative = set(map(same, settings.positive)), set(map(same, (*settings.negative, BLANK)))
+    check_positives(tally, wanted, negative)
+    y = [
+        labels.mapped({fold(label): float(bool(own & wanted)) for label, own in keys.items()})
+        for labels in raw
+    ]
     if any(labels.cells.vocabulary for labels in raw):  # a number that one domain lacks means what it says
-        check_negatives({labels.name: labels.counts(same) for labels in raw}, wanted, shown, notes)
-    y = [labels.mapped({key: float(same(key) in wanted) for key in shown}) for labels in raw]
-    uncut = [labels.mapped({key: float(code) for code, key in enumerate(shown)}) for labels in raw]
-    names = tuple(shown[key] for key in sorted(shown, key=lambda key: same(key) in wanted))
-    two_words = len(known) == len(shown) == 2 and len(wanted) == 1 and (same is str or wanted == {"0"})
+        check_negatives(tally, wanted, negative, notes)
+    elif len(shown) > 2 and not (settings.label_kind or settings.negative):
+        _check_numbering({labels.name: labels.cells.numbers for labels in raw}, y)
+    if lists:
+        return Labelled(BINARY, y, y)
+    display = _display(raw)
+    uncut = [labels.mapped({key: float(code) for code, key in enumerate(display)}) for labels in raw]
+    names = tuple(sorted(display.values(), key=lambda label: same(label) in wanted))
+    both = any(len(own) == 2 for own in by_item.values())
+    two_words = both and len(display) == 2 and len(wanted) == 1 and (not answers or wanted == {"0"})
     return Labelled(Binary(names, BINARY.values) if two_words else BINARY, y, uncut)
 
 
@@ -241,6 +296,8 @@ def _as_classes(raw: Sequence[RawLabels], settings: Settings, notes: Notes) -> L
     words = {codes[key]: name for key, name in shown.items()}
     y = {labels.name: labels.mapped(codes) for labels in raw}
     check_sets(y, words, [], ordered=False)
+    if not settings.order:
+        check_classes(y, words)
     note_sets(y, words, notes)
     scale = Binary if len(shown) == 2 else Classes
     return Labelled(scale(tuple(words.values()), tuple(words)), [*y.values()], [*y.values()])
@@ -310,8 +367,8 @@ def _evident_numbers(labels: RawLabels) -> Floats | None:
     return cells.translated({word: float(match["number"]) for word, match in matches.items()})
 
 
-def _note_numbered(raw: Sequence[RawLabels], notes: Notes) -> None:
-    """The numbers in c17 or 2_covid may only tell classes apart, unlike those in KL2 or 2Mild."""
+def _merely_numbered(raw: Sequence[RawLabels]) -> list[str]:
+    """The labels, if their numbers may only tell classes apart: as in c17 or 2_covid, but not in KL2."""
     words = sorted({word for labels in raw for word in labels.cells.vocabulary}, key=natural)
     matches = {fold(word): match for word in words if (match := _NUMBERED.fullmatch(fold(word)))}
     graded = {word for ladder in _LADDERS for word in ladder} | {""}
@@ -321,10 +378,8 @@ def _note_numbered(raw: Sequence[RawLabels], notes: Notes) -> None:
         else match["after"].strip(" :_-()") in graded | {match["number"]}
         for match in matches.values()
     ):
-        notes.append(
-            f"The labels {listing(words, 3)} are put in the order of their numbers. If they have no order, "
-            "use --label-kind classes."
-        )
+        return words
+    return []
 
 
 def _by_ladder(raw: Sequence[RawLabels]) -> dict[str, str]:

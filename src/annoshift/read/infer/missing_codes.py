@@ -12,6 +12,7 @@ from annoshift.util.words import listing, number_text
 _CODES = (7, 8, 9, 77, 88, 97, 98, 99, 777, 888, 997, 998, 999, 8888, 9998, 9999, 99999)
 _MOST_CODES = 3  # at one end of the scale
 _FEW_LEVELS = 20
+_BLURS = 0.1  # SDs of the label, by which they move any domain's mean, and so hide a gap
 _MATTERS = 0.02  # SDs of the label, by which the codes move one domain's mean more than another's
 
 
@@ -22,7 +23,7 @@ def check_codes(
     pooled = np.concatenate(list(labels.values()))
     levels = np.unique(pooled)
     far = np.r_[_far(-levels[::-1], -pooled, (1, *_CODES)) * -1, _far(levels, pooled, _CODES)]
-    # −1 next to 0 is as often a real grade, so it is only pointed out.
+    # −1 next to 0 is as often a real grade, so it matters only where its share differs.
     codes = (
         far if len(far) or not 2 < len(levels) <= _FEW_LEVELS or tuple(levels[:2]) != (-1, 0) else levels[:1]
     )
@@ -35,13 +36,14 @@ def check_codes(
     pulls = [
         np.mean(np.isin(y, codes) * (2.0 if cut else (y - rest.mean()) / rest.std())) for y in labels.values()
     ]
-    if len(far) and not declared and np.ptp(pulls) > _MATTERS:
+    blurs = len(far) and not cut and np.abs(pulls).max() > _BLURS
+    if not declared and (blurs or (np.ptp(pulls) > _MATTERS and (len(far) or levels[-1] > 1))):
         most = max(labels, key=lambda name: float(np.isin(labels[name], codes).mean()))
         kind = "binary" if cut else "grades" if len(levels) <= _FEW_LEVELS else "continuous"
         raise InputError(
-            f"{np.isin(labels[most], codes).mean():.1%} of the labels of {most} are {shown}, far from the "
-            f"others, which could pass for a difference in grading. If that means no label, give {flag}. If "
-            f"it is a real label, give --label-kind {kind}."
+            f"{np.isin(labels[most], codes).mean():.1%} of the labels of {most} are {shown}, which "
+            "may be a code, and could then make or hide a difference in grading. If that means no label, "
+            f"give {flag}. If it is a real label, give --label-kind {kind}."
         )
     assumed = f"The label is read as real where it is {shown}."
     notes += [Guess(assumed, column, flag), f"{assumed} If that means no label, declare it with {flag}."]

@@ -12,29 +12,25 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from annoshift.core.arrays import Bools, Floats
+from annoshift.core.arrays import Bools, Floats, Ints
 from annoshift.core.domain import Guess, Notes
 from annoshift.core.settings import Mark, Settings
 from annoshift.read import limits
 from annoshift.read.images import masks
+from annoshift.read.infer.cases import case_column, comparable, corners, top_boxes, varying
 from annoshift.read.infer.inputs import Block
+from annoshift.read.infer.lists import with_number_lists
+from annoshift.read.infer.orders import declared_order
+from annoshift.read.infer.patients import note_patients
 from annoshift.read.sources import Source
 from annoshift.read.tables.cells import Cells, as_keys, as_text, decimal_mark, holds_numbers, parse
-from annoshift.read.uncertain import resolved
+from annoshift.read.uncertain import Policy, resolved
 from annoshift.util.errors import InputError
 from annoshift.util.words import count, fold, listing, quote
 
 _CELLS = 2**21  # copied at a time
 _GROUPED = re.compile(r"[1-9]\d{0,2}(([, '’]\d{3})+|(\.\d{3}){2,})")
 _LEADING_ZEROS = re.compile(r"^0+(?=\d+$)")
-
-
-def _declared_order(column: pd.Series) -> tuple[str, ...]:
-    """An ordered categorical of words has said what --order would."""
-    if not isinstance(column.dtype, pd.CategoricalDtype) or not column.dtype.ordered:
-        return ()
-    categories = column.dtype.categories
-    return () if holds_numbers(categories.dtype) else tuple(map(str, categories))
 
 
 class Reader:
@@ -53,21 +49,49 @@ class Reader:
                 f"Name the column of {self.origin} that holds the labels, with --label. Its columns are "
                 f"{listing(source.names, 20)}."
             )
-        self.order, self.label_column = _declared_order(column), str(column.name)
-        labels = self._cells(column, (*settings.declared_labels, *self.order))
+        self.order, self.label_column = declared_order(column), str(column.name)
+        labels = self._cells(column, (*settings.declared_labels, *self.order), lists=bool(settings.positive))
         masks.check_labels(self._where(column.name), labels.vocabulary)
         unlabelled = ~labels.present
-        labels = resolved(labels, self.name, self.label_column, source.policy, notes)
+        labels = resolved(labels, self.name, self.label_column, source.policy or Policy(), settings, notes)
         self.kept: Bools = labels.present & ~np.isinf(labels.numbers)
+        self.blank: Bools = ~self.kept
         self._note_lost(self.kept | (~unlabelled & ~labels.present), "label", column)  # -1 has its own note
         if labels.vocabulary and (column[~self.kept].astype("string").str.strip().str.upper() == "NA").any():
             notes.append(Guess("NA means that there is no label.", self.label_column, "--order"))
         scores = self._scores()
         weights, texts = self._weights(), self._free_texts()
+        self.of_boxes: dict[str, str] = {}  # the columns that describe a box and not its case, with why
+        self._merge_boxes(labels)
         self.labels = labels.take(self.kept)
         self.scores, self.weights, self.texts = (
             None if values is None else values[self.kept] for values in (scores, weights, texts)
         )
+
+    def _merge_boxes(self, labels: Cells) -> None:
+        """Where a row is a box, keep one for each case: that with its highest label."""
+        source, settings = self.source, self.settings
+        name = case_column(source, settings)
+        if name is None or source.find(name) is None:
+            return
+        case = self._codes(source.column(name, "--id"), source.given.get("rater"))
+        if (top := top_boxes(labels.take(self.kept), case, source, settings, self.order)) is None:
+            return
+        frame = comparable(source)[self.kept]
+        drawn = [*corners(source), *varying(frame, case, source.names)]
+        self.of_boxes = dict.fromkeys(drawn, "what a grader said of one box")
+        rule = "is positive if any of its rows is" if settings.positive else "takes its highest label"
+        assumed = f"A row is one box or finding, so each case of {quote(name)} {rule}."
+        self.notes += [assumed, Guess(assumed, self.label_column, None if settings.id else "--group")]
+        self.kept[np.flatnonzero(self.kept)[~top]] = False
+
+    def _codes(self, names: pd.Series, within: pd.Series | None) -> Ints:
+        """A code for each kept row, equal where the name and `within` are. A nameless row stands alone."""
+        codes = pd.factorize(self.keys(names))[0]
+        codes = np.where(codes < 0, -1 - np.arange(len(codes)), codes)
+        return pd.factorize(
+            codes if within is None else codes * (within.max() + 1) + within.to_numpy()[self.kept]
+        )[0]
 
     def _role(self, role: str, name: str | None, flag: str) -> pd.Series | None:
         if role in self.source.given:
@@ -108,6 +132,8 @@ class Reader:
             self.settings.group,
             self.settings.domain,
             self.settings.text,
+            self.source.patients,
+            *((self.settings.label, self.settings.label_b) if self.settings.positive else ()),
         )
         skipped = self.source.positions(unread)
         positions = [int(at) for at in np.flatnonzero(~self._stored_as_numbers) if at not in skipped]
@@ -116,11 +142,14 @@ class Reader:
             self.notes.append(Guess(f"In {self.origin}, a comma is the decimal mark.", flag="--decimal"))
         return mark
 
-    def _cells(self, column: pd.Series, declared: Sequence[str] = ()) -> Cells:
+    def _cells(self, column: pd.Series, declared: Sequence[str] = (), *, lists: bool = False) -> Cells:
         if holds_numbers(column.dtype):
             cells = Cells(column.to_numpy(dtype=float, na_value=np.nan))
         else:
-            cells = parse(as_text(column, self._where(column.name), declared), self._mark, declared)
+            text = as_text(column, where := self._where(column.name), declared)
+            cells = parse(
+                with_number_lists(text, self.settings.mark, where) if lists else text, self._mark, declared
+            )
         return cells.without(self.settings.missing_in(str(column.name)))
 
     def _scores(self) -> Floats | None:
@@ -130,7 +159,7 @@ class Reader:
         cells = self._cells(column)
         if cells.words is not None:
             row = int(np.argmax(cells.worded))
-            word, place = quote(cells.words[row]), self.source.table.where(row)
+            word, place = self.quoted(cells.words[row], "text"), self.source.table.where(row)
             raise InputError(
                 f"{self._where(column.name)} has {word} in {place}, and a score must be a number. Mend it, "
                 "or declare it with --missing."
@@ -174,9 +203,15 @@ class Reader:
         column = self._role("by", self.settings.by, "--by")
         return None if column is None else self._cells(column).take(self.kept)
 
-    def keys(self, column: pd.Series) -> NDArray[Any]:
-        """A column of names, for the kept rows. As spreadsheets save them, 007 is 7 and 1,234 is 1234."""
-        codes, names = pd.factorize(as_keys(column, self._where(column.name))[self.kept])
+    def quoted(self, cell: object, otherwise: str) -> str:
+        """A cell for a message, if --show-patients allows: it may name a patient."""
+        return quote(cell) if self.settings.show_patients else otherwise
+
+    def keys(self, column: pd.Series, rows: Bools | slice | None = None) -> NDArray[Any]:
+        """Names, by default of the kept rows. As spreadsheets save them, 007 is 7 and 1,234 is 1234."""
+        codes, names = pd.factorize(
+            as_keys(column, self._where(column.name))[self.kept if rows is None else rows]
+        )
         missing = self.settings.missing_in(str(column.name))
         short = [re.sub(r"\D", "", n) if _GROUPED.fullmatch(n) else _LEADING_ZEROS.sub("", n) for n in names]
         chosen = short if len(set(short)) == len(short) else list(names)
@@ -184,17 +219,28 @@ class Reader:
             codes
         ]
 
+    def patient_column(self) -> pd.Series | None:
+        """The one that was given or named, or else the one that evidently names the patients."""
+        return self._role("group", self.settings.group or self.source.patients or None, "--group")
+
     def groups(self) -> NDArray[Any] | None:
-        column = self._role("group", self.settings.group, "--group")
-        if column is None:
+        if (column := self.patient_column()) is None:
             return None
         groups = self.keys(column)
+        inferred = "group" not in self.source.given and not self.settings.group
+        if inferred and pd.Series(groups).dropna().duplicated().any():
+            note_patients(str(column.name), self.notes)
         if len(alone := np.flatnonzero(pd.isna(groups))):
             self.notes.append(
                 f"{self.name} has {count(len(alone), 'row')} with no group; each counts as its own."
             )
             groups[alone] = [f"\t{self.name}\t{number}" for number in range(len(alone))]
         return groups
+
+    def all_ids(self) -> NDArray[Any] | None:
+        """Of every row, kept or not, and unchecked."""
+        column = self._role("id", self.settings.id, "--id")
+        return None if column is None else self.keys(column, slice(None))
 
     def ids(self) -> NDArray[Any] | None:
         column = self._role("id", self.settings.id, "--id")
@@ -208,7 +254,7 @@ class Reader:
         if (repeated := pd.Series(ids, dtype=object).duplicated().to_numpy()).any():
             row = int(repeated.argmax())
             raise InputError(
-                f"{self._where(column.name)} repeats the id {quote(ids[row])} within {self.name}, in "
+                f"{self._where(column.name)} repeats {self.quoted(ids[row], 'an id')} within {self.name}, in "
                 f"{self._place(row)}. --id names one case; for a patient with several rows, use --group."
             )
         return ids

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,13 +18,23 @@ _GLANCE = 64  # rows that are enough to see that a column is a smooth measuremen
 _MOST_LEVELS = 30
 _CODES_FOR_MISSING = (0, -1, -9, -99, -999, -9999, 99, 999, 9999)
 
-_PERSON = "(patient|pat|pt|subject|subj|participant|person|individual|mrn)"
-_NUMBER = "(id|uid|no|nr|num|number|code|key|name)"
-_PATIENT_NAME = re.compile(rf"(.* )?{_PERSON} ?{_NUMBER}|patient|subject|participant|person|mrn|pid|eid")
-_ID_NAME = re.compile(
-    rf"(.* )?(id|uid|uuid|guid)|id .*|(case|record|study|exam|image|scan|sample|row|serial) ?{_NUMBER}"
-    rf"|accession ?{_NUMBER}|index|idx|row|case|record|accession|level 0|unnamed \d+"
+_PERSON = (
+    "(patient|patiënt|paciente|paziente|pat|pt|subject|subj|usubj|participant|person|individual|donor|mrn)"
 )
+_NUMBER = "(id|uid|uuid|no|nr|nbr|num|number|nummer|code|key|name|hash|identifier|pseudonym)"
+_PATIENT_NAME = re.compile(
+    rf"(.* )?{_PERSON} ?{_NUMBER}( anon\w*| hash\w*)?|{_NUMBER} (of )?{_PERSON}|medical record {_NUMBER}"
+    r"|((anon|pseudo|hash)\w* )?(patient|patiënt|paciente|subject|participant|person|mrn|pid|eid)"
+)
+_ROW_NAME = re.compile(rf"(row|serial) ?{_NUMBER}|index|idx|row|level 0|unnamed \d+")
+_ID_NAME = re.compile(
+    rf"(.* )?(id|uid|uuid|guid)|id .*|(case|record|study|exam|image|scan|sample|accession) ?{_NUMBER}"
+    r"|case|record|accession"
+)
+_GRADER_NAME = re.compile(
+    r"(.* )?(rater|grader|reader|annotator|labell?er|reviewer|radiologist|pathologist)( id| name)?"
+)
+_KIND_NAME = re.compile(r"\b(class|category|label|type|diagnosis|scanner|device|model|rad|worker)\b|\d$")
 _SITE_NAME = re.compile(r"\b(site|hospital|cent(er|re)|clinic|institution|cohort|domain|dataset|source)\b")
 _DATE_NAME = re.compile(r"\b(date|datum|datetime|timestamp|dob)\b|date$")
 _ERA_NAME = re.compile(r"\b(year|yr|time|day|month|period)\b")
@@ -44,7 +54,14 @@ def names_patient(name: str) -> bool:
 
 
 def names_identifier(name: str) -> bool:
-    return names_patient(name) or _ID_NAME.fullmatch(spoken(name)) is not None
+    return names_patient(name) or any(own.fullmatch(spoken(name)) for own in (_ID_NAME, _ROW_NAME))
+
+
+def names_unit(name: object) -> bool:
+    """Whether it is the id of a patient, or of a patient's scan or the like, and not a site's or class's."""
+    words = spoken(str(name))
+    other = _ROW_NAME.fullmatch(words) or _GRADER_NAME.fullmatch(words) or _SITE_NAME.search(words)
+    return names_patient(words) or (names_identifier(words) and not other and not _KIND_NAME.search(words))
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,16 +101,24 @@ def screen(inputs: Inputs, labels: Sequence[Floats], chosen: Collection[str], no
         column = _Column(name, inputs.column(index), index in inputs.categories, index in inputs.dates)
         fault = _fault(column, labels, inputs.domains)
         if fault is None:
-            notes.extend(_remarks(column, labels, inputs.domains))
+            notes.extend(_empty_in(column, inputs.domains))
+            for code, where in _codes_for_missing(column, inputs.domains):
+                _treat_code(inputs, index, code, where, notes, certain=code != 0 and name not in chosen)
         elif name in chosen and fault != _CONSTANT and len(column.sets) > 1:
             notes.append(f"Column {quote(name)} is used because you named it, but it seems to hold {fault}.")
         else:
             aside.setdefault(fault, []).append(name)
             dropped.add(index)
-    notes.extend(f"Set aside {listing(names)}: {fault}." for fault, names in aside.items())
     for fault, names in aside.items():
-        notes.extend(Guess(f"It is no input: it holds {fault}.", name, "--features") for name in names)
+        note_aside(names, fault, notes)
     return [index for index in range(len(inputs.names)) if index not in dropped]
+
+
+def note_aside(names: Sequence[str], holding: str, notes: Notes) -> None:
+    """Say that these columns are no inputs, because of what they hold."""
+    if names:
+        notes.append(f"Set aside {listing(names)}: {holding}.")
+        notes.extend(Guess(f"It is no input: it holds {holding}.", name, "--features") for name in names)
 
 
 def _candidates(inputs: Inputs, labels: Sequence[Floats]) -> list[int]:
@@ -127,6 +152,8 @@ def _fault(column: _Column, labels: Sequence[Floats], domains: Sequence[str]) ->
         return "dates"
     if _is_identifier(column):
         return _IDENTIFIER
+    if _GRADER_NAME.fullmatch(spoken(column.name)):  # it would explain away a difference in staff
+        return "the graders' names"
     if any(_copies(values, y) for values, y in zip(column.values, labels, strict=True)):
         return "a copy of the label"
     if _names_domain(column):
@@ -213,42 +240,42 @@ def _names_domain(column: _Column) -> bool:
     return bool(np.isin(column.pooled, values[domains == 1]).mean() >= 0.95)
 
 
-def _remarks(column: _Column, labels: Sequence[Floats], domains: Sequence[str]) -> list[str]:
-    """What the user should know about a column that is kept."""
-    remarks = []
-    if empty := [name for name, values in zip(domains, column.present, strict=True) if not len(values)]:
-        remarks.append(f"Column {quote(column.name)} has no values in {listing(empty, quoted=False)}.")
-    if len(column.distinct) <= 12 and len(column.pooled) >= 100:
-        known = ~np.isnan(np.concatenate(column.values))
-        errors, without = _mispredicted(column.pooled, np.concatenate(labels)[known])
-        if errors == 0 and without >= 10:
-            remarks.append(
-                f"Column {quote(column.name)} alone fixes the label. If it is the grader's own judgement and "
-                "not a measurement, it hides any difference in grading: leave it out with --ignore."
-            )
-    if not column.is_text and len(column.distinct) > 2:
-        for end in (column.distinct[0], column.distinct[-1]):
-            if end in _CODES_FOR_MISSING and (remark := _code_for_missing(column, end, domains)):
-                remarks.append(remark)
-    return remarks
+def _empty_in(column: _Column, domains: Sequence[str]) -> list[str]:
+    empty = [name for name, values in zip(domains, column.present, strict=True) if not len(values)]
+    return [f"Column {quote(column.name)} has no values in {listing(empty, quoted=False)}."] * bool(empty)
 
 
-def _code_for_missing(column: _Column, code: float, domains: Sequence[str]) -> str | None:
-    """A warning if many rows hold a value, such as 0 or −999, that lies far from all the others."""
-    rest = column.pooled[column.pooled != code]
-    if code in (0, -1) and len(column.distinct) <= 12:
-        return None
-    if np.abs(rest - code).min() < (1 if code == 0 else 3) * rest.std() or len(rest) < 20:
-        return None
-    places = []
-    for name, values in zip(domains, column.present, strict=True):
-        rows = int((values == code).sum())
-        if rows >= max(3, 0.01 * len(values)):
-            places.append(f"{'every row' if rows == len(values) else f'{rows / len(values):.0%}'} of {name}")
-    if not places:
-        return None
-    spelled, where = number_text(code), listing(places, quoted=False)
-    return (
-        f"Column {quote(column.name)} is {'zero' if code == 0 else spelled} in {where}, far from its other "
-        f"values. If that means missing, declare it with --missing {typed(f'{column.name}={spelled}')}."
+def _codes_for_missing(column: _Column, domains: Sequence[str]) -> Iterator[tuple[float, str]]:
+    """Each value, such as 0 or −999, that many rows hold far from all the others; and where they are."""
+    ends = () if column.is_text or len(column.distinct) <= 2 else column.distinct[[0, -1]]
+    for code in ends:
+        if code not in _CODES_FOR_MISSING or (code in (0, -1) and len(column.distinct) <= 12):
+            continue
+        rest = column.pooled[column.pooled != code]
+        if np.abs(rest - code).min() < (1 if code == 0 else 3) * rest.std() or len(rest) < 20:
+            continue
+        places = []
+        for name, values in zip(domains, column.present, strict=True):
+            rows = int((values == code).sum())
+            if rows >= max(3, 0.01 * len(values)):
+                places.append(
+                    f"{'every row' if rows == len(values) else f'{rows / len(values):.0%}'} of {name}"
+                )
+        if places:
+            yield float(code), listing(places, quoted=False)
+
+
+def _treat_code(inputs: Inputs, index: int, code: float, where: str, notes: Notes, *, certain: bool) -> None:
+    """A far-off −999 is no measurement, so it counts as missing. A zero may be one, and is pointed out."""
+    name, spelled = inputs.names[index], number_text(code)
+    found = (
+        f"Column {quote(name)} is {'zero' if code == 0 else spelled} in {where}, far from its other values."
     )
+    if not certain:
+        notes.append(
+            f"{found} If that means missing, declare it with --missing {typed(f'{name}={spelled}')}."
+        )
+        return
+    for values in inputs.values:
+        values[values[:, index] == code, index] = np.nan
+    notes += [f"{found} That counts as missing.", Guess(f"{spelled} means missing.", name, "--features")]
