@@ -48,7 +48,7 @@ HARD = site(2, (0, 0.6))
         (site(1), HARD, {}),
         (site(1, (-0.6, 0)), site(2), {}),
         (site(1), HARD.fillna(-1), {"uncertain": "drop"}),
-        (site(1), HARD.fillna("ask"), {"missing": "ask"}),
+        (site(1), HARD.astype({"y": object}).fillna("ask"), {"missing": "ask"}),
         (site(1), HARD, {"score": "width"}),
         (site(1, cuts=(0, 1)), site(2, (0, 0.6), (0, 1)), {}),
     ],
