@@ -11,11 +11,12 @@ from annoshift import Domain
 from annoshift.read import load as reading
 from annoshift.read.load import ImageDataset
 from annoshift.util.errors import InputError
+from annoshift.util.private import with_names
 from tests.helpers import load
 
 
 def said(dataset):
-    return "\n".join(dataset.warnings)
+    return "\n".join(map(with_names, dataset.warnings))
 
 
 def greys(dataset, domain=0):

@@ -6,6 +6,7 @@ from PIL import Image, ImageDraw
 from scipy.ndimage import gaussian_filter
 
 from annoshift.read.images.duplicates import originals, sketch
+from annoshift.util.private import with_names
 from tests.helpers import load
 
 
@@ -71,7 +72,7 @@ def test_duplicates_within_and_across_domains_are_joined_and_named(sites, write,
     keys = {name: key for s in dataset.samples for name, key in zip(s.ids, s.copies, strict=True)}
     assert keys["0/x.png"] == keys["1/y.tif"] == keys["0/z.jpg"]
     assert len(set(keys.values())) == 13
-    said = " ".join(dataset.warnings)
+    said = " ".join(map(with_names, dataset.warnings))
     assert "a has 1 duplicate image, such as '0/x.png' and '1/y.tif'" in said
     assert "1 picture differ in their labels" in said
     assert "'0/x.png' of a and '0/z.jpg' of b" in said

@@ -1,11 +1,16 @@
 """Manifests as the public chest collections write them, and what warnings say of patients."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
+import annoshift
 from annoshift import InputError
 from annoshift.read.load import ImageDataset
+from annoshift.report import html, json
+from annoshift.util.private import with_names
 from tests.helpers import load
 
 CODES = [1, 0, -1, None, 1, 0, 0, 1] * 5
@@ -67,14 +72,17 @@ def test_one_policy_holds_for_a_domain_that_is_never_uncertain(chests):
         load(chests, domain="site", label="Age", uncertain="drop")
 
 
-def test_warnings_name_no_patient_unless_asked(write, picture):
+def test_only_the_terminal_names_files_unless_asked(write, picture, dicom):
     for number in range(12):
-        write(
-            f"{'ab'[number // 6]}/{number % 2}/{9001600 + number // 2}{'LR'[number % 2]}.png",
-            picture(number % 11),
-        )
-    write("a/0/9001690L.png", b"damaged"), write("a/9001691L.png"), write("b/0/p7_left.txt", b"")
-    withheld, shown = (said(load("a", "b", show_patients=show)) for show in (False, True))
-    assert all(name in shown for name in ("9001690L", "9001691L", "9001605R", "'9001600' from", "p7_left"))
-    assert "90016" not in withheld and "p7" not in withheld
-    assert "'0/###L.png' is no image" in withheld and "--show-patients" in withheld
+        name = f"Marker{number // 2}/Marker_{9001600 + number // 2}{'LR'[number % 2]}.png"
+        write(f"{'ab'[number // 6]}/{number % 2}/{name}", picture(number % 11))
+    write("a/0/Marker_copy.png", picture(1)), write("a/0/Marker_copy_mask.png"), write("a/Marker_loose.png")
+    write("a/0/Marker_damaged.nii", b"which nibabel quotes the path of"), write("b/0/Marker.txt", b"")
+    write("b/0/Marker_outline.dcm", dicom(picture(0), Modality="SEG"))
+    result = annoshift.diagnose("a", "b")
+    assert "Left out 1 unreadable image of a" in said(result)
+    assert not re.search("Marker|90016", json.render(result) + html.render(result, ["a", "b"]))
+    named = list(map(with_names, load("a", "b").warnings))
+    assert named == list(load("a", "b", show_patients=True).warnings)
+    wanted = ("_copy.png", "_mask", "_loose", "_damaged", ".txt", "_outline", "9001605R", "'9001600' from")
+    assert all(name in " ".join(named) and name in repr(result.warnings) for name in wanted)

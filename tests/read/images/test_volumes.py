@@ -14,6 +14,7 @@ from annoshift import InputError
 from annoshift.features.encoders import Encoder
 from annoshift.read.images.viewing import viewed
 from annoshift.remedy.reread.page import pixels as page_pixels
+from annoshift.util.private import with_names
 from tests.helpers import load, load_embedded
 
 DEPTH = 5
@@ -108,7 +109,7 @@ def test_hounsfield_units_are_read_as_in_dicom_and_a_time_series_is_named(save, 
     dataset = load("a", "b")
     read = dataset.found.standard.slices(dataset.found.pictures[0][0])
     np.testing.assert_allclose(read[::-1].astype(int), volume(0), atol=1)
-    assert "'0/timed.nii.gz' holds 3 volumes" in " ".join(dataset.warnings)
+    assert "'0/timed.nii.gz' holds 3 volumes" in " ".join(map(with_names, dataset.warnings))
 
 
 def test_masks_are_refused_as_labels_and_skipped_beside_their_images(sites, write):

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from annoshift.core.settings import Settings
 from annoshift.read.images import masks
-from annoshift.read.images.names import discreet, grade_named, split_named
+from annoshift.read.images.names import grade_named, split_named
 from annoshift.read.images.paths import absolute, is_image, unwrapped, walk
 from annoshift.read.infer.labels import MOST_GRADES
 from annoshift.read.tables.grid import Table
 from annoshift.util.errors import InputError
+from annoshift.util.private import private
 from annoshift.util.words import count, listing, printable, quote
 
 _LAYOUT = (
@@ -46,9 +47,8 @@ def read_folder(folder: Path, settings: Settings) -> tuple[Table, dict[str, pd.S
     frame = pd.DataFrame(rows, columns=["domain", "label", "path", "name", "parent"], dtype=object)
     _check_labels(folder, frame, settings)
     strays = [printable(str(file.relative_to(root))) for file, image in found.items() if not image]
-    shown = partial(discreet, settings=settings)
     notes = [
-        f"Skipped {count(len(names), noun)} in {folder}{why}: {listing(map(shown, names), 3)}."
+        skipped(f"{count(len(names), noun)} in {folder}{why}", names, settings)
         for names, noun, why in (
             (strays, "stray file", ""),
             (sorted(printable(file.name) for file in outlines), "mask", ", since masks can't be labels"),
@@ -60,6 +60,11 @@ def read_folder(folder: Path, settings: Settings) -> tuple[Table, dict[str, pd.S
     return Table(str(folder), columns, notes=[*notes]), {
         role: frame[role] for role in ("label", "path", "name")
     }
+
+
+def skipped(what: str, names: Sequence[str], settings: Settings) -> str:
+    """A warning that files were passed over, which names the first few on the terminal."""
+    return private(f"Skipped {what}.", f"Skipped {what}: {listing(names, 3)}.", shown=settings.show_patients)
 
 
 def _domains(root: Path, files: list[Path], several: bool) -> dict[str, tuple[Path, list[Path]]]:

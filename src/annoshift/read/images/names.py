@@ -34,16 +34,9 @@ class Entry(NamedTuple):
     split: str
 
 
-def discreet(name: str, settings: Settings, patient: object = None) -> str:
-    """A file's name for a warning, which reports and MLflow keep: without what may number a patient."""
-    if settings.show_patients:
-        return name
-    folder, _, file = name.rpartition("/")
-    for known in filter(None, (patient, subject_and_side(PurePath(file).stem)[0])):
-        whole = re.compile(rf"(?<![^\W_]){re.escape(str(known))}(?!\d)")
-        file = whole.sub(WITHHELD, file)
-        folder = folder if len(str(known)) < 3 else whole.sub(WITHHELD, folder)  # a short one may be a grade
-    return re.sub(r"\d{3,}(\.\d+)*", WITHHELD, f"{folder}/{file}" if folder else file)
+def discreet(name: str, settings: Settings) -> str:
+    """A file's name for a warning, which reports and MLflow keep. Any part of it may name a patient."""
+    return name if settings.show_patients else WITHHELD
 
 
 def split_named(text: str) -> str | None:

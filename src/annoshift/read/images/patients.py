@@ -10,12 +10,13 @@ from pathlib import Path, PurePosixPath
 from annoshift.core.domain import Guess, Notes
 from annoshift.core.settings import Settings
 from annoshift.read.images import dicom
-from annoshift.read.images.names import WITHHELD, discreet, subject_and_side
+from annoshift.read.images.names import subject_and_side
 from annoshift.read.images.pixels import Unreadable, opened
 from annoshift.read.infer.screening import names_patient
 from annoshift.read.sources import Source
 from annoshift.read.tables.cells import as_keys
 from annoshift.util.errors import InputError
+from annoshift.util.private import private
 from annoshift.util.words import quote, typed
 
 _PLACEHOLDER = re.compile(r"\W*(anon|anonym(ous|i[sz]ed)|unknown|none|n/?a|removed|patient|0+|x+)?\W*", re.I)
@@ -89,10 +90,11 @@ def evident(
     patients = [subject if any(map(str.isdigit, subject)) else None for subject in subjects]
     named = [(name, patient) for name, patient in zip(names, patients, strict=True) if patient]
     if len(names) < 2 * len(named) <= 2 * _MOST_IMAGES * (len(set(patients) - {None}) - 1):
-        file, patient = named[0][0].name, named[0][1] if settings.show_patients else WITHHELD
+        taken = f"Patients of {source.name} are taken from file names"
+        example = f"{taken}, such as {quote(named[0][1])} from {quote(named[0][0].name)}"
         notes.append(
-            f"Patients of {source.name} are taken from file names, such as {quote(patient)} from "
-            f"{quote(discreet(file, settings))}. If that is wrong, give --patient-pattern."
+            private(taken, example, shown=settings.show_patients)
+            + ". If that is wrong, give --patient-pattern."
         )
         return patients
     notes.append(f"Images with no patient named count as one patient each. {_NARROW}: {_HOW}.")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import repeat
 
 import numpy as np
 import pandas as pd
@@ -13,11 +12,11 @@ from annoshift.core.domain import Guess, Notes, Sample
 from annoshift.core.settings import Settings
 from annoshift.read.images import duplicates
 from annoshift.read.images.cache import Cache, digest
-from annoshift.read.images.names import discreet
 from annoshift.read.images.paths import stem
 from annoshift.read.images.pictures import Picture
 from annoshift.read.images.survey import Survey
 from annoshift.util.errors import InputError
+from annoshift.util.private import private
 from annoshift.util.words import count, listing, quote
 
 
@@ -33,10 +32,8 @@ def with_images(
             "original": _originals(pictures, found.standard.cache),
         }
     )
-    paired, copied = settings.paired, rows.duplicated("original", keep=False)
-    patients = np.concatenate([np.full(len(s.y), None) if s.groups is None else s.groups for s in samples])
-    shown = map(discreet, rows["name"][copied], repeat(settings), patients[copied.to_numpy()])
-    notes.extend(_copy_notes(rows.assign(name=pd.Series(shown, rows.index[copied], object)), paired))
+    paired = settings.paired
+    notes.extend(_copy_notes(rows, settings))
     rows["id"] = _pairs(rows, notes) if paired and samples[0].ids is None else _numbered(rows, rows["name"])
     return tuple(
         replace(
@@ -95,31 +92,27 @@ def _pairs(rows: pd.DataFrame, notes: Notes) -> pd.Series:
     return rows["stem"]
 
 
-def _copy_notes(rows: pd.DataFrame, paired: bool) -> Iterator[str]:
+def _copy_notes(rows: pd.DataFrame, settings: Settings) -> Iterator[str]:
+    def found(what: str, copies: pd.DataFrame, names: pd.Series) -> str:
+        """With the first three sets of copies as examples."""
+        sets = (names[copies["original"] == original] for original in copies["original"].unique()[:3])
+        examples = "; ".join(listing(own, 3, quoted=False) for own in sets)
+        said = private(what, f"{what}, such as {examples}", shown=settings.show_patients)
+        return said + ". Duplicates share a fold, and count as one case in the intervals."
+
     for domain, own in rows.groupby("domain", sort=False):
         if repeats := int(own.duplicated("original").sum()):
             copied = own[own.duplicated("original", keep=False)]
             disputed = int((copied.groupby("original")["y"].nunique() > 1).sum())
-            yield (
-                f"{domain} has {count(repeats, 'duplicate image')}, such as "
-                f"{_examples(copied, named=False)}. Duplicates share a fold, and count as one case in the "
-                "intervals."
-                + (f" The copies of {count(disputed, 'picture')} differ in their labels." if disputed else "")
+            what = f"{domain} has {count(repeats, 'duplicate image')}"
+            yield found(what, copied, "'" + copied["name"] + "'") + (
+                f" The copies of {count(disputed, 'picture')} differ in their labels." if disputed else ""
             )
     firsts = rows.drop_duplicates(["domain", "original"])
     shared = firsts[firsts.duplicated("original", keep=False)]
-    if len(shared) and not paired:
+    if len(shared) and not settings.paired:
         most = 2 * len(shared) > len(firsts)
-        yield (
-            f"Found duplicates of {count(shared['original'].nunique(), 'image')} across domains, such as "
-            f"{_examples(shared, named=True)}. Duplicates share a fold, and count as one case in the "
-            "intervals."
-            + (" If the same images were graded twice, --paired compares them directly." if most else "")
+        what = f"Found duplicates of {count(shared['original'].nunique(), 'image')} across domains"
+        yield found(what, shared, "'" + shared["name"] + "' of " + shared["domain"]) + (
+            " If the same images were graded twice, --paired compares them directly." if most else ""
         )
-
-
-def _examples(rows: pd.DataFrame, *, named: bool) -> str:
-    """The first three sets of copies, with their domains if `named`."""
-    shown = "'" + rows["name"] + "'" + (" of " + rows["domain"] if named else "")
-    sets = (shown[rows["original"] == original] for original in rows["original"].unique()[:3])
-    return "; ".join(listing(names, 3, quoted=False) for names in sets)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice, pairwise
@@ -18,11 +18,12 @@ from annoshift.read.images import frame, patients, series
 from annoshift.read.images.cache import Cache
 from annoshift.read.images.dicom import NoImage
 from annoshift.read.images.files import Header, read_header
-from annoshift.read.images.names import discreet
+from annoshift.read.images.folders import skipped
 from annoshift.read.images.pictures import CHUNK, MOST_SLICES, MOST_STRETCH, Picture, Standard, spread
 from annoshift.read.images.pixels import DEPTHS, TooLarge, Unreadable, bits_for
 from annoshift.read.sources import Source
 from annoshift.util.errors import InputError
+from annoshift.util.private import private
 from annoshift.util.progress import Counted, Progress
 from annoshift.util.words import count, listing, printable
 
@@ -147,22 +148,23 @@ class _Domain:
             f"{self.total:,}, and the limit is {limits.MAX_UNREADABLE:.0%}.\n" + "\n".join(self._causes(20))
         )
 
-    def _causes(self, most: int, shown: Callable[[str], str] = str) -> list[str]:
+    def _causes(self, most: int) -> list[str]:
         lines = []
         for cause, names in islice(self.faults.items(), most):
-            named = listing((f"'{shown(name)}'" for name in names), most, quoted=False)
+            named = listing((f"'{name}'" for name in names), most, quoted=False)
             lines.append(f"{'Each of ' if len(names) > 1 else ''}{named} {cause}")
         return lines
 
     def left_out(self, settings: Settings) -> Iterator[str]:
-        shown = partial(discreet, settings=settings)
+        """A cause is as private as a name, since a decoder's error may quote the path or the header."""
         if self.documents:
             files = count(len(self.documents), "DICOM file")
-            names = listing(map(shown, self.documents), 3)
-            yield f"Skipped {files} of {self.source.name} with no image: {names}."
+            yield skipped(f"{files} of {self.source.name} with no image", self.documents, settings)
         if self.lost:
-            causes = " ".join(self._causes(_MOST_NAMED, shown))
-            yield f"Left out {count(self.lost, 'unreadable image')} of {self.source.name}. {causes}"
+            causes = " ".join(self._causes(_MOST_NAMED))
+            yield f"Left out {count(self.lost, 'unreadable image')} of {self.source.name}. " + private(
+                "The terminal says which, and why.", causes, shown=settings.show_patients
+            )
 
     def readable(self, settings: Settings, notes: Notes) -> Source:
         """The rows that were read, with their patients."""
