@@ -2,6 +2,7 @@
 
 import os
 import time
+from pathlib import Path
 
 from annoshift.cli import main
 from annoshift.read.images.cache import Cache, digest
@@ -26,3 +27,13 @@ def test_pruning_goes_by_last_use_and_leaves_other_files(tmp_path, capsys):
     assert left_after("--max-size", "0.002") == [0, 3]
     assert left_after("--clear") == [] and mine.exists()
     assert main(["cache", "--cache", str(tmp_path), "--max-size=-1"]) == 2
+
+
+def test_only_the_user_may_read_a_cache_wherever_it_lies(tmp_path):
+    (old := tmp_path / "old/format-1").mkdir(0o755, parents=True)
+    Cache.at(str(old.parent))
+    (cache := Cache.at(str(tmp_path / "new"))).put("pictures", digest(1), b"pixels")
+    (entry,) = cache.entries()
+    assert [Path(path).stat().st_mode & 0o077 for path in (old, tmp_path / "new/format-1", entry.path)] == [
+        0
+    ] * 3

@@ -7,6 +7,7 @@ import io
 import os
 import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -92,6 +93,10 @@ def claim(folder: Path) -> None:
 def prepare(folder: Path, values: Mapping[str, Any], *, cache: Path) -> None:
     """Make `folder` a DVC project of its own, with a copy of the code, so that no tracked file changes."""
     write_text(folder / ".gitignore", "*\n")  # it may hold patient data
+    for own in (folder, RUNS):  # so only the user may read it, or the cache among the runs
+        with suppress(OSError):
+            own.mkdir(exist_ok=True)
+            own.chmod(0o700)
     code, skipped = Path("src/annoshift"), shutil.ignore_patterns("__pycache__")
     for stale in (folder / code).rglob("*.py"):
         if not stale.relative_to(folder).exists():

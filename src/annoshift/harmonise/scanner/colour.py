@@ -13,7 +13,8 @@ from annoshift.core.arrays import Floats
 from annoshift.core.scanner import Difference, Look, Match, Stack, Tint
 from annoshift.harmonise.scanner.descriptors import whitener
 from annoshift.harmonise.scanner.estimate import PRICE, estimate
-from annoshift.harmonise.scanner.transforms import LUMA, Pixels, apply, grey_squares, tinted
+from annoshift.harmonise.scanner.transforms import Pixels, apply, grey_squares, tinted
+from annoshift.read.images.pixels import LUMA
 
 _GRID = 16  # pixels across and down that stand for a picture's colours
 _SLACK = 0.3  # levels by which a descriptor may be off for no reason
@@ -80,9 +81,8 @@ def _coloured(match: Match, a: Stack, b: Stack) -> Match:
             return np.asarray(whiten @ (moved - described[1 - side].mean(axis=0)))
 
         def slopes(logs: Floats) -> Floats:
-            return np.column_stack(
-                [(apart(logs + 0.01 * one) - apart(logs)) / 0.01 for one in np.eye(len(logs))]
-            )
+            here = apart(logs)
+            return np.column_stack([(apart(logs + 0.01 * one) - here) / 0.01 for one in np.eye(len(logs))])
 
         logs = np.zeros(len(free))
         if free:

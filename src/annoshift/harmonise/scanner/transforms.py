@@ -10,12 +10,12 @@ from scipy.ndimage import gaussian_filter1d, zoom
 
 from annoshift.core.arrays import Floats
 from annoshift.core.scanner import Grey, Kernel, Look, Optics, Stack, Tint
+from annoshift.read.images.pixels import LUMA
 
 Pixels = NDArray[np.float32]
 
 _VERSION = 1  # of `apply`: it is part of the key under which embeddings are cached
 _NOISE_STARTS = 2**20
-LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 def apply(look: Look, pictures: Stack, tint: Tint | None = None) -> Stack:

@@ -21,6 +21,7 @@ from typing import NamedTuple
 from annoshift.util.errors import InputError, require_extra
 
 FORMAT = 1  # each format has its own folder, so that releases can share a cache
+_OWN = f"format-{FORMAT}"
 _OFF = ("off", "none", "false")
 _OURS = re.compile(r"[0-9a-f]{30}|\.partial-[0-9a-f]{12}")
 _DAY = 86_400
@@ -52,6 +53,7 @@ class Cache:
 
     A file appears whole or not at all, so runs need no lock. It starts with a checksum of its key and bytes,
     so one that is damaged counts as absent. That also covers a power cut, and spares waiting for the disk.
+    Only the user may read it, since it holds small copies of patients' images.
     """
 
     folder: Path | None
@@ -72,6 +74,8 @@ class Cache:
             return cls(_FOR_A_RUN.get())
         if os.path.isfile(folder := Path(chosen).expanduser().absolute()):  # noqa: PTH113 (never raises)
             raise InputError(f"The cache {folder} is a file. Give --cache a folder, or 'off'.")
+        with suppress(OSError):
+            (folder / _OWN).chmod(0o700)  # earlier releases left their files open to all
         return cls(folder)
 
     def get(self, kind: str, key: str) -> bytes | None:
@@ -96,7 +100,9 @@ class Cache:
         scratch = path.with_name(f".partial-{uuid.uuid4().hex[:12]}")
         try:
             if not path.parent.is_dir():
+                (self.folder / _OWN).mkdir(0o700, parents=True, exist_ok=True)
                 path.parent.mkdir(parents=True, exist_ok=True)
+            scratch.touch(0o600)
             scratch.write_bytes(_checksum(key, data) + data)
             scratch.replace(path)
         except OSError as error:
@@ -142,7 +148,7 @@ def kept_for_a_run() -> Iterator[None]:
 
 
 def _path(folder: Path, kind: str, key: str) -> Path:
-    return folder / f"format-{FORMAT}/{kind}/{key[:2]}/{key[2:]}"
+    return folder / f"{_OWN}/{kind}/{key[:2]}/{key[2:]}"
 
 
 def _checksum(key: str, data: bytes) -> bytes:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from annoshift.read.images.dicom_pixels import frames, stored_values
+from annoshift.read.images.dicom_pixels import first, part, stored_values
 from annoshift.read.images.pixels import (
     Levels,
     Unreadable,
+    Window,
     between,
     bits_for,
     channels,
@@ -18,12 +20,15 @@ from annoshift.read.images.pixels import (
     eight_bit,
     spaced,
 )
+from annoshift.read.images.stacks import each_frame, is_sliced, turning, volume_frames
 from annoshift.util.errors import require_extra
 
 if TYPE_CHECKING:
     from pydicom import Dataset
 
 HOUNSFIELD = (-1024, 3071)
+UNSTATED = "?"  # the modality of measured values whose file doesn't say what they measure
+_PLACEHOLDER = re.compile(r"\W*(anon|anonym(ous|i[sz]ed)|unknown|none|n/?a|removed|patient|0+|x+)?\W*", re.I)
 
 
 class NoImage(Unreadable):
@@ -63,22 +68,53 @@ def has_channels(data: Dataset) -> bool:
     return not str(data.get("PhotometricInterpretation")).startswith("MONOCHROME")
 
 
-def pixel_height(data: Dataset) -> float:
+def is_placeholder(patient: str) -> bool:
+    return bool(_PLACEHOLDER.fullmatch(patient))
+
+
+def modality(data: Dataset) -> str:
+    """What its values measure. "" for a radiograph or a finished picture, which is shown as its file says."""
+    rescale = part(data, "PixelValueTransformationSequence")
+    as_stored = (first(rescale, "RescaleSlope") or 1) == 1 and not first(rescale, "RescaleIntercept")
+    if not is_sliced(data) or has_channels(data) or (data.get("BitsAllocated") == 8 and as_stored):
+        return ""
+    return data.Modality if data.get("Modality") in ("CT", "MR", "PT") else UNSTATED
+
+
+def ct_window(data: Dataset) -> Window | None:
+    """The first that a CT file states. In other modalities, windows are made anew for each slice."""
+    view = part(data, "FrameVOILUTSequence")
+    centre, width = first(view, "WindowCenter"), first(view, "WindowWidth")
+    if data.get("Modality") != "CT" or centre is None or width is None or not width > 1:
+        return None
+    return centre - width / 2, centre + width / 2 - 1
+
+
+def aspect(data: Dataset) -> float:
+    """Width over height, once upright."""
+    stored = float(data.Columns / data.Rows / _pixel_height(data))
+    return 1 / stored if turning(data)[0] else stored
+
+
+def _pixel_height(data: Dataset) -> float:
     """Over a pixel's width."""
-    spacing = _part(data, "PixelMeasuresSequence").get("PixelSpacing") or data.get("PixelAspectRatio")
+    spacing = part(data, "PixelMeasuresSequence").get("PixelSpacing") or data.get("PixelAspectRatio")
     sides = np.array(spacing or [], float).ravel()
     return float(sides[0] / sides[1]) if len(sides) == 2 and sides.min() > 0 else 1.0
 
 
 def decode(file: BinaryIO, colour: bool, most: int | None) -> list[Levels]:
-    """Up to `most` of its frames."""
+    """Up to `most` of its frames, upright."""
     data = header(file, pixels=True)
-    own = list(data.get("PerFrameFunctionalGroupsSequence") or ())
-    decoded = []
-    for frame in spaced(frames(data), most):
-        data.PerFrameFunctionalGroupsSequence = own[frame : frame + 1]
-        decoded.append(_levels(stored_values(data, frame, colour), data, colour))
-    return [levels._replace(tall=pixel_height(data)) for levels in decoded]
+    volume = volume_frames(data)
+    chosen = each_frame(data, [volume[at] for at in spaced(len(volume), most)])
+    return [_upright(stored_values(data, frame, colour), data, colour) for frame in chosen]
+
+
+def _upright(stored: NDArray[Any], data: Dataset, colour: bool) -> Levels:
+    (swapped, down, across), tall = turning(data), _pixel_height(data)
+    stored = np.ascontiguousarray((stored.swapaxes(0, 1) if swapped else stored)[::down, ::across])
+    return _levels(stored, data, colour)._replace(tall=1 / tall if swapped else tall)
 
 
 def _levels(stored: NDArray[Any], data: Dataset, colour: bool) -> Levels:
@@ -104,9 +140,9 @@ def _levels(stored: NDArray[Any], data: Dataset, colour: bool) -> Levels:
 
 def _padding(stored: NDArray[Any], data: Dataset) -> NDArray[np.bool_] | None:
     """The pixels that only fill the image out to a rectangle, if some do and some don't."""
-    if (value := _first(data, "PixelPaddingValue")) is None:
+    if (value := first(data, "PixelPaddingValue")) is None:
         return None
-    limit = _first(data, "PixelPaddingRangeLimit")
+    limit = first(data, "PixelPaddingRangeLimit")
     ends = np.array([value, value if limit is None else limit], np.int64).astype(
         stored.dtype
     )  # with its sign
@@ -116,10 +152,10 @@ def _padding(stored: NDArray[Any], data: Dataset) -> NDArray[np.bool_] | None:
 
 def _shown(stored: NDArray[Any], values: NDArray[np.float32], data: Dataset) -> NDArray[Any]:
     """The rescaled `values`, through the first VOI table or window."""
-    view = _part(data, "FrameVOILUTSequence")
+    view = part(data, "FrameVOILUTSequence")
     if tables := view.get("VOILUTSequence"):
         return _looked_up(values, tables[0], data.file_meta.TransferSyntaxUID.is_little_endian)
-    centre, width = _first(view, "WindowCenter"), _first(view, "WindowWidth")
+    centre, width = first(view, "WindowCenter"), first(view, "WindowWidth")
     if centre is not None and width is not None and width > 0:
         return _windowed(values, centre, width, view.get("VOILUTFunction"))
     return _unwindowed(stored, values, data)
@@ -127,7 +163,7 @@ def _shown(stored: NDArray[Any], values: NDArray[np.float32], data: Dataset) -> 
 
 def _looked_up(values: NDArray[np.float32], table: Dataset, little_endian: bool) -> NDArray[np.uint8]:
     """Through a VOI table. pydicom's look-up wraps an 8-bit table's indices, and misreads a packed one."""
-    size, first, declared = table.LUTDescriptor
+    size, start, declared = table.LUTDescriptor
     raw, size = table.LUTData, size or 2**16
     words = (
         np.frombuffer(raw, "<u2" if little_endian else ">u2")
@@ -137,19 +173,7 @@ def _looked_up(values: NDArray[np.float32], table: Dataset, little_endian: bool)
     entries = words if len(words) >= size else words.astype("<u2").view(np.uint8)  # two to a word
     used = bits_for(float(entries.max()))  # 16 is often only the container's size
     white = 2 ** (used if declared == 16 else max(declared, used)) - 1
-    return between(entries[np.clip(np.rint(values) - first, 0, size - 1).astype(np.intp)], 0, white)
-
-
-def _part(data: Dataset, name: str) -> Dataset:
-    """Enhanced DICOM keeps some elements in a group of their own."""
-    for groups in ("PerFrameFunctionalGroupsSequence", "SharedFunctionalGroupsSequence"):
-        if data.get(groups) and data[groups][0].get(name):
-            return data[groups][0][name][0]
-    return data
-
-
-def _first(data: Dataset, name: str) -> float | None:
-    return float(np.ravel(data[name].value)[0]) if name in data and data[name].VM else None
+    return between(entries[np.clip(np.rint(values) - start, 0, size - 1).astype(np.intp)], 0, white)
 
 
 def _rescaled(stored: NDArray[Any], data: Dataset) -> NDArray[np.float32]:
@@ -157,10 +181,10 @@ def _rescaled(stored: NDArray[Any], data: Dataset) -> NDArray[np.float32]:
 
     if data.get("ModalityLUTSequence"):
         return apply_modality_lut(stored.astype(np.int32), data).astype(np.float32)
-    part = _part(data, "PixelValueTransformationSequence")
+    rescale = part(data, "PixelValueTransformationSequence")
     values = stored.astype(np.float32)
-    values *= _first(part, "RescaleSlope") or 1
-    values += _first(part, "RescaleIntercept") or 0
+    values *= first(rescale, "RescaleSlope") or 1
+    values += first(rescale, "RescaleIntercept") or 0
     return values
 
 
@@ -184,8 +208,8 @@ def _unwindowed(stored: NDArray[Any], values: NDArray[np.float32], data: Dataset
     """All that the file could hold runs from black to white, so that an image's own contrast is kept."""
     if tables := data.get("ModalityLUTSequence"):
         return between(values, 0, 2 ** tables[0].LUTDescriptor[2] - 1)
-    rescale = _part(data, "PixelValueTransformationSequence")
-    if data.get("Modality") == "CT" and _first(rescale, "RescaleIntercept") is not None:
+    rescale = part(data, "PixelValueTransformationSequence")
+    if data.get("Modality") == "CT" and first(rescale, "RescaleIntercept") is not None:
         return between(values, *HOUNSFIELD)
     bits, low, high = data.get("BitsStored", 32), float(stored.min()), float(stored.max())
     if bits >= 16:  # that is the container's size, which says nothing of the values

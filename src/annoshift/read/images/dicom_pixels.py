@@ -1,4 +1,4 @@
-"""The values stored in one frame of a DICOM image.
+"""The values stored in one frame of a DICOM image, and the elements that describe it.
 
 pydicom unpacks what it can by itself. The JPEG family goes to imagecodecs, since of pydicom's plug-ins for
 lossless JPEG, one is under the GPL and the other ends the whole process on a damaged file.
@@ -23,6 +23,18 @@ _JPEG_2000_START, _END = b"\xff\x4f\xff\x51", b"\xff\xd9"
 
 def frames(data: Dataset) -> int:
     return max(int(data.get("NumberOfFrames") or 1), 1)
+
+
+def part(data: Dataset, name: str) -> Dataset:
+    """Enhanced DICOM keeps some elements in a group of their own."""
+    for groups in ("PerFrameFunctionalGroupsSequence", "SharedFunctionalGroupsSequence"):
+        if data.get(groups) and data[groups][0].get(name):
+            return data[groups][0][name][0]
+    return data
+
+
+def first(data: Dataset, name: str) -> float | None:
+    return float(np.ravel(data[name].value)[0]) if name in data and data[name].VM else None
 
 
 def stored_values(data: Dataset, frame: int, colour: bool) -> NDArray[Any]:

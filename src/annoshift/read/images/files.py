@@ -5,26 +5,25 @@ from __future__ import annotations
 import hashlib
 import os
 import time
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
-import numpy as np
-
 from annoshift.read import limits
-from annoshift.read.images import dicom, nifti, pixels
+from annoshift.read.images import dicom, nifti, pixels, stacks
 from annoshift.read.images.cache import Cache, digest
+from annoshift.read.images.dicom_pixels import frames
 from annoshift.read.images.paths import images_in
-from annoshift.read.images.pixels import Levels, TooLarge, Unreadable, opened, spaced
+from annoshift.read.images.pixels import Levels, TooLarge, Unreadable, Window, opened, spaced
+from annoshift.read.images.stacks import Slice
 
 if TYPE_CHECKING:
     from pydicom import Dataset
 
-_READING, _DICOM_READING = 1, 2  # raised when a file gives another picture, so that cached ones aren't used
+_READING, _DICOM_READING = 1, 3  # raised when a file gives another picture, so that cached ones aren't used
 _LARGE_FILE = 2**20  # bytes, from which a file that the system says is unchanged isn't hashed again
 _SETTLED = 3  # seconds; a newer file could be written again within one tick of its clock
-# Radiographs and photographs, of which one series holds several views or joints, and no volume.
-_NOT_SLICED = {"CR", "DX", "MG", "PX", "IO", "RG", "RF", "XA", "XC", "OP", "GM", "SM", "ES", "US", "DMS"}
 
 
 class SeriesPath(str):
@@ -47,10 +46,14 @@ class Header(NamedTuple):
     aspect: float  # width over height
     has_channels: bool  # it could hold colour
     slices: int = 1
+    modality: str = ""  # as `dicom.modality`
+    window: Window | None = None  # that a CT file states
     patient: str = ""
     reading: int = _READING
     series: str = ""  # equal for the slices of one volume; empty for a file that can't be one
-    place: float = 0.0  # along that volume
+    slice: Slice = Slice()
+    study: str = ""  # equal for the series of one examination; empty if that isn't known
+    spare: int = 0  # files or frames that came with the volume, and are no part of it
 
 
 def read_header(path: str, cache: Cache) -> Header | Unreadable:
@@ -63,40 +66,56 @@ def read_header(path: str, cache: Cache) -> Header | Unreadable:
             if status.st_size > limits.MAX_IMAGE_BYTES:
                 raise TooLarge(f"is past the limit of {limits.MAX_IMAGE_BYTES >> 30} GiB. Shrink it.")
             about = _about(path, file)
-            return Header(path, _content(path, file, status, cache), *about)
+            return Header(path, _content(path, file, status, cache), **about)
     except Unreadable as fault:
         return fault.with_traceback(None)
 
 
-def _about(path: str, file: BinaryIO) -> tuple[Any, ...]:
+def _about(path: str, file: BinaryIO) -> dict[str, Any]:
     """The fields of a `Header` from `side` on."""
     if nifti.is_nifti(path):
         own = nifti.Volume(path)
-        return (
-            int(min(own.width, own.height)),
-            own.width / own.height / own.tall,
-            own.has_channels,
-            own.slices,
-        )
+        return {
+            "side": int(min(own.width, own.height)),
+            "aspect": own.width / own.height / own.tall,
+            "has_channels": own.has_channels,
+            "slices": own.slices,
+            "modality": "" if own.is_picture else dicom.UNSTATED,
+        }
     if dicom.is_dicom(file):
-        data = dicom.header(file)
-        shape = min(data.Rows, data.Columns), data.Columns / data.Rows / dicom.pixel_height(data)
-        patient = str(data.get("PatientID") or "")
-        return *shape, dicom.has_channels(data), dicom.frames(data), patient, _DICOM_READING, *_place(data)
+        return _about_dicom(dicom.header(file))
     image = pixels.header(file)
-    return min(image.size), pixels.upright_aspect(image), pixels.has_channels(image), pixels.pages(image)
+    return {
+        "side": min(image.size),
+        "aspect": pixels.upright_aspect(image),
+        "has_channels": pixels.has_channels(image),
+        "slices": pixels.pages(image),
+        "modality": dicom.UNSTATED if pixels.is_deep(image) else "",
+    }
 
 
-def _place(data: Dataset) -> tuple[str, float]:
-    """Its series, and its position across the slices' plane, or else its number."""
-    series = data.get("SeriesInstanceUID")
-    if not series or data.get("Modality") in _NOT_SLICED or dicom.frames(data) > 1:
-        return "", 0.0
-    position = np.array(data.get("ImagePositionPatient") or [], float).ravel()
-    plane = np.array(data.get("ImageOrientationPatient") or [], float).ravel()
-    normal = np.cross(plane[:3], plane[3:]) if len(plane) == 6 else np.array([0, 0, 1])
-    place = position @ normal if len(position) == 3 else data.get("InstanceNumber") or 0
-    return f"{series} {data.get('PatientID')}", float(place)
+def _about_dicom(data: Dataset) -> dict[str, Any]:
+    patient, volume = str(data.get("PatientID") or ""), stacks.volume_frames(data)
+    about = {
+        "side": min(data.Rows, data.Columns),
+        "aspect": dicom.aspect(data),
+        "has_channels": dicom.has_channels(data),
+        "slices": len(volume),
+        "spare": frames(data) - len(volume),
+        "modality": dicom.modality(data),
+        "window": dicom.ct_window(data),
+        "patient": patient,
+        "reading": _DICOM_READING,
+    }
+    if not stacks.is_sliced(data):
+        return about
+    series, study = data.get("SeriesInstanceUID"), data.get("StudyInstanceUID") or ""
+    next(stacks.each_frame(data, volume))
+    return about | {
+        "series": f"{series} {data.get('PatientID')}" if series and frames(data) == 1 else "",
+        "slice": stacks.slice_of(data),
+        "study": study + ("" if dicom.is_placeholder(patient) else patient),
+    }
 
 
 def _content(path: str, file: BinaryIO, status: os.stat_result, cache: Cache) -> str:
@@ -121,20 +140,39 @@ def _folder_header(path: str, cache: Cache) -> Header | Unreadable:
             return type(header)(f"has a file, number {number} by name, that {header}")
     if not slices:
         return Unreadable("is a folder with no images in it. Give the folder of one series, or a file.")
-    if len(slices) > 1 and (len({one.series for one in slices}) > 1 or max(one.slices for one in slices) > 1):
+    series: dict[str, list[Header]] = {}
+    for one in slices:
+        series.setdefault(one.path if one.slices > 1 else one.series, []).append(one)
+    cases = dict(enumerate(joined(path, own) for own in series.values()))
+    spare = sum(cases.pop(at).slices for at in scouts(cases))
+    if len(cases) > 1:
         return Unreadable("is a folder of several series. Give each its own folder.")
-    return joined(path, slices)
+    (case,) = cases.values()
+    return case._replace(spare=case.spare + spare)
 
 
 def joined(path: str, slices: Sequence[Header]) -> Header:
-    """One case from the files of its slices. Those of one place stay in the order given."""
-    ordered = sorted(slices, key=lambda header: header.place)
-    return ordered[len(ordered) // 2]._replace(
+    """One case from the files of a series. Those that nothing orders stay in the order given."""
+    ordered = [slices[at] for at in stacks.main_stack([header.slice for header in slices])]
+    middle, planes = ordered[len(ordered) // 2], Counter(header.slice.plane for header in slices)
+    three_planes = min(planes[axis] for axis in range(3)) > len(slices) / 10  # as only MR's scouts have
+    return middle._replace(
+        slice=middle.slice._replace(scout=middle.slice.scout or three_planes),
         path=SeriesPath(path, [header.path for header in ordered]),
         content=digest(*(header.content for header in ordered)),
         slices=sum(header.slices for header in ordered),
+        spare=sum(header.spare for header in ordered) + len(slices) - len(ordered),
         series="",
     )
+
+
+def scouts(cases: Mapping[int, Header]) -> list[int]:
+    """Those marked as scouts, unless all are, and single images beside a volume, such as its dose report."""
+    studies = {case.study for case in cases.values() if case.slices > 1 and not case.slice.scout} - {""}
+    found = [
+        row for row, case in cases.items() if case.slice.scout or (case.slices == 1 and case.study in studies)
+    ]
+    return found if len(found) < len(cases) else []
 
 
 def decode(path: str | bytes, colour: bool = False, most: int | None = None) -> list[Levels]:

@@ -14,7 +14,7 @@ from annoshift.read.images.pixels import Levels, TooLarge, Unreadable, between, 
 from annoshift.util.errors import require_extra
 
 SUFFIXES = (".nii", ".nii.gz")
-_AIR = -900  # values that reach below this are taken for Hounsfield units
+AIR = -900  # values that reach below this are taken for Hounsfield units
 _THICKER = 1.2  # times the axial spacing, from which another axis is the one that was sliced along
 
 
@@ -42,7 +42,9 @@ class Volume:
         self.axis = int(np.argmin(sizes) if min(sizes) == 1 else np.argmax(steps * [1, 1, _THICKER]))
         (self.width, self.height), (across, down) = np.delete(sizes, self.axis), np.delete(steps, self.axis)
         self.slices, self.tall = int(sizes[self.axis]), float(down / across)
-        self.has_channels = self.image.get_data_dtype().names is not None
+        stored, scaling = self.image.get_data_dtype(), (self.image.dataobj.slope, self.image.dataobj.inter)
+        self.has_channels = stored.names is not None
+        self.is_picture = self.has_channels or (stored == np.uint8 and scaling == (1, 0))
 
     def decode(self, colour: bool, most: int | None) -> list[Levels]:
         from nibabel.orientations import apply_orientation
@@ -61,9 +63,9 @@ class Volume:
 
 
 def _window(voxels: NDArray[Any]) -> tuple[float, float] | None:
-    """NIfTI doesn't say what is black and white. None for values that an ordinary image could hold."""
+    """How to show a volume alone, as NIfTI doesn't say. None for values that an image could hold."""
     low, high = float(voxels.min()), float(voxels.max())
-    if low < _AIR and high < 2**15:
+    if low < AIR and high < 2**15:
         return HOUNSFIELD
     if low >= 0 and (high <= 1 or (high < 2**16 and not np.mod(voxels, 1).any())):
         return None

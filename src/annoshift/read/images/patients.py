@@ -19,7 +19,6 @@ from annoshift.util.errors import InputError
 from annoshift.util.private import private
 from annoshift.util.words import quote, typed
 
-_PLACEHOLDER = re.compile(r"\W*(anon|anonym(ous|i[sz]ed)|unknown|none|n/?a|removed|patient|0+|x+)?\W*", re.I)
 _MOST_IMAGES = 20  # of one patient on average, past which a guess from file names is more likely a batch
 _NARROW = "If a patient can have several images, the intervals are too narrow"
 _HOW = "name patients with --patient-pattern, or with a manifest and --group"
@@ -39,7 +38,7 @@ def dicom_patient(path: Path) -> str:
     """The PatientID of a DICOM file, unless it is a placeholder. "" for any other file."""
     with suppress(Unreadable), opened(path) as file:
         patient = str(dicom.header(file).get("PatientID") or "") if dicom.is_dicom(file) else ""
-        return "" if _PLACEHOLDER.fullmatch(patient) else patient
+        return "" if dicom.is_placeholder(patient) else patient
     return ""
 
 
@@ -79,7 +78,7 @@ def evident(
                 notes.append(f"Patients are taken from column {quote(name)}. To use another, give --group.")
                 notes.append(Guess("It names the patients.", name, "--group"))
                 return patients
-    patients = [None if _PLACEHOLDER.fullmatch(patient) else patient for patient in in_dicom]
+    patients = [None if dicom.is_placeholder(patient) else patient for patient in in_dicom]
     if len(set(patients) - {None}) > 1:
         return patients
     if any(in_dicom) and len(in_dicom) > 1:

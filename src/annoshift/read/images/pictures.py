@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from annoshift.read.images import duplicates
 from annoshift.read.images.cache import Cache, digest
 from annoshift.read.images.files import Header, decode
-from annoshift.read.images.pixels import SEVERAL, Levels, Unreadable, bits_for, luminance
+from annoshift.read.images.pixels import SEVERAL, Levels, Unreadable, Window, bits_for, luminance
 from annoshift.util.errors import InputError, require_extra
 from annoshift.util.parallel import imap, threaded
 
@@ -33,7 +33,7 @@ class Picture(NamedTuple):
 
     path: str
     key: str  # equal for equal standard pictures
-    bits: int  # the depth that its values are taken to have; 0 for the fewest that hold them
+    scale: int | Window  # the run's window, or the bits that its values have; 0 for the fewest that hold them
     peak: float  # as `Levels.peak`
     aspect: float  # width over height
     sketch: bytes  # for finding copies
@@ -59,25 +59,26 @@ class Standard:
         """Whether stretching an image of this shape would distort it."""
         return max(aspect / self.aspect, self.aspect / aspect) > self.most_stretch
 
-    def survey(self, item: tuple[Header, int]) -> Picture | Unreadable:
-        """Read a case, taking its values to have that many bits, unless the cache knows its bytes."""
-        header, bits = item
+    def survey(self, item: tuple[Header, int | Window]) -> Picture | Unreadable:
+        """Read a case, by that many bits or through that window, unless the cache knows its bytes."""
+        header, scale = item
         plain = self.shape == (self.size, self.size) and not self.has_margins(header.aspect)
         frame = () if plain else (self.shape, self.most_stretch)
-        key = digest(header.reading, duplicates.VERSION, header.content, self.size, bits, *frame)
+        key = digest(header.reading, duplicates.VERSION, header.content, self.size, scale, *frame)
         stored, slices = self.cache.get("files", key), min(header.slices, MOST_SLICES)
         if stored and not (plain and self.has_margins(json.loads(stored)["aspect"])):
             known = json.loads(stored)
             mark = bytes.fromhex(known["sketch"])
-            return Picture(header.path, known["key"], bits, known["peak"], known["aspect"], mark, slices)
+            return Picture(header.path, known["key"], scale, known["peak"], known["aspect"], mark, slices)
         try:
             levels = decode(header.path, self.colour, MOST_SLICES)
-            fitted = self._fitted(levels, bits)
+            fitted = self._fitted(levels, scale)
         except Unreadable as fault:
             return fault.with_traceback(None)
-        framed, peak = self._framed(fitted), max(one.peak for one in levels)
+        framed = self._framed(fitted)
+        peak = max(one.peak for one in levels) if isinstance(scale, int) else 0.0
         mark = duplicates.sketch(luminance(fitted[0] if slices == 1 else np.mean(fitted, 0).astype(np.uint8)))
-        picture = Picture(header.path, self._key(framed), bits, peak, levels[0].aspect, mark, slices)
+        picture = Picture(header.path, self._key(framed), scale, peak, levels[0].aspect, mark, slices)
         if slices > 1 or levels[0].values.size > _LARGE_IMAGE * framed.size:
             self.cache.put("pictures", picture.key, framed.tobytes())
         known = {"key": picture.key, "peak": picture.peak, "aspect": picture.aspect}
@@ -89,7 +90,7 @@ class Standard:
         if stored := self.cache.get("pictures", picture.key):
             return np.frombuffer(stored, np.uint8).reshape(-1, *self.shape).copy()
         try:
-            framed = self._framed(self._fitted(decode(picture.path, self.colour, MOST_SLICES), picture.bits))
+            framed = self._framed(self._fitted(decode(picture.path, self.colour, MOST_SLICES), picture.scale))
         except Unreadable as fault:
             raise InputError(f"{picture.path} was read earlier, but now it {fault}") from None
         if self._key(framed) != picture.key:
@@ -102,13 +103,16 @@ class Standard:
     def _key(self, framed: NDArray[np.uint8]) -> str:
         return digest(framed.tobytes(), *([] if self.shape == (self.size, self.size) else [self.shape]))
 
-    def _fitted(self, slices: Sequence[Levels], bits: int) -> list[NDArray[np.uint8]]:
+    def _fitted(self, slices: Sequence[Levels], scale: int | Window) -> list[NDArray[np.uint8]]:
         """Resized to fill the frame, or to fit within it. A volume's slices share a depth and a shape."""
         height, width = self.shape[:2]
         if self.has_margins(aspect := slices[len(slices) // 2].aspect):
             height, width = min(height, round(width / aspect)), min(width, round(height * aspect))
-        peak = max(levels.peak for levels in slices)
-        bits = bits or (bits_for(peak) if 0 < peak < 2**16 else 0)
+        if isinstance(scale, int):
+            peak = max(levels.peak for levels in slices)
+            bits = scale or (bits_for(peak) if 0 < peak < 2**16 else 0)
+        else:
+            slices, bits = [levels.through(scale) for levels in slices], 0
         resized = [levels.resized(max(width, 1), max(height, 1), bits) for levels in slices]
         return [np.dstack([one] * 3) if self.colour and one.ndim == 2 else one for one in resized]
 

@@ -30,6 +30,9 @@ _PHOTOMETRIC, _WHITE_IS_ZERO = 262, 0  # a TIFF tag, and its value for a negativ
 _ORIENTATION, _ON_ITS_SIDE = 274, (5, 6, 7, 8)  # an EXIF tag, and its values that swap the sides
 _PLANES = 284  # a TIFF tag, which is 2 where each colour is stored apart
 _DEEP_COLOUR = re.compile(r"RGB[AX]?;16[BLN]")
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # the share of each colour in grey
+
+Window = tuple[float, float]  # the values that are black and white
 
 
 class Unreadable(Exception):
@@ -52,6 +55,13 @@ class Levels(NamedTuple):
     def aspect(self) -> float:
         """Width over height."""
         return float(self.values.shape[1] / self.values.shape[0] / self.tall)
+
+    @property
+    def full_depth(self) -> NDArray[Any]:
+        return self.values if self.measured is None else self.measured
+
+    def through(self, window: Window) -> Levels:
+        return self._replace(values=between(self.full_depth, *window), measured=self.full_depth)
 
     @property
     def peak(self) -> float:
@@ -153,28 +163,29 @@ def pages(image: Image) -> int:
 
 def decode(file: BinaryIO, colour: bool, most: int | None) -> list[Levels]:
     """The image, or up to `most` of a stack's pages. Grey ones stay grey even with `colour`."""
-    return [_page(file, page, colour) for page in spaced(pages(header(file)), most)]
+    image = header(file)
+    return [_page(image, file, page, colour) for page in spaced(pages(image), most)]
 
 
-def _page(file: BinaryIO, page: int, colour: bool) -> Levels:
-    def turned_to() -> ImageFile:
-        image = header(file)
-        image.seek(page)
-        return image
-
-    image = turned_to()
+def _page(image: ImageFile, file: BinaryIO, page: int, colour: bool) -> Levels:
+    image.seek(page)
     tags = getattr(image, "tag_v2", {})
     layout = str(image.tile[0].args)
     negative, planes = tags.get(_PHOTOMETRIC) == _WHITE_IS_ZERO, tags.get(_PLANES) == 2
     _load_upright(image)
-    if image.mode.startswith(("I", "F")):  # Pillow's own conversion would clip these at 255
+    if is_deep(image):  # Pillow's own conversion would clip these at 255
         return Levels(np.asarray(image), negative)
     if _DEEP_COLOUR.search(layout) and not planes:
-        return Levels(channels(np.asarray(image).astype(np.uint16) << 8 | _low_bytes(turned_to()), colour))
+        return Levels(channels(np.asarray(image).astype(np.uint16) << 8 | _low_bytes(file, page), colour))
     values = _opaque(image, "RGB" if colour and has_channels(image) else "L")
     if ";16" in layout and 0 < values.max() < 64:
         raise Unreadable("is 16-bit colour that uses only its low bits. Save it as 16-bit grey.")
     return Levels(values)
+
+
+def is_deep(image: Image) -> bool:
+    """Whether it is grey, with more than 256 levels."""
+    return image.mode.startswith(("I", "F"))
 
 
 def has_channels(image: Image) -> bool:
@@ -189,7 +200,7 @@ def _load_upright(image: Image) -> None:
     image.load()
 
 
-def _low_bytes(image: ImageFile) -> NDArray[np.uint8]:
+def _low_bytes(file: BinaryIO, page: int) -> NDArray[np.uint8]:
     """Pillow keeps one byte of each 16-bit colour. Told the other byte order, it keeps the other."""
 
     def swapped(args: Any) -> Any:
@@ -197,6 +208,7 @@ def _low_bytes(image: ImageFile) -> NDArray[np.uint8]:
             return swapped(args[0]), *args[1:]
         return args[:-1] + ("L" if args.endswith("B") else "B")
 
+    (image := header(file)).seek(page)
     image.tile = [tile._replace(args=swapped(tile.args)) for tile in image.tile]
     _load_upright(image)
     return np.asarray(image)
@@ -254,8 +266,8 @@ def luminance(pixels: NDArray[Any]) -> NDArray[Any]:
     if pixels.dtype == np.uint8:
         return _opaque(Image.fromarray(pixels), "L")
     grey = np.zeros(pixels.shape[:2], np.float32)
-    for channel, share in enumerate((0.299, 0.587, 0.114)):
-        grey += np.float32(share) * pixels[..., channel]
+    for channel, share in enumerate(LUMA):
+        grey += share * pixels[..., channel]
     if pixels.shape[2] == 4:
         grey *= pixels[..., 3] / np.float32(65535)
     return np.rint(grey, out=grey).astype(pixels.dtype)

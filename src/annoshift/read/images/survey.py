@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice, pairwise
@@ -17,10 +17,11 @@ from annoshift.read import limits
 from annoshift.read.images import frame, patients, series
 from annoshift.read.images.cache import Cache
 from annoshift.read.images.dicom import NoImage
-from annoshift.read.images.files import Header, read_header
+from annoshift.read.images.files import Header, read_header, scouts
 from annoshift.read.images.folders import skipped
 from annoshift.read.images.pictures import CHUNK, MOST_SLICES, MOST_STRETCH, Picture, Standard, spread
-from annoshift.read.images.pixels import DEPTHS, TooLarge, Unreadable, bits_for
+from annoshift.read.images.pixels import DEPTHS, TooLarge, Unreadable, Window, bits_for
+from annoshift.read.images.windows import shared_windows
 from annoshift.read.sources import Source
 from annoshift.util.errors import InputError
 from annoshift.util.private import private
@@ -49,7 +50,7 @@ def survey(
     notes: Notes,
     standard: Standard | None = None,
 ) -> Survey:
-    """Without a `standard`, one is chosen to suit the images."""
+    """Without a `standard`, one is chosen to suit the images, and so is a window for each modality."""
     cache, scheduler = Cache.at(settings.cache), settings.scheduler
     sources = [_by_pattern(source, settings) for source in sources]
     domains = [_Domain(source, settings.progress) for source in sources]
@@ -59,10 +60,16 @@ def survey(
             "Finding", range(len(paths)), spread(partial(read_header, cache=cache), paths, scheduler)
         )
     _join_series(domains, labels, notes)
-    headers = {domain.source.name: list(domain.headers.values()) for domain in domains}
-    standard = standard or frame.choose(headers, settings, cache, notes)
+    windows = {}
+    if not standard:
+        headers = {domain.source.name: domain.headers for domain in domains}
+        standard = frame.choose(
+            {name: [*own.values()] for name, own in headers.items()}, settings, cache, notes
+        )
+        windows = shared_windows(headers, settings, cache, notes)
     for domain in domains:
-        domain.read(dict.fromkeys(domain.headers, 0), standard, scheduler)
+        scales = {row: windows.get((domain.source.name, row), 0) for row in domain.headers}
+        domain.read(scales, standard, scheduler)
     for domain, depths in zip(domains, _depths([domain.peaks for domain in domains]), strict=True):
         rows = zip(domain.pictures.items(), depths.tolist(), strict=True)
         domain.read(
@@ -78,7 +85,7 @@ def survey(
 
 
 def _join_series(domains: Sequence[_Domain], labels: Sequence[Floats], notes: Notes) -> None:
-    found = [series.series_in(domain.headers) for domain in domains]
+    found = [series.series_in(domain.headers, own) for domain, own in zip(domains, labels, strict=True)]
     if mixed := sum(map(series.labelled_by_slice, found, labels)):
         assumed = f"The labels differ within {mixed:,} of {sum(map(len, found)):,} DICOM series, so"
         assumed += " each slice is a case, and the slices of a series count as one patient's."
@@ -88,6 +95,9 @@ def _join_series(domains: Sequence[_Domain], labels: Sequence[Floats], notes: No
             domain.volumes = {row: domain.headers[row].series for rows in own for row in rows}
         else:
             domain.headers = series.as_cases(domain.headers, own)
+        for row in scouts(domain.headers):
+            domain.scouts.append(domain.name(row))
+            del domain.headers[row]
 
 
 def _by_pattern(source: Source, settings: Settings) -> Source:
@@ -108,12 +118,16 @@ class _Domain:
         self.faults: dict[str, list[str]] = {}  # the names of the unreadable, by cause
         self.lost = 0
         self.documents: list[str] = []
+        self.scouts: list[str] = []
         self.volumes: dict[int, str] = {}  # the series of each row that is a case of its own within one
 
-    def read(self, bits: dict[int, int], standard: Standard, scheduler: str | None) -> None:
+    def name(self, row: int) -> str:
+        return self.source.given["name"].iloc[row] or self.source.table.where(row)
+
+    def read(self, scales: Mapping[int, int | Window], standard: Standard, scheduler: str | None) -> None:
         self.total = min(self.total, len(self.headers) + self.lost)  # a series is now one case
-        items = [(self.headers[row], depth) for row, depth in bits.items()]
-        self.pictures |= self.sift("Reading", bits, spread(standard.survey, items, scheduler))
+        items = [(self.headers[row], scale) for row, scale in scales.items()]
+        self.pictures |= self.sift("Reading", scales, spread(standard.survey, items, scheduler))
 
     def sift(
         self, doing: str, rows: Iterable[int], results: Iterator[Found | Unreadable]
@@ -126,7 +140,7 @@ class _Domain:
             if not isinstance(result, Unreadable):
                 found[row] = result
                 continue
-            name = self.source.given["name"].iloc[row] or self.source.table.where(row)
+            name = self.name(row)
             if isinstance(result, TooLarge):
                 raise InputError(f"{printable(self.source.given['path'].iloc[row])} {result}")
             if isinstance(result, NoImage):
@@ -160,6 +174,14 @@ class _Domain:
         if self.documents:
             files = count(len(self.documents), "DICOM file")
             yield skipped(f"{files} of {self.source.name} with no image", self.documents, settings)
+        if self.scouts:
+            what = f"{count(len(self.scouts), 'scout')} of {self.source.name}"
+            yield skipped(f"{what}, counting any single image beside a volume", self.scouts, settings)
+        if thinned := sum(header.spare > 0 for header in self.headers.values()):
+            yield (
+                f"In {count(thinned, 'volume')} of {self.source.name}, only the first echo or phase is used, "
+                "without scouts or images in another plane. To use another, give only its files."
+            )
         if self.lost:
             causes = " ".join(self._causes(_MOST_NAMED))
             yield f"Left out {count(self.lost, 'unreadable image')} of {self.source.name}. " + private(
@@ -208,7 +230,7 @@ def _depths(peaks: Sequence[Floats]) -> list[Ints]:
 def _differences(domains: Sequence[_Domain]) -> Iterator[str]:
     """What making the pictures alike has hidden, or may have got wrong."""
     depths = {
-        domain.source.name: sorted({p.bits or bits_for(p.peak) for p in domain.pictures.values() if p.peak})
+        domain.source.name: sorted({p.scale or bits_for(p.peak) for p in domain.pictures.values() if p.peak})
         for domain in domains
     }
     if len({bits for own in depths.values() for bits in own}) > 1:
