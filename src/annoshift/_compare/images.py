@@ -23,6 +23,7 @@ from annoshift.harmonise.scanner.estimate import sample_size
 from annoshift.harmonise.scanner.transforms import Change
 from annoshift.models.folds import spread_over
 from annoshift.read.images.cache import digest
+from annoshift.stats.influence import auroc
 
 _TRIED, _STILL_PLAIN = 64, 0.9  # pictures a side, and the AUROC past which their match has failed
 _SET_ASIDE = "Your score was set aside, and severity is judged from the images: {}."
@@ -90,7 +91,6 @@ class ImageInputs:
     def _still_plain(self, changes: tuple[Change, Change]) -> bool:
         """Whether a few matched pictures are still told apart at once, which spares embedding the rest."""
         from sklearn.linear_model import RidgeClassifier
-        from sklearn.metrics import roc_auc_score
 
         known, tried = [], []
         for sample, change in zip(self.fitter.samples, changes, strict=True):
@@ -106,9 +106,7 @@ class ImageInputs:
         model = RidgeClassifier(alpha=len(x) * x.var(axis=0).mean()).fit(
             x, np.repeat([0, 1], list(map(len, known)))
         )
-        return bool(
-            roc_auc_score(np.repeat([0, 1], _TRIED), model.decision_function(np.vstack(tried))) > _STILL_PLAIN
-        )
+        return auroc(np.repeat([0, 1], _TRIED), model.decision_function(np.vstack(tried))) > _STILL_PLAIN
 
     def _steadied(self) -> Gathered:
         evidence = self.first.evidence

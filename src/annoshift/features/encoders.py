@@ -8,7 +8,7 @@ import os
 import re
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import lru_cache
@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from annoshift.features import networks, weights
-from annoshift.features.images import Images
+from annoshift.features.images import MEAN, SD, Images, best_device
 from annoshift.read.images.cache import digest
 from annoshift.util.errors import InputError, require_extra
 from annoshift.util.words import brief, listing, quote
@@ -36,7 +36,7 @@ BATCH = 16
 _EMBEDDING = 3  # raise it when the same weights would give other numbers, so that cached ones aren't used
 _PICKLES = (".pt", ".pth", ".bin", ".ckpt", ".pkl", ".tar")
 _EARLY_TENSOR = re.compile(r"(layer1\.[01]\.)?(conv|bn)[12]\.\w+")
-_building = threading.Lock()
+_alone = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -56,11 +56,12 @@ class Encoder:
         """Up to `BATCH` pictures. Batches are filled up, since the last digits can depend on their size."""
         import torch
 
-        with _building:
+        with _alone:
             network = _built(self)
         full = np.zeros((BATCH, *pictures.shape[1:]), np.uint8)
         full[: len(pictures)] = pictures
-        with torch.inference_mode():
+        # Two threads at once on Apple's GPU would abort the process.
+        with _alone if best_device().type == "mps" else nullcontext(), torch.inference_mode():
             output = network(full).flatten(1).float().cpu().numpy()[: len(pictures)]
         if not np.isfinite(output).all():
             raise InputError(f"{self.file or self.name} gives values that aren't numbers. Check its weights.")
@@ -88,15 +89,17 @@ def choose(given: str) -> Encoder:
 def _from_file(name: str, path: Path, repository: str = "") -> Encoder:
     sha256, tensors = _sha256(path), _tensor_names(path)
     if not name and (kind := _stated(path).get("model_type")) and "architecture" not in _stated(path):
-        return Encoder(
-            f"{_TRANSFORMERS}{repository or kind}", sha256, path, networks.pixel_scale(path.parent)
-        )
+        if path.name != weights.FILE:
+            raise InputError(f"Transformers reads only {weights.FILE}, and not {path}. Rename the file.")
+        described = [path.with_name(file) for file in ("config.json", *networks.PROCESSORS)]
+        config = json.dumps({file.name: _sha256(file) for file in described if file.is_file()})
+        return Encoder(f"{_TRANSFORMERS}{repository or kind}", sha256, path, config)
     name = name or _architecture(path, tensors)
     if name != _GREY:
         _check_name(name)
     elif not _is_resnet18(tensors):
         raise InputError(f"{path} doesn't hold a ResNet-18. Name its timm architecture: --encoder NAME=FILE.")
-    return Encoder(name, sha256, path, "" if name == _GREY else _config(path, name))
+    return Encoder(name, sha256, path, _own_scale(path) if name == _GREY else _config(path, name))
 
 
 def _is_repository(text: str) -> bool:
@@ -111,8 +114,9 @@ def _downloaded(repository: str) -> Path:
     path = weights.fetch(repository)
     weights.fetch(repository, path.parent.name, "config.json")
     if "model_type" in _stated(path):
-        with suppress(InputError):  # not every model has one
-            weights.fetch(repository, path.parent.name, "preprocessor_config.json")
+        for file in networks.PROCESSORS:
+            with suppress(InputError):  # few models have both
+                weights.fetch(repository, path.parent.name, file)
     return path
 
 
@@ -121,6 +125,13 @@ def _stated(path: Path) -> dict[str, Any]:
     with suppress(OSError, ValueError, TypeError):
         return dict(json.loads(path.with_name("config.json").read_bytes()))
     return {}
+
+
+def _own_scale(path: Path) -> str:
+    """As JSON, the mean and SD that timm's config.json gives a ResNet-18, unless they are ImageNet's."""
+    inputs = _stated(path).get("pretrained_cfg", _stated(path))
+    mean, sd = tuple(inputs.get("mean", MEAN)), tuple(inputs.get("std", SD))
+    return "" if (mean, sd) == (MEAN, SD) else json.dumps({"mean": mean, "sd": sd})
 
 
 @contextmanager
@@ -179,10 +190,10 @@ def _is_resnet18(tensors: set[str]) -> bool:
 
 def _architecture(path: Path, tensors: set[str]) -> str:
     """ResNet-18 is told by its tensors, and another by the config.json that timm saves beside them."""
-    if _is_resnet18(tensors):
+    config = _stated(path)
+    if _is_resnet18(tensors) and config.get("architecture", _GREY) == _GREY:
         return _GREY
     try:
-        config = _stated(path)
         return ".".join(filter(None, [config["architecture"], config.get("pretrained_cfg", {}).get("tag")]))
     except (KeyError, TypeError, AttributeError):
         raise InputError(
@@ -237,13 +248,13 @@ def _built(encoder: Encoder) -> networks.Network:
         != encoder.sha256
     ):
         raise InputError(f"The weights in {path} aren't those that this run began with. Run again.")
+    if name.startswith(_TRANSFORMERS):
+        return networks.from_transformers(name.removeprefix(_TRANSFORMERS), path.parent)
     try:
         if name == _GREY:
-            return networks.resnet18(path)
+            return networks.resnet18(path, config)
         if name == _COLOUR:
             return networks.from_timm(weights.DINOV2, path, config, with_patches=True)
-        if name.startswith(_TRANSFORMERS):
-            return networks.from_transformers(name.removeprefix(_TRANSFORMERS), path, config)
         return networks.from_timm(name, path, config)
     except (KeyError, RuntimeError, TypeError, ValueError, OSError) as error:
         raise InputError(f"{path} doesn't fit {name} ({brief(error)}). Check --encoder.") from None

@@ -23,8 +23,8 @@ Images = NDArray[np.uint8]
 
 GRID = 3
 DIMENSIONS = 256 * GRID * GRID
-_MEAN = (0.485, 0.456, 0.406)
-_SD = (0.229, 0.224, 0.225)
+MEAN = (0.485, 0.456, 0.406)
+SD = (0.229, 0.224, 0.225)
 _BATCH = {"cpu": 8, "mps": 64, "cuda": 256}  # on a CPU, small batches stay in its cache
 log = logging.getLogger(__name__)
 
@@ -106,7 +106,7 @@ def placed(network: torch.nn.Module, device: torch.device) -> torch.nn.Module:
 
 
 def to_input(
-    images: Images, device: torch.device, mean: Sequence[float] = _MEAN, sd: Sequence[float] = _SD
+    images: Images, device: torch.device, mean: Sequence[float] = MEAN, sd: Sequence[float] = SD
 ) -> torch.Tensor:
     """Grey or RGB levels to normalised channels: by default, the three that ImageNet networks take."""
     import torch

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import json
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -13,16 +12,21 @@ import numpy as np
 
 from annoshift.features import weights
 from annoshift.features.images import Images, best_device, placed, to_input, trunk
-from annoshift.util.errors import InputError, require_extra
+from annoshift.features.pretrained import Pretrained
+from annoshift.util.errors import InputError
 from annoshift.util.words import brief, listing
 
 if TYPE_CHECKING:
     from torch import Tensor
 
 Network = Callable[[Images], "Tensor"]
+Scale = Mapping[str, Sequence[float]]  # the `mean` and `sd` by which a network wants its pixels
+
+PROCESSORS = ("preprocessor_config.json", "processor_config.json")  # as Transformers 4 and 5 save them
 
 
-def resnet18(path: Path) -> Network:
+def resnet18(path: Path, scale: Scale) -> Network:
+    """Without a `scale`, it takes ImageNet's."""
     state = weights.read_state(path)
     from annoshift.features import winograd
 
@@ -31,10 +35,12 @@ def resnet18(path: Path) -> Network:
     }
     device = best_device()
     plain = cache(lambda: placed(trunk(floats), device))
-    quick = winograd.trunk(floats) if device.type == "cpu" else None
+    quick = winograd.trunk(floats) if device.type == "cpu" and not scale else None
 
     def embed(pictures: Images) -> Tensor:
-        return quick(pictures) if quick and pictures.ndim == 3 else plain()(to_input(pictures, device))
+        if quick and pictures.ndim == 3:
+            return quick(pictures)
+        return plain()(to_input(pictures, device, **scale))
 
     embed(np.zeros((1, 32, 32), np.uint8))  # tensors of other shapes fail here
     return embed
@@ -63,45 +69,46 @@ def from_timm(name: str, path: Path, arguments: Mapping[str, Any], *, with_patch
     return _explained(embed, name, config["input_size"][1])
 
 
-def from_transformers(name: str, path: Path, scale: Mapping[str, Sequence[float]]) -> Network:
-    """A vision model in Hugging Face's own format. No code from its folder is run."""
-    require_extra("images", "transformers")
+def from_transformers(name: str, folder: Path) -> Network:
+    """A vision model in Hugging Face's own format, or the half of a model that looks at images."""
+    loaded = Pretrained(name, folder, "Give --encoder another, such as facebook/dinov2-small.")
     import torch
-    import transformers
 
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    model, loading = transformers.AutoModel.from_pretrained(
-        path.parent,
-        use_safetensors=True,
-        trust_remote_code=False,
-        local_files_only=True,
-        output_loading_info=True,
-    )
-    if missing := sorted(key for key in loading["missing_keys"] if not key.startswith("pooler.")):
-        raise KeyError(f"it lacks {listing(missing, 3, quoted=False)}")
-    device = best_device()
-    network = getattr(model, "vision_model", model).to(device, torch.float32).eval()
-    takes = inspect.signature(network.forward).parameters
+    network = getattr(loaded.model, "vision_model", loaded.model)
+    takes, config = inspect.signature(network.forward).parameters, network.config
     if "pixel_values" not in takes:
-        raise InputError(f"{name} is no model of images. Give one such as facebook/dinov2-small.")
-    patch = getattr(network.config, "patch_size", 1)
-    options = {"interpolate_pos_encoding": True} if "interpolate_pos_encoding" in takes else {}
+        raise loaded.refusal("is no model of images")
+    with loaded.refusing("prepares its images in a way that we can't"):
+        scale = _pixel_scale(folder)
+    if usual := getattr(config, "image_size", None):
+        loaded.advice += f" If it takes only its own size, give --image-size {np.max(usual)}."
+    patch, config.mask_ratio = int(np.max(getattr(config, "patch_size", 1))), 0.0
 
     def embed(pictures: Images) -> Tensor:
-        x = _in_whole_patches(to_input(pictures, device, **scale), patch)
-        last = network(pixel_values=x, **options).last_hidden_state
+        x = _in_whole_patches(to_input(pictures, best_device(), **scale), patch)
+        # A masked autoencoder shuffles its patches by this noise, even when it masks none.
+        order = torch.arange(x[0, 0].numel() // patch**2, device=x.device).expand(len(x), -1)
+        options = {"interpolate_pos_encoding": True, "noise": order}
+        last = network(pixel_values=x, **{key: options[key] for key in options if key in takes})
+        last = last.last_hidden_state
         return last.mean(dim=(2, 3)) if last.ndim == 4 else _summary(last)
 
-    return _explained(embed, name, getattr(network.config, "image_size", 224))
+    return loaded.checked(embed, "these pictures")
 
 
-def pixel_scale(folder: Path) -> str:
-    """As JSON, the mean and SD by which a model of Hugging Face's wants its pixels, if its folder says."""
-    file = folder / "preprocessor_config.json"
-    stated = json.loads(file.read_bytes()) if file.is_file() else {}
-    names = {"mean": "image_mean", "sd": "image_std"}
-    return json.dumps({ours: stated[theirs] for ours, theirs in names.items() if theirs in stated})
+def _pixel_scale(folder: Path) -> Scale:
+    """From what the model's own processor makes of black and white, if it has one."""
+    if not any((folder / file).is_file() for file in PROCESSORS):
+        return {}
+    import transformers
+    from PIL import Image
+
+    processor = transformers.AutoImageProcessor.from_pretrained(folder, trust_remote_code=False)
+    plain = [Image.new("RGB", (224, 224), colour) for colour in ("black", "white")]
+    given = processor(plain, return_tensors="pt")["pixel_values"]
+    _, _, height, width = given.shape
+    black, white = given[:, :, height // 2, width // 2].float()
+    return {"mean": (black / (black - white)).tolist(), "sd": (1 / (white - black)).tolist()}
 
 
 def _summary(tokens: Tensor) -> Tensor:

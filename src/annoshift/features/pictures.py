@@ -115,9 +115,14 @@ class Files:
                 cache.put(kind, key, vector.astype("<f4").tobytes())
                 place(key, vector)
             progress(Counted(task, cached + start + len(vectors), len(places)))
-        return pd.DataFrame(
-            values, columns=[f"embedding {k:04d}" for k in range(values.shape[1])], copy=False
-        )
+        return as_inputs(values)
+
+
+def as_inputs(embeddings: NDArray[np.float32], others: pd.DataFrame | None = None) -> pd.DataFrame:
+    """A row for each case, and a column for each dimension, before any other inputs."""
+    names = [f"embedding {k:04d}" for k in range(embeddings.shape[1])]
+    frame = pd.DataFrame(embeddings, columns=names, copy=False)
+    return frame if others is None else pd.concat([frame, others], axis=1)
 
 
 def _embed(
