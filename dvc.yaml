@@ -63,6 +63,7 @@ stages:
       - data/variants
       - ${code}/core/scanner.py
       - ${code}/harmonise/scanner
+      - ${code}/read/images/pixels.py
       - ${code}/study/problems.py
       - ${code}/study/stages/correct.py
       - ${code}/models/folds.py
@@ -94,6 +95,7 @@ stages:
       - ${code}/harmonise/scanner/transforms.py
       - ${code}/models/finetune.py
       - ${code}/stats/influence.py
+      - ${code}/read/images/pixels.py
       - ${code}/study/fitting.py
       - ${code}/study/heads.py
       - ${code}/study/learners.py
@@ -143,6 +145,7 @@ stages:
       - ${code}/report/figures
       - ${code}/stats
       - ${code}/verdict
+      - ${code}/read/images/pixels.py
       - ${code}/study/diagnostics.py
       - ${code}/study/problems.py
       - ${code}/study/stages/diagnose.py
@@ -202,6 +205,7 @@ stages:
       - ${code}/harmonise
       - ${code}/report
       - ${code}/verdict
+      - ${code}/read/images/pixels.py
       - ${code}/study/diagnostics.py
       - ${code}/study/figures
       - ${code}/study/findings.py

@@ -4,6 +4,7 @@
 import argparse
 import hashlib
 import os
+import platform
 import shutil
 import signal
 import sqlite3
@@ -45,6 +46,11 @@ def store():
 
 def install(name):
     """One at a time, since the UI may be started while the study installs. SQLite's lock works everywhere."""
+    if sys.platform == "darwin" and platform.machine() == "x86_64":
+        sys.exit(
+            "Error: PyTorch and cryptography are no longer built for Intel Macs, and the study needs both. "
+            "For tables, `pip install .` works here. On Apple silicon, run this with an arm64 Python."
+        )
     VENV.mkdir(exist_ok=True)
     with closing(sqlite3.connect(VENV / "install.lock", timeout=3600)) as lock:
         lock.execute("begin exclusive")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -41,6 +42,7 @@ _STEPS = [
     "aggregate",
 ]
 _SAME_MODELS = ("source.images", "weights", "only", "synthetic.", "sweeps.")  # -P values that change no model
+_QUOTED = re.compile(r'(?<=\0)"([^"]*)"(?![^\0])')  # whole arguments, where NUL stands between them
 _ALIASES = {"images": "source.images"}
 _SAID_BY_TITLE = (
     "source.images",
@@ -148,7 +150,12 @@ def _log_skipped(step: str, params: Params, store: tracking.Store, run: tracking
 
 
 def _options(arguments: list[str]) -> dict[str, str]:
-    """`--key value` pairs, as MLflow passes them. An empty value is a parameter that wasn't given."""
+    """`--key value` pairs, as MLflow passes them. An empty value is a parameter that wasn't given.
+
+    On Windows, MLflow's quotation marks reach us as text, with what they enclose split at its spaces.
+    """
+    joined = _QUOTED.sub(lambda found: found[1].replace("\0", " "), "\0".join(arguments))
+    arguments = joined.split("\0") if arguments else []
     keys, values = arguments[::2], arguments[1::2]
     if len(keys) != len(values) or not all(key.startswith("--") for key in keys):
         raise InputError(f"Can't read {' '.join(arguments)!r}. Give each parameter as -P key=value.")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import tempfile
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -52,7 +53,7 @@ def register(store: Store, model: Model) -> None:
         if not client.search_registered_models(f"name = '{model.name}'"):
             client.create_registered_model(model.name, dict(model.tags), model.description)
         query = f"name = '{model.name}' and tags.{FINGERPRINT} = '{model.fingerprint}'"
-        held = next(iter(client.search_model_versions(query)), None) or _new_version(client, model)
+        held = _whole_version(client, query) or _new_version(client, model)
         client.set_registered_model_alias(model.name, ALIAS, held.version)
         for key, value in model.tags.items():
             if held.tags.get(key) != value:
@@ -60,12 +61,22 @@ def register(store: Store, model: Model) -> None:
                 client.set_registered_model_tag(model.name, key, value)
 
 
+def _whole_version(client: Any, query: str) -> Any:
+    """One that still has its run and its files, or None. `mlflow gc` removes those, but no version."""
+    from mlflow.exceptions import MlflowException
+
+    for held in client.search_model_versions(query):
+        with suppress(MlflowException):
+            files = client.list_logged_model_artifacts(held.source.removeprefix("models:/"))
+            if files and client.get_run(held.run_id).info.lifecycle_stage == "active":
+                return held
+    return None
+
+
 def _new_version(client: Any, model: Model) -> Any:
     """Models that are one and the same under several names share their files."""
-    twins = client.search_model_versions(
-        f"run_id = '{model.run_id}' and tags.{FINGERPRINT} = '{model.fingerprint}'"
-    )
-    model_id = twins[0].source.removeprefix("models:/") if twins else _upload(client, model)
+    twin = _whole_version(client, f"run_id = '{model.run_id}' and tags.{FINGERPRINT} = '{model.fingerprint}'")
+    model_id = twin.source.removeprefix("models:/") if twin else _upload(client, model)
     return client.create_model_version(
         model.name,
         f"models:/{model_id}",
