@@ -86,3 +86,28 @@ def test_only_the_terminal_names_files_unless_asked(write, picture, dicom):
     assert named == list(load("a", "b", show_patients=True).warnings)
     wanted = ("_copy.png", "_mask", "_loose", "_damaged", ".txt", "_outline", "9001605R", "'9001600' from")
     assert all(name in " ".join(named) and name in repr(result.warnings) for name in wanted)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "patients"),
+    [
+        ("{y}/Family{p}/{k}.png", 20),
+        ("{y}/Family{p}/visit{k}/front.png", 20),
+        ("{y}/patient{p}_slice{k}.png", 20),
+        ("{y}/sub-{p}/anat/{k}.png", 20),
+        ("{y}/batch{k}/{p}.png", 0),
+        ("{y}/{p}-{k}/image.png", 0),
+    ],
+)
+def test_patients_are_taken_from_paths_that_plainly_name_them(pattern, patients, write, picture):
+    rows = [(pattern.format(y=p % 2, p=p, k=k), p % 2, p) for p in range(20) for k in range(2)]
+    table = pd.DataFrame([(f"{site}/{name}", site, y) for site in "ab" for name, y, _ in rows])
+    for number, path in enumerate(table[0]):
+        write(path, picture(number, 24))
+    for dataset in (
+        load("a", "b"),
+        load(table.set_axis(["path", "site", "y"], axis=1), domain="site", label="y"),
+    ):
+        groups = dataset.samples[0].groups
+        assert ([] if groups is None else pd.Series(groups).value_counts().tolist()) == [2] * patients
+        assert "Family" not in said(dataset)

@@ -187,3 +187,10 @@ def test_the_cache_serves_no_picture_of_another_window(nifti, body):
     for case in CASES[2:]:
         nifti(case, 2 * body)
     np.testing.assert_allclose(read()[0], body * (255 / 511), atol=0.51)
+
+
+def test_a_radiograph_or_a_planar_scan_beside_volumes_is_shown_as_its_file_says(series, body):
+    for case, modality in zip(CASES, ("MR", "MR", "DX", "NM"), strict=True):
+        series(case, 4 * body[:1], Modality=modality, WindowCenter=256, WindowWidth=512)
+    expected = [body[:1] * (4 * 255 / white) for white in (1023, 1023, 511, 511)]
+    np.testing.assert_allclose(read(), np.clip(expected, 0, 255), atol=0.51)

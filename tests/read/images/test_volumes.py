@@ -114,9 +114,10 @@ def test_hounsfield_units_are_read_as_in_dicom_and_a_time_series_is_named(save, 
 
 def test_masks_are_refused_as_labels_and_skipped_beside_their_images(sites, write):
     a, b = sites()
-    write("a/0/a0_mask.png")
+    write("a/0/a0_mask.png"), write("a/0/segmentation.png"), write("a/0/a2_seg.png")
+    Path("a/0/a2.png").rename("a/0/a2_t1.png")
     dataset = load(a, b)
-    assert len(dataset.samples[0].y) == 6 and "Skipped 1 mask in a" in " ".join(dataset.warnings)
+    assert len(dataset.samples[0].y) == 6 and "Skipped 3 masks in a" in " ".join(dataset.warnings)
     table = pd.DataFrame({"path": ["a/0/a0.png", "a/1/a1.png"], "truth": ["0.nii.gz", "1.nii.gz"]})
     with pytest.raises(InputError, match=r"'truth' of Table A names masks.*out of scope"):
         load(table, table, label="truth")

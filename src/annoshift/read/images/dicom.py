@@ -78,7 +78,7 @@ def modality(data: Dataset) -> str:
     as_stored = (first(rescale, "RescaleSlope") or 1) == 1 and not first(rescale, "RescaleIntercept")
     if not is_sliced(data) or has_channels(data) or (data.get("BitsAllocated") == 8 and as_stored):
         return ""
-    return data.Modality if data.get("Modality") in ("CT", "MR", "PT") else UNSTATED
+    return UNSTATED if data.get("Modality") in (None, "", "OT") else str(data.Modality)
 
 
 def ct_window(data: Dataset) -> Window | None:

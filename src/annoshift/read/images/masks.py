@@ -10,7 +10,7 @@ from annoshift.util.words import quote
 
 _WORD = r"(masks?|segs?|segmentations?|labels?|gt|ground[ _-]?truth)"
 _FOLDER = re.compile(rf"{_WORD}(tr|ts)?", re.I)
-_ENDING = re.compile(rf"[ _.-]{_WORD}([ _-]?\d+)?$", re.I)
+_ENDING = re.compile(rf"(^|[ _.-]){_WORD}([ _-]?\d+)?$", re.I)
 _IMAGES = re.compile(r"(images?|imgs?|volumes?|scans?)(tr|ts)?", re.I)
 _OUT_OF_SCOPE = (
     "annoshift compares one label for each case, and masks as labels are out of scope. Give a manifest with "
@@ -31,8 +31,13 @@ def check_folders(where: Path, labels: Collection[str]) -> None:
 
 
 def beside_their_images(files: Iterable[Path]) -> set[Path]:
-    """Files such as `case7_mask.png`, where the same folder has `case7.png`."""
-    stems = {file: stem(file.name) for file in files}
-    present = {(file.parent, name) for file, name in stems.items()}
-    endings = ((file, _ENDING.search(name)) for file, name in stems.items())
-    return {file for file, end in endings if end and (file.parent, end.string[: end.start()]) in present}
+    """Files such as `case7_mask.png` beside `case7.png` or `case7_t1.png`, or `mask.png` beside any image."""
+    endings = {file: _ENDING.search(stem(file.name)) for file in files}
+    starts = {
+        (file.parent, name[: cut.start()])
+        for file, name in ((file, stem(file.name)) for file, end in endings.items() if not end)
+        for cut in re.finditer(r"^|[ _.-]|$", name)
+    }
+    return {
+        file for file, end in endings.items() if end and (file.parent, end.string[: end.start()]) in starts
+    }

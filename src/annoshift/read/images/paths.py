@@ -100,5 +100,8 @@ def located(root: Path, name: str, *, or_folder: bool = False) -> Path | None:
     """macOS stores an accent apart from its letter, while a table usually has them joined."""
     exists = os.path.exists if or_folder and name.strip("./") else os.path.isfile
     spellings = (name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name))
-    paths = (os.path.normpath(root / spelling) for spelling in spellings)
+    paths = (
+        os.path.normpath(root / os.fsdecode(spelling.encode(errors="surrogateescape")))
+        for spelling in spellings
+    )
     return next((Path(path) for path in paths if exists(path)), None)

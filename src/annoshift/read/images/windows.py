@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import math
+from collections import Counter
 from collections.abc import Mapping
 from functools import partial
 
@@ -25,6 +26,9 @@ from annoshift.read.images.pictures import spread
 from annoshift.read.images.pixels import Unreadable, Window
 from annoshift.util.words import listing
 
+Case = tuple[str, int]  # a domain, and a row of it
+
+_TOMOGRAPHY = ("CT", "MR", "PT")  # of which even a single image is a slice
 _VERSION = 1  # of `_spread_of`, whose results are cached
 _SLICES = 8  # of a volume that show how its values spread
 _TAIL = 0.005  # of a volume's voxels may lie past each end of its range
@@ -35,10 +39,10 @@ _OTHER_UNITS, _OTHER_UNITS_IF_CALIBRATED = 16, 100
 
 def shared_windows(
     domains: Mapping[str, Mapping[int, Header]], settings: Settings, cache: Cache, notes: Notes
-) -> dict[tuple[str, int], Window]:
-    """By domain and row, for each case that holds measured values. Single radiographs get none."""
-    headers = {(name, row): one for name, own in domains.items() for row, one in own.items() if one.modality}
-    if not any(one.modality != UNSTATED or one.slices > 1 or is_nifti(one.path) for one in headers.values()):
+) -> dict[Case, Window]:
+    """For each case that holds measured values. Single radiographs get none."""
+    headers = _measured({(name, row): one for name, own in domains.items() for row, one in own.items()})
+    if not headers:
         return {}
     settings.progress("Choosing one window for the volumes")
     spreads = spread(partial(_spread_of, cache), list(headers.values()), settings.scheduler)
@@ -50,9 +54,7 @@ def shared_windows(
         ],
         columns=["domain", "row", "modality", "black", "white", "least", "low", "high", "typical"],
     )
-    if len(stated := cases["modality"][cases["modality"] != UNSTATED]):  # NIfTI beside DICOM
-        cases["modality"] = cases["modality"].replace(UNSTATED, stated.mode()[0])
-    windows: dict[tuple[str, int], Window] = {}
+    windows: dict[Case, Window] = {}
     for modality, alike in cases.groupby("modality"):
         ct = modality == "CT" or (modality == UNSTATED and _looks_like_ct(alike))
         units = _units(alike, _OTHER_UNITS_IF_CALIBRATED if ct or modality == "PT" else _OTHER_UNITS)
@@ -69,6 +71,21 @@ def shared_windows(
                 "window of its own. If one scanner made them, export them all in the same way."
             )
     return windows
+
+
+def _measured(headers: Mapping[Case, Header]) -> dict[Case, Header]:
+    """The cases of each modality that has volumes. Files that state none, as NIfTI, take the commonest."""
+    found = Counter(
+        one.modality
+        for one in headers.values()
+        if one.modality and (one.modality in _TOMOGRAPHY or one.slices > 1 or is_nifti(one.path))
+    )
+    usual = max(sorted(found), key=lambda name: (name != UNSTATED, found[name]), default="")
+    return {
+        case: one._replace(modality=usual) if one.modality == UNSTATED else one
+        for case, one in headers.items()
+        if one.modality in found or (one.modality == UNSTATED and usual)
+    }
 
 
 def _spread_of(cache: Cache, header: Header) -> list[float]:
