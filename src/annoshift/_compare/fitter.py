@@ -16,7 +16,7 @@ from annoshift.core.settings import Settings
 from annoshift.core.verdicts import Search
 from annoshift.evidence.gather import Gathered, gather
 from annoshift.features.columns import Encoded
-from annoshift.harmonise.tables import Attempt, Dropped
+from annoshift.harmonise.tables import Attempt
 from annoshift.models.crossfit import MOST_ROWS, domain_predictions, task_predictions
 from annoshift.models.design import Design
 from annoshift.models.folds import assign_folds, distinct, spread_over
@@ -71,7 +71,7 @@ class Fitter:
             )
         return replace(self.bare, by_a=predictions[0], by_b=predictions[1])
 
-    def fit(self, encoded: Encoded, dropped: Dropped | None = None) -> Gathered:
+    def fit(self, encoded: Encoded, dropped: Encoded | None = None) -> Gathered:
         """The evidence from the task models and the domain classifier on these inputs."""
         design = Design.of(encoded, self.settings.seed)
         held_out = self.task_models(design)
@@ -110,16 +110,14 @@ class Fitter:
         declared = encoded.without(set(encoded.names) - set(self.task.case_mix))
         return Attempt.of(declared, gathered, self.task.case_mix).differing if declared.names else ()
 
-    def _features(self, design: Design, encoded: Encoded, dropped: Dropped | None) -> Features:
+    def _features(self, design: Design, encoded: Encoded, dropped: Encoded | None) -> Features:
         sides = (np.flatnonzero(self.rows.in_b == side) for side in (False, True))
         rows = np.sort(np.concatenate([spread_over(side, MOST_ROWS) for side in sides]))
         values = (design if len(rows) == len(self.folds) else design.take(rows)).linear
         names = [encoded.names[k] for k in encoded.source]
-        nuisance = None
         if dropped is not None:
-            own = [dropped.encoded.names[k] for k in dropped.encoded.source]
-            nuisance = np.array([False] * values.shape[1] + [name in dropped.nuisance for name in own])
-            values, names = np.hstack([values, dropped.encoded.values[rows]]), names + own
+            values = np.hstack([values, dropped.values[rows]])
+            names += [dropped.names[k] for k in dropped.source]
         embedded = self.bare.images or self.samples[0].texts is not None
         embedding = embedded or design.wide or encoded.measured.sum() > _MOST_MEASUREMENTS
-        return Features(rows, values, () if embedding else tuple(names), nuisance)
+        return Features(rows, values, () if embedding else tuple(names), corrected=dropped is not None)

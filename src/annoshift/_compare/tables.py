@@ -8,7 +8,7 @@ from annoshift.core.result import Result
 from annoshift.core.verdicts import Search
 from annoshift.evidence.gap.bounds import spanning_both
 from annoshift.features.columns import Encoded
-from annoshift.harmonise.tables import Attempt, Dropped, search
+from annoshift.harmonise.tables import Attempt, search
 from annoshift.verdict.conclude import reconsider
 
 
@@ -41,7 +41,7 @@ class TableInputs:
             repeated = reconsider(repeated, partial(spanning_both, other=first.gathered.evidence))
         return replace(self._decide(first, "found"), annotation=repeated.annotation, harmonised=repeated)
 
-    def _attempt(self, encoded: Encoded, dropped: Dropped | None = None) -> Attempt:
+    def _attempt(self, encoded: Encoded, dropped: Encoded | None = None) -> Attempt:
         return Attempt.of(encoded, self.fitter.fit(encoded, dropped), self.fitter.task.case_mix)
 
     def _decide(self, attempt: Attempt, outcome: Search) -> Result:

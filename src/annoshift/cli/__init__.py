@@ -49,13 +49,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _diagnose(files: list[str], **keywords: Any) -> int:
     outputs = Outputs(**{field.name: keywords.pop(field.name) for field in fields(Outputs)})
-    others = [
-        keywords.get("labels"),
-        keywords.get("labels_b"),
-        *(keywords.get("reread") or ()),
-        *(keywords.get("standard") or ()),
-    ]
-    outputs.check([*files, *filter(None, others)])
+    outputs.check()
     with progress_bar("Reading the data") as step:
         result = annoshift.diagnose(files, progress=step, **keywords)
     return outputs.deliver(result, files)

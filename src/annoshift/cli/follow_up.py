@@ -51,7 +51,7 @@ def drift(table: str, fail_since: date | None, **keywords: Any) -> int:
 def _outputs(table: str, keywords: dict[str, Any]) -> Outputs:
     """Taken out of the keywords, and checked before the long work."""
     outputs = Outputs(**{field.name: keywords.pop(field.name) for field in fields(Outputs)})
-    outputs.check(list(filter(None, [table, keywords["labels"]])))
+    outputs.check()
     return outputs
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,22 +12,15 @@ from typing import TYPE_CHECKING
 
 from annoshift.util.errors import InputError, require_extra
 from annoshift.util.files import write_text
+from annoshift.util.private import with_names
 
 if TYPE_CHECKING:
     from annoshift._api.remedies import Aligned, Worksheet
     from annoshift.core.result import FindingResults, ManyResults, Result
 
-_DATA_SUFFIXES = (
-    ".csv",
-    ".tsv",
-    ".xlsx",
-    ".xls",
-    ".ods",
-    ".parquet",
-    ".npy",
-    ".data",
-    ".draw.json",
-    ".jsonl",
+# How each report of ours starts, whichever version wrote it.
+_REPORT = re.compile(
+    rb'(?s)\s*(\{\s*"schema": \d+,.*"answer": \[|<!doctype html>.*: annoshift report</title>)'
 )
 
 
@@ -37,14 +31,12 @@ class Outputs:
     mlflow: bool
     fail_on: str | None
 
-    def check(self, inputs: Sequence[str]) -> None:
+    def check(self) -> None:
         """Stop before the long work if its result would have nowhere to go, or would replace data."""
         if self.html == "-":
             raise InputError("--html writes a file. Give it a name, such as report.html.")
         given = {"--html": self.html, "--json": self.json}
-        paths = {
-            flag: _check_path(flag, name, inputs) for flag, name in given.items() if name not in (None, "-")
-        }
+        paths = {flag: _check_path(flag, name) for flag, name in given.items() if name not in (None, "-")}
         if len(set(paths.values())) < len(paths):
             raise InputError(f"--html and --json both name {self.html}. Give each its own file.")
         if self.mlflow:
@@ -136,24 +128,21 @@ def tell(done: Worksheet | Aligned, result: Result | ManyResults | FindingResult
 
 def warn(warnings: Sequence[str]) -> None:
     for warning in warnings:
-        say(f"Warning: {warning}")
+        say(f"Warning: {with_names(warning)}")
 
 
-def _check_path(flag: str, name: str | None, inputs: Sequence[str]) -> Path:
+def _check_path(flag: str, name: str | None) -> Path:
     try:
         path = Path(name or "").expanduser().resolve()
         if path.is_dir() or str(name).endswith(("/", os.sep)):
             raise InputError(f"{flag} names the folder {name or '.'}. Give a file's name.")
         if path.is_file():
-            sources = (Path(source).expanduser() for source in inputs)
             with path.open("rb") as file:
-                binary = b"\0" in file.read(1000)  # as images are, and no report is
-            if (
-                binary
-                or path.name.lower().endswith(_DATA_SUFFIXES)
-                or any(s.exists() and s.samefile(path) for s in sources)
-            ):
-                raise InputError(f"{flag} would overwrite the data in {name}. Give another name.")
+                start = file.read(100_000)
+            if start and not _REPORT.match(start):
+                raise InputError(
+                    f"{flag} would overwrite {name}, which isn't a report of annoshift's. Give another name."
+                )
         folder = next(parent for parent in path.parents if parent.exists())
         if not _is_stream(Path(name or "")) and not (folder.is_dir() and os.access(folder, os.W_OK)):
             raise InputError(f"{flag} can't write {name}: {folder} isn't a folder that you may write to.")

@@ -16,8 +16,7 @@ class Features:
     rows: Ints  # those of `HeldOut` that `values` holds: all, or a sample of very many
     values: Floats
     names: tuple[str, ...] = ()  # each feature's column; none for an embedding, whose dimensions mean nothing
-    # Only after a correction: which features are of dropped columns that don't predict both domains' labels.
-    nuisance: Bools | None = None
+    corrected: bool = False  # the inputs differed, and `values` still has the columns that the models lost
 
 
 @dataclass(frozen=True, eq=False)

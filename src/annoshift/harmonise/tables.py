@@ -43,16 +43,8 @@ class Attempt:
         return tuple(sorted(columns, key=lambda column: -column.distance)[:_MOST_REPORTED])
 
 
-@dataclass(frozen=True, eq=False)
-class Dropped:
-    """The columns that a correction took out, and those of them that don't predict both domains' labels."""
-
-    encoded: Encoded
-    nuisance: set[str]
-
-
 def search(
-    table: Table, original: Attempt, refit: Callable[[Encoded, Dropped], Attempt], rng: np.random.Generator
+    table: Table, original: Attempt, refit: Callable[[Encoded, Encoded], Attempt], rng: np.random.Generator
 ) -> tuple[Correction, Attempt] | None:
     """A correction that removes the unexplained signal and keeps the task signal that transfers.
 
@@ -60,14 +52,10 @@ def search(
     whatever else does, so dropping it from the models must not take it out of the allowance.
     """
     rows, names = original.gathered.rows, set(original.encoded.names)
-    nuisance = {s.column.name for s in original.tests if not s.column.predicts_label}
     blanked = unevenly_missing(original.encoded, rows)
     start = original
     if blanked:
-        start = refit(
-            _share_gaps(table, blanked, rows.in_b, rng).encode(),
-            Dropped(original.encoded.without(names), set()),
-        )
+        start = refit(_share_gaps(table, blanked, rows.in_b, rng).encode(), original.encoded.without(names))
     attempt, dropped = start, set[str]()
     for _ in range(_MOST_ROUNDS):
         if not attempt.unexplained:
@@ -77,10 +65,7 @@ def search(
         if not culprits or not _leaves_enough(dropped, original.tests):
             return None
         del attempt  # its arrays would be held through the refit
-        attempt = refit(
-            start.encoded.without(dropped),
-            Dropped(start.encoded.without(names - dropped), dropped & nuisance),
-        )
+        attempt = refit(start.encoded.without(dropped), start.encoded.without(names - dropped))
     after = attempt.gathered.evidence
     lost = worse_transfer(start.gathered.evidence) - worse_transfer(after)
     removed = not attempt.unexplained and after.inputs is not None and after.inputs.equivalent

@@ -49,7 +49,6 @@ def _check_flags(settings: Settings) -> None:
     for_one = {
         "--score": settings.score,
         "--label-b": settings.label_b,
-        "--reread": settings.reread,
         "--standard": settings.standard,
         "--positive": settings.label and settings.positive,
     }

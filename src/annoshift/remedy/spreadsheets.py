@@ -53,7 +53,8 @@ def _taken(path: Path) -> InputError:
 def write(path: Path, content: pd.DataFrame | str, choices: Sequence[Sequence[str]] = ()) -> None:
     """In the format that the name ends in. A workbook offers `choices` in each of its last columns.
 
-    The file is made in memory, so that the user's rows lie in a scratch file only for the moment of writing.
+    Only its owner may read it. It is made in memory, so that the user's rows lie in a scratch file only for
+    the moment of writing.
     """
     suffix = path.suffix.lower()
     if isinstance(content, str):
@@ -66,7 +67,7 @@ def write(path: Path, content: pd.DataFrame | str, choices: Sequence[Sequence[st
     else:
         data = _text(content, "\t" if suffix == ".tsv" else ",")
     try:
-        with atomic(path, overwrite=False) as scratch:
+        with atomic(path, overwrite=False, private=True) as scratch:
             scratch.write_bytes(data)
     except OSError as error:
         if isinstance(error, FileExistsError) and os.path.lexists(path):

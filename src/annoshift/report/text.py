@@ -14,6 +14,7 @@ from annoshift.report.prose.readings import assumptions, rivals
 from annoshift.report.prose.reread_tables import second_tables
 from annoshift.report.prose.tables import Table
 from annoshift.report.prose.terms import Terms, comparisons, correction, short
+from annoshift.util.private import private, with_names
 from annoshift.util.words import tidy, width
 
 _WIDTH = 100
@@ -38,11 +39,11 @@ def all_warnings(result: Result | ManyResults | FindingResults) -> list[str]:
     found = list(result.warnings)
     if isinstance(result, ManyResults):
         found += [
-            f"{short(name)}: {text}" for name, one in comparisons(result).items() for text in one.warnings
+            f"{short(name)}: " + text for name, one in comparisons(result).items() for text in one.warnings
         ]
     elif isinstance(result, FindingResults):
-        found += [f"{short(name)}: {text}" for name, one in result.findings.items() for text in one.warnings]
-    return [tidy(text) for text in found]
+        found += [f"{short(name)}: " + text for name, one in result.findings.items() for text in one.warnings]
+    return [private(tidy(text), tidy(with_names(text))) for text in found]
 
 
 def _of_two(result: Result) -> Iterator[str]:

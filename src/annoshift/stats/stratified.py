@@ -109,7 +109,7 @@ class Weighted:
         return float(self.weights @ values)
 
     def mean(self, values: Floats | Bools) -> Stat:
-        """Its influence has first the error of the draw, by patient, and then that of the site as a sample."""
+        """Its influence has the error of the draw, by patient, and then that of the site as a sample."""
         mean, totals = self.value(values), np.bincount(self.cells, self.weights)
         leverage = self.weights / totals[self.cells]
         alone = leverage > 1 - 1e-9

@@ -30,7 +30,7 @@ def site_allowance(rows: Rows, features: Features | None, score: Floats, *, unex
     """
     tau = 0.0 if features is None else typical_shift(rows, features, score)
     least = rows.rules.least_allowance
-    shown = unexplained or (features is not None and features.nuisance is not None)
+    shown = unexplained or (features is not None and features.corrected)
     return Allowance(tau, math.hypot(tau, least if shown else min(least, 2 * tau)))
 
 

@@ -49,6 +49,7 @@ class Measured:
     possible: tuple[float, float] = (-_FAR, _FAR)  # for the difference in case mix
     fixed: float = 0.0  # the share of its variance that more re-reads won't lessen
     pull: float = 0.0  # what the imagined disagreements took off the estimate
+    population: float = math.inf  # where `b` is a share: of how many patients
 
     def gap(self, mix: float) -> float:
         return self.b - (float(ndtr(ndtri(self.a) + mix)) if self.probit else self.a + mix)
@@ -82,7 +83,12 @@ class Measured:
             return limit if excess(limit) >= 0 else float(brentq(excess, seen, limit, xtol=1e-10))
 
         low, high, value = self.gap(end(most)), self.gap(end(least)), self.gap(seen) + self.pull
-        return Estimate(value, min(low, value), max(high, value))
+        # A share near 0 can be too low by more than its standard error says, as in Wilson's interval.
+        lopsided = z * z * (1 - 2 * self.b) / (self.population + z * z)
+        down, up = max(value - low, 0), max(high - value, 0)
+        return Estimate(
+            value, value - math.hypot(down, min(lopsided, 0)), value + math.hypot(up, max(lopsided, 0))
+        )
 
 
 def student(z: float, tallies: Sequence[Tally]) -> float:
@@ -131,6 +137,7 @@ def chained(a: Tally, b: Tally, steps: Sequence[float]) -> tuple[Measured | None
                 rho.se,
                 slack,
                 fixed=fixed,
+                population=b.population,
             )
         )
     if a.confusion is not None:
@@ -150,6 +157,7 @@ def chained(a: Tally, b: Tally, steps: Sequence[float]) -> tuple[Measured | None
         error=(second - given).se,
         fixed=_fixed(second - given, a, b),
         probit=False,
+        population=math.inf,
         slack=float(sizes * slopes @ [part.slack for part in parts]),
         possible=(-first.value, sizes.sum() - first.value),
     )

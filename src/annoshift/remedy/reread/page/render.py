@@ -81,7 +81,7 @@ def _scratch(path: Path) -> Iterator[Path]:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".partial-", dir=path.parent) as folder:
-            (scratch := Path(folder, "images")).mkdir()
+            (scratch := Path(folder, "images")).mkdir(0o700)
             yield scratch
     except OSError as error:
         raise spreadsheets.unwritable(path, error) from None
