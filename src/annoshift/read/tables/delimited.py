@@ -3,10 +3,11 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from statistics import mode
 
 from clevercsv import Detector
 
@@ -21,6 +22,8 @@ _SNIFFED = 4000  # characters of a line: the sniffer's time grows with the squar
 # Offered every encoding, the detector takes a table's few accents for Baltic or Arabic letters.
 _ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
 _DECLARED = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
+# Between tabs, a cell that starts with a quotation mark and isn't one quoted whole.
+_HALF_QUOTED = re.compile(r'(?<![^\t])(?! *"(?:[^"\t]|"")*"(?:\t|$)) *"[^\t\n]*')
 
 
 def read_delimited(
@@ -39,7 +42,8 @@ def read_delimited(
         separator = _separator(lines())
         if separator != " " and data.count(separator.encode()) > limits.MAX_CELLS:
             raise limits.many_cells(str(path))
-        rows = _rows(lines(), separator, path)
+        literal = separator == "\t" and b'"' in data and _quotes_hide_nothing(lines)
+        rows = _rows(map(_requoted, lines()) if literal else lines(), separator, path)
         table = assemble(rows, str(path), wanted=wanted, columns=columns, row_names=separator != ",")
     except (LookupError, UnicodeError) as error:
         if isinstance(error, IndexError | KeyError):
@@ -77,6 +81,19 @@ def _separator(lines: Iterator[str]) -> str:
         return declared[1]
     dialect = Detector().detect("\n".join(head).replace("\0", ""), delimiters=_SEPARATORS)
     return (dialect and dialect.delimiter) or ","
+
+
+def _quotes_hide_nothing(lines: Callable[[], Iterator[str]]) -> bool:
+    """Whether each line with a quotation mark is one whole row, so that no cell holds a tab or a line end."""
+    usual = mode(line.count("\t") for line in islice(filter(str.strip, lines()), HEAD_ROWS))
+    return all(line.count("\t") == usual for line in lines() if '"' in line)
+
+
+def _requoted(line: str) -> str:
+    """Most programs don't quote a TSV's cells, so a quotation mark that starts one is part of its text."""
+    return (
+        _HALF_QUOTED.sub(lambda cell: '"' + cell[0].replace('"', '""') + '"', line) if '"' in line else line
+    )
 
 
 def _rows(lines: Iterable[str], separator: str, path: Path) -> Iterator[Row]:

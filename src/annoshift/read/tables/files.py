@@ -15,19 +15,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from annoshift.read import limits
-from annoshift.read.tables import typed
+from annoshift.read.tables import statistical, typed
 from annoshift.read.tables.grid import HEAD_ROWS, Table
 from annoshift.util.errors import InputError
 from annoshift.util.words import brief
 
 _COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh9": bz2, b"\xfd7zXZ": lzma}
-_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"')
+_JSON = re.compile(rb'[\xef\xbb\xbf\xfe\xff]*\s*((\[\s*)?\{\s*["}]|\[\s*([]["]|-?[\d.]+,\s))')
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _NOT_TABLES = {
     **dict.fromkeys((*_WORKBOOKS, b"PAR1\x15"), "a compressed workbook or Parquet file. Unpack it first"),
     **dict.fromkeys(
         (b"<stata_d", b"$FL2", b"$FL3"), "from Stata or SPSS. Unpack it, and end its name in .dta or .sav"
     ),
+    b"HEADER RECORD*": "a SAS transport file. Unpack it, and end its name in .xpt",
     b"\x80\x04\x95": "a pickle, which is never loaded. Save the table as CSV or Parquet",
     b"\x80\x05\x95": "a pickle, which is never loaded. Save the table as CSV or Parquet",
     b"\x89PNG": "an image. Give a table, or a folder of images",
@@ -58,8 +59,8 @@ def open_table(
             start = file.read(8)
         if start.startswith(b"PAR1") and not start[4:5].isalnum():
             return typed.read_parquet(path)
-        if path.suffix.lower() in typed.STATISTICAL:
-            return typed.read_statistical(path)
+        if path.suffix.lower() in statistical.READERS:
+            return statistical.read_statistical(path, encoding)
         if start.startswith(_WORKBOOKS):
             from annoshift.read.tables.workbook import read_workbook
 
@@ -68,8 +69,9 @@ def open_table(
         for magic, what in _NOT_TABLES.items():
             if data.startswith(magic):
                 raise InputError(f"{path} is {what}.")
-        if _JSON.match(data):
-            return typed.read_json(path, data)
+        head = data[:1000].replace(b"\0", b"")  # UTF-16 has zero bytes
+        if _JSON.search(head) if path.suffix.lower() in (".json", ".jsonl") else _JSON.match(head):
+            return typed.read_json(path, data, encoding)
         from annoshift.read.tables.delimited import read_delimited
 
         return read_delimited(path, data, wanted=wanted, columns=columns, encoding=encoding)

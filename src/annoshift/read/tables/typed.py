@@ -1,7 +1,8 @@
-"""Files whose columns have types: Parquet, JSON, Stata, SPSS and SAS, each through its library."""
+"""Files whose columns have types: Parquet and JSON, each through its library."""
 
 import json
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -10,26 +11,27 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from annoshift.core.domain import Guess
 from annoshift.read import limits
-from annoshift.read.tables.cells import says_yes_or_no
 from annoshift.read.tables.grid import Table
 from annoshift.util.errors import InputError
-from annoshift.util.words import brief, fold, listing
-
-# A file name's ending, and pyreadstat's reader for it.
-STATISTICAL = {".dta": "dta", ".sav": "sav", ".zsav": "sav", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
+from annoshift.util.words import brief
 
 _CELLS = 2**21  # of Parquet, read at a time
 
 
 @contextmanager
-def _undamaged(path: Path, kind: str) -> Iterator[None]:
+def undamaged(path: Path, kind: str) -> Iterator[None]:
+    """Whatever a format's library raises, as an error that names the file."""
     try:
         yield
     except (InputError, MemoryError):
         raise
     except Exception as error:  # damage raises errors of every kind
+        if isinstance(error, UnicodeError) or re.search("encoding|character set", str(error)):
+            raise InputError(
+                f"The text in {path} can't be decoded ({brief(error)}). Give its encoding with --encoding, "
+                "such as utf-8 or cp1252."
+            ) from None
         raise InputError(f"{path} is a damaged {kind} file ({brief(error)}). Export it again.") from None
 
 
@@ -37,7 +39,7 @@ def read_parquet(path: Path) -> Table:
     import pyarrow.parquet as pq
 
     with (
-        _undamaged(path, "Parquet"),
+        undamaged(path, "Parquet"),
         path.open("rb") as stream,
         pq.ParquetFile(stream, pre_buffer=False) as file,
     ):
@@ -80,11 +82,14 @@ def is_parquet_folder(path: Path) -> bool:
 
 
 def read_parquet_folder(path: Path) -> Table:
-    """Sub-folders named such as `site=Delft` become a column."""
+    """Sub-folders named such as `site=Delft` become a column of text, so that `007` and `7` stay apart."""
     from pyarrow import dataset
 
-    with _undamaged(path, "Parquet"):
+    with undamaged(path, "Parquet"):
         parts = dataset.dataset(path, format="parquet", partitioning="hive")
+        stored = next(parts.get_fragments()).physical_schema.names
+        keys = pa.schema((name, pa.string()) for name in parts.schema.names if name not in stored)
+        parts = dataset.dataset(path, format="parquet", partitioning=dataset.HivePartitioning(keys))
         files = list(parts.get_fragments())
         _check_values(path, parts.count_rows(), [file.metadata for file in files])
         # By default the first part's columns would stand for all.
@@ -93,49 +98,43 @@ def read_parquet_folder(path: Path) -> Table:
         return typed_table(str(path), parts.to_table().to_pandas())
 
 
-def read_json(path: Path, data: bytes) -> Table:
-    """JSON Lines, or one list of records."""
+def read_json(path: Path, data: bytes, encoding: str | None) -> Table:
+    """JSON Lines, or one document that holds a table."""
     limits.check_shape(str(path), data.count(b"}\n"), 1)
-    with _undamaged(path, "JSON"):
-        text = data.decode("utf-8-sig").strip()
-        lines = filter(str.strip, text.split("\n"))
-        frame = pd.DataFrame(json.loads(text) if text[0] == "[" else list(map(json.loads, lines)))
+    with undamaged(path, "JSON"):
+        text = data.decode(encoding or json.detect_encoding(data)).removeprefix("\ufeff").strip()
+        document, end = json.JSONDecoder().raw_decode(text)
+        if end < len(text):
+            document = list(map(json.loads, filter(str.strip, re.split("[\r\n]", text))))
+    if (frame := _json_table(document)) is None:
+        raise InputError(
+            f"{path} is valid JSON, but not one table. Save a list with a record for each row, such as "
+            '[{"age": 61, "grade": 2}, ...], or save it as CSV.'
+        )
     return typed_table(str(path), frame)
 
 
-def read_statistical(path: Path) -> Table:
-    """Values that the file declares missing are missing, and codes become their value labels."""
-    import pyreadstat
-
-    read = getattr(pyreadstat, f"read_{STATISTICAL[path.suffix.lower()]}")
-    with _undamaged(path, "Stata, SPSS or SAS"):
-        about = read(str(path), metadataonly=True)[1]
-        limits.check_shape(str(path), about.number_rows or 0, about.number_columns)
-        frame, about = read(str(path))
-        sets = about.value_labels
-        if (catalogue := path.with_suffix(".sas7bcat")).is_file():  # where SAS keeps its value labels
-            sets = pyreadstat.read_sas7bcat(str(catalogue))[1].value_labels
-    worded = {
-        name: words
-        for name, chosen in about.variable_to_label.items()
-        if (words := _worded(frame[name], sets.get(chosen, {}))) is not None
-    }
-    table = typed_table(str(path), frame.assign(**worded))
-    if worded:
-        table.notes.append(Guess(f"In {path}, {listing(worded)} are read by their value labels."))
-    return table
-
-
-def _worded(codes: pd.Series, labels: Mapping[Any, str]) -> pd.Categorical | None:
-    """None unless every code has a label. Only codes without a gap give an order: a far 9 may be missing."""
-    used = sorted(codes.dropna().unique())
-    if not used or any(code not in labels for code in used):
-        return None
-    known = sorted(code for code in labels if isinstance(code, str) == isinstance(used[0], str))
-    steady = not isinstance(used[0], str) and np.ptp(used) < sum(used[0] <= k <= used[-1] for k in known)
-    words = list(dict.fromkeys(labels[code] for code in known))
-    ordered = steady and not says_yes_or_no({fold(labels[code]) for code in used})
-    return pd.Categorical(codes.map(labels), words, ordered=bool(ordered))
+def _json_table(document: Any) -> pd.DataFrame | None:
+    """From a list of records, alone or wrapped in an object; from columns; or as pandas saves a table."""
+    match document:
+        case [dict(), *rest] if all(isinstance(row, dict) for row in rest):
+            return pd.DataFrame(document)
+        case {"columns": [*names], "data": [*rows]} if all(
+            isinstance(row, list) and len(row) == len(names) for row in rows
+        ):
+            return pd.DataFrame(rows, columns=list(map(str, names)))
+        case dict():
+            parts = list(document.values())
+            if records := [
+                own for own in parts if isinstance(own, list) and own and isinstance(own[0], dict)
+            ]:
+                return _json_table(records[0]) if len(records) == 1 else None
+            if all(isinstance(own, list) and len(own) == len(parts[0]) for own in parts):
+                return pd.DataFrame(document)
+            if all(isinstance(own, dict) for own in parts):  # rows are numbered, and columns aren't
+                outer, inner = (all(map(str.isdecimal, keys)) for keys in (document, parts[0]))
+                return pd.DataFrame(parts if outer else document) if outer != inner else None
+    return None
 
 
 def as_frame(item: Any) -> Any:
