@@ -70,6 +70,22 @@ def test_a_month_or_a_quarter_is_its_first_day(written):
     assert read([written])[0].tolist() == [date(2024, 10, 1)]
 
 
+@pytest.mark.parametrize("every", ["MS", "QS"])
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda months: months.strftime("%Y.%m").astype(float),
+        lambda months: [f"{own.year},{own.month:02}".rstrip("0") for own in months],
+        lambda months: [f"{own.year}.{own.month}" for own in months],
+        lambda months: months.strftime("%b-%y"),
+        lambda months: months.strftime("%b %y"),
+    ],
+)
+def test_a_run_of_months(write, every):
+    months = pd.date_range("2019-01", "2025-12", freq=every)
+    assert read(write(months))[0].tolist() == list(months.date)
+
+
 def test_years_weeks_and_gaps():
     assert read([2023.0, np.nan])[0].tolist() == [date(2023, 1, 1), None]
     assert read(["2025-W01", "n/a", "-", "1900-01-01"], missing=["1900-01-01"])[0].tolist() == [
@@ -104,6 +120,22 @@ def test_the_order_is_recorded_as_a_guess_or_taken_from_the_flag():
         ([23400, 23500], None, "isn't a date"),  # days since 1960 in SAS and Stata, since 1970 in R
         (["2024-01-05", "9999-12-31"], None, "seems to stand for no date"),
         (["2024-01-03", "2024-02-03", "2024-12-03", "13/03/2024"], None, "exchanged day and month"),
+        (["15-Mar", "16-Apr"], None, "has no year"),
+        (["03/15", "04/16"], "mdy", "has no year"),
+        (["Mar 5"], None, "has no year"),
+        (list(DAYS.dt.strftime("%b %d")), None, "no year"),
+        (list(pd.date_range("2024", periods=366).strftime("%b-%d")), None, "no year"),
+        (["Mar 15 14:30:00", "Mar 16 09:00:00"], None, "no year"),
+        (["January 15th", "February 15th"], None, "no year"),
+        (["Jan-01", "Feb-01"], None, "no year"),
+        ([2024.1, 2024.2, 2024.11], None, "October's .10 is January's .1"),
+        ([2024.0, 2024.5], None, "a part of a year"),
+        ([3.9e9], None, "may count from 1960"),
+        (
+            ["1970-01-01"] * 10 + list(DAYS.astype(str)),
+            None,
+            "'1970-01-01' in row 1, which seems to stand for no",
+        ),
         ([None, ""], None, "has no dates"),
     ],
 )

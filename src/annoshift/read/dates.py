@@ -18,11 +18,15 @@ from annoshift.util.words import listing, quote
 Days = NDArray[np.datetime64]
 
 _EARLIEST, _LATEST = np.datetime64("1901-01-01"), np.datetime64("2200-01-01")
+_AHEAD = np.timedelta64(2 * 366, "D")  # how far from today a plain count of time may lie
+_FAR, _MANY_ROWS = np.timedelta64(3653, "D"), 10  # from all other dates, and on that one day
+_LEAST_FILL = 0.3  # of the months from a series' first to its last; quarters fill a third
 # Formats of the normalised text, in which a month's name is "m" and its number.
 _CERTAIN = (
     *("%Y %m %d", "%Y m%m %d", "%d m%m %Y", "m%m %d %Y", "m%m %d %y"),
     *("%Y %m", "%m %Y", "%Y m%m", "m%m %Y", "m%m %y", "%G w%V %u", "%Y"),
 )
+_YEARLESS = r"m\d+( \d\d?)?|\d\d? m?\d\d?"
 _BY_ORDER = {
     "dmy": ("%d %m %Y", "%d %m %y", "%d m%m %y"),
     "mdy": ("%m %d %Y", "%m %d %y", "%d m%m %y"),
@@ -69,9 +73,18 @@ def read_dates(
     days[:-1][given], assumed = reader.counted() or reader.spelled(order)
     if assumed:
         notes.append(Guess(assumed, name, "--date-order" if assumed.startswith("The ") else None))
-    if (wild := (days < _EARLIEST) | (days > _LATEST)).any():
+    if (wild := (days < _EARLIEST) | (days > _LATEST) | np.isin(days, _placeholders(days[codes]))).any():
         raise reader.unreadable(int(wild.argmax()), "seems to stand for no date")
     return days[codes]
+
+
+def _placeholders(days: Days) -> Days:
+    """The first or last day, if it has many rows and lies years beyond all others, as 1970-01-01 may."""
+    distinct, rows = np.unique(days[~np.isnat(days)], return_counts=True)
+    if len(distinct) < 6:
+        return distinct[:0]
+    apart = np.diff(distinct)[[0, -1]] > max(_FAR, distinct[-2] - distinct[1])
+    return distinct[[0, -1]][apart & (rows[[0, -1]] >= _MANY_ROWS)]
 
 
 class _Reader:
@@ -95,6 +108,11 @@ class _Reader:
         for least, most, unit, zero, meaning in _COUNTS:
             if ((numbers >= least) & (numbers < most)).all():
                 days = np.datetime64(zero) + np.floor(numbers * unit).astype("timedelta64[D]")
+                if least > 1e5 and days.max() > np.datetime64("today") + _AHEAD:
+                    raise self.unreadable(
+                        self.written.index[days.argmax()],
+                        f"would be {days.max()} as {meaning}, and may count from 1960, as SAS and Stata do",
+                    )
                 return days, f"Its numbers are {meaning}, from {days.min()} to {days.max()}."
         return None
 
@@ -103,8 +121,10 @@ class _Reader:
         dates = self.written.str.lower().str.replace(_CLOCK, r"\g<year>", regex=True)
         codes, distinct = pd.factorize(dates)
         first = self.written.index.to_numpy()[np.unique(codes, return_index=True)[1]]
-        texts = pd.Series(list(map(_normalised, distinct)), first, dtype=object)
+        plain = self._with_october(pd.Series(distinct, first, dtype=object))
+        texts = plain.map(_normalised).astype(object)
         certain = _parsed(texts, _CERTAIN)
+        self._check_years(plain, texts, certain)
         if not (open_ := np.isnat(certain)).any():
             return certain[codes], ""
         readings = {own: _parsed(texts[open_], _BY_ORDER[own]) for own in _BY_ORDER}
@@ -114,6 +134,35 @@ class _Reader:
         certain[open_] = readings[chosen]
         named = texts[open_].str.contains("m").all() and chosen != "ymd"
         return certain[codes], "" if order or named else f"{_ORDER_WORDS[chosen]} in its dates."
+
+    def _with_october(self, dates: pd.Series) -> pd.Series:
+        """Saved as a number, the month 2024.10 loses its zero. So 2024.1 is October, if it can be told."""
+        short = dates.str.fullmatch(r"\d{4}[.,][1-9]")
+        if not short.any() or dates.str.fullmatch(r"\d{4}[.,]10").any():
+            return dates
+        if dates[short].str.endswith("1").all() and dates.str.fullmatch(r"\d{4}[.,]\d\d").any():
+            return dates.mask(short, dates + "0")
+        raise self.unreadable(
+            short.idxmax(),
+            "could be a month, a quarter or a part of a year; and as a number, October's .10 is January's .1",
+        )
+
+    def _check_years(self, dates: pd.Series, texts: pd.Series, days: Days) -> None:
+        """`Mar 15` is March 2015 only in a run of months. Days that are taken for years leave holes."""
+        short = texts.str.fullmatch(_YEARLESS).to_numpy(bool)
+        if (never := short & np.isnat(days)).any():
+            raise self.unreadable(
+                texts.index[never.argmax()], "has no year, or none that can be told from a day"
+            )
+        if not short.any():
+            return
+        numbers = np.unique(texts[short].str[-2:].astype(int))
+        months = np.unique(days[~np.isnat(days)].astype("datetime64[M]").astype(int))
+        holes = len(months) < _LEAST_FILL * (np.ptp(months) + 1)
+        like_days = numbers[0] == 1 or np.ptp(numbers) > 24
+        one_day = len(numbers) == 1 and dates[short].str.contains(r"[a-z.] \d").all()
+        if 1 <= numbers[0] <= numbers[-1] <= 31 and (holes or like_days or one_day):
+            raise self.unreadable(texts.index[short.argmax()], "may be a month and a day, with no year")
 
     def _order(self, readings: dict[str, Days], index: Ints, order: str | None) -> str:
         """The one order of day, month and year that fits every date."""
