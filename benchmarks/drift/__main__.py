@@ -17,7 +17,7 @@ from benchmarks.verdicts.store import Record, Series, Store
 from benchmarks.verdicts.summary import table
 from benchmarks.verdicts.targets import Target
 
-PARTS = ("simulated", "nannyml")
+PARTS = ("simulated", "watched", "nannyml")
 STEADY, STEP, SECOND_YEAR = "steady graders", "a step of 10 points", "a step of 10 points in the second year"
 WORLDS = {
     STEADY: World(),
@@ -32,6 +32,13 @@ WORLDS = {
     "10 points, with a new scanner in another month": World(step=0.1, nuisance=1),
     "10 points, in the last month": World(step=0.1, dates=(23, 23)),
     "10 points, in a series of 12 months": World(step=0.1, months=12, dates=(3, 9)),
+}
+WATCHED = {
+    "24 monthly runs: steady graders": World(),
+    "24 monthly runs: steady, with an unrecorded cause each month and no season": World(
+        scatter=0.1, season=0
+    ),
+    "24 monthly runs: a step of 10 points, from the 7th to the 18th month": World(step=0.1, dates=(6, 17)),
 }
 _CHECKED = (STEADY, STEP)  # the other cells get a quarter of the runs
 
@@ -49,7 +56,12 @@ def main(options: argparse.Namespace) -> int:
         for name, world in chosen.items()
         if "simulated" in options.parts
     )
-    targets = list(_targets(records))
+    watched = store.complete(
+        Series(name, -(-options.runs // (4 if world.step else 2)), partial(trial.watched, name, world, seed))
+        for name, world in WATCHED.items()
+        if "watched" in options.parts and re.search(options.only, name)
+    )
+    targets = list(_targets(records | watched))
     text = table(
         "Targets", ("target", "measured", "outcome"), [(own.name, own.rate, own.outcome) for own in targets]
     )
@@ -63,6 +75,9 @@ def main(options: argparse.Namespace) -> int:
     }
     rows = [(name, *(Rate.of(runs, key) for key in keys)) for name, runs in records.items()]
     text += table("24 months of 500 cases, with a seasonal case mix", ("cell", *keys.values()), rows)
+    keys = {"false": "any false alarm", **{f"within {k}": f"found by run {k} after it" for k in (1, 3, 6)}}
+    rows = [(name, *(Rate.of(runs, key) for key in keys)) for name, runs in watched.items()]
+    text += table("A run each month, on a growing archive", ("cell", *keys.values()), rows)
     if "nannyml" in options.parts:
         text += _nannyml(
             store,
@@ -82,6 +97,8 @@ def main(options: argparse.Namespace) -> int:
 def _targets(records: dict[str, list[Record]]) -> Iterator[Target]:
     if STEADY in records:
         yield Target("any false change in at most 5%", 0.05, True, Rate.of(records[STEADY], "false"))
+    for name in (name for name in WATCHED if name in records):
+        yield Target(f"any false alarm in at most 5% ({name})", 0.05, True, Rate.of(records[name], "false"))
     if STEP in records:
         yield Target("a step found and dated in 90%", 0.9, False, Rate.of(records[STEP], "dated"))
 

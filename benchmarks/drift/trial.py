@@ -35,6 +35,19 @@ def simulated(name: str, world: World, seed: int, run: int) -> Record:
     }
 
 
+def watched(name: str, world: World, seed: int, run: int) -> Record:
+    """A run at the end of each month, on all cases so far."""
+    drawn = draw(world, generator(name, seed, run))
+    alarms = (
+        bool(annoshift.drift(drawn.table[: month * world.cases], time="date", label="label").changes)
+        for month in range(1, world.months + 1)
+    )
+    first = next((month for month, alarm in enumerate(alarms) if alarm), world.months)
+    changed = drawn.at if world.step else world.months
+    soon = {f"within {wait}": changed <= first < changed + wait if world.step else None for wait in (1, 3, 6)}
+    return {"false": first < changed, **soon}
+
+
 def _share_alarms(table: pd.DataFrame) -> list[int]:
     """The months whose share of positives differs from that of all before, with Bonferroni's correction."""
     monthly = table.groupby(table["date"].dt.to_period("M"))["label"].agg(["sum", "size"])

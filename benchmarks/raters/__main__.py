@@ -16,7 +16,7 @@ from annoshift.util.files import write_text
 from benchmarks import command
 from benchmarks.environment import environment
 from benchmarks.raters import real, trial
-from benchmarks.raters.simulated import World, draw
+from benchmarks.raters.simulated import PICKS, World, draw
 from benchmarks.speed.measure import cost
 from benchmarks.verdicts.rates import Rate
 from benchmarks.verdicts.store import Record, Series, Store
@@ -26,6 +26,7 @@ from benchmarks.verdicts.targets import Target
 PARTS = ("simulated", "crowd-kit", "speed")
 _UNLIKE = {"spread": 0.3, "unlike_noise": True}
 _GRADES = (-0.5, 0.3, 1.0, 1.6)
+_TEAM = World(7, 850, readers=2, uneven=0)
 WORLDS = {
     **{f"{count} raters, alike": World(count, each) for count, each in ((5, 300), (20, 300), (200, 100))},
     **{
@@ -41,14 +42,24 @@ WORLDS = {
     "5 raters, alike, no shared case": World(5, 1000, readers=1, uneven=0.4),
     "5 raters, unlike, no shared case": World(5, 1000, readers=1, uneven=0.4, **_UNLIKE),
     "20 raters, one lenient by 13 points": World(20, lenient=0.4),
+    **{f"7 raters, alike, a senior reads {cases}": replace(_TEAM, senior=cases) for cases in PICKS},
+    **{
+        f"7 raters, a lenient senior reads {cases}": replace(_TEAM, senior=cases, lenient=0.5)
+        for cases in PICKS
+    },
+    "4 raters, one guesses 40% of the time": World(4, 2000, uneven=0, guessing=0.4),
+    "4 raters, one guesses 20% of the time": World(4, 2000, uneven=0, guessing=0.2),
+    "4 raters, alike, and all noisy": World(4, 2000, uneven=0, noise=1.0),
 }
 _WITH_RIVAL = ("5 raters, unlike", "20 raters, unlike", "200 raters, unlike")
 _REAL = {
     "pathologists: 7 raters, 118 slides": real.dealt,
     "HANNA: 3 people and 4 language models, 1,056 stories": real.dealt,
     "LIDC: ratings shuffled among 12 names": real.shuffled,
+    "ConvAbuse: ratings shuffled, a senior reads the positives": real.referred,
+    "ConvAbuse: ratings shuffled, a senior reads the disagreements": real.referred,
 }
-_NULL = " alike(?!, no shared)|shuffled"  # false flags are rare, so the other cells get a quarter of the runs
+_CHECKED = " alike(?!, no shared)|shuffled|skewed"  # the other cells get a quarter of the runs
 _MOST_SECONDS, _MOST_GIGABYTES = 60, 2
 
 
@@ -60,7 +71,7 @@ def main(options: argparse.Namespace) -> int:
     if options.data:
         runs |= {name: partial(run, options.data.resolve(), name, seed) for name, run in _REAL.items()}
     records = store.complete(
-        Series(name, options.runs if re.search(_NULL, name) else -(-options.runs // 4), run)
+        Series(name, options.runs if re.search(_CHECKED, name) else -(-options.runs // 4), run)
         for name, run in runs.items()
         if re.search(options.only, name)
     )
@@ -108,16 +119,21 @@ def _rates(records: dict[str, list[Record]]) -> str:
         )
         for name, runs in records.items()
     ]
-    found = [(name, Rate.of(runs, "first_found")) for name, runs in records.items() if "lenient" in name]
-    return table("Raters with known gaps", head, rows) + table("Power", ("cell", "found"), found)
+    keys = {"first_found": "the first is higher", "first_noisier": "noisier", "pooled": "pooling advised"}
+    found = [
+        (name, *(Rate.of(runs, key) for key in keys))
+        for name, runs in records.items()
+        if re.search("lenient|guesses|noisy|evenly$", name)
+    ]
+    return table("Raters with known gaps", head, rows) + table("Power", ("cell", *keys.values()), found)
 
 
 def _targets(records: dict[str, list[Record]]) -> Iterator[Target]:
-    held = {name: Rate(round(sum(run["held"] for run in runs)), len(runs)) for name, runs in records.items()}
+    held = {name: Rate.of(runs, "all_held") for name, runs in records.items()}
     flags = {name: rate for name, runs in records.items() if (rate := Rate.of(runs, "false_flag")).runs}
     if held:
         worst = min(held, key=lambda name: held[name].value)
-        yield Target("intervals hold in 93%", 0.93, False, held[worst], worst)
+        yield Target("all intervals hold at once in 93%", 0.93, False, held[worst], worst)
     if flags:
         worst = max(flags, key=lambda name: flags[name].value)
         yield Target("any false flag in at most 5%", 0.05, True, flags[worst], worst)

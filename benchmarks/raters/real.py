@@ -9,6 +9,7 @@ import pandas as pd
 
 import annoshift
 from annoshift.core.raters import Rater
+from benchmarks.raters.simulated import PICKS
 from benchmarks.raters.trial import generator, judged
 from benchmarks.verdicts.store import Record
 
@@ -49,6 +50,19 @@ def shuffled(data: Path, name: str, seed: int, run: int) -> Record:
         ["case", "rater", "label", "patient_id"]
     ]
     return judged(ratings, pd.Series(0.0, np.unique(rater)), alike=True, group="patient_id")
+
+
+def referred(data: Path, name: str, seed: int, run: int) -> Record:
+    """Three of a message's annotators, in random order, stand for two first readers and a senior."""
+    table, rng = pd.read_csv(data / FILES[0]), generator(name, seed, run)
+    table = table.iloc[rng.permutation(len(table))]
+    table["rater"] = table.groupby("item").cumcount()
+    labels = table.pivot(index="item", columns="rater", values="y").iloc[:, :3].dropna().to_numpy(copy=True)
+    labels[~PICKS[name.partition(" reads ")[2]](labels[:, :2], None, None), 2] = np.nan
+    wide = pd.DataFrame(labels, columns=["a", "b", "senior"]).rename_axis(index="case", columns="rater")
+    return judged(
+        wide.stack().dropna().rename("label").reset_index(), pd.Series(0.0, wide.columns), alike=True
+    )
 
 
 def convabuse(data: Path) -> Iterator[tuple[str, float, Rater]]:

@@ -7,6 +7,13 @@ import pandas as pd
 from scipy.special import ndtr
 
 NOISE = 0.5  # of a usual rater, in SDs of severity
+# Which cases a senior reads, from the first labels, each case's severity and a lottery.
+PICKS = {
+    "the positives": lambda first, severity, lot: first.any(axis=1),
+    "the positives and a tenth of the rest": lambda first, severity, lot: first.any(axis=1) | (lot < 0.1),
+    "the disagreements": lambda first, severity, lot: np.ptp(first, axis=1) > 0,
+    "the sickest cases": lambda first, severity, lot: severity > 0.5,
+}
 
 
 @dataclass(frozen=True)
@@ -20,6 +27,9 @@ class World:
     unlike_noise: bool = False  # each rater's noise is up to half or twice the usual
     cuts: tuple[float, ...] = (0.5,)
     skewed: bool = False  # severity is exponential and noise logistic, which no estimate assumes
+    guessing: float = 0.0  # the share of the first rater's labels that are guesses, at their usual rate
+    noise: float = NOISE
+    senior: str = ""  # the first rater reads only such cases, as a further reader: a key of `PICKS`
 
 
 @dataclass(frozen=True)
@@ -37,9 +47,10 @@ def draw(world: World, rng: np.random.Generator) -> Draw:
 
     severity = severities(cases)
     shift = rng.normal(0, world.spread, world.raters) - world.lenient * (np.arange(world.raters) == 0)
-    noise = NOISE * 2 ** (rng.uniform(-1, 1, world.raters) * world.unlike_noise)
+    noise = world.noise * 2 ** (rng.uniform(-1, 1, world.raters) * world.unlike_noise)
     taste = rng.permutation(np.linspace(-1, 1, world.raters)) * world.uneven
     workload = rng.normal(0, 0.3, world.raters) - taste**2 / 2
+    workload[0] = -np.inf if world.senior else workload[0]
     chosen = []
     for some in np.array_split(severity, cases * world.raters // 2**21 + 1):
         luck = some[:, None] * taste + workload + rng.gumbel(size=(len(some), world.raters))
@@ -47,6 +58,13 @@ def draw(world: World, rng: np.random.Generator) -> Draw:
     rater, case = np.concatenate(chosen).ravel(), np.repeat(np.arange(cases), world.readers)
     error = rng.logistic(0, 0.55, len(case)) if world.skewed else rng.normal(size=len(case))
     label = np.searchsorted(cuts, severity[case] + noise[rater] * error - shift[rater])
+    if world.senior:
+        more = np.flatnonzero(PICKS[world.senior](label.reshape(cases, -1), severity, rng.random(cases)))
+        rater, case = np.r_[rater, np.zeros_like(more)], np.r_[case, more]
+        label = np.r_[label, np.searchsorted(cuts, rng.normal(severity[more] - shift[0], noise[0]))]
+    if world.guessing:
+        guessed = (rater == 0) & (rng.random(len(rater)) < world.guessing)
+        label[guessed] = rng.permutation(label[guessed])
     names = np.array([f"r{k}" for k in range(world.raters)])
     if world.skewed:
         typical = -np.log1p(-(np.arange(4000) + 0.5) / 4000) - 1
@@ -57,4 +75,5 @@ def draw(world: World, rng: np.random.Generator) -> Draw:
     table = pd.DataFrame({"case": case, "rater": names[rater], "label": label})
     if world.readers == 1:  # only inputs can link such raters
         table = table.assign(x1=rng.normal(severity, 0.8), x2=rng.normal(severity, 0.8))
-    return Draw(table, pd.Series(means - means.mean(), names), np.searchsorted(cuts, severity))
+    average = means[bool(world.senior) :].mean()  # a senior isn't in it
+    return Draw(table, pd.Series(means - average, names), np.searchsorted(cuts, severity))

@@ -21,7 +21,8 @@ def generator(name: str, seed: int, run: int) -> np.random.Generator:
 
 def simulated(name: str, world: World, seed: int, run: int) -> Record:
     drawn = draw(world, generator(name, seed, run))
-    return judged(drawn.table, drawn.gaps, alike=not (world.spread or world.lenient or world.unlike_noise))
+    unlike = world.spread or world.lenient or world.unlike_noise or world.guessing
+    return judged(drawn.table, drawn.gaps, alike=not unlike)
 
 
 def judged(table: pd.DataFrame, truth: pd.Series, *, alike: bool, **options: str) -> Record:
@@ -40,6 +41,8 @@ def judged(table: pd.DataFrame, truth: pd.Series, *, alike: bool, **options: str
         "all_held": bool(held.all()),
         "false_flag": bool(result.flagged) if alike else None,
         "first_found": result.raters["r0"].kind == "higher" if "r0" in result.raters else None,
+        "first_noisier": result.raters["r0"].noisier if "r0" in result.raters else None,
+        "pooled": not (result.flagged or result.undecided),
         "width": float((ours[2] - ours[1]).median()),
         "raw_held": float(((raw - truth).abs() <= reach).mean()),
         "raw_false_flag": bool((raw.abs() > reach).any()) if alike else None,

@@ -53,6 +53,17 @@ def test_json_is_pythons_result_and_the_page_repeats_the_run(run, command, brows
     assert inaccessible(page) == []
 
 
+def test_cases_are_named_only_on_the_terminal_unless_asked(run):
+    assert "=case" in run(*RATERS, "--json", "r.json").out and "=case" not in Path("r.json").read_text()
+    assert len(strictly(run(*RATERS, "--json", "-", "--show-patients").out)["second_look"]) == 20
+    table = history().assign(case=lambda own: "=case" + own.index.astype(str))
+    for found in (
+        annoshift.raters("ratings.csv", id="case", rater="rater", label="grade"),
+        annoshift.drift(table, id="case", time="date", label="grade"),
+    ):
+        assert "=case" not in f"{found!r} {found.to_dict()} {found.to_html()} {found._repr_html_()}"
+
+
 def test_the_fixed_keys(run):
     lenient = strictly(run(*RATERS, "--json", "-").out)["raters"][HOSTILE]
     assert 0 < lenient["low"] < lenient["gap"] < lenient["high"]
@@ -108,7 +119,7 @@ def test_mlflow_gets_the_numbers_and_no_cases_id(run, monkeypatch, tmp_path):
     children = client.search_runs([parent.info.experiment_id], "tags.kind = 'rater'")
     logged = {own.info.run_name: own.data.metrics["bounds_low"] for own in children}
     assert logged == pytest.approx({name: own["low"] for name, own in raters["raters"].items()})
-    assert parent.data.metrics["raters_flagged"] == len(raters["flagged"]) and raters["second_look"]
+    assert parent.data.metrics["raters_flagged"] == len(raters["flagged"])
     files = list(Path(client.download_artifacts(raters["run"], "")).iterdir())
     assert len(files) == 3 and not any("=case" in file.read_text() for file in files)
     curve = client.get_metric_history(drift["run"], "period_excess")

@@ -1,5 +1,6 @@
 """Grading over time, against series whose changes are known."""
 
+from dataclasses import replace
 from datetime import date
 from itertools import combinations
 
@@ -14,6 +15,7 @@ from annoshift import InputError, Rules
 from annoshift.evidence.drift.seasons import like_months
 from annoshift.evidence.drift.series import Series
 from annoshift.evidence.drift.steps import Stretches, _partition, stretches
+from annoshift.evidence.drift.watch import lasting_steps
 from benchmarks.drift import real
 from benchmarks.drift.simulated import World, draw
 
@@ -55,6 +57,30 @@ def test_the_search_keeps_its_error_rate_over_the_whole_series(rng, scatter):
     rules = Rules(confidence_level=1 - 0.05 / 23)
     draws = rng.normal(0, np.hypot(1, scatter), (200, 24))
     assert sum(bool(stretches(series(own, np.ones(24), rules)).steps) for own in draws) <= 16
+
+
+def test_monthly_runs_share_one_error_rate(rng):
+    def ever(steps, labels):
+        for count in range(2, 25):
+            rules = Rules(confidence_level=1 - 0.05 / (count - 1))
+            if steps(replace(series(labels[:count], np.ones(count), rules), spread=30)):
+                return True
+        return False
+
+    draws = rng.normal(0, np.hypot(1, 2), (20, 24))
+    assert sum(ever(lambda own: stretches(own).steps, labels) for labels in draws) > 5
+    assert sum(ever(lambda own: lasting_steps(own, 1), labels) for labels in draws) <= 2
+
+
+def test_a_young_archives_step_waits_for_more_months_and_leads_the_answer(rng):
+    table, month, severity = months(rng, 12, 1000)
+    table["label"] = severity > -0.25 * (month >= 3)
+    young = drift(table[month < 4])
+    assert (young.changes, young.undecided) == ((), True)
+    assert all("April 2024" in line for line in young.to_dict()["answer"][:2])
+    grown = drift(table)
+    assert [str(own.at) for own in grown.changes] == ["2024-04-01"]
+    assert "suggest" in grown.to_dict()["answer"][0] and "95% interval" not in str(grown)
 
 
 def test_like_months_are_taken_equally_often():
@@ -146,7 +172,9 @@ def test_rows_keep_their_dates_whatever_their_order_and_gaps(rng):
     table, month, severity = months(rng, 6)
     table["label"] = (severity > -0.5 * (month >= 2)) * 1.0
     extra = pd.concat([table[:30].assign(label=np.nan), table[-20:].assign(date=None)])
-    found = drift(pd.concat([table, extra]).sample(frac=1, random_state=0))
+    found = drift(given := pd.concat([table, extra]).sample(frac=1, random_state=0))
+    for rows, side in ((found.changes[0].rows_before, month < 2), (found.changes[0].rows_after, month >= 2)):
+        assert sorted(given.index[rows]) == list(table.index[side])
     assert [own.mean_label for own in found.periods] == pytest.approx(table.groupby("date")["label"].mean())
     assert found.changes[0].low == pytest.approx(drift(table).changes[0].low)
 

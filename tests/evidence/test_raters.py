@@ -1,5 +1,7 @@
 """Raters on shared cases, against closed forms, statsmodels, SciPy and simulated truth."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -147,15 +149,103 @@ def test_unordered_classes_get_a_gap_each(rng):
     assert list(found.labels["label_aligned"]) == list(truth)
 
 
-@pytest.mark.parametrize("design", ["on disagreement", "on positives"])
-def test_a_rater_whose_cases_were_picked_by_their_labels_gets_no_false_gap(rng, design):
-    severity = rng.normal(size=6000)
-    a, b, c = ((rng.normal(severity, 0.7) > 1) * 1.0 for _ in range(3))
-    picked = a != b if design == "on disagreement" else a + b == 2
-    assert abs((c - (a + b) / 2)[picked].mean()) > 0.1
-    found = raters(long(a=a, b=b, judge=np.where(picked, c, np.nan)))
-    assert (found.flagged, found.raters["judge"].low) == ([], None)
-    assert "'judge' seem to have been picked" in found.warnings[0]
+PICKED = {
+    "either positive": lambda a, b, lot: a + b > 0,
+    "both positive": lambda a, b, lot: a + b == 2,
+    "a's positives": lambda a, b, lot: a == 1,
+    "disagreements": lambda a, b, lot: a != b,
+    "positives and an audit": lambda a, b, lot: (a + b > 0) | (lot < 0.1),
+}
+
+
+def readers(rng, count, cuts=(0.8,), rows=4000):
+    severity = rng.normal(size=rows)
+    return severity, [np.searchsorted(cuts, rng.normal(severity, 0.5)) for _ in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("design", "lenient"),
+    [*product(PICKED, [0, -0.7]), *product(["either positive", "positives and an audit"], [0.7])],
+)
+def test_a_senior_is_judged_by_their_grading_and_not_by_their_cases(rng, design, lenient):
+    severity, (a, b) = readers(rng, 2)
+    senior, picked = rng.normal(severity + lenient, 0.5) > 0.8, PICKED[design](a, b, rng.random(len(a)))
+    assert lenient or (senior - (a + b) / 2)[picked].mean() < -0.03
+    table = long(a=a, b=b, senior=np.where(picked, senior, np.nan))
+    truth = norm.sf((0.8 - lenient) / np.hypot(1, 0.5)) - norm.sf(0.8 / np.hypot(1, 0.5))
+    found = raters(table)
+    assert holds(found, {"a": 0, "b": 0, "senior": truth}) == [True] * 3 and "'senior'" in found.warnings[0]
+    assert {name: found.raters[name].kind for name in found.flagged} == (
+        {"senior": "higher" if lenient > 0 else "lower"} if lenient else {}
+    )
+    assert all(holds(raters(table, reference="senior"), {"a": -truth, "b": -truth, "senior": 0}))
+
+
+@pytest.mark.parametrize("kind", ["grades", "classes", "continuous"])
+def test_a_senior_with_any_kind_of_label(rng, kind):
+    cuts = np.linspace(-4, 4, 200) if kind == "continuous" else (-0.3, 0.5, 1.3)
+    _, (a, b, c) = readers(rng, 3, cuts)
+    table = long(a=a, b=b, senior=np.where(np.maximum(a, b) > len(cuts) * 0.6, c, np.nan))
+    found = raters(table, **({"label_kind": kind} if kind == "classes" else {}))
+    assert found.flagged == [] and found.raters["senior"].low < 0 < found.raters["senior"].high
+
+
+def test_a_senior_who_also_reads_first_isnt_flagged(rng):
+    _, labels = readers(rng, 3, rows=12_000)
+    labels, absent = np.array(labels, float), rng.integers(3, size=12_000)
+    called = (absent == 0) & (labels[1:].sum(axis=0) > 0)
+    labels[absent[~called], np.flatnonzero(~called)] = np.nan
+    assert np.nanmean(labels[0] - np.nanmean(labels[1:], axis=0)) < -0.015
+    assert raters(long(**dict(zip("abc", labels, strict=True)))).flagged == []
+
+
+def test_after_one_reader_it_takes_an_audit_of_the_negatives_to_judge_a_senior(rng):
+    _, (a, b) = readers(rng, 2)
+    found = raters(long(a=a, senior=np.where(a == 1, b, np.nan)))
+    assert (found.flagged, found.raters["senior"].low, found.undecided) == ([], None, True)
+    found = raters(long(a=a, senior=np.where((a == 1) | (rng.random(len(a)) < 0.2), b, np.nan)))
+    assert found.flagged == [] and found.raters["senior"].gap == pytest.approx(0, abs=0.03)
+
+
+def test_a_table_of_referred_cases_alone_cant_judge_the_senior(rng):
+    _, (a, b, c) = readers(rng, 3)
+    found = raters(long(a=a[a + b > 0], b=b[a + b > 0], senior=c[a + b > 0]))
+    assert (found.flagged, found.raters["senior"].low) == ([], None)
+
+
+@pytest.mark.parametrize("co_raters", [1, 2])
+@pytest.mark.parametrize("cases", ["sickest", "borderline"])
+def test_a_specialists_hard_cases_arent_taken_for_noise(rng, cases, co_raters):
+    severity, labels = readers(rng, co_raters + 2)
+    theirs = severity > 0.8 if cases == "sickest" else abs(severity - 0.8) < 0.4
+    usual = {f"r{k}": own for k, own in enumerate(labels[2:])} | {
+        "other": np.where(theirs, np.nan, labels[0])
+    }
+    found = raters(long(**usual, specialist=np.where(theirs, labels[1], np.nan)))
+    assert found.flagged == [] and found.raters["specialist"].noise.value > 0.4
+    lenient = np.where(theirs, rng.normal(severity + 0.7, 0.5) > 0.8, np.nan)
+    assert raters(long(**usual, specialist=lenient), reference="r0").raters["specialist"].kind == "higher"
+
+
+@pytest.mark.parametrize("to_a_case", [2, 3])
+def test_a_rater_who_often_guesses_is_named(rng, to_a_case):
+    found = raters(draw(World(4, 2000, to_a_case, uneven=0, guessing=0.35), rng).table)
+    assert {name: found.raters[name].kind for name in found.flagged} == {"r0": "noisier"}
+
+
+@pytest.mark.parametrize(
+    ("world", "pooled"), [({}, True), ({"noise": 1.0}, False), ({"guessing": 0.5}, False)]
+)
+def test_two_raters_with_no_gap_are_pooled_only_if_they_agree(rng, world, pooled):
+    found = raters(draw(World(2, 3000, 2, **world), rng).table)
+    assert found.flagged == [] and all(max(-one.low, one.high) < 0.03 for one in found.raters.values())
+    assert ("pool their labels" in str(found), "agree poorly" in str(found)) == (pooled, not pooled)
+    assert found.undecided != pooled
+
+
+def test_intervals_hold_with_skewed_severity_and_many_ratings(rng):
+    draws = [draw(World(8, 6000, spread=0.3, unlike_noise=True, skewed=True), rng) for _ in range(10)]
+    assert sum(all(holds(raters(own.table), own.gaps)) for own in draws) >= 9
 
 
 def test_one_case_between_two_teams_links_them_only_loosely(rng):

@@ -38,7 +38,7 @@ class Raters(_Views, RaterResults):
     flagged : list
         The names of those who stand out.
     undecided : bool
-        Nobody stands out, but a gap above `tolerance` isn't ruled out.
+        Nobody stands out, but a gap above `tolerance`, or poor agreement, isn't ruled out.
     labels : DataFrame
         A row for each case, with its label on the common scale and its rank for a second look.
     warnings, guesses : tuple
@@ -65,7 +65,8 @@ class Drift(_Views, DriftResult):
     Attributes
     ----------
     changes : tuple
-        The changes of grading alone. Each has its date `at`, and the `low` and `high` of its size.
+        The suggested changes of grading. Each has its date `at`, the `low` and `high` of its size, and the
+        places in the table of the rows that were compared, `rows_before` and `rows_after`.
     other_changes : tuple
         The same, for dates at which labels moved against the inputs with no change of grading shown.
     periods : tuple
@@ -136,6 +137,7 @@ def raters(table: Any, *, out: str | PathLike[str] | None = None, **keywords: An
         tolerance=found.measures.rows.tolerance(),
         confidence_level=settings.rules.confidence_level,
         second_look=common_scale.second_look(ratings, agreed),
+        show_cases=settings.show_patients,
         labels=common_scale.as_table(ratings, agreed, settings.id or "case", settings.label or "label"),
         **_about(asked, notes),
     )
@@ -148,8 +150,9 @@ def raters(table: Any, *, out: str | PathLike[str] | None = None, **keywords: An
 def drift(table: Any, **keywords: Any) -> Drift:
     """Say when grading changed, apart from case mix and measuring, and by how much.
 
-    The chance of any false change over the whole series is at most 1 minus the confidence level. Each keyword
-    is also a flag of `annoshift drift`.
+    A change comes from a model, so it is only suggested. The chance of any false one, over 24 monthly runs
+    on a growing table, is meant to be at most 1 minus the confidence level. Each keyword is also a flag of
+    `annoshift drift`.
 
     Parameters
     ----------

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import fields, replace
+from dataclasses import fields
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -26,7 +26,7 @@ def raters(table: str, out: str | None, **keywords: Any) -> int:
         result = annoshift.raters(table, out=out, progress=step, **keywords)
     if out:
         say(f"Wrote {out}")
-    _deliver(result, result if keywords["show_patients"] else replace(result, second_look=()), table, outputs)
+    _deliver(result, table, outputs)
     return _exit_code(outputs.fail_on, bool(result.flagged), result.undecided, False)
 
 
@@ -36,7 +36,7 @@ def drift(table: str, fail_since: date | None, **keywords: Any) -> int:
         raise InputError("--fail-since limits --fail-on. Give that too, or leave it out.")
     with progress_bar("Reading the data") as step:
         result = annoshift.drift(table, progress=step, **keywords)
-    _deliver(result, result, table, outputs)
+    _deliver(result, table, outputs)
     changes, others = (
         [own for own in found if own.at >= (fail_since or date.min)]
         for found in (result.changes, result.other_changes)
@@ -55,9 +55,7 @@ def _outputs(table: str, keywords: dict[str, Any]) -> Outputs:
     return outputs
 
 
-def _deliver(
-    result: RaterResults | DriftResult, logged: RaterResults | DriftResult, table: str, outputs: Outputs
-) -> None:
+def _deliver(result: RaterResults | DriftResult, table: str, outputs: Outputs) -> None:
     from annoshift.report.follow_up import json, text
 
     try:
@@ -77,10 +75,10 @@ def _deliver(
 
             texts = {
                 "report.html": page,
-                "result.json": json.render(logged),
-                "report.txt": f"{text.render(logged)}\n",
+                "result.json": json.render(result),
+                "report.txt": f"{text.render(result, passed_on=True)}\n",
             }
-            say(f"Logged run {log_follow_up(logged, params={'files': [table]}, artifacts=texts)} to MLflow")
+            say(f"Logged run {log_follow_up(result, params={'files': [table]}, artifacts=texts)} to MLflow")
 
 
 def _exit_code(fail_on: str | None, found: bool, undecided: bool, other: bool) -> int:

@@ -7,10 +7,13 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
+from annoshift.core.arrays import Ints
 from annoshift.core.domain import Guess
 from annoshift.core.result import Result
 from annoshift.core.scale import Scale
 from annoshift.core.verdicts import Kind
+
+DAYS = {"day": 1, "week": 7, "month": 30.44, "quarter": 91.3, "year": 365.25}  # in a period, on average
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,9 @@ class Change:
     latest: date
     same_months: bool  # the case mix has a season, so like months of the year were compared
     diagnosis: Result = field(repr=False)
+    # The rows that were compared, by their places in the user's table, from 0. They may be part of a stretch.
+    rows_before: Ints = field(repr=False, compare=False)
+    rows_after: Ints = field(repr=False, compare=False)
 
     @property
     def low(self) -> float | None:

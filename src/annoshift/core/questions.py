@@ -12,12 +12,11 @@ from typing import Any, ClassVar, Self
 from annoshift.core import options as o
 from annoshift.core.settings import OPTIONS, Settings
 from annoshift.util.errors import InputError
-from annoshift.util.words import listing, quote
 
 # An option that isn't listed here is refused, so a new one can't be ignored unseen.
 _HEEDED = (
     *("label", "group", "id", "features", "ignore", "score", "case_mix", "text"),
-    *("cut", "positive", "order", "label_kind"),
+    *("cut", "positive", "order", "label_kind", "uncertain", "blank"),
     *("missing", "columns", "labels", "sheet", "encoding", "decimal"),
     *("encoder", "image_size", "colour", "patient_pattern", "cache"),
     *("same_instruments", "tolerance", "harmonise", "seed", "rules", "scheduler"),
@@ -30,8 +29,6 @@ _INSTEAD = {
     "by": "Run it on each subgroup's rows.",
     "findings": "Run it once for each label.",
 }
-PERIODS = ("day", "week", "month", "quarter", "year")
-DATE_ORDERS = ("dmy", "mdy", "ymd")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -41,15 +38,12 @@ class Question:
     settings: Settings
 
     command: ClassVar[str]
-    also_heeded: ClassVar[tuple[str, ...]] = ()
     reworded: ClassVar[Mapping[str, str]]  # options of `Settings` that need other help here
 
     @classmethod
     def options(cls) -> dict[str, o.Option[Any, Any]]:
         """Every option that the command takes, its own first."""
-        shared = {
-            name: OPTIONS[name] for name in OPTIONS if name in (*_HEEDED, *cls.also_heeded, *cls.reworded)
-        }
+        shared = {name: OPTIONS[name] for name in OPTIONS if name in (*_HEEDED, *cls.reworded)}
         for name, words in cls.reworded.items():
             shared[name] = replace(shared[name], help=words)
             shared[name].name = name
@@ -95,7 +89,7 @@ class WhichRater(Question):
     command = "raters"
     reworded: ClassVar[Mapping[str, str]] = {
         "id": "the case: ratings with an equal id are of the same case",
-        "show_patients": "let warnings name cases, and let --mlflow log those for a second look",
+        "show_patients": "name cases in warnings, and list those for a second look in the JSON and in MLflow",
         "reference": "the rater to compare with (default: the average rater)",
     }
 
@@ -112,20 +106,16 @@ class WhichRater(Question):
 @dataclass(frozen=True, kw_only=True, eq=False)
 class SinceWhen(Question):
     time: o.Text = o.Text("columns", "COL", "the date on which each case was graded")
-    period: o.Text = o.Text(
-        "dates", "STEP", "day, week, month, quarter or year (default: as the dates and their number allow)"
+    period: o.Choice = o.Choice(
+        "dates",
+        "day|week|month|quarter|year",
+        "a point of the chart (default: as the dates and their number allow)",
     )
-    date_order: o.Text = o.Text("dates", "ORDER", "dmy, mdy or ymd, for dates such as 01/02/2025")
+    date_order: o.Choice = o.Choice("dates", "dmy|mdy|ymd", "for dates such as 01/02/2025")
 
-    command, also_heeded = "drift", ("uncertain", "blank")
+    command = "drift"
     reworded: ClassVar[Mapping[str, str]] = {"id": "a case's name, which is no input"}
 
     def __post_init__(self) -> None:
         if self.time is None:
             raise InputError("Name the column that holds the dates, with --time.")
-        for flag, value, known in (
-            ("--period", self.period, PERIODS),
-            ("--date-order", self.date_order, DATE_ORDERS),
-        ):
-            if value not in (None, *known):
-                raise InputError(f"{flag} is {quote(value)}. Use one of {listing(known)}.")

@@ -16,6 +16,9 @@ from annoshift.core.verdicts import Kind, Status
 
 Link = Literal["shared_cases", "inputs"]
 
+# Noise past the first is poor agreement: a kappa under about 0.4. Limits past the second leave it open.
+_POOR_NOISE, _OPEN_NOISE = 1 / 3, 0.5
+
 
 @dataclass(frozen=True, eq=False)
 class Ratings:
@@ -69,6 +72,8 @@ class Rater:
     in_team: Standing | None = field(repr=False)  # against their team's average, unless that is the standard
     noise: Estimate | None  # 1 minus the correlation of their judgement with a co-rater's
     noisier: bool  # clearly more than their co-raters
+    may_be_noisier: bool = field(default=False, repr=False)  # by the estimates, which needn't be clear
+    called_in: bool = field(default=False, repr=False)  # to cases that seem picked for the others' labels
 
     @property
     def _gap(self) -> Gap | None:
@@ -97,9 +102,16 @@ class Rater:
         return "not_identifiable" if self._gap is None else "detected" if self.kind else "not_detected"
 
     @property
+    def agrees_poorly(self) -> bool:
+        """With their co-raters, case by case, whoever's fault that is."""
+        return self.noise is not None and self.noise.value > _POOR_NOISE
+
+    @property
     def undecided(self) -> bool:
-        """They don't stand out, but a gap that matters isn't ruled out."""
-        return self.kind is None and not (self._gap and self._gap.narrow)
+        """They don't stand out, but a gap that matters isn't ruled out, or poor agreement isn't."""
+        agrees = self.noise.high <= _OPEN_NOISE if self.noise else self.link == "inputs"
+        doubted = self.agrees_poorly or self.may_be_noisier
+        return self.kind is None and not (self._gap and self._gap.narrow and agrees and not doubted)
 
 
 @dataclass(frozen=True)
@@ -123,6 +135,7 @@ class RaterResults:
     tolerance: float  # the largest gap that doesn't matter
     confidence_level: float  # of all the raters' intervals together
     second_look: tuple[Doubt, ...] = field(default=(), repr=False)
+    show_cases: bool = field(default=False, repr=False)  # outputs that get passed on may name those
     warnings: tuple[str, ...] = ()
     guesses: tuple[Guess, ...] = field(default=(), repr=False, compare=False)
     settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
@@ -134,5 +147,5 @@ class RaterResults:
 
     @property
     def undecided(self) -> bool:
-        """Nobody stands out, but for someone a gap that matters isn't ruled out."""
+        """Nobody stands out, but for someone a gap that matters, or poor agreement, isn't ruled out."""
         return not self.flagged and any(one.undecided for one in self.raters.values())

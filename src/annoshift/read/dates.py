@@ -143,7 +143,7 @@ class _Reader:
         if dates[short].str.endswith("1").all() and dates.str.fullmatch(r"\d{4}[.,]\d\d").any():
             return dates.mask(short, dates + "0")
         raise self.unreadable(
-            short.idxmax(),
+            dates.index[short][0],
             "could be a month, a quarter or a part of a year; and as a number, October's .10 is January's .1",
         )
 
@@ -151,9 +151,7 @@ class _Reader:
         """`Mar 15` is March 2015 only in a run of months. Days that are taken for years leave holes."""
         short = texts.str.fullmatch(_YEARLESS).to_numpy(bool)
         if (never := short & np.isnat(days)).any():
-            raise self.unreadable(
-                texts.index[never.argmax()], "has no year, or none that can be told from a day"
-            )
+            raise self.unreadable(texts.index[never][0], "has no year, or none that can be told from a day")
         if not short.any():
             return
         numbers = np.unique(texts[short].str[-2:].astype(int))
@@ -162,7 +160,7 @@ class _Reader:
         like_days = numbers[0] == 1 or np.ptp(numbers) > 24
         one_day = len(numbers) == 1 and dates[short].str.contains(r"[a-z.] \d").all()
         if 1 <= numbers[0] <= numbers[-1] <= 31 and (holes or like_days or one_day):
-            raise self.unreadable(texts.index[short.argmax()], "may be a month and a day, with no year")
+            raise self.unreadable(texts.index[short][0], "may be a month and a day, with no year")
 
     def _order(self, readings: dict[str, Days], index: Ints, order: str | None) -> str:
         """The one order of day, month and year that fits every date."""

@@ -4,10 +4,11 @@ import numpy as np
 
 from annoshift.core.arrays import Ints
 from annoshift.core.domain import Guess, Notes
-from annoshift.core.questions import PERIODS
+from annoshift.core.drift import DAYS
 from annoshift.read.dates import Days
 from annoshift.util.errors import InputError
 
+PERIODS = tuple(DAYS)
 MAX_PERIODS = 1000
 _FEW_PERIODS, _MANY_PERIODS, _FEW_ROWS = 6, 240, 30
 

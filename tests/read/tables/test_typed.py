@@ -119,6 +119,12 @@ def test_a_quotation_mark_in_a_tsv_is_text_unless_it_quotes(cells, tmp_path):
         assert list(open_table(path).frame["text"]) == list(table["text"])
 
 
+def test_a_short_row_between_spaces_is_refused(tmp_path):
+    (path := tmp_path / "a.txt").write_text("age width y\n" + "61 2.5 1\n" * 9 + "   3.5 0\n")
+    with pytest.raises(InputError, match=r"Row 11 of .* has 2 of 3 cells"):
+        open_table(path)
+
+
 def test_partitions_keep_their_names(tmp_path):
     pd.DataFrame({"patient": ["007", "7"], "y": [0, 1]}).to_parquet(
         tmp_path / "all", partition_cols=["patient"]

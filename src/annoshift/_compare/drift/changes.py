@@ -12,13 +12,14 @@ from annoshift._compare.many import allowing_for_scatter
 from annoshift._compare.pair import compare
 from annoshift.core.arrays import Bools
 from annoshift.core.domain import Notes
-from annoshift.core.drift import Change, DriftResult, Period
+from annoshift.core.drift import DAYS, Change, DriftResult, Period
 from annoshift.core.evidence import Evidence, Scatter
 from annoshift.core.result import Result
 from annoshift.core.rules import bonferroni, critical
 from annoshift.evidence.drift.seasons import Season, Window, windows
 from annoshift.evidence.drift.series import all_series
 from annoshift.evidence.drift.steps import Dated, Stretches, candidates, redated, stretches
+from annoshift.evidence.drift.watch import lasting_steps
 from annoshift.evidence.gap.bounds import reaching
 from annoshift.evidence.rows import Rows
 from annoshift.models.stack import take
@@ -43,6 +44,8 @@ def find_changes(line: Timeline, notes: Notes) -> DriftResult:
             "rare labels with --cut."
         )
     proposed = candidates(fits)
+    months = DAYS[line.step] / DAYS["month"]
+    lasting = [step for fit in fits if fit.steps for step in lasting_steps(fit.series, months)]
     if len(proposed) > MOST_CHANGES:
         notes.append(f"Of {len(proposed)} possible changes, only the {MOST_CHANGES} clearest were diagnosed.")
     steps = dict(list(proposed.items())[:MOST_CHANGES])
@@ -52,9 +55,10 @@ def find_changes(line: Timeline, notes: Notes) -> DriftResult:
         found = {}
         for first, at, last in zip(edges, edges[1:], edges[2:], strict=False):
             dated = steps[at].dated(first, last)
-            found[at] = sides.change(
-                fitted, first, Dated(at, min(dated.earliest, at), max(dated.latest, at)), last
-            )
+            dated = Dated(at, min(dated.earliest, at), max(dated.latest, at))
+            found[at] = sides.change(fitted, first, dated, last)
+            if not any(dated.earliest - 1 <= step <= dated.latest + 1 for step in lasting):
+                found[at] = replace(found[at], diagnosis=reconsider(found[at].diagnosis, _reaching_zero))
         idle = [at for at in reversed(steps) if _is_idle(at, found)]
         if not idle:
             break
@@ -134,7 +138,7 @@ class _Sides:
             # A new instrument and the season can cancel in the inputs, and leave only the labels moved.
             result = reconsider(result, _reaching_zero)
         at, earliest, latest = (line.starts[k].item() for k in dated)
-        return Change(at, earliest, latest, matched, result)
+        return Change(at, earliest, latest, matched, result, *(np.sort(line.rows[own]) for own in sides))
 
     def _inputs_differ(self, window: Window) -> bool:
         """By more than severity. Too few cases to tell count as a difference."""

@@ -34,6 +34,7 @@ class Timeline:
     task: Task
     step: str
     starts: Days  # of each period
+    rows: Ints  # each case's place in the user's table, from 0
     period: Ints  # of each case
     months: Ints  # of each case, counted from January 1970
     middle: int  # the period with which the later half of the cases starts
@@ -62,17 +63,16 @@ def read_timeline(table: Any, asked: SinceWhen, notes: Notes) -> Timeline:
     except NoInputs as error:
         raise _no_inputs(source) from error
     notes.extend(dataset.notes)
-    days = days[
-        np.concatenate(
-            [rows[places(own)] for rows, own in zip(halves.values(), dataset.samples, strict=True)]
-        )
-    ]
+    rows = np.concatenate(
+        [half[places(own)] for half, own in zip(halves.values(), dataset.samples, strict=True)]
+    )
+    days = days[rows]
     _, starts, period = periods(days, step, time, where, [])  # of the cases that have a label
     cases = _without_clocks(pooled(list(dataset.samples), "all"), days, asked, dataset.case_mix, notes)
     if cases.X is None and cases.scores is None:
         raise _no_inputs(source)
     months = days.astype("datetime64[M]").astype(np.intp)
-    return Timeline(cases, Task.of(dataset, settings), step, starts, period, months, _middle(period))
+    return Timeline(cases, Task.of(dataset, settings), step, starts, rows, period, months, _middle(period))
 
 
 def _middle(period: Ints) -> int:

@@ -14,7 +14,8 @@ from annoshift.core.settings import Settings
 from annoshift.evidence.raters.across import against_average, as_array, on_all_cases
 from annoshift.evidence.raters.measures import Measure, Measures
 from annoshift.evidence.raters.panel import Panel
-from annoshift.evidence.raters.team import InTeam, picked_by_labels, teams, within_team
+from annoshift.evidence.raters.second_opinions import beyond_compare
+from annoshift.evidence.raters.team import InTeam, teams, within_team
 from annoshift.read.infer.columns import NoInputs
 from annoshift.read.sources import Source
 from annoshift.util.errors import InputError
@@ -43,11 +44,11 @@ def compare_raters(
     tests = count - 1 if reference is not None or count == 2 else count
     measures = Measures(ratings, bonferroni(settings.rules, tests), settings.declared)
     panel = Panel(ratings.case, ratings.rater, ratings.patient)
-    cases, picked = np.bincount(panel.rater), _picked(panel, ratings, notes)
+    cases, picked = np.bincount(panel.rater), _picked(panel, ratings, measures, notes)
     barely = (panel.shared_cases < settings.rules.min_class_rows) & (cases >= _MANY_OWN)
     team = teams(ratings, picked | barely)
     try:
-        links = _links(ratings, team, source, reference, settings, measures, notes)
+        links = _links(ratings, team, picked, source, reference, settings, measures, notes)
     except NoInputs as error:
         if settings.id is None and not panel.shared.any():
             raise InputError(
@@ -90,10 +91,18 @@ def compare_raters(
                 in_team=measures.standing(own.gaps) if sizes[number] > 1 and not direct else None,
                 noise=own.noise,
                 noisier=own.noisier or number in noisier,
+                may_be_noisier=own.may_be_noisier,
+                called_in=own.called_in or bool(picked[k]),
             )
         )
     _note_unrelated(raters, notes)
-    if few := [name for k, name in enumerate(ratings.names) if not within[k].averaged]:
+    if called := [name for k, name in enumerate(ratings.names) if within[k].called_in]:
+        notes.append(
+            f"Cases seem to have gone to {listing(called)} for their first labels, as positives or disputes "
+            "go to a senior. The intervals allow for that, and a rater who reads no other cases isn't in the "
+            "average."
+        )
+    if few := [name for k, name in enumerate(ratings.names) if within[k].blurs]:
         notes.append(
             f"The average rater leaves out {listing(few)}, whose few shared cases would blur every gap."
         )
@@ -101,8 +110,8 @@ def compare_raters(
     return Compared(raters, measures, skill, _expected(ratings, links))
 
 
-def _picked(panel: Panel, ratings: Ratings, notes: Notes) -> Bools:
-    picked = picked_by_labels(panel, ratings.y) if ratings.scale.ordered else np.zeros(panel.raters, bool)
+def _picked(panel: Panel, ratings: Ratings, measures: Measures, notes: Notes) -> Bools:
+    picked = beyond_compare(panel, [panel.readings(own.values) for own in measures.each])
     if picked.any():
         notes.append(
             f"The cases of {listing(np.array(ratings.names)[picked])} seem to have been picked for the "
@@ -119,6 +128,7 @@ def _rows_of(team: Ints) -> list[Ints]:
 def _links(
     ratings: Ratings,
     team: Ints,
+    picked: Bools,
     source: Source,
     reference: int | None,
     settings: Settings,
@@ -134,7 +144,7 @@ def _links(
             rows = np.flatnonzero(ratings.rater == reference)
         rows = rng.permutation(rows)
         rows = np.sort(rows[np.unique(ratings.case[rows], return_index=True)[1]])
-        if len(rows) >= settings.rules.min_class_rows:
+        if len(rows) >= settings.rules.min_class_rows and not picked[ratings.rater[rows[0]]]:
             chosen[number] = rows
     if reference is not None:
         home = int(team[reference])

@@ -24,6 +24,7 @@ class Series:
     residual_variance: Floats  # the sampling variance of `labels - predicted`
     predicted_variance: Floats
     most_gain: float
+    spread: float = 1.0  # the SD of single labels
 
     def excess(self, gain: float) -> Floats:
         """The labels, less what the case mix explains.
@@ -77,4 +78,5 @@ def _series(
         variance(y - fit.fitted, shape),
         variance(fit.fitted, np.ones(len(y))),
         1 / min(max(slope, _LEAST_SLOPE), 1.0),
+        float(y.std()),
     )

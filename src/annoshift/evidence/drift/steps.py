@@ -5,7 +5,7 @@ that allows for every date that was tried, and for how much the periods scatter.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -38,6 +38,8 @@ class Stretches:
 
     series: Series
     steps: tuple[int, ...]
+    unseen: float = 0.0  # a period's variance that the series may be too short to show
+    together: float = 1.0  # how many periods in a row share that
 
     @cached_property
     def edges(self) -> Ints:
@@ -86,12 +88,13 @@ class Stretches:
         It is judged by the fit without it, at that fit's own gain, so that a season can't pass for steps.
         """
         squares = [self.without(k)._squares(self.weights) for k in range(len(self.steps))]
-        return np.asarray(
-            np.sqrt(np.maximum(np.array(squares) - self._squares(self.weights), 0)) / self.threshold
-        )
+        seen = 1 / np.add.reduceat(self.weights, self.edges[:-1])  # the variance of each stretch's level
+        whole = seen + self.unseen / np.maximum(np.diff(self.edges) / self.together, 1)
+        gains = np.maximum(np.array(squares) - self._squares(self.weights), 0)
+        return np.asarray(np.sqrt(gains * (seen[1:] + seen[:-1]) / (whole[1:] + whole[:-1])) / self.threshold)
 
     def without(self, step: int) -> "Stretches":
-        return Stretches(self.series, self.steps[:step] + self.steps[step + 1 :])
+        return replace(self, steps=self.steps[:step] + self.steps[step + 1 :])
 
     def dated(self, first: int, end: int) -> Dated:
         """The best date for one step among these periods."""
@@ -127,12 +130,12 @@ class Stretches:
         return np.asarray(np.repeat(sums / totals, np.diff(self.edges)))
 
 
-def stretches(series: Series) -> Stretches:
+def stretches(series: Series, unseen: float = 0.0, together: float = 1.0) -> Stretches:
     """With the steps that pass the test."""
     periods, penalty = len(series.labels), critical(series.rules.confidence_level) ** 2
     found = min(
         (
-            Stretches(series, _proposed(series, gain, _LENIENT * penalty))
+            Stretches(series, _proposed(series, gain, _LENIENT * penalty), unseen, together)
             for gain in np.linspace(1, series.most_gain, 5)
         ),
         key=lambda own: own.deviance + penalty * len(own.steps),
@@ -142,7 +145,7 @@ def stretches(series: Series) -> Stretches:
         if found.strengths.min() >= 1:
             passing.append(found)
         found = found.without(int(found.strengths.argmin()))
-        found = Stretches(series, redated([found] * len(found.steps), found.steps))
+        found = replace(found, steps=redated([found] * len(found.steps), found.steps))
     passing.append(found)
     # Several steps can each pass by hiding the scatter that made them, so together they must pay their way.
     if periods < _LEAST_PERIODS:

@@ -11,6 +11,7 @@ from annoshift.core.arrays import Floats
 from annoshift.evidence.raters.panel import Panel, gram
 
 _CELLS = 2**22
+_USUAL = 20  # imagined cases, so that a rater with few gets about the usual
 
 
 class End(NamedTuple):
@@ -55,6 +56,19 @@ class SharedCases:
         return End(
             value, _spread(self._contrasts, gram(scores, scores)) * (1 + 1 / panel.freedom) + unseen
         ), unseen
+
+    def dispute_ratio(self, y: Floats) -> Floats:
+        """How much the readings of a case differ, on all cases over on each rater's."""
+        panel = self.panel
+        disputes = (panel.case_sum(panel.within(y) ** 2) / np.maximum(panel.readers - 1, 1))[panel.case]
+        usual = disputes[panel.shared].mean() + 1e-12
+        return np.asarray(
+            usual * (panel.shared_cases + _USUAL) / (panel.rater_sum(disputes) + _USUAL * usual)
+        )
+
+    def relative(self, variances: Floats) -> Floats:
+        """What independent errors in the raters' levels add to the variances of their gaps."""
+        return np.asarray(np.maximum(variances * (1 - 2 * self.standard) + self.standard**2 @ variances, 0))
 
     def _squares(self, weights: Floats) -> Floats:
         """X'WX, where X has each reading's indicators of the raters, less their means over its case."""

@@ -14,11 +14,14 @@ from annoshift.evidence.raters import noise
 from annoshift.evidence.raters.carried import carried
 from annoshift.evidence.raters.measures import Measure, Measures
 from annoshift.evidence.raters.panel import Panel
+from annoshift.evidence.raters.second_opinions import SecondOpinions, second_opinions
 from annoshift.evidence.raters.shared import End, SharedCases
 
 _LEAST_CASES = 20
 _MOST_BLUR = 0.25  # of a usual rater's own variance
-_TOO_STEADY = 0.25  # of the variance that co-raters who guessed would have
+# However many ratings there are, severity needn't have the model's shape. These are SDs of the error that
+# this leaves in a gap, for each SD that it is carried: as a share of the label's SD, and of the gap.
+_SHAPE_ERROR, _SIZE_ERROR = 0.065, 0.1
 
 
 def teams(ratings: Ratings, apart: Bools) -> Ints:
@@ -30,25 +33,6 @@ def teams(ratings: Ratings, apart: Bools) -> Ints:
     return np.argsort(np.argsort(-np.bincount(team[ratings.rater]), kind="stable"))[team]
 
 
-def picked_by_labels(panel: Panel, ratings: Floats) -> Bools:
-    """Raters who seem to have been dealt cases for their co-raters' labels, as an adjudicator is.
-
-    Their co-raters' mean label then hardly varies. Such a rater would seem to differ though grading alike.
-    """
-    y = panel.readings(ratings) - ratings.mean()
-    theirs = panel.others(y)
-    mean = panel.rater_mean(theirs)
-    single = panel.rater_mean(panel.others(y**2)) - mean**2
-    by_guessing = single * panel.rater_mean(1 / np.maximum(panel.co_readers, 1))
-    always_split = panel.rater_mean(theirs**2) - mean**2 < _TOO_STEADY * by_guessing
-    usual = (panel.rater_sum(y) / np.bincount(panel.rater))[panel.rater]
-    unusual = (
-        panel.shared_cases * np.abs(mean - panel.rater_mean(panel.others(usual))) >= _LEAST_CASES * y.std()
-    )
-    constant = single < 1e-9 * y.var()
-    return np.asarray((panel.shared_cases >= _LEAST_CASES) & np.where(constant, unusual, always_split))
-
-
 @dataclass(frozen=True, eq=False)
 class InTeam:
     """One rater against their team."""
@@ -56,7 +40,9 @@ class InTeam:
     gaps: list[Gap | None]  # for each measure
     noise: Estimate | None = None
     noisier: bool = False
-    averaged: bool = True  # they count in the team's average
+    may_be_noisier: bool = False
+    called_in: bool = False  # some of their cases seem to have been picked for the other raters' labels
+    blurs: bool = False  # their few cases would blur the team's average, so they don't count in it
     skill: float = 1.0  # how closely their labels follow severity, where 1 is as closely as their co-raters'
 
 
@@ -65,67 +51,97 @@ def within_team(ratings: Ratings, rows: Ints, measures: Measures, reference: int
     panel = Panel(ratings.case[rows], ratings.rater[rows], ratings.patient)
     if panel.raters == 1:
         return {int(panel.members[0]): InTeam([measure.gap(0, 0, 0, 0) for measure in measures.each])}
-    standard = (panel.members == reference) * 1.0 if reference in panel.members else _averaged(panel)
+    labels = [panel.readings(own.values[rows]) for own in measures.each]
+    second = second_opinions(panel, labels)
+    late = second.late if second else np.zeros(len(panel.case), bool)
+    only = second.only if second else np.zeros(panel.raters, bool)
+    blurs = _blurring(panel, only) & (reference not in panel.members)
+    standard = panel.members == reference if reference in panel.members else ~(blurs | only)
     shared = SharedCases(panel, standard / standard.sum())
-    if ratings.scale.discrete:
-        together = noise.of_answers(panel, (panel.readings(cut.positive[rows]) for cut in measures.rows.cuts))
-    else:
-        together = noise.of_numbers(panel, panel.readings(ratings.y[rows]))
-    skill = together.skill()
-    gaps = [
-        _gaps(
-            shared,
-            own,
-            panel.readings(own.values[rows]),
-            skill,
-            numeric=ratings.scale.numeric and not own.cut,
-        )
-        for own in measures.each
-    ]
-    noises, noisier = together.noise(measures.rules.confidence_level), together.noisier(measures.rules)
+    scale = ratings.scale
+    answers = [cut.positive for cut in measures.rows.cuts] if scale.discrete else [ratings.y]
+    found = noise.agreement(
+        panel.against(~late),
+        [panel.readings(own[rows]) for own in answers],
+        measures.rules,
+        discrete=scale.discrete,
+    )
+    gaps = []
+    for at, (measure, y) in enumerate(zip(measures.each, labels, strict=True)):
+        ratio = noise.spread_ratio(panel, y) if scale.numeric and not measure.cut else 1.0
+        ends = _ends(shared, y, measure.step, found.skill * ratio, found.skill_variance * ratio**2)
+        if second:
+            ends = _allowing_for(second, at, shared, y, measure.step, ends)
+        gaps.append(_spanning(shared, measure, ends))
+    called_in = panel.rater_sum(late) > 0
     return {
         int(rater): InTeam(
             [own[k] for own in gaps],
-            noises[k],
-            bool(noisier[k]),
-            bool(standard[k] or reference in panel.members),
-            float(skill[0][k]),
+            None if called_in[k] and not found.noisier[k] else found.noise[k],
+            bool(found.noisier[k]),
+            bool(found.may_be_noisier[k]),
+            bool(called_in[k]),
+            bool(blurs[k]),
+            float(found.skill[k]),
         )
         for k, rater in enumerate(panel.members)
     }
 
 
-def _averaged(panel: Panel) -> Floats:
-    """1 for each rater who counts in the average. Raters with a handful of cases don't, if they'd blur it."""
+def _blurring(panel: Panel, left_out: Bools) -> Bools:
+    """Raters with a handful of cases, if they would blur the average rater."""
     few, variance = panel.shared_cases < _LEAST_CASES, 1 / panel.shared_cases
     blur = variance[few].sum() / panel.raters**2
-    return np.where(few & ((~few).sum() > 1 and blur > _MOST_BLUR * np.median(variance[~few])), 0.0, 1.0)
+    return np.asarray(few & ((~few & ~left_out).sum() > 1 and blur > _MOST_BLUR * np.median(variance[~few])))
 
 
-def _gaps(
-    shared: SharedCases, measure: Measure, y: Floats, skill: tuple[Floats, Floats], *, numeric: bool
-) -> list[Gap]:
-    """The bounds span three estimates, which agree where the raters were dealt like cases.
+def _ends(shared: SharedCases, y: Floats, step: float, skill: Floats, skill_variance: Floats) -> list[End]:
+    """Four estimates, which agree where the raters were dealt like cases.
 
-    They are the gap on the rater's own cases; on all cases, if the rater only draws the line elsewhere; and
-    on all cases, if their labels also follow severity more or less closely than others' do.
+    The first is the gap on the rater's own cases. The others are for all cases: if the rater only draws the
+    line elsewhere; if their cases are borderline ones, on which that shows most; and if their labels also
+    follow severity more or less closely than others' do.
     """
-    panel, standard = shared.panel, shared.standard
-    own, unseen = shared.gaps(y, measure.step)
-    ends = [own]
-    if np.ptp(y) > 0:
-        far = carried(panel, y, standard)
-        variance = far.variance + unseen * far.stretch**2
-        ratio = noise.spread_ratio(panel, y) if numeric else 1.0
-        more, doubt = (skill[0] * ratio - 1) * far.move, skill[1] * (ratio * far.move) ** 2
-        doubt = doubt * (1 - 2 * standard) + standard**2 @ doubt
-        ends += [
-            End(far.value, variance),
-            End(far.value + more - standard @ more, variance + np.maximum(doubt, 0)),
-        ]
+    own, unseen = shared.gaps(y, step)
+    if np.ptp(y) == 0:
+        return [own] * 4
+    far = carried(shared.panel, y, shared.standard)
+    of_model = far.move**2 * (_SHAPE_ERROR**2 + (_SIZE_ERROR * far.value) ** 2 / y.var())
+    variance = far.variance + unseen * far.stretch**2 + shared.relative(of_model)
+    more = (skill - 1) * far.move
+    doubt = shared.relative(skill_variance * far.move**2)
+    shrink = np.minimum(shared.dispute_ratio(y - own.value[shared.panel.rater]), 1) if step else 1.0
+    return [
+        own,
+        End(far.value, variance),
+        End(own.value * shrink, own.variance * shrink**2),
+        End(far.value + more - shared.standard @ more, variance + doubt),
+    ]
+
+
+def _allowing_for(
+    second: SecondOpinions, at: int, shared: SharedCases, y: Floats, step: float, ends: list[End]
+) -> list[End]:
+    """With two more ends, on own and all cases, for second opinions that the first labels called for.
+
+    The other ends hold if severity picked those cases instead, so they stay unless that is ruled out.
+    """
+    standard = shared.standard
+    own, _ = shared.gaps(y + second.fall[at, shared.panel.case] * second.late, step)
+    own = End(own.value, own.variance + shared.relative(second.doubt[at]))
+    stretch = second.stretch[at] * (standard @ np.where(second.only, second.stretch[at], 1.0))
+    far = End(own.value * stretch, own.variance * stretch**2)
+    certain, only = (whom | (standard @ whom > 0.5) for whom in (second.certain, second.only))
+    # The logistic model's two ends are left out for a senior: it would take the first labels for severity.
+    ends = [End(*np.where(whom, far, end)) for whom, end in zip((certain, only) * 2, ends, strict=True)]
+    nearer_zero = End(*np.where(only & (abs(ends[2].value) < abs(far.value)), ends[2], ends[1]))
+    return [own, nearer_zero, far, *ends]
+
+
+def _spanning(shared: SharedCases, measure: Measure, ends: list[End]) -> list[Gap]:
+    """Bounds that span all ends. The first is the estimate for the rater's own cases, the second for all."""
     t = stdtrit(shared.freedom, (1 + measure.rules.confidence_level) / 2)
     low = np.min([end.value - t * np.sqrt(end.variance) for end in ends], axis=0)
     high = np.max([end.value + t * np.sqrt(end.variance) for end in ends], axis=0)
-    estimate = ends[min(1, len(ends) - 1)].value
-    each = np.where(standard == 1, 0.0, [estimate, own.value, low, high])
+    each = np.where(shared.standard == 1, 0.0, [ends[1].value, ends[0].value, low, high])
     return [measure.gap(*one) for one in each.T.tolist()]

@@ -44,7 +44,14 @@ def read_delimited(
             raise limits.many_cells(str(path))
         literal = separator == "\t" and b'"' in data and _quotes_hide_nothing(lines)
         rows = _rows(map(_requoted, lines()) if literal else lines(), separator, path)
-        table = assemble(rows, str(path), wanted=wanted, columns=columns, row_names=separator != ",")
+        table = assemble(
+            rows,
+            str(path),
+            wanted=wanted,
+            columns=columns,
+            row_names=separator != ",",
+            ragged=separator != " ",
+        )
     except (LookupError, UnicodeError) as error:
         if isinstance(error, IndexError | KeyError):
             raise

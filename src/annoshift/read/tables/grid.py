@@ -62,12 +62,13 @@ def assemble(
     wanted: Collection[str] = (),
     columns: Sequence[str] | None = None,
     row_names: bool = False,
+    ragged: bool = True,
 ) -> Table:
     """The table in these rows, with every cell as text.
 
     `wanted` names help to find the header, and `columns` stands in for one that is absent. A header that is
     one name short leaves the first column unnamed, as R writes it. `row_names` says that nothing else, such
-    as a decimal comma, could make it short.
+    as a decimal comma, could make it short. `ragged` says that a short row can only lack its last cells.
     """
     rest = filled(rows)
     head = _head(rest, origin)
@@ -89,7 +90,9 @@ def assemble(
             )
     repeat = None if header is None else head[header][1]
     data = (row for row in chain(body, rest) if row[1] != repeat)
-    lines, arrays = _collect(_fitted(_without_total(data, origin, notes), len(names), origin, notes), origin)
+    lines, arrays = _collect(
+        _fitted(_without_total(data, origin, notes), len(names), origin, notes, ragged), origin
+    )
     if not lines:
         raise InputError(f"{origin} has a header but no rows of data. Export it again.")
     return Table(origin, _frame(names, arrays), np.array(lines, np.intp), notes, header is not None)
@@ -207,7 +210,7 @@ def _without_total(rows: Iterator[Row], origin: str, notes: Notes) -> Iterator[R
         notes += [assumed, Guess(assumed)]
 
 
-def _fitted(rows: Iterator[Row], width: int, origin: str, notes: Notes) -> Iterator[Row]:
+def _fitted(rows: Iterator[Row], width: int, origin: str, notes: Notes, ragged: bool) -> Iterator[Row]:
     """Rows of exactly `width` cells."""
     short, remarks = [], []
     for line, cells in rows:
@@ -216,6 +219,11 @@ def _fitted(rows: Iterator[Row], width: int, origin: str, notes: Notes) -> Itera
         elif len(cells) == 1 and not looks_like_number(cells[0].strip()):
             remarks.append(line)
         elif len(cells) < width:
+            if not ragged:
+                raise InputError(
+                    f"Row {line} of {origin} has {len(cells)} of {width} cells, and spaces don't show which "
+                    "are empty. Write NA in those, or save the file as CSV."
+                )
             short.append(line)
             yield line, cells + [""] * (width - len(cells))
         elif any(map(str.strip, cells[width:])):

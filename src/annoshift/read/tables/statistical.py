@@ -51,7 +51,7 @@ def read_statistical(path: Path, encoding: str | None) -> Table:
         frame, about = read(str(path), disable_datetime_conversion=True, **text)
         sets = about.value_labels
         if (catalogue := path.with_suffix(".sas7bcat")).is_file():  # where SAS keeps its value labels
-            sets = pyreadstat.read_sas7bcat(str(catalogue), **text)[1].value_labels
+            sets = pyreadstat.read_sas7bcat(str(catalogue), text.get("encoding"))[1].value_labels
     formats, zero = _CALENDARS.get(kind, (_SAS, "1960"))
     for name, declared in about.original_variable_types.items():
         if unit := next((formats[own] for own in formats if re.fullmatch(own, declared or "", re.I)), None):

@@ -6,17 +6,16 @@ import numpy as np
 from matplotlib.dates import date2num
 from matplotlib.figure import Figure
 
-from annoshift.core.drift import DriftResult
+from annoshift.core.drift import DAYS, DriftResult
 from annoshift.report.figures.canvas import blank, dress, literal
 from annoshift.report.figures.style import BLUE, INK, MUTED, ORANGE, PALE_BLUE
 from annoshift.report.prose.drift import chart_terms, charted, period_name
 
-_DAYS = {"day": 1, "week": 7, "month": 30.44, "quarter": 91.3, "year": 365.25}
 _MOST_TICKS, _MOST_MARKED = 6, 120
 
 
 def draw(result: DriftResult) -> Figure:
-    terms, periods, half = chart_terms(result), result.periods, _DAYS[result.step] / 2
+    terms, periods, half = chart_terms(result), result.periods, DAYS[result.step] / 2
     days = date2num([own.start for own in periods])
     labels, expected, centre, reach = (
         terms.factor * np.array([[p.mean_label, p.expected, p.centre, p.reach] for p in periods]).T
@@ -42,7 +41,7 @@ def draw(result: DriftResult) -> Figure:
     plain.plot(days, labels, f"{dots}-", color=INK, linewidth=0.8, markersize=4, label="labels")
     plain.plot(days, expected, "--", color=BLUE, linewidth=1.4, label="predicted")
     for changes, style, colour, name in (
-        (result.changes, "-", ORANGE, "change of grading"),
+        (result.changes, "-", ORANGE, "suggested change"),
         (result.other_changes, ":", MUTED, "other change"),
     ):
         for k, change in enumerate(changes):

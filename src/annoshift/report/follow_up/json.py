@@ -41,7 +41,7 @@ def _of_raters(result: RaterResults) -> dict[str, Any]:
         "cases": result.cases,
         "flagged": result.flagged,
         "raters": {name: _rater(one) for name, one in result.raters.items()},
-        "second_look": [asdict(doubt) for doubt in result.second_look],
+        "second_look": [asdict(doubt) for doubt in result.second_look if result.show_cases],
     }
 
 

@@ -17,8 +17,9 @@ def outline(result: RaterResults | DriftResult, most: int = _MOST_ROWS, *, cases
     )
 
 
-def render(result: RaterResults | DriftResult, *, warnings: bool = True) -> str:
-    said = outline(result)
+def render(result: RaterResults | DriftResult, *, warnings: bool = True, passed_on: bool = False) -> str:
+    """Text that is `passed_on`, as to MLflow, names single cases only if the user allowed it."""
+    said = outline(result, cases=not passed_on or (isinstance(result, RaterResults) and result.show_cases))
     blocks = ["\n".join(said.answer), *map(table_text, said.tables)]
     blocks += [bullets("Assumed", said.assumptions), bullets("Guessed while reading", tables.guesses(result))]
     return "\n\n".join(filter(None, [*blocks, bullets("Warnings", result.warnings if warnings else ())]))

@@ -62,7 +62,13 @@ def charted(result: DriftResult) -> str:
 def outline(result: DriftResult, most: int) -> Outline:
     """With a row for at most so many of the latest periods."""
     first, last = (when(result.periods[at].start, result.step) for at in (0, -1))
-    verdict = "Grading changed" if result.changes else "Can't tell" if result.undecided else "Steady grading"
+    verdict = (
+        "Change of grading suggested"
+        if result.changes
+        else "Can't tell"
+        if result.undecided
+        else "Steady grading"
+    )
     return Outline(
         f"Grading from {first} to {last}",
         verdict,
@@ -85,13 +91,21 @@ def _dates(result: DriftResult, changes: tuple[Change, ...]) -> str:
     return f"{lead} {listing([when(own.at, result.step) for own in changes], _MOST_NAMED, quoted=False)}"
 
 
+def _open(result: DriftResult) -> tuple[Change, ...]:
+    """Where no change of grading is shown, the dates at which one isn't ruled out."""
+    return tuple(own for own in result.other_changes if own.diagnosis.undecided and not result.changes)
+
+
 def _what(result: DriftResult) -> str:
     span = count(len(result.periods), result.step)
     if result.changes:
         return (
-            f"Consistent with {'a change' if len(result.changes) == 1 else 'changes'} of grading "
+            f"The model suggests {'a change' if len(result.changes) == 1 else 'changes'} of grading "
             f"{_dates(result, result.changes)}."
         )
+    if moves := _open(result):
+        dates = _dates(result, moves)
+        return f"The labels moved against the inputs {dates}, but the data can't tell whether grading is why."
     if result.undecided:
         return f"No change of grading is shown in these {span}, but the data don't rule one out."
     return f"Grading was steady over these {span}, as far as the cases show."
@@ -100,14 +114,15 @@ def _what(result: DriftResult) -> str:
 def _how_much(result: DriftResult) -> str:
     if result.changes:
         return " ".join(_finding(result, own) for own in result.changes[-_MOST_NAMED:])
-    overall, terms = result.overall, Terms(result.overall.diagnosis)
-    if overall.low is None or overall.high is None:
+    change, terms = (result.overall, *_open(result))[-1], Terms(result.overall.diagnosis)
+    if change.low is None or change.high is None:
         return "There are too few cases to bound a change."
-    text = (
-        f"From {when(overall.at, result.step)} on, any change of grading moved {terms.average} by "
-        f"{terms.span(overall.low, overall.high)} against the earlier half."
-    )
-    tolerance = overall.diagnosis.tolerance
+    where = "Between the two halves of the series"
+    if change is not result.overall:
+        where = f"From {when(change.at, result.step)}"
+    span = terms.span(change.low, change.high)
+    text = f"{where}, the model suggests that any change of grading moved {terms.average} by {span}."
+    tolerance = change.diagnosis.tolerance
     return text + (
         f" The tolerance is {terms.amount(tolerance, signed=False)} {terms.unit}." if tolerance else ""
     )
@@ -124,7 +139,9 @@ def _finding(result: DriftResult, change: Change) -> str:
         and change.low * change.high > 0
     ):
         does = terms.grades("higher" if change.low > 0 else "lower")
-        return f"{start}the team {does} than before: {terms.span(change.low, change.high)}."
+        return (
+            f"{start}the team {does} than before: the suggested gap is {terms.span(change.low, change.high)}."
+        )
     places = listing([terms.part(part) for part in _found(change)], 3, quoted=False)
     return (
         f"{start}grading differs"
@@ -139,12 +156,14 @@ def _found(change: Change) -> list[Part]:
 
 def _how_sure(result: DriftResult) -> str:
     lines = [
-        f"The {confidence(result.confidence_level)} intervals allow for every date that was tried, and "
-        "for case mix."
+        "These bounds come from a model, and only re-reads can measure a change. They allow for case mix, "
+        "for every date that was tried, and for a new run each month."
     ]
     if any(own.same_months for own in result.changes or [result.overall]):
         lines.append("The case mix follows the seasons, so like months were compared.")
-    if others := result.other_changes:
+    if moves := _open(result):
+        lines.append(f"{_obstacle(moves[-1])}.")
+    elif others := result.other_changes:
         cause = "the measuring or the patients" if all(map(_inputs_moved, others)) else "something else"
         lines.append(
             f"Labels {'also ' * bool(result.changes)}moved against the inputs {_dates(result, others)}, "
@@ -173,6 +192,8 @@ def _obstacle(change: Change) -> str:
         return "The inputs changed by more than severity explains"
     if _inputs_moved(change):
         return "The case mix or the measuring moved, which can mimic a change of grading"
+    if change.kind == "noisier":
+        return "The labels are noisier in one half of the series than in the other"
     return (
         "The halves differ, but at no clear date"
         if change.kind
@@ -181,7 +202,7 @@ def _obstacle(change: Change) -> str:
 
 
 def _action(result: DriftResult) -> str:
-    dated = result.changes or (result.other_changes if result.undecided else ())
+    dated = result.changes or _open(result) or (result.other_changes if result.undecided else ())
     if dated:
         at = when(dated[-1].at, result.step)
         return (
@@ -216,8 +237,12 @@ def _changes(result: DriftResult) -> Table | None:
     for own in result.changes:
         places = [f"{terms.part(p)}: {rates.span(p.gap.low, p.gap.high)}" for p in _found(own) if p.gap]
         rows.append((*_row(result, own), str(own.kind), *["; ".join(places[:_MOST_NAMED]) or "-"] * parted))
-    head = ("From", "Possible dates", f"Size, in {terms.unit}", "Grading", *["Where"] * parted)
-    return Table("Changes of grading", head, rows, "Each is against the stretch before it.") if rows else None
+    head = ("From", "Possible dates", f"Suggested size, in {terms.unit}", "Grading", *["Where"] * parted)
+    return (
+        Table("Suggested changes of grading", head, rows, "Each is against the stretch before it.")
+        if rows
+        else None
+    )
 
 
 def _others(result: DriftResult) -> Table | None:
@@ -282,9 +307,8 @@ def _methods(result: DriftResult) -> str:
         "were proposed by penalised partitioning. At each, the later cases were compared with the "
         "earlier, with "
         "an allowance for case mix, for differences in the inputs and for the scatter between periods. "
-        "Intervals "
-        f"were at {confidence(result.confidence_level)}, with Bonferroni's correction for every "
-        "possible date."
+        f"The nominal level was {confidence(result.confidence_level)}, with Bonferroni's correction for "
+        "every possible date and for monthly reruns. The gaps are suggested by the model; none was measured."
     )
 
 
@@ -292,8 +316,8 @@ def caption(result: DriftResult) -> str:
     return (
         f"A control chart of {charted(result)}. Above, each {result.step}'s labels minus what its "
         "inputs predict, "
-        "with each stretch's level and control limits. An orange line marks a change of grading, and "
-        "a dotted "
+        "with each stretch's level and control limits. An orange line marks a suggested change of "
+        "grading, and a dotted "
         "one a change that may have another cause. Below, the labels and the predictions themselves: "
         "case mix "
         "moves both."

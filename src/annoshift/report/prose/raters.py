@@ -57,6 +57,21 @@ class Roster:
         """Those who stand out, the largest gap first."""
         return sorted((one for one in self.everyone if one.kind), key=lambda one: -_size(one))
 
+    @cached_property
+    def disagreeing(self) -> list[Rater]:
+        """Those whose agreement with their co-raters is low, without their being shown to be noisier."""
+        return [
+            one
+            for one in self.everyone
+            if (one.agrees_poorly or one.may_be_noisier) and not one.noisier and one.noise
+        ]
+
+    @cached_property
+    def at_odds(self) -> bool:
+        """Most raters agree poorly."""
+        known = [one.agrees_poorly for one in self.everyone if one.noise]
+        return 2 * sum(known) > len(known)
+
     def shown(self, most: int) -> list[Rater]:
         """In the order of their gaps. Of too many, those who stand out and then those with the most cases."""
         rest = sorted((one for one in self.everyone if not one.kind), key=lambda one: -one.cases)
@@ -119,11 +134,11 @@ def outline(result: RaterResults, most: int, *, cases: bool) -> Outline:
     """With a row for at most so many raters, and with `cases` a table that names single cases."""
     roster = Roster(result)
     verdict = (
-        "Raters differ" if roster.flagged else "Can't tell" if result.undecided else "Raters grade alike"
+        "Poor agreement" if roster.at_odds else "Can't tell" if result.undecided else "Raters grade alike"
     )
     return Outline(
         f"{len(result.raters):,} raters against {roster.standard}",
-        verdict,
+        "Raters differ" if roster.flagged else verdict,
         Brief(_what(roster), _how_much(roster), _how_sure(roster), _action(roster)),
         list(
             filter(
@@ -140,7 +155,10 @@ def _what(roster: Roster) -> str:
     flagged, total = roster.flagged, len(roster.everyone)
     if flagged:
         verb = "stands" if len(flagged) == 1 else "stand"
-        return f"{len(flagged):,} of {total:,} raters {verb} out: {roster.names(flagged)}."
+        more = " Most agree poorly on single cases." * roster.at_odds
+        return f"{len(flagged):,} of {total:,} raters {verb} out: {roster.names(flagged)}.{more}"
+    if roster.at_odds:
+        return f"The {total:,} raters agree poorly on single cases, though none stands out from the rest."
     if len(roster.unlinked) == total:
         return "These data can't tell whether the raters differ: they aren't linked."
     if roster.result.undecided:
@@ -199,16 +217,24 @@ def _how_sure(roster: Roster) -> str:
             f"{_capital(roster.names(unlinked))} {verb} linked to the others, so no gap is known there."
         )
     if by_inputs:
+        lines = lines[1:] if len(by_inputs) == len(roster.everyone) else lines
         who = (
             "Raters who share no case are"
             if len(by_inputs) == len(roster.everyone)
             else f"{len(by_inputs):,} of the raters are"
         )
         lines.append(
-            f"{who} linked only by their cases' inputs, so something unrecorded could pass for grading."
+            f"{who} linked only by their cases' inputs, so their gaps are only suggested by a model: "
+            "something unrecorded could pass for grading."
         )
     elif len(unlinked) < len(roster.everyone):
-        lines.append("They rest on shared cases, so case mix is no explanation.")
+        unless = ", unless an equal id is another case for each rater" * roster.at_odds
+        lines.append(f"They rest on shared cases, so case mix is no explanation{unless}.")
+    if roster.disagreeing and not roster.at_odds:
+        lines.append(
+            f"Agreement with co-raters is low for {roster.names(roster.disagreeing)}: that may be noise, or "
+            "harder cases."
+        )
     return " ".join(lines)
 
 
@@ -217,7 +243,14 @@ def _capital(text: str) -> str:
 
 
 def _action(roster: Roster) -> str:
-    result = roster.result
+    result, unsure = roster.result, [one for one in roster.everyone if one.undecided]
+    if roster.at_odds:
+        return (
+            "Don't rely on single labels. Have the raters agree on what each label means, starting with the "
+            "disputed cases that --out ranks, and then read new cases."
+        )
+    if odd := [one for one in unsure if not roster.flagged and (one.called_in or one in roster.disagreeing)]:
+        return f"Have {roster.names(odd)} and two others read the same random cases, and run this on those."
     if roster.unlinked or any(one.link == "inputs" for one in roster.everyone):
         lead = "To confirm, have" if roster.flagged else "Have"
         return f"{lead} the raters who share no case read the same 100 cases, and run this again."
@@ -227,7 +260,6 @@ def _action(roster: Roster) -> str:
             "and writes each case's label on a common scale."
         )
     if result.undecided:
-        unsure = [one for one in roster.everyone if one.undecided]
         return f"Collect more shared cases for {roster.names(unsure)}."
     return (
         "Pool their labels. Single cases may still be disputed: --out lists them, with a label for each case."
@@ -268,7 +300,7 @@ def _overview(roster: Roster, most: int) -> Table:
         if scale.ordered
         else " It is for the class where it is clearest."
     )
-    note += " Noise is 0 for a rater who ranks cases as a co-rater does, and 1 for one who guesses." * (
+    note += " Noise is 0 for a rater who ranks their cases as a co-rater does, and 1 for one who guesses." * (
         "Noise" in columns
     )
     if left := len(roster.everyone) - len(shown):
@@ -321,10 +353,7 @@ def _second_look(result: RaterResults) -> Table | None:
 
 def _assumptions(roster: Roster) -> Iterator[str]:
     if any(one.shared_cases for one in roster.everyone):
-        yield (
-            "Raters didn't see each other's labels, and no case was dealt out because of a label that it "
-            "already had."
-        )
+        yield "Raters didn't see each other's labels, and the table has all cases, not just referred ones."
         yield "On kinds of case that a rater was seldom dealt, they grade as their other cases suggest."
     if any(one.link == "inputs" for one in roster.everyone):
         yield (
@@ -348,6 +377,8 @@ def _methods(roster: Roster) -> str:
             "It was estimated within shared cases, and carried to all cases by a logistic model. Noise was 1 "
             f"minus the rater's {measure} correlation with a co-rater. "
         )
+    if any(one.called_in and one.standing for one in roster.everyone):
+        text += "Readings that earlier labels had called for were corrected for regression to the mean. "
     if any(one.link == "inputs" for one in roster.everyone):
         text += (
             "Raters who shared no case were linked through a cross-fitted severity score, with an "
