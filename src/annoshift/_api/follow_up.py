@@ -17,6 +17,7 @@ from annoshift.core.domain import Guess, Notes
 from annoshift.core.drift import DriftResult
 from annoshift.core.questions import Question, SinceWhen, WhichRater
 from annoshift.core.raters import RaterResults
+from annoshift.core.result import Origin
 from annoshift.read.one_table import without
 from annoshift.read.ratings import read_ratings, reference_among
 from annoshift.remedy import common_scale, spreadsheets
@@ -65,8 +66,7 @@ class Drift(_Views, DriftResult):
     Attributes
     ----------
     changes : tuple
-        The suggested changes of grading. Each has its date `at`, the `low` and `high` of its size, and the
-        places in the table of the rows that were compared, `rows_before` and `rows_after`.
+        The suggested changes of grading. Each has its date `at`, and the `low` and `high` of its size.
     other_changes : tuple
         The same, for dates at which labels moved against the inputs with no change of grading shown.
     periods : tuple
@@ -182,7 +182,8 @@ def drift(table: Any, **keywords: Any) -> Drift:
     asked, notes = SinceWhen.of(keywords), Notes()
     line = read_timeline(table, asked, notes)
     check_tolerance(line.task.scale, asked.settings)
-    return Drift(**vars(replace(find_changes(line, notes), **_about(asked, notes))))
+    origin = Origin(table, None, asked.settings, many=False)
+    return Drift(**vars(replace(find_changes(line, notes), origin=origin, **_about(asked, notes))))
 
 
 def _about(asked: Question, notes: Notes) -> dict[str, Any]:

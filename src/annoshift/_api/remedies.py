@@ -11,9 +11,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from annoshift._api.diagnosis import diagnose
+from annoshift.core.drift import DriftResult
 from annoshift.core.options import names_in
 from annoshift.core.rereaders import FIRST_BATCH
-from annoshift.core.result import FindingResults, ManyResults, Origin, Result
+from annoshift.core.result import FindingResults, ManyResults, Origin, Result, named
 from annoshift.core.settings import UNWEIGHTED
 from annoshift.remedy import spreadsheets
 from annoshift.remedy.align.copy import copy_of, new_columns
@@ -62,7 +64,7 @@ class Aligned:
 
 
 def reread(
-    result: Result | FindingResults,
+    result: Result | FindingResults | DriftResult,
     out: str | PathLike[str] | None = None,
     *,
     cases: int = FIRST_BATCH,
@@ -77,8 +79,9 @@ def reread(
 
     Parameters
     ----------
-    result : Diagnosis or Findings
-        What `diagnose` returned. Its tables are read again, so leave them as they were.
+    result : Diagnosis, Findings or Drift
+        What `diagnose` returned; or what `drift` did, for the cases before and since its latest change. The
+        tables are read again, so leave them as they were.
     out : path, optional
         Ends in .csv, .tsv or .xlsx; or in .html for the page alone, which tables can have too. By default
         reread.csv, or the first such name that is free.
@@ -111,6 +114,8 @@ def reread(
     >>> len(sheet.table.loc["North"]), len(sheet.table.loc["South"])
     (25, 25)
     """
+    if isinstance(result, DriftResult):
+        result = _around_the_change(result)
     each = dict(result.findings) if isinstance(result, FindingResults) else {"": result}
     opened = [_opened(one, "reread") for one in each.values()]
     results, path, settings = list(each.values()), sheet_path(out, cases), opened[0][0].settings
@@ -205,8 +210,8 @@ def align(result: Result, out: str | PathLike[str] | None = None, *, trust_model
     moved = np.flatnonzero(alignment.labels != numbers.y)
     moved = moved[np.argsort(-added.iloc[moved, -2].abs().to_numpy(), kind="stable")]
     if path:
-        named = any(name is not None and name not in table for name in table.index.names)
-        spreadsheets.write(path, table.reset_index(drop=not named))
+        keyed = any(name is not None and name not in table for name in table.index.names)
+        spreadsheets.write(path, table.reset_index(drop=not keyed))
     first = moved[np.isnan(known[moved])][: remedies.MOST_LISTED]
     names = [f"row {line}" for line in b.lines_of(b.kept[first])] if b.sample.ids is None else b.names[first]
     listed = added.iloc[first, [0, -2]].assign(_name=names, _was=b.spellings[first])
@@ -229,6 +234,13 @@ def copy_path(out: str | PathLike[str] | None) -> Path:
     return spreadsheets.destination(
         out or spreadsheets.free_name("aligned"), (*spreadsheets.SHEETS, ".parquet")
     )
+
+
+def _around_the_change(drift: DriftResult) -> Result:
+    assert drift.origin is not None
+    given = {name: getattr(drift.origin.settings, name) for name in ("rules", "progress", "scheduler")}
+    cut, since = drift.comparison
+    return named(diagnose(drift.origin.a, **drift.shared_settings | given | cut))[since]
 
 
 def _opened(result: Result, command: str) -> tuple[Origin, SourceTable, SourceTable]:

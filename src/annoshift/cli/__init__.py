@@ -14,6 +14,7 @@ import annoshift
 from annoshift.cli import follow_up
 from annoshift.cli.flags import parse
 from annoshift.cli.outputs import Outputs, say, show, tell
+from annoshift.core.questions import SinceWhen
 from annoshift.core.settings import UNWEIGHTED
 from annoshift.util.errors import InputError
 from annoshift.util.progress import print_any_character, progress_bar
@@ -62,6 +63,10 @@ def _reread(
         from annoshift._api.remedies import reread, sheet_path
 
         sheet_path(out, cases)
+        if keywords["time"] and not keywords["at"] and len(files) == 1:
+            asked = {name: keywords[name] for name in SinceWhen.options() if name in keywords}
+            cut, target = annoshift.drift(files[0], progress=step, **asked).comparison
+            keywords |= cut
         result = annoshift.diagnose(files, progress=step, **keywords)
         step("Drawing the cases")
         chosen = result if isinstance(result, annoshift.Findings) else _chosen(result, target)

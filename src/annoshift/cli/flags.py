@@ -25,7 +25,8 @@ _REREAD_EXAMPLES = """examples:
   annoshift reread delft.csv leiden.csv --label grade --id case --out reread.xlsx
   annoshift diagnose delft.csv leiden.csv --label grade --id case --reread reread.xlsx
 
-Give the flags that you give to diagnose. With --reread, this draws a second batch."""
+Give the flags that you give to diagnose. With --reread, this draws a second batch.
+With one table and --time, it draws from before and since the latest change that `annoshift drift` finds."""
 _ALIGN_EXAMPLES = """example:
   annoshift align delft.csv leiden.csv --label grade --id case --reread reread.xlsx --out aligned.csv
 

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
-from annoshift.core.arrays import Ints
 from annoshift.core.domain import Guess
-from annoshift.core.result import Result
+from annoshift.core.result import Origin, Result
 from annoshift.core.scale import Scale
 from annoshift.core.verdicts import Kind
 
 DAYS = {"day": 1, "week": 7, "month": 30.44, "quarter": 91.3, "year": 365.25}  # in a period, on average
+
+
+def stretch_names(cuts: Sequence[date]) -> list[str]:
+    """Of the stretches of time that these days, in order, cut an archive into."""
+    return [f"the period before {cuts[0]}", *(f"the period from {day}" for day in cuts)]
 
 
 @dataclass(frozen=True)
@@ -41,9 +45,6 @@ class Change:
     latest: date
     same_months: bool  # the case mix has a season, so like months of the year were compared
     diagnosis: Result = field(repr=False)
-    # The rows that were compared, by their places in the user's table, from 0. They may be part of a stretch.
-    rows_before: Ints = field(repr=False, compare=False)
-    rows_after: Ints = field(repr=False, compare=False)
 
     @property
     def low(self) -> float | None:
@@ -71,12 +72,34 @@ class DriftResult:
     confidence_level: float  # over the whole series
     part: str | None = None  # the boundary or class that the chart is for, if not the mean label
     scatter: float = 0.0  # the SD of the periods' excess beyond chance
+    pictured: bool = False  # the inputs are images
     warnings: tuple[str, ...] = ()
     guesses: tuple[Guess, ...] = field(default=(), repr=False, compare=False)
     settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    origin: Origin | None = field(default=None, repr=False, compare=False)
 
     @property
     def undecided(self) -> bool:
         """No change of grading is shown, and one that matters isn't ruled out."""
         open_ = [own.diagnosis for own in (self.overall, *self.other_changes)]
         return not self.changes and any(one.undecided or one.annotation.kind for one in open_)
+
+    @property
+    def to_reread(self) -> Change:
+        """The latest change: of grading, or else one that may be, or else any. Failing those, the halves."""
+        open_ = [own for own in self.other_changes if own.diagnosis.undecided]
+        return (self.overall, *self.other_changes, *open_, *self.changes)[-1]
+
+    @property
+    def comparison(self) -> tuple[dict[str, Any], str]:
+        """The keywords of `diagnose` that set the cases since that change against the stretch before it, and
+        the name that those cases then have."""
+        at = self.to_reread.at
+        cuts = [*[own.at for own in self.changes if own.at < at][-1:], at]
+        *earlier, before, since = stretch_names(cuts)
+        return {"at": list(map(str, cuts))} | ({"reference": before} if earlier else {}), since
+
+    @property
+    def shared_settings(self) -> dict[str, Any]:
+        """Those that `diagnose` takes too."""
+        return {name: value for name, value in self.settings.items() if name != "period"}

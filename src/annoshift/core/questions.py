@@ -28,6 +28,7 @@ _INSTEAD = {
     "the column with --ignore.",
     "by": "Run it on each subgroup's rows.",
     "findings": "Run it once for each label.",
+    **dict.fromkeys(("at", "reread"), "Give it to `annoshift diagnose`, with --time and --at."),
 }
 
 
@@ -105,17 +106,19 @@ class WhichRater(Question):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class SinceWhen(Question):
-    time: o.Text = o.Text("columns", "COL", "the date on which each case was graded")
     period: o.Choice = o.Choice(
         "dates",
         "day|week|month|quarter|year",
         "a point of the chart (default: as the dates and their number allow)",
     )
-    date_order: o.Choice = o.Choice("dates", "dmy|mdy|ymd", "for dates such as 01/02/2025")
 
     command = "drift"
-    reworded: ClassVar[Mapping[str, str]] = {"id": "a case's name, which is no input"}
+    reworded: ClassVar[Mapping[str, str]] = {
+        "id": "a case's name, which is no input",
+        "time": "the date on which each case was graded",
+        "date_order": OPTIONS["date_order"].help,
+    }
 
     def __post_init__(self) -> None:
-        if self.time is None:
+        if self.settings.time is None:
             raise InputError("Name the column that holds the dates, with --time.")

@@ -50,6 +50,12 @@ class Settings:
         "columns", "COLS", "several labels, in place of --label; with it, items of its lists"
     )
 
+    time: o.Text = o.Text("dates", "COL", "in one table, the date on which each case was graded")
+    at: o.Names = o.Names(
+        "dates", "DAYS", "with --time, compare the cases before and from this day, or these"
+    )
+    date_order: o.Choice = o.Choice("dates", "dmy|mdy|ymd", "for dates such as 01/02/2025")
+
     cut: o.Text = o.Text("labels", "VALUE", "positive means a label of this value or more")
     positive: o.Names = o.Names("labels", "NAMES", "the labels that count as positive")
     negative: o.Names = o.Names("labels", "NAMES", "labels that may look positive, but aren't")
@@ -139,6 +145,8 @@ class Settings:
             raise InputError(f"--label-kind is {quote(self.label_kind)}. Use one of {listing(KINDS)}.")
         if self.decimal not in (None, *_MARKS):
             raise InputError(f"--decimal is {quote(self.decimal)}. Use 'point' or 'comma'.")
+        if self.at and (self.domain or self.paired or not self.time):
+            raise InputError("--at cuts one table by its dates. Give it --time, and no --domain or --paired.")
         if self.features and self.ignore:
             raise InputError("--features and --ignore both choose the input columns. Give only one.")
         if self.positive and (self.order or self.cut is not None):

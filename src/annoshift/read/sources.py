@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
 from difflib import get_close_matches
 from functools import cached_property
 from os import PathLike
@@ -19,8 +20,10 @@ from numpy.typing import NDArray
 
 from annoshift.core.arrays import Ints
 from annoshift.core.domain import Domain, Guess, Notes
+from annoshift.core.drift import stretch_names
 from annoshift.core.settings import Settings
 from annoshift.read import limits
+from annoshift.read.dates import Days, read_dates
 from annoshift.read.images.folders import read_folder
 from annoshift.read.images.paths import PATH_COLUMNS, absolute
 from annoshift.read.infer.patients import with_patients
@@ -129,8 +132,8 @@ class Source:
 def gather(a: Any, b: Any, settings: Settings, notes: Notes) -> list[Source]:
     """Two or more domains, the reference first."""
     items, names = _items(a, b)
-    if len(items) > 1 and settings.domain:
-        raise InputError("--domain splits one table into domains. Give one table, or leave --domain out.")
+    if len(items) > 1 and (flag := (settings.domain and "--domain") or (settings.at and "--at")):
+        raise InputError(f"{flag} splits one table into domains. Give one table, or leave {flag} out.")
     _check_count(len(items), "The call")
     sources = [_open(item, index, settings, names and names[index]) for index, item in enumerate(items)]
     for source in sources:
@@ -335,6 +338,8 @@ def _divide(source: Source, settings: Settings, notes: Notes) -> list[Source]:
     """One table's domains: the values of a column, or two graders' columns side by side."""
     if settings.domain:
         return _split(source, settings.domain, settings, notes)
+    if settings.time:
+        return _stretches(source, settings, notes)
     if source.is_folder:
         raise InputError(
             f"{source.table.origin} is only one folder. Give a second, or if its top folders are domains, "
@@ -360,6 +365,33 @@ def _split(source: Source, column: str, settings: Settings, notes: Notes) -> lis
             "missing. Give --domain a column with two or more values."
         )
     return [replace(source.take(np.flatnonzero(codes == k)), name=name) for k, name in enumerate(names)]
+
+
+def dates_of(source: Source, settings: Settings, notes: Notes) -> Days:
+    """Each row's day by --time, or NaT."""
+    time = str(settings.time)
+    column = source.column(time, "--time")
+    days = read_dates(column, source.table, settings.date_order, settings.missing_in(time), notes)
+    if lost := int(np.isnat(days).sum()):
+        notes.append(f"Left out {count(lost, 'row')} with no value in {quote(time)}.")
+    return days
+
+
+def _stretches(source: Source, settings: Settings, notes: Notes) -> list[Source]:
+    """The stretches of time between the days of --at."""
+    try:
+        cuts = sorted(set(map(date.fromisoformat, settings.at or [""])))
+    except ValueError:
+        raise InputError(
+            "Give the day from which to compare, such as --at 2025-07-01. `annoshift drift` finds such days."
+        ) from None
+    _check_count(len(cuts) + 1, "--at")
+    days = dates_of(source, settings, notes)
+    stretch = np.where(np.isnat(days), -1, np.searchsorted(np.array(cuts, days.dtype), days, "right"))
+    each = {name: np.flatnonzero(stretch == k) for k, name in enumerate(stretch_names(cuts))}
+    if empty := [name for name, rows in each.items() if not len(rows)]:
+        raise InputError(f"{source.table.origin} has no case in {empty[0]}. Check --at.")
+    return [replace(source.take(rows), name=name) for name, rows in each.items()]
 
 
 def divisions(

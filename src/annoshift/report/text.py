@@ -25,7 +25,7 @@ _MORE_IN_HTML = "The HTML report has each comparison's evidence, rival readings 
 def render(result: Result | ManyResults | FindingResults, *, warnings: bool = True) -> str:
     if isinstance(result, FindingResults):
         blocks = ["\n".join(findings.answer(result)), table_text(findings.overview(result))]
-        blocks += [_steps(steps_of_findings(result)), _MORE_IN_HTML]
+        blocks += [next_steps(steps_of_findings(result)), _MORE_IN_HTML]
     else:
         blocks = ["\n".join(answer(result))]
         blocks += _of_many(result) if isinstance(result, ManyResults) else _of_two(result)
@@ -57,7 +57,7 @@ def _of_two(result: Result) -> Iterator[str]:
     yield from map(table_text, shown)
     yield bullets("What else could explain it", rivals(result))
     yield bullets("Assumed", assumptions(result))
-    yield _steps(steps(result))
+    yield next_steps(steps(result))
 
 
 def _of_many(result: ManyResults) -> Iterator[str]:
@@ -66,11 +66,11 @@ def _of_many(result: ManyResults) -> Iterator[str]:
     notable.sort(key=lambda one: one.annotation.status != "detected")
     for one in notable[:_MOST_ANSWERS]:
         yield "\n  ".join([Terms(one).b, *answer(one)[:-1]])
-    yield _steps(steps_of_many(result))
+    yield next_steps(steps_of_many(result))
     yield _MORE_IN_HTML
 
 
-def _steps(found: Iterable[tuple[str, str]]) -> str:
+def next_steps(found: Iterable[tuple[str, str]]) -> str:
     """Those with a command, which is never wrapped, so that it can be pasted."""
     lines = [
         line for text, command in found if command for line in (*_wrapped(text, "  - "), f"      {command}")

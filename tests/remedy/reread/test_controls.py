@@ -1,6 +1,8 @@
 """A reader with a threshold of their own, and the control cases that cancel it."""
 
 import json
+import re
+import shlex
 from pathlib import Path
 
 import jsonschema
@@ -10,6 +12,7 @@ import pytest
 
 import annoshift
 from annoshift import InputError
+from annoshift.cli import main
 from annoshift.report.json import schema
 
 GRADES = (-0.8, 0.0, 0.8)
@@ -189,3 +192,82 @@ def test_align_waits_for_a_measured_gap(lenient):
     with pytest.raises(InputError, match=r"(?s)annoshift reread.*--trust-model"):
         annoshift.align(result)
     assert len(annoshift.align(result, trust_model=True).changes) > 100
+
+
+def dated(made, start="2024-01-01"):
+    """A's cases and then B's, as a year each of one archive."""
+    days = [pd.Timestamp(start) + pd.to_timedelta(np.arange(len(own)) % 365, "D") for own in (made.a, made.b)]
+    return pd.concat([made.a.assign(day=days[0]), made.b.assign(day=days[1] + pd.Timedelta(366, "D"))])
+
+
+def test_a_change_that_drift_found_is_measured_by_the_commands_that_it_prints(sites, capsys):
+    made = sites(1500, cuts_b=(-0.6,)).read_by(off=0.6)
+    dated(made).to_csv("archive.csv", index=False)
+
+    def printed(verb):
+        return shlex.split(re.search(rf"^ +annoshift ({verb} .*)", capsys.readouterr().out, re.M)[1])
+
+    assert main(["drift", "archive.csv", "--time", "day", "--label", "label", "--id", "case"]) == 0
+    assert main(printed("reread")) == 0
+    sheet = pd.read_csv("reread.csv")
+    assert (list(sheet), sheet["case"].str.startswith("a").sum()) == (["reread_code", "case", "label"], 100)
+    sheet.assign(label=sheet["case"].map(made.reader)).to_csv("reread.csv", index=False)
+    assert main([*printed("diagnose"), "--json", "found.json"]) == 0
+    found = json.loads(Path("found.json").read_text())
+    assert (found["measured"], found["annotation"]["kind"]) == (True, "higher")
+    assert found["bounds"]["low"] < made.gap < found["bounds"]["high"]
+
+    flags = ["--time", "day", "--label", "label", "--id", "case", "--out", "again.csv"]
+    assert main(["reread", "archive.csv", *flags]) == 0  # with no --at, it looks for the change itself
+    assert pd.read_csv("again.csv")["case"].equals(sheet["case"])
+
+
+def test_of_two_changes_the_latest_is_set_against_the_stretch_before_it(sites):
+    made, early = sites(1200, cuts_b=(-0.7,)), sites(1200, cuts=(0.8,), seed=5).a
+    days = pd.Timestamp("2023-01-01") + pd.to_timedelta(np.arange(1200) % 365, "D")
+    archive = pd.concat([early.assign(case="early" + early["case"], day=days), dated(made)])
+    found = annoshift.drift(archive, time="day", period="quarter", **made.options)
+    assert [str(own.at) for own in found.changes] == ["2024-01-01", "2025-01-01"]
+    cases = annoshift.reread(found).table["case"]
+    assert cases.str[0].value_counts().to_dict() == {"a": 100, "b": 100}
+
+
+@pytest.mark.parametrize(
+    ("options", "error"),
+    [
+        ({}, "--at 2025-07-01"),
+        ({"at": "1/1/25"}, "--at 2025-07-01"),
+        ({"at": "2030-01-01"}, "has no case in"),
+    ],
+)
+def test_an_archive_needs_a_day_that_parts_it(sites, options, error):
+    with pytest.raises(InputError, match=error):
+        annoshift.diagnose(dated(sites(100)), time="day", label="label", **options)
+
+
+def test_one_sheet_measures_several_findings(sites):
+    made, second = sites(900, cuts_b=(-0.7,)).read_by(), sites(900, seed=4).read_by(off=-0.6)
+    for table, other in ((made.a, second.a), (made.b, second.b)):
+        table["cyst"], table["other"] = other["label"], other["x"]
+    made.options = {"findings": "label,cyst", "id": "case"}
+    sheet = annoshift.reread(made.diagnose(), cases=300).table
+    assert list(sheet) == ["reread_code", "case", "label", "cyst"]
+    filled = sheet.assign(label=sheet["case"].map(made.reader), cyst=sheet["case"].map(second.reader))
+    filled.to_csv("reread.csv", index=False)
+    found = made.diagnose(reread="reread.csv").findings
+    assert found["label"].reread.found and holds(found["label"], made.gap)
+    assert holds(found["cyst"], 0) and found["cyst"].reread.reader_offset.high < 0
+
+
+def test_findings_in_one_column_of_lists_get_a_column_each(sites):
+    made = sites(900, cuts_b=(-0.7,)).read_by()
+    for table in (made.a, made.b):
+        mass, cyst = np.where(table["label"], "mass", ""), np.where(table["other"] > 0, "cyst", "")
+        table["label"] = ["|".join(filter(None, own)) or "No Finding" for own in zip(mass, cyst, strict=True)]
+    made.options["findings"] = "mass,cyst"
+    sheet = annoshift.reread(made.diagnose(), cases=300).table
+    cyst = pd.concat([made.a, made.b]).set_index("case")["other"] > 0
+    sheet.assign(mass=sheet["case"].map(made.reader), cyst=sheet["case"].map(cyst * 1)).to_csv("reread.csv")
+    found = made.diagnose(reread="reread.csv").findings
+    assert found["mass"].reread.found and holds(found["cyst"], 0)
+    assert found["cyst"].reread.disagreement.value == 0

@@ -82,6 +82,7 @@ def find_changes(line: Timeline, notes: Notes) -> DriftResult:
         confidence_level=settings.rules.confidence_level,
         part=charted.series.part,
         scatter=charted.scatter,
+        pictured=line.cases.pictures is not None,
     )
 
 
@@ -138,7 +139,7 @@ class _Sides:
             # A new instrument and the season can cancel in the inputs, and leave only the labels moved.
             result = reconsider(result, _reaching_zero)
         at, earliest, latest = (line.starts[k].item() for k in dated)
-        return Change(at, earliest, latest, matched, result, *(np.sort(line.rows[own]) for own in sides))
+        return Change(at, earliest, latest, matched, result)
 
     def _inputs_differ(self, window: Window) -> bool:
         """By more than severity. Too few cases to tell count as a difference."""

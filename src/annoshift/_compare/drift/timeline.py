@@ -13,14 +13,14 @@ from annoshift.core.domain import Guess, Notes, Sample
 from annoshift.core.questions import SinceWhen
 from annoshift.features.load import load
 from annoshift.models.stack import pooled
-from annoshift.read.dates import Days, read_dates
+from annoshift.read.dates import Days
 from annoshift.read.infer.columns import NoInputs
 from annoshift.read.infer.screening import spoken
 from annoshift.read.one_table import check_roles, part, places, without
 from annoshift.read.periods import periods
-from annoshift.read.sources import Source, open_one
+from annoshift.read.sources import Source, dates_of, open_one
 from annoshift.util.errors import InputError
-from annoshift.util.words import count, listing, quote
+from annoshift.util.words import listing, quote
 
 _GRADER = re.compile(
     r"(.* )?(rater|grader|reader|annotator|labell?er|reviewer|radiologist|pathologist)( id| name)?"
@@ -34,23 +34,18 @@ class Timeline:
     task: Task
     step: str
     starts: Days  # of each period
-    rows: Ints  # each case's place in the user's table, from 0
     period: Ints  # of each case
     months: Ints  # of each case, counted from January 1970
     middle: int  # the period with which the later half of the cases starts
 
 
 def read_timeline(table: Any, asked: SinceWhen, notes: Notes) -> Timeline:
-    settings, time = asked.settings, str(asked.time)
+    settings, time = asked.settings, str(asked.settings.time)
     source = open_one(table, settings, notes)
     check_roles(source, {"--time": [time], "--label": [settings.label], "--id": [settings.id]}, settings)
     where = f"Column {quote(time)} of {source.table.origin}"
-    days = read_dates(
-        source.column(time, "--time"), source.table, asked.date_order, settings.missing_in(time), notes
-    )
+    days = dates_of(source, settings, notes)
     dated = np.flatnonzero(~np.isnat(days))
-    if len(dated) < len(days):
-        notes.append(f"Left out {count(len(days) - len(dated), 'row')} with no value in {quote(time)}.")
     step, _, period = periods(days[dated], asked.period, time, where, notes)
     later = period >= _middle(period)
     halves = {"the earlier half": dated[~later], "the later half": dated[later]}
@@ -58,7 +53,7 @@ def read_timeline(table: Any, asked: SinceWhen, notes: Notes) -> Timeline:
         dataset = load(
             {name: part(source, rows) for name, rows in halves.items()},
             None,
-            without(source, settings, [time, *_graders(source, asked, notes)]),
+            without(source, settings, _graders(source, asked, notes)),
         )
     except NoInputs as error:
         raise _no_inputs(source) from error
@@ -72,7 +67,7 @@ def read_timeline(table: Any, asked: SinceWhen, notes: Notes) -> Timeline:
     if cases.X is None and cases.scores is None:
         raise _no_inputs(source)
     months = days.astype("datetime64[M]").astype(np.intp)
-    return Timeline(cases, Task.of(dataset, settings), step, starts, rows, period, months, _middle(period))
+    return Timeline(cases, Task.of(dataset, settings), step, starts, period, months, _middle(period))
 
 
 def _middle(period: Ints) -> int:

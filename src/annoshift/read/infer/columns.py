@@ -82,7 +82,7 @@ def no_inputs(origins: Sequence[str], set_aside: Notes, *, headless: bool = Fals
 
 def _roles(settings: Settings) -> tuple[str | None, ...]:
     others = settings.domain, settings.group, settings.id, settings.score, settings.standard_column
-    return settings.label, settings.label_b, settings.text, settings.weights, *others
+    return settings.label, settings.label_b, settings.text, settings.weights, settings.time, *others
 
 
 def check_named(sources: Sequence[Source], settings: Settings) -> None:

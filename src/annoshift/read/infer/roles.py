@@ -131,6 +131,7 @@ class Reader:
             self.settings.id,
             self.settings.group,
             self.settings.domain,
+            self.settings.time,
             self.settings.text,
             self.source.patients,
             *((self.settings.label, self.settings.label_b) if self.settings.positive else ()),

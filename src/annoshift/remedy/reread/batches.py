@@ -152,10 +152,10 @@ class _Reader:
         return located
 
     def _check_not_gone(self, draw: Draw, number: int, origin: str) -> None:
-        """A case may be of another site or stretch of time, or lack a label for one of several findings."""
+        """A case may be of another site, or lack a label for one of several findings."""
         drawn = draw.cases[number]
         tables = [table for tag, site, table in self.sheets if (tag, site) == (draw.tag, drawn.site)]
-        if tables and not getattr(self.settings, "time", None) and len(draw.sites[drawn.site].digests) == 1:
+        if tables and len(draw.sites[drawn.site].digests) == 1:
             raise InputError(
                 f"{origin} was drawn with the case {quote(drawn.case)}, which {tables[0].sample.name} no "
                 "longer has. Use the data as it was then, or clear that row."
@@ -168,10 +168,6 @@ class _Reader:
         if same:
             return ([own for own in same if own in named] or same)[:1]
         by_id = self.domains[0].sample.ids is not None
-        if (
-            getattr(self.settings, "time", None) and by_id and frame.by_id
-        ):  # an archive grows, and is cut at other dates
-            return [own for own in self.domains if any(name in own.rows for name in cases)]
         if named and frame.by_id != by_id:
             raise InputError(
                 f"{origin} was drawn {'with' if frame.by_id else 'without'} --id. Do the same here."

@@ -203,7 +203,7 @@ class Picked:
 
     def _telling(self, show: Sequence[str]) -> list[str]:
         """Those of the chosen columns that name a case's site or file."""
-        hidden = [self.settings.domain, getattr(self.settings, "time", None)]
+        hidden = [self.settings.domain, self.settings.time]
         if show and self.pictured:
             hidden += [*PATH_COLUMNS, self.settings.id]
             hidden += [path_column(site.table.source, self.settings) for site in self.sites]

@@ -4,7 +4,7 @@ from annoshift.core.drift import DriftResult
 from annoshift.core.raters import RaterResults
 from annoshift.report.prose import drift, raters, tables
 from annoshift.report.prose.outline import Outline
-from annoshift.report.text import bullets, table_text
+from annoshift.report.text import bullets, next_steps, table_text
 
 _MOST_ROWS = 36
 
@@ -21,5 +21,9 @@ def render(result: RaterResults | DriftResult, *, warnings: bool = True, passed_
     """Text that is `passed_on`, as to MLflow, names single cases only if the user allowed it."""
     said = outline(result, cases=not passed_on or (isinstance(result, RaterResults) and result.show_cases))
     blocks = ["\n".join(said.answer), *map(table_text, said.tables)]
-    blocks += [bullets("Assumed", said.assumptions), bullets("Guessed while reading", tables.guesses(result))]
+    blocks += [
+        bullets("Assumed", said.assumptions),
+        next_steps(said.steps),
+        bullets("Guessed while reading", tables.guesses(result)),
+    ]
     return "\n\n".join(filter(None, [*blocks, bullets("Warnings", result.warnings if warnings else ())]))

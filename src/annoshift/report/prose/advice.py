@@ -33,7 +33,7 @@ _MOST_DOMAINS = 3
 _NAME_A_REFERENCE = (
     "name a domain that you trust with --reference, against which re-reads can measure the others"
 )
-_NO_ID = (
+NO_ID = (
     " In place of COLUMN, name the one by which a case is looked up; or give --show with those to grade from."
 )
 
@@ -70,7 +70,7 @@ def steps(result: Result) -> list[Step]:
     if advice.why_reread:
         text = f"{raised(advice.why_reread)}, {_ask(result)}."
         text += " This draws them, and writes a blind worksheet." * (not _pooled(result))
-        text += _NO_ID * _lacks_id(result)
+        text += NO_ID * _lacks_id(result)
         found.append((text, reread_command(result)))
     return found
 
@@ -222,7 +222,8 @@ def _ask(result: Result) -> str:
     if reread is None or reread.next is None:
         if _vouched(result):
             return f"have {terms.a} re-read {count(cases, 'case')} of {terms.b}"
-        return f"have one reader grade {count(cases, 'case')} of the two sites, blind"
+        both = "periods" if result.origin and result.origin.settings.at else "sites"
+        return f"have one reader grade {count(cases, 'case')} of the two {both}, blind"
     ask = f"have the same reader{'s' * bool(reread.readers)} read about {cases:,} more"
     if (chance := reread.next.chance) is None:
         return ask
@@ -309,7 +310,7 @@ def ask_for_findings(result: FindingResults) -> str:
 def steps_of_findings(result: FindingResults) -> list[Step]:
     if (one := _to_reread(result)) is None:
         return []
-    text = f"To measure the gaps, {_ask(one)}.{_NO_ID * _lacks_id(one)}"
+    text = f"To measure the gaps, {_ask(one)}.{NO_ID * _lacks_id(one)}"
     return [(text, reread_command(one, result.settings))]
 
 

@@ -8,7 +8,10 @@ from datetime import date
 
 from annoshift.core.drift import Change, DriftResult
 from annoshift.core.evidence import Part
+from annoshift.core.rereaders import FIRST_BATCH
 from annoshift.core.scale import BINARY
+from annoshift.report.prose import repeat
+from annoshift.report.prose.advice import NO_ID
 from annoshift.report.prose.brief import Brief
 from annoshift.report.prose.outline import POINTS, Outline
 from annoshift.report.prose.tables import Table
@@ -83,6 +86,7 @@ def outline(result: DriftResult, most: int) -> Outline:
         ],
         _methods(result),
         _WORDS,
+        _steps(result),
     )
 
 
@@ -202,21 +206,28 @@ def _obstacle(change: Change) -> str:
 
 
 def _action(result: DriftResult) -> str:
-    dated = result.changes or _open(result) or (result.other_changes if result.undecided else ())
-    if dated:
-        at = when(dated[-1].at, result.step)
-        return (
-            f"Ask what changed around {at}: staff, guidelines or instruments. To "
-            f"{'confirm' if result.changes else 'settle it'}, "
-            "have today's graders re-read 100 earlier cases blind, and compare with `annoshift "
-            "diagnose` and --paired."
-        )
-    if result.undecided:
-        return (
-            "Have today's graders re-read 100 early cases blind, and compare with `annoshift diagnose` and "
-            "--paired."
-        )
-    return "Pool the periods. To keep watch, run this on a schedule with --fail-on annotation."
+    if not (result.changes or result.undecided):
+        return "Pool the periods. To keep watch, run this on a schedule with --fail-on annotation."
+    at = when(result.to_reread.at, result.step)
+    ask = f"Ask what changed around {at}: staff, guidelines or instruments. "
+    return ask * (result.to_reread is not result.overall) + f"{_reading(result)} (`annoshift reread`)."
+
+
+def _reading(result: DriftResult) -> str:
+    at = when(result.to_reread.at, result.step)
+    return f"To measure it, have one reader grade {FIRST_BATCH} cases from before and since {at}, blind"
+
+
+def _steps(result: DriftResult) -> list[tuple[str, str]]:
+    if (origin := result.origin) is None or not (result.changes or result.undecided):
+        return []
+    cut, since = result.comparison
+    lacking = not (origin.settings.id or origin.settings.text or result.pictured)
+    text = f"{_reading(result)}. This draws them, and writes a worksheet.{NO_ID * lacking}"
+    if not origin.files:
+        return [(text, f"annoshift.reread(result{', show=COLUMN' * lacking})")]
+    settings = result.shared_settings | cut | ({"for": since} if "reference" in cut else {})
+    return [(text, repeat.command(settings | ({"id": "COLUMN"} if lacking else {}), origin.files, "reread"))]
 
 
 def _row(result: DriftResult, change: Change) -> tuple[str, str, str]:

@@ -18,6 +18,7 @@ class Outline:
     assumptions: Sequence[str]
     methods: str  # a paragraph for a paper
     words: Mapping[str, str]  # the glossary
+    steps: Sequence[tuple[str, str]] = ()  # what to do next, each with its command
 
     @property
     def answer(self) -> list[str]:

@@ -45,7 +45,7 @@ def call(settings: Mapping[str, Any], *, many: bool = False, verb: str = "diagno
     keywords = [f"{name}={value!r}" for name, value in changed.items() if name != "rules"]
     if rules := changed.get("rules"):
         keywords.append(f"rules=annoshift.Rules({', '.join(f'{k}={v!r}' for k, v in rules.items())})")
-    data = "table" if "domain" in settings or verb != "diagnose" else "tables" if many else "a, b"
+    data = "table" if {"domain", "at"} & set(settings) or verb != "diagnose" else "tables" if many else "a, b"
     return f"annoshift.{verb}({', '.join([data, *keywords])})"
 
 
