@@ -80,13 +80,13 @@ def commands(data: Path | None) -> Iterator[str]:
         flags = f"{flags} {_INPUTS} --id case"
         for site in list(_SITES)[1:]:
             yield f"diagnose reference.csv {site}.csv {flags}{' PAGE' * (site == 'lenient')}"
-            yield f"diagnose reference.csv {site}.csv {flags} --reread {site}-{label}.csv"
+            yield f"diagnose reference.csv {site}.csv {flags} --reread {site}-{label}.csv --same-reader"
         yield f"diagnose lenient-regraded.csv lenient.csv {flags} --paired"
         yield f"diagnose same-regraded.csv same.csv {flags} --paired --group patient"
         yield f"diagnose all.csv --domain site {flags} --reference reference --group patient"
         yield f"reread reference.csv both.csv {flags} --cases 40 --show side --out OUT.csv"
-        yield f"align reference.csv lenient.csv {flags} --out OUT.csv"
-        yield f"align reference.csv both.csv {flags} --reread both-{label}.csv --out OUT.csv"
+        yield f"align reference.csv lenient.csv {flags} --trust-model --out OUT.csv"
+        yield f"align reference.csv both.csv {flags} --reread both-{label}.csv --same-reader --out OUT.csv"
     binary = f"--label binary {_INPUTS}"
     for flags in (
         "--group patient --seed 3 --fail-on annotation",

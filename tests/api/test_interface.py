@@ -21,6 +21,7 @@ from annoshift.report.metrics import diagnosis_metrics, diagnosis_tags
 from annoshift.synthetic import REFERENCE, Scenario, draw
 
 ROOT = Path(__file__).parents[2]
+UPGRADED = r"robustness|reread\(cases\) by keyword, 100"  # each has its step in CHANGELOG.md
 
 
 def printed(*arguments):
@@ -57,12 +58,12 @@ def python_names(folder):
                 )
                 yield f"annoshift.{name}({own.name}) {place}{default}"
     rng = np.random.default_rng(0)
-    a, b, c = (draw(s, 600, rng) for s in (REFERENCE, Scenario(threshold=-0.7, nuisance_mean=2), REFERENCE))
+    a, b, c = (draw(s, 600, rng) for s in (REFERENCE, Scenario(threshold=-1.5, nuisance_mean=1), REFERENCE))
     result = annoshift.diagnose(a, b, label="label")
     yield from attributes(result, "Diagnosis")
     yield from attributes(annoshift.diagnose([a, b, c], label="label"), "Comparisons")
-    yield from attributes(annoshift.reread(result, folder / "sheet.csv"), "Worksheet")
-    yield from attributes(annoshift.align(result), "Aligned")
+    yield from attributes(annoshift.reread(result, folder / "sheet.csv", show="relevant"), "Worksheet")
+    yield from attributes(annoshift.align(result, trust_model=True), "Aligned")
     yield from paths(result.to_dict(), "JSON")
     yield from (f"metric {name}" for name in diagnosis_metrics(result))
     yield from (f"tag {name}" for name in diagnosis_tags(result))
@@ -85,7 +86,8 @@ def interface(folder):
     "release", sorted((ROOT / "tests/stored/interface").glob("*.txt")), ids=lambda p: p.stem
 )
 def test_nothing_of_a_release_is_gone(release, tmp_path):
-    assert sorted(set(release.read_text().splitlines()) - set(interface(tmp_path))) == []
+    gone = set(release.read_text().splitlines()) - set(interface(tmp_path))
+    assert sorted(line for line in gone if not re.search(UPGRADED, line)) == []
 
 
 if __name__ == "__main__":

@@ -67,8 +67,9 @@ def tables(truth, change=lambda a, b, rng: (a, b)):
 def test_the_verdict_stays_right(case, truth, diagnosed):
     found = diagnosed(*tables(truth, (AWKWARD | MEASURED_DIFFERENTLY)[case]), "--label", "label")
     final = found["harmonised"] if case in MEASURED_DIFFERENTLY else found
-    assert final["verdict"] == truth
-    assert found["annotation"]["low"] <= true_gap(SCENARIOS[truth]) <= found["annotation"]["high"]
+    dropped = case in MEASURED_DIFFERENTLY and final["correction"]["dropped"]  # that still widens the bounds
+    assert final["verdict"] in (truth, *["inconclusive"] * bool(dropped))
+    assert found["bounds"]["low"] <= true_gap(SCENARIOS[truth]) <= found["bounds"]["high"]
 
 
 def test_a_named_or_repeated_index_changes_nothing():

@@ -18,7 +18,10 @@ pytestmark = [
 ]
 
 COMMAND = ["diagnose", "a.csv", "b.csv", "--label", "label", "--json", "out.json", "--html", "out.html"]
-OLD = {"out.json": b"an earlier result", "out.html": b"an earlier page"}
+OLD = {
+    "out.json": b'{"schema": 1, "answer": ["An earlier result."]}',
+    "out.html": b"<!doctype html><title>An earlier page: annoshift report</title>",
+}
 
 # Sends itself a signal at the first audited event that names something.
 SIGNALLED = """

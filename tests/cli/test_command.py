@@ -30,7 +30,7 @@ def test_the_result_goes_to_stdout_and_warnings_to_stderr(run, pair):
     ran = run(*pair)
     assert ran.code == 0
     assert ran.out.startswith(
-        "Consistent with annotation shift: leiden calls more cases positive than delft would."
+        "The model suggests annotation shift: leiden calls more cases positive than delft would."
     )
     assert "Warning: Set aside 'extra'" in ran.err
     assert "extra" not in ran.out
@@ -40,7 +40,7 @@ def test_json_is_pythons_result_and_fits_the_printed_schema(run, pair):
     found = json.loads(run(*pair, "--json", "-").out)
     jsonschema.validate(found, json.loads(run("schema").out))
     assert found == annoshift.diagnose("delft.csv", "leiden.csv", label="label").to_dict()
-    assert run(*pair, "--json", "new/result.json").out.startswith("Consistent with")
+    assert run(*pair, "--json", "new/result.json").out.startswith("The model suggests")
     assert json.loads(Path("new/result.json").read_text()) == found
 
 
@@ -72,7 +72,7 @@ def test_the_pages_command_repeats_the_run_and_no_row_is_shown(run, pair):
 
 @pytest.mark.parametrize(
     ("scenario", "annotation", "anything"),
-    [(REFERENCE, 0, 0), (Scenario(mean=0.7), 0, 1), (Scenario(threshold=-0.7, nuisance_mean=2), 1, 1)],
+    [(REFERENCE, 0, 0), (Scenario(mean=0.7), 0, 1), (Scenario(threshold=-1.5, nuisance_mean=0.7), 1, 1)],
 )
 def test_fail_on(scenario, annotation, anything, run):
     for seed, (name, own) in enumerate((("a", REFERENCE), ("b", scenario), ("c", REFERENCE))):

@@ -44,31 +44,35 @@ def assert_quoted(block, output):
 
 @pytest.fixture
 def tables(run):
-    """Three sites, of which Leiden gives a 2 sooner. `biopsy` and `second` are by Delft's standard."""
-    rng, made = np.random.default_rng(0), {}
-    for name, cut in (("delft", 0.0), ("leiden", -0.6), ("gouda", 0.0)):
-        severity, rows = rng.normal(size=400), np.arange(400)
+    """Three sites, of which Leiden gives a 2 sooner. `second` is a simulated reader's grade, by case."""
+    rng, made = np.random.default_rng(0), {"second": np.zeros(1200, int)}
+    for name, cut, first in (("delft", 0.0, 0), ("leiden", -0.8, 400), ("gouda", 0.0, 800)):
+        severity, rows = rng.normal(size=400), first + np.arange(400)
         table = pd.DataFrame(
             {"case": rows, "patient": [f"{name}{k // 2}" for k in rows], "age": 60 + rows % 9}
         )
         table = table.assign(x=rng.normal(severity, 0.4), grade=np.searchsorted([-1, cut, 1], severity))
         made[name] = table.assign(biopsy=pd.Series(severity > 0)[::3] * 1)
         made[name].to_csv(f"{name}.csv", index=False)
-        if name == "leiden":
-            made["second"] = np.searchsorted([-1, 0, 1], severity)
+        made["second"][rows] = np.searchsorted([-1, 0, 1], severity + 0.2)
     made["leiden"].to_excel("leiden.xlsx", index=False)
-    made["leiden"][["case"]].assign(grade=made["second"])[:100].to_csv("regraded.csv", index=False)
+    made["leiden"][["case"]].assign(grade=made["second"][400:800])[:100].to_csv("regraded.csv", index=False)
     made["all"] = pd.concat(made[name].assign(site=name) for name in ("delft", "leiden", "gouda"))
     made["all"].to_csv("all.csv", index=False)
     ratings().to_csv("ratings.csv", index=False)
     ratings().pivot(index="case", columns="rater", values="grade").to_excel("wide.xlsx")
-    history()[::3].to_csv("archive.csv", index=False)
+    history()[::3].reset_index(drop=True).rename(index=lambda row: row + 2000).to_csv(
+        "archive.csv", index_label="case"
+    )
+    made["second"] = np.r_[
+        made["second"], np.zeros(800, int), (4.8 - history()["joint_space_mm"][::3]).clip(0, 4).astype(int)
+    ]
     return made
 
 
 def write_images(tables):
     """The first cases of two sites as folders of small pictures, and all.csv as their manifest."""
-    rng, table = np.random.default_rng(1), tables["all"].query("case < 30 and site != 'gouda'")
+    rng, table = np.random.default_rng(1), tables["all"].query("case % 400 < 30 and site != 'gouda'")
     paths = [f"{row.site}/{row.grade}/{row.case}.png" for row in table.itertuples()]
     for path, x in zip(paths, table["x"], strict=True):
         Path(path).parent.mkdir(parents=True, exist_ok=True)
@@ -99,7 +103,7 @@ def test_a_pages_commands(page, run, tables, request, monkeypatch):
         if command[0] == "reread":
             fill_in(re.search(r"Give them (\S+),", ran.out)[1], tables["second"])
         if "--reread" in command or "--paired" in command:
-            assert re.search("100 re-reads confirmed|by the re-reads is|the same 100 cases", ran.out)
+            assert re.search("ettled: the 200 re-reads|by the re-reads is|the same 100 cases", ran.out)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if scripts(page)])

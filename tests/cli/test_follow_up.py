@@ -78,7 +78,7 @@ def test_labels_are_written_as_text_and_never_over_a_file(run):
     labels = pd.read_csv("labels.csv")
     assert len(labels) == 900 and labels["case"][0] == "'=case1"
     assert "never overwritten" in run(*RATERS, "--out", "labels.csv").err
-    assert "would overwrite the data" in run(*RATERS, "--json", "ratings.csv").err
+    assert "would overwrite ratings.csv" in run(*RATERS, "--json", "ratings.csv").err
     assert "Give each its own file" in run(*RATERS, "--out", "x.csv", "--json", "x.csv").err
 
 

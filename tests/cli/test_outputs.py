@@ -47,7 +47,16 @@ def test_a_workbook_that_does_not_fit_leaves_nothing(pair, run, tmp_path, monkey
     (scratch := tmp_path / "scratch").mkdir()
     monkeypatch.setenv("TMPDIR", str(scratch))
     ran = subprocess.run(
-        [sys.executable, "-B", "-m", "annoshift", "align", *pair[1:], "--out", "scratch/aligned.xlsx"],
+        [
+            sys.executable,
+            "-B",
+            "-m",
+            "annoshift",
+            "align",
+            *pair[1:],
+            "--trust-model",
+            "--out=scratch/aligned.xlsx",
+        ],
         capture_output=True,
         text=True,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000)),
@@ -76,6 +85,6 @@ def test_our_own_escaped_sheet_is_read_back(pair, run):
     words = *pair[1:3], "--label", "+label", "--id", "@id"
     assert run("reread", *words).code == 0
     sheet = pd.read_csv("reread.csv")
-    sheet.assign(**{sheet.columns[-1]: [0, 1] * 50}).to_csv("reread.csv", index=False)
+    sheet.assign(**{sheet.columns[-1]: [0, 1] * 100}).to_csv("reread.csv", index=False)
     ran = run("diagnose", *words, "--reread", "reread.csv")
-    assert ran.code == 0 and "100 re-reads" in ran.out, ran.err
+    assert ran.code == 0 and "200 re-reads" in ran.out, ran.err

@@ -23,7 +23,7 @@ def saved(tmp_path):
         rng = np.random.default_rng(1)
         for name, scenario in scenarios.items():
             table = draw(scenario, 1200, rng).rename(columns={"label": "the label", "nuisance": "a, b"})
-            table.to_csv(tmp_path / f"{name}'s.csv", index_label="case")
+            table.rename(index=f"{name}-{{}}".format).to_csv(tmp_path / f"{name}'s.csv", index_label="case")
         return [f"{name}'s.csv" for name in scenarios]
 
     return save
@@ -33,10 +33,10 @@ def saved(tmp_path):
     ("scenario", "steps"),
     [
         ("no_shift", []),
-        ("annotation", ["align", "reread"]),
+        ("annotation", ["reread"]),
         ("prevalence", ["align", "reread"]),
-        ("prevalence_and_annotation", ["align", "reread"]),
-        ("nuisance", []),
+        ("prevalence_and_annotation", ["reread"]),
+        ("nuisance", ["reread"]),
         ("relevant_offset", ["reread"]),
     ],
 )
@@ -62,10 +62,11 @@ def test_from_an_unidentified_gap_to_aligned_labels_by_the_printed_commands(run,
     (then,) = commands(run(*commands(refused.err)[0]).out)
     assert "is blank" in run(*then).err
     sheet = pd.read_csv("reread.csv")
-    sheet["the label"] = (pd.read_csv(files[1])["relevant"][sheet["case"]].to_numpy() > 0.3) * 1
+    seen = pd.concat(pd.read_csv(file, index_col="case") for file in files)["relevant"]
+    sheet["the label"] = (seen[sheet["case"]].to_numpy() > -0.3) * 1
     sheet.to_csv("reread.csv", index=False)
     ran = run(*then, "--fail-on", "annotation")
-    assert (ran.code, "The 100 re-reads resolved" in ran.out) == (1, True)
+    assert (ran.code, "Settled: the 200 re-reads resolved" in ran.out) == (1, True)
     assert run(*commands(ran.out)[0]).out.startswith("Put leiden's on the scale of delft's")
     assert len(pd.read_csv("aligned.csv")) == 1200
 
@@ -74,9 +75,10 @@ def test_a_python_call_on_files_prints_commands_that_run(run, saved):
     files = saved(delft=REFERENCE, leiden=Scenario(threshold=-0.7))
     options = {"ignore": ["a, b"], "missing": {"relevant": [-9, -99]}, "positive": 1, "names": ("A", "B")}
     result = annoshift.diagnose(*map(Path, files), label="the label", id="case", **options)
-    assert run(*commands(str(result))[0]).out == f"{annoshift.align(result)}\n".replace(
-        "The table", "aligned.csv"
-    )
+    with pytest.raises(annoshift.InputError, match="--trust-model") as refused:
+        annoshift.align(result)
+    expected = f"{annoshift.align(result, trust_model=True)}\n".replace("The table", "aligned.csv")
+    assert run(*commands(str(refused.value))[-1]).out == expected
 
 
 @pytest.mark.parametrize(
@@ -85,7 +87,7 @@ def test_a_python_call_on_files_prints_commands_that_run(run, saved):
         (("reread", "--cases", "0"), "Give a whole number from 1"),
         (("reread", "--out", "sheet.pdf"), "End its name in .csv"),
         (("reread", "--out", "sheet.html", "--cases", "1001"), "a page holds 1,000"),
-        (("reread", "--out", "delft.csv/sheet.csv"), "can't be written"),
+        (("reread", "--out", "delft.csv/sheet.csv", "--show", "relevant"), "can't be written"),
         (("reread", "--show", "ward"), "no column 'ward' (--show)"),
         (("align", "--out", "leiden.csv"), "never overwritten"),
         (("align", "--for", "delft"), "one of 'leiden'"),

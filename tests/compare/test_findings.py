@@ -42,7 +42,8 @@ def test_each_finding_is_its_own_diagnosis_at_a_raised_level():
     )
     jsonschema.validate(found := result.to_dict(), json.loads(schema()))
     assert list(found["findings"]) == NAMES and "on 1 of 3 findings: 'Nodule'" in str(result)
-    assert "<b>Edema" not in result.to_html() + result._repr_html_() and len(annoshift.align(nodule).changes)
+    assert "<b>Edema" not in result.to_html() + result._repr_html_()
+    assert len(annoshift.align(nodule, trust_model=True).changes)
 
 
 def test_the_items_of_a_list_are_findings_too():
@@ -77,7 +78,7 @@ def test_the_command(tmp_path, monkeypatch, capsys):
     client = mlflow.MlflowClient(store)
     runs = client.search_runs([one.experiment_id for one in client.search_experiments()])
     assert sorted(run.info.run_name for run in runs) == ["0", "0", "1", "1", "2 findings", "Mass", "Nodule"]
-    assert main(["reread", "a.csv", "b.csv", "--findings", "Mass,Nodule"]) == 2
+    assert main(["align", "a.csv", "b.csv", "--findings", "Mass,Nodule"]) == 2
     assert "one label at a time" in capsys.readouterr().err
 
 

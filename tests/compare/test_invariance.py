@@ -1,6 +1,5 @@
 """What must not change the answer."""
 
-from dataclasses import replace
 from functools import cache
 from itertools import permutations
 
@@ -53,8 +52,7 @@ def test_renamed_labels():
 def test_arrays_equal_frames():
     *tables, expected = example()
     domains = (Domain(t[["nuisance", "relevant"]].to_numpy(), t["label"].to_numpy()) for t in tables)
-    renamed = replace(expected.evidence.robustness, strongest="x1", most_different="x0")
-    assert diagnose(*domains).evidence == replace(expected.evidence, robustness=renamed)
+    assert diagnose(*domains).evidence == expected.evidence
 
 
 def test_the_seed_moves_only_the_folds():

@@ -104,5 +104,5 @@ def test_columns_that_cannot_divide(by, cause):
 
 
 def test_one_correction_is_refused_for_gaps_that_vary(opposite):
-    with pytest.raises(InputError, match="subgroup"):
-        annoshift.align(opposite)
+    with pytest.raises(InputError, match="depends on 'sex'"):
+        annoshift.align(opposite, trust_model=True)

@@ -31,7 +31,7 @@ def test_grading_is_told_from_case_mix_by_the_text_alone(tmp_path):
         annoshift.diagnose(reports(0), reports(1, mean=0.6), label="y", text="report").verdict == "prevalence"
     )
     assert "report" in annoshift.reread(result, tmp_path / "sheet.csv", cases=30).table
-    assert len(annoshift.align(result).changes)
+    assert len(annoshift.align(result, trust_model=True).changes)
 
 
 def test_another_way_of_writing_gives_no_claim():

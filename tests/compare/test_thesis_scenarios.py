@@ -23,9 +23,11 @@ POPULATION = {
 
 
 @cache
-def diagnosed(name):
+def diagnosed(name, ignore=None):
     rng = np.random.default_rng(3)
-    return diagnose(draw(REFERENCE, 20_000, rng), draw(THESIS_SCENARIOS[name], 20_000, rng), label="label")
+    return diagnose(
+        draw(REFERENCE, 20_000, rng), draw(THESIS_SCENARIOS[name], 20_000, rng), label="label", ignore=ignore
+    )
 
 
 @pytest.mark.parametrize("name", POPULATION)
@@ -70,7 +72,8 @@ def test_net_direction_reverses_under_case_mix_alone_and_the_verdict_is_not_misl
 def test_the_nuisance_column_is_found_and_dropped(name):
     repeated = diagnosed(name).harmonised
     assert repeated.correction.dropped == ("nuisance",)
-    assert repeated.verdict == "no_shift"
+    assert repeated.annotation.status == "not_detected" and not repeated.evidence.unexplained
+    assert diagnosed(name, ignore="nuisance").verdict == "no_shift"  # the thesis's own correction
     assert repeated.evidence.inputs.auroc.value == approx(0.5, abs=0.02)
 
 

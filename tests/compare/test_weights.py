@@ -93,11 +93,10 @@ def test_a_row_without_a_weight_stops_the_run(wrong):
         annoshift.diagnose(survey(0, rows=50), b, label="y", weights="w")
 
 
-def test_zero_leaves_a_row_out_and_the_remedies_say_why_not():
+def test_zero_leaves_a_row_out_and_align_says_why_not():
     a, b = survey(0, rows=300), survey(1, rows=300)
     b.loc[:9, "w"] = 0
     result = annoshift.diagnose(a, b, label="y", weights="w", ignore="unit")
     assert result.b.rows == 290 and "Left out 10 rows of B with no weight." in result.warnings
-    for remedy in (annoshift.reread, annoshift.align):
-        with pytest.raises(InputError, match="Leave out --weights"):
-            remedy(result)
+    with pytest.raises(InputError, match="Leave out --weights"):
+        annoshift.align(result)

@@ -78,7 +78,7 @@ def test_a_large_gap_is_claimed_although_the_inputs_differ(rng, options):
     assert (result.annotation.status, result.annotation.kind) == ("detected", "higher")
     assert 0 < result.annotation.low < truth < result.annotation.high
     assert result.evidence.allowance.tau == approx(0.2 * np.sqrt(6 / 5), abs=0.04)
-    copy = align(result)
+    copy = align(result, trust_model=True)
     assert result.bounds.low < len(copy.changes) / 2000 < result.bounds.high
     assert any("only bound the gap" in warning for warning in copy.warnings)
 
@@ -116,10 +116,10 @@ def test_dropping_a_column_that_predicts_the_label_buys_no_certainty(rng):
     assert "--ignore" not in str(result) and "ignore=" not in str(result)
 
 
-def test_a_column_that_says_nothing_of_the_label_costs_only_the_least_allowance(pair):
+def test_a_dropped_column_counts_in_the_allowance_though_it_says_nothing_of_the_label(pair):
     result = diagnose(*pair(THESIS_SCENARIOS["nuisance"]), label="label")
-    assert (result.verdict, result.harmonised.verdict) == ("recoverable_acquisition", "no_shift")
-    assert result.harmonised.evidence.allowance.size == Rules().least_allowance
+    assert (result.verdict, result.undecided) == ("recoverable_acquisition", True)
+    assert result.harmonised.evidence.allowance.tau == approx(2, rel=0.1)
 
 
 def test_the_bounds_hold_both_twins_until_the_user_vouches_for_the_instruments(pair):
@@ -171,22 +171,6 @@ def test_an_embedding_that_differs_gives_no_claim(rng):
     assert result.annotation.status == "not_identifiable" and result.bounds.low <= 0
 
 
-def test_the_unrecorded_cause_that_is_named_would_make_the_gap(rng):
-    """The hidden cause is as strong as the strongest column, and differs by 0.5 SD."""
-
-    def table(hidden):
-        x = rng.normal(size=(20_000, 2)) + np.array([0, hidden / 50])
-        y = x @ [1.0, 0.3] + rng.normal(hidden, 1, 20_000)
-        return pd.DataFrame({"strong": x[:, 0], "weak": x[:, 1], "y": y})
-
-    result = diagnose(table(0), table(0.5), label="y")
-    found = result.to_dict()["robustness"]
-    assert (found["strongest"], found["needed_shift"]) == ("strong", approx(0.5, abs=0.05))
-    assert found["largest_shift"] < 0.04
-    assert "as strong as your strongest input, 'strong', would have to differ by 0." in str(result)
-
-
-@pytest.mark.parametrize("reference", ["0", None])
 def test_many_sites_scatter_is_allowed_for(rng, reference):
     """The inputs are alike, but an unrecorded cause differs at each site. Only site 8 grades differently."""
     hidden = [0, -0.4, -0.3, -0.2, -0.1, 0.15, 0.25, 0.4, 0]
@@ -211,7 +195,7 @@ def test_pooling_is_advised_only_within_the_tolerance(pair):
     assert loose.bounds == strict.bounds
     assert (loose.verdict, loose.undecided, loose.to_dict()["rereads_needed"]) == ("no_shift", False, None)
     assert "nothing here speaks against pooling" in str(loose)
-    assert (strict.reason, strict.undecided, strict.to_dict()["rereads_needed"]) == ("too_wide", True, 2000)
+    assert (strict.reason, strict.undecided, strict.to_dict()["rereads_needed"]) == ("too_wide", True, 4000)
     assert "pool" not in str(strict)
 
 

@@ -268,7 +268,7 @@ def test_a_patients_cases_count_as_one(rng):
     copies = pd.concat(table.assign(patient=table["case"], case=table["case"] + 1000 * k) for k in range(9))
     once, grouped, alone = (
         own.raters["r0"].high - own.raters["r0"].low
-        for own in (raters(table), raters(copies, group="patient"), raters(copies))
+        for own in (raters(table), raters(copies, group="patient"), raters(copies.drop(columns="patient")))
     )
     assert grouped == pytest.approx(once, rel=0.15) and alone == pytest.approx(once / 3, rel=0.15)
 

@@ -15,7 +15,7 @@ from annoshift import InputError
 @pytest.mark.parametrize("cut", [-0.7, 0.7])
 def test_aligned_labels_remove_the_gap_and_their_probabilities_are_calibrated(sites, cut):
     made = sites(5000, cuts_b=(cut,))
-    aligned = annoshift.align(made.diagnose())
+    aligned = annoshift.align(made.diagnose(), trust_model=True)
     table = aligned.table
     pd.testing.assert_frame_equal(table[made.b.columns], made.b)
     for column in ("label_aligned", "label_probability"):
@@ -58,20 +58,20 @@ def test_weights_balance_a_declared_column(sites):
 
 def test_where_both_differ_the_case_mix_is_not_aligned_away(sites):
     made = sites(5000, mean=0.7, cuts_b=(-0.7,))
-    aligned = annoshift.align(made.diagnose())
+    aligned = annoshift.align(made.diagnose(), trust_model=True)
     assert abs((aligned.table["label_aligned"] - made.second).mean()) < 0.4 * made.gap
     assert "only bound the gap" in aligned.warnings[0]
     result = made.reread(cases=400)
     measured = annoshift.align(result)
     table = measured.table
     assert abs((table["label_aligned"] - made.second).mean()) < 0.15 * made.gap
-    assert (table["label_aligned"] == made.second)[result.reread.rows].all()
+    assert (table["label_aligned"] == made.second)[[*result.reread.ledger.answers("B")]].all()
     assert measured.warnings == ()
 
 
 def test_an_unidentified_gap_is_refused_until_it_is_measured(sites):
     made = sites(mean=-1, cuts_b=(-1.0,))
-    with pytest.raises(InputError, match=r"isn't identified(?s:.*)annoshift\.reread\(result, cases=100\)"):
+    with pytest.raises(InputError, match=r"isn't identified(?s:.*)annoshift\.reread\(result, cases=200\)"):
         annoshift.align(made.diagnose(), "copy.csv")
     assert not Path("copy.csv").exists()
     assert (annoshift.align(made.reread()).table["label_aligned"] != made.second).mean() < 0.4 * made.gap
@@ -93,7 +93,7 @@ def test_noisy_or_reversed_labels_are_refused(sites, flipped):
 @pytest.mark.parametrize("cuts_b", [(-0.8, -0.4, 0.8), (-1.3, 0.1, 1.3), (-2.0, -0.9, 0.0), (-0.8, 0.1, 9)])
 def test_grades_take_the_shares_that_a_would_give(sites, cuts_b):
     made = sites(4000, cuts=(-0.8, 0.1, 0.8), cuts_b=cuts_b, noise=0.3)
-    table = annoshift.align(made.diagnose()).table
+    table = annoshift.align(made.diagnose(), trust_model=True).table
     chances, shares = table.filter(like="probability"), np.bincount(made.second) / 4000
     assert chances.sum(axis=1).tolist() == pytest.approx([1] * 4000, abs=1e-3)
     assert chances.mean().tolist() == pytest.approx(shares, abs=0.03)
@@ -105,12 +105,12 @@ def test_grades_take_the_shares_that_a_would_give(sites, cuts_b):
 def test_a_continuous_label_is_shifted_and_stretched_back(sites, factor, shift):
     made = sites(4000, cuts=())
     made.b["label"] = factor * made.b["label"] + shift
-    table = annoshift.align(made.diagnose()).table
+    table = annoshift.align(made.diagnose(), trust_model=True).table
     assert (table["label_aligned"] - made.second).abs().mean() < 0.06
 
 
 def test_classes_go_back_to_the_one_that_a_would_say(classes):
-    table = annoshift.align(classes.diagnose()).table
+    table = annoshift.align(classes.diagnose(), trust_model=True).table
     assert (table["label_aligned"] != classes.second).mean() < 0.3 * (table["label"] != classes.second).mean()
     assert table["label_probability_cyst"].mean() == pytest.approx(
         (classes.second == "cyst").mean(), abs=0.04
@@ -126,7 +126,7 @@ def test_the_copy_keeps_every_row_and_cell_and_shows_no_gap(lenient, suffix):
     lenient.b.to_csv("b.csv", index=False)
     before = Path("b.csv").read_bytes()
     result = annoshift.diagnose(lenient.a, "b.csv", **lenient.options)
-    annoshift.align(result, f"copy.{suffix}")
+    annoshift.align(result, f"copy.{suffix}", trust_model=True)
     if suffix == "xlsx":
         assert {cell.data_type for cell in openpyxl.load_workbook("copy.xlsx").active["E"]} == {"s"}
     read = {"xlsx": partial(pd.read_excel, engine="calamine"), "csv": pd.read_csv, "tsv": pd.read_table}.get(
@@ -148,22 +148,23 @@ def test_embeddings_and_arrays(lenient):
     for name, table in (("a", lenient.a), ("b", lenient.b)):
         np.save(f"{name}.npy", table[["x", "other"]])
         table[["case", "label"]].to_csv(f"{name}.csv", index=False)
+    lenient.options["same_reader"] = True
     result = annoshift.diagnose("a.npy", "b.npy", **lenient.options)
     lenient.sheet(result=result)
     assert (
         annoshift.diagnose("a.npy", "b.npy", **lenient.options, reread="reread.csv").annotation.basis
         == "reread"
     )
-    stored = annoshift.align(result).table
+    stored = annoshift.align(result, trust_model=True).table
     assert list(stored) == ["case", "label", "label_aligned", "label_probability", "label_change", "weight"]
     arrays = (
         annoshift.Domain(np.load(f"{n}.npy"), t["label"]) for n, t in (("a", lenient.a), ("b", lenient.b))
     )
-    given = annoshift.align(annoshift.diagnose(*arrays)).table
+    given = annoshift.align(annoshift.diagnose(*arrays), trust_model=True).table
     assert given["label_aligned"].tolist() == stored["label_aligned"].astype(int).tolist()
 
 
 def test_one_table_of_several_domains_gives_the_rows_of_b(lenient):
     table = pd.concat([lenient.a.assign(site="Delft"), lenient.b.assign(site="Leiden")]).set_index("case")
-    annoshift.align(annoshift.diagnose(table, domain="site", **lenient.options), "copy.csv")
+    annoshift.align(annoshift.diagnose(table, domain="site", **lenient.options), "copy.csv", trust_model=True)
     assert pd.read_csv("copy.csv")["case"].equals(lenient.b["case"])

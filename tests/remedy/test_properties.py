@@ -25,13 +25,16 @@ def world(rng):
             return (severity + np.mean(shift)).round(rng.choice([0, 3]))
         return np.searchsorted(np.sort(cuts + shift), severity)
 
-    domains, patients = [], rng.choice([0, 1, 4])
+    domains, both, patients = [], [], rng.choice([0, 1, 4])
     for mean, shift in ((0, 0.0), (rng.choice([0, 1]), rng.choice([0, 1, 2]) * rng.normal(size=len(cuts)))):
         severity = rng.normal(mean, 1, rng.choice([12, 60, 400, 400]))
         groups = np.arange(len(severity)) // patients + 1000 * len(domains) if patients else None
-        domains.append(annoshift.Domain(rng.normal(severity, noise), label(severity, shift), groups=groups))
-    graders = (label(severity), label(rng.normal(severity, 0.5)), rng.permutation(domains[1].y), domains[1].y)
-    return domains, {"label_kind": kind}, graders[rng.integers(4)]
+        ids, both = len(both) + np.arange(len(severity)), np.r_[both, severity]
+        y = label(severity, shift)
+        domains.append(annoshift.Domain(rng.normal(severity, noise), y, groups=groups, ids=ids))
+    given = np.r_[domains[0].y, domains[1].y]
+    readers = (label(both), label(rng.normal(both + 0.3, 0.5)), rng.permutation(given), given)
+    return domains, {"label_kind": kind, "same_reader": rng.random() < 0.3}, readers[rng.integers(4)]
 
 
 @pytest.mark.parametrize("seed", range(6, 17))
@@ -41,12 +44,12 @@ def test_any_world(seed, tmp_path):
     result = annoshift.diagnose(*domains, **options)
     sheets = []
     for batch in range(rng.integers(1, 3)):
-        if result.reread and len(result.reread.rows) == len(second):
+        if result.reread and result.reread.next is None:
             break
         sheets.append(tmp_path / f"{batch}.csv")
         sheet = annoshift.reread(result, sheets[-1], cases=int(rng.choice([3, 40, 100, 100])))
         assert 0 <= sheet.half_width < np.inf
-        filled = sheet.table.assign(label=second[sheet.table.index])
+        filled = sheet.table.assign(label=second[sheet.table["id"].astype(int)])
         filled = filled[: max(round(len(filled) * rng.choice([0.3, 1, 1])), 1)]
         known = pd.Series(np.r_[domains[0].y, domains[1].y])
         if options["label_kind"] != "continuous":
@@ -58,7 +61,7 @@ def test_any_world(seed, tmp_path):
     if gap := result.reread.gap:
         assert gap.low <= gap.value <= gap.high
     try:
-        table = annoshift.align(result).table
+        table = annoshift.align(result, trust_model=True).table
     except annoshift.InputError as error:
         assert "isn't identified" in str(error) or "No change of scale" in str(error)
         return

@@ -8,6 +8,7 @@ import pytest
 
 import annoshift
 from annoshift.cli.flags import parse
+from annoshift.core.result import named
 from annoshift.report.prose.answer import answer
 from annoshift.report.prose.terms import confidence, percent, span
 from annoshift.synthetic import Scenario, draw
@@ -17,7 +18,7 @@ SAYS = {
     "annotation": [
         "annotation shift: Leiden calls more cases positive than Delft would",
         "That could be all of the 26 points between their labels",
-        "an unrecorded cause as strong as your strongest input, 'relevant',",
+        "This is suggested, not measured",
     ],
     "lower": ["Leiden calls fewer cases positive than Delft would", "That could be all of the 23 points"],
     "prevalence": [
@@ -30,7 +31,7 @@ SAYS = {
         "SD too low in severity",
         "That is part of the 43 points",
     ],
-    "nuisance": ["leaving out 'nuisance' removes that", "After that, consistent with no shift"],
+    "nuisance": ["leaving out 'nuisance' removes that", "After that, inconclusive"],
     "relevant_offset": ["no correction was found", "can't be told", "label shares are the same"],
     "not_tried": [
         "the inputs of Leiden and Delft differ.",
@@ -55,7 +56,7 @@ SAYS = {
     "paired_alike": ["label alike on average"],
     "scores_only": ["Acquisition wasn't checked"],
     "older": ["if only 'age' describes the patients", "--case-mix"],
-    "real_gap": ["annotation shift, although the inputs differ too", "an unrecorded cause as strong as"],
+    "real_gap": ["annotation shift, although the inputs differ too", "The model suggests"],
     "vouched": ["Leiden has other kinds of patient than Delft", "You vouch for the instruments"],
     "case_mix": ["prevalence shift", "no more than severity and 'age' explain"],
     "many": [
@@ -78,7 +79,8 @@ def test_the_answer_comes_first_in_at_most_six_lines(any_result):
     assert lines == answer(any_result)
     assert len(lines) <= 6
     assert not re.search("classifier|AUROC|net direction", " ".join(lines))
-    assert lines[0].startswith(("Consistent with", "Inconclusive", "These data can't tell"))
+    claims = ("The model suggests", "The data suggest", "The shared cases show")
+    assert lines[0].startswith((*claims, "Consistent with", "Inconclusive", "These data can't tell"))
     assert lines[-1].startswith("Next: ")
     assert not re.search(r"\b(nan|None|inf)\b", str(any_result))
 
@@ -86,7 +88,12 @@ def test_the_answer_comes_first_in_at_most_six_lines(any_result):
 def test_only_flags_that_exist_are_named(any_result):
     for flag in set(re.findall(r"--[a-z-]+", str(any_result))):
         name = flag[2:].replace("-", "_")
-        assert name in parse(["diagnose", "a.csv"])[1]
+        assert name in parse(["diagnose", "a.csv"])[1] | parse(["reread", "a.csv"])[1]
+
+
+def test_a_models_gap_is_never_called_measured(any_result):
+    if not all(one.measured for one in named(any_result).values()):
+        assert not re.search(r"% interval|\bshow annotation|To erase", " ".join(answer(any_result)))
 
 
 @pytest.mark.parametrize("case", ["annotation", "prevalence", "prevalence_and_annotation", "nuisance"])

@@ -58,7 +58,8 @@ def test_values_against_theory(result_of):
 
 def test_a_correction_nests_the_repeated_diagnosis(result_of):
     found = result_of("nuisance").to_dict()
-    assert found["harmonised"]["verdict"] == "no_shift"
+    assert found["harmonised"]["inputs"]["unexplained"] is False
+    assert found["allowance"]["tau"] > 1  # the dropped column still stands for whatever else differs
     assert found["harmonised"]["correction"] == {"dropped": ["nuisance"], "blanked": []}
     assert found["annotation"] == found["harmonised"]["annotation"]
 

@@ -198,8 +198,8 @@ def test_the_methods_paragraph_has_the_version_settings_and_result(pair):
     for words in (
         f"annoshift {VERSION}",
         "B (300 cases) was set against A, the reference (400 cases)",
-        "consistent with annotation shift",
-        f"{low} to {high} points (99% interval)",
+        "suggests annotation shift",
+        f"{low} to {high} points (the model's bounds)",
         "seed was 3",
         "except --tolerance 0.04 --rules confidence_level=0.99.",
     ):

@@ -7,6 +7,7 @@ SHOWN = """
 import sys, time
 from annoshift.util import progress
 progress.QUIET_SECONDS = 0
+sys.stderr.isatty = lambda: True
 class Watcher:
     def find_spec(self, name, *rest):
         import threading

@@ -11,7 +11,7 @@ from annoshift.study import layout
 from annoshift.study.params import Params
 
 _KEY = """\
-- Labelling gap: B's positive rate minus what A's graders would give B's cases, in points (95% interval).
+- Labelling gap: B's positive rate minus what A's graders would give B's cases, in points (model's bounds).
 - Reverses: does net direction reverse between the domains? The thesis reads yes as annotation shift.
   It depends on the decision threshold: a condition's prediction is positive from a probability of {:g}."""
 _SHARED = """

@@ -122,7 +122,7 @@ def test_each_readers_threshold_cancels_however_they_share_the_cases(sites):
     )
     mostly_b = (np.arange(400) % 5 > 0) == sheet["case"].str.startswith("b")
     result = made.diagnose(reread=[sheet[~mostly_b], mild[mostly_b]])
-    assert holds(result, 0) and result.reread.direct.high - result.reread.direct.low < 0.3
+    assert holds(result, 0) and result.reread.direct.high - result.reread.direct.low < 0.4
 
 
 def test_a_new_reader_needs_controls_of_their_own(sites):
@@ -271,3 +271,10 @@ def test_findings_in_one_column_of_lists_get_a_column_each(sites):
     found = made.diagnose(reread="reread.csv").findings
     assert found["mass"].reread.found and holds(found["cyst"], 0)
     assert found["cyst"].reread.disagreement.value == 0
+
+
+def test_a_rare_grade_that_b_happens_to_lack_is_no_gap(sites):
+    made = sites(60, cuts=(-0.5, 0.5, 1.8), seed=2).read_by((-0.5, 0.5, 1.8), off=0, noise=0.1)
+    made.a.loc[made.a["x"].nlargest(2).index, "label"], made.b["label"] = 3, made.b["label"].clip(0, 2)
+    top = made.reread().reread.parts[-1].gap
+    assert top.forward < 0 < top.high

@@ -26,13 +26,17 @@ def level_of(path):
     return np.asarray(Image.open(path))[24, 32]
 
 
+def labels_read(result):
+    return [one.label for by in result.reread.ledger.answers("B").values() for one in by.values()]
+
+
 def true_gap(folders):
     levels = np.array([level_of(path) for path in folders[1].glob("*/*scan*")])
     return np.mean((levels > 80) & (levels < 128)), np.mean(levels > 128)
 
 
 def test_grading_images_by_keyboard_measures_the_gap(folders, of_images, image_result, grader):
-    sheet = annoshift.reread(image_result, cases=80)
+    sheet = annoshift.reread(image_result, cases=80, same_reader=True)
     assert [path.name for path in sheet.files] == ["reread.csv", "reread.html", "reread.draw.json"]
     grader.open("reread.html")
     for number in range(80):
@@ -42,7 +46,7 @@ def test_grading_images_by_keyboard_measures_the_gap(folders, of_images, image_r
     assert grader.text("progress") == "Not saved. All done: 80 graded"
     path = grader.save()
     assert f"--reread {path.name.replace('Reader-1', 'NAME')}" in str(sheet)
-    found = of_images(reread=path)
+    found = of_images(reread=path, same_reader=True)
     assert (found.annotation.basis, found.annotation.kind) == ("reread", "higher")
     assert found.reread.gap.value == pytest.approx(true_gap(folders)[0])
 
@@ -59,7 +63,7 @@ def test_the_same_in_firefox_on_a_narrow_screen_with_the_images_in_a_folder(
 ):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(render, "MOST_INSIDE", 0)
-    sheet = annoshift.reread(image_result, "fox #1.html", cases=80)
+    sheet = annoshift.reread(image_result, "fox #1.html", cases=80, same_reader=True)
     assert "and the folder fox #1-images" in str(sheet)
     shown = f"""new Promise(done => (function look() {{
         document.getElementById("case").ariaBusy === "false" ? done({MIDDLE}) : setTimeout(look, 5);
@@ -124,7 +128,7 @@ def test_under_a_cut_every_grade_is_offered_in_order(sites, grader, words, optio
     offered = grader.page.locator(".choice").all_inner_texts()
     assert offered == [*words, *["total"] * ("order" in options)]
     grader.page.keyboard.type(grader.page.get_attribute(".choice >> nth=-1", "data-key") * 30)
-    assert made.diagnose(reread=grader.save()).reread.labels.tolist() == [1] * 30
+    assert labels_read(made.diagnose(reread=grader.save())) == [1] * 30
 
 
 def test_the_text_that_was_diagnosed_is_what_the_grader_reads(sites, grader):
@@ -143,7 +147,7 @@ def test_a_typed_label_keeps_its_point_where_the_data_has_commas(sites, grader):
     made.options["decimal"] = "comma"
     annoshift.reread(made.diagnose(), "sheet.html", cases=20)
     grader.open("sheet.html").page.keyboard.type("1.125\n" * 20)
-    assert made.diagnose(reread=grader.save()).reread.labels.tolist() == [1.125] * 20
+    assert labels_read(made.diagnose(reread=grader.save())) == [1.125] * 20
 
 
 def test_grades_that_the_releases_page_left_in_the_browser(grader):
@@ -195,7 +199,7 @@ def test_a_page_leaves_out_a_chosen_column_that_names_a_file_or_a_site(folders, 
     listed = {"path": files, "label": [file.parent.name for file in files], "age": "about sixty"}
     pd.DataFrame(listed).to_csv("leiden.csv", index=False)
     sheet = annoshift.reread(
-        of_images("leiden.csv", label_b="label"), "images.html", cases=5, show="path,age"
+        of_images("leiden.csv", label_b="label"), "images.html", cases=5, show="path,age", same_reader=True
     )
     assert "leaves out 'path'" in sheet.warnings[0]
     assert "-scan" not in (page := Path("images.html").read_text()) and "about sixty" in page
@@ -213,7 +217,7 @@ def test_an_image_that_has_gone_leaves_no_file(of_images, folders, tmp_path):
     result = of_images(copy)
     next(copy.glob("*/*scan*")).write_bytes(b"no longer an image")
     with pytest.raises(annoshift.InputError, match="scan"):
-        annoshift.reread(result, tmp_path / "out/sheet.csv", cases=80)
+        annoshift.reread(result, tmp_path / "out/sheet.csv", cases=160)
     assert list((tmp_path / "out").iterdir()) == []
 
 

@@ -85,13 +85,17 @@ def test_three_readers_of_a_sheet_of_the_users_own_against_congers_kappa(lenient
     sheets = [
         flipped(own, rows).assign(reread_reader=n) for n, rows in enumerate(([], range(8), range(5, 20)))
     ]
-    labels = np.array([sheet["label"] for sheet in sheets])
-    pairs, shares = [(0, 1), (0, 2), (1, 2)], labels.mean(axis=1)
-    same = np.mean([labels[i] == labels[j] for i, j in pairs])
+    labels, given = np.array([sheet["label"] for sheet in sheets]), lenient.b["label"]
+    weights = (given.value_counts(normalize=True) / given[own.index].value_counts())[
+        given[own.index]
+    ].to_numpy()
+    pairs, shares = [(0, 1), (0, 2), (1, 2)], labels @ weights  # B's own label shares are known
+    same = np.mean([(labels[i] == labels[j]) @ weights for i, j in pairs])
     chance = np.mean([shares[i] * shares[j] + (1 - shares[i]) * (1 - shares[j]) for i, j in pairs])
     result = lenient.diagnose(reread=pd.concat(sheets))
     assert result.reread.readers.kappa.value == pytest.approx((same - chance) / (1 - chance))
-    assert result.reread.labels.tolist() == np.median(labels, axis=0).tolist()
+    aligned = annoshift.align(result).table["label_aligned"][own.index]
+    assert aligned.tolist() == np.median(labels, axis=0).tolist()
 
 
 def test_readers_with_other_thresholds_are_said_to_differ(lenient):

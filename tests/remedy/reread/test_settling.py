@@ -38,7 +38,7 @@ def test_a_hundred_rereads_give_the_true_verdict(sites, world, before, after, ou
     jsonschema.validate(found, json.loads(schema()))
     assert (found["reread"]["before"]["verdict"], result.verdict) == (before, after)
     assert found["reread"]["outcome"] == outcome
-    assert f"The 100 re-reads {outcome}" in "\n".join(found["answer"])
+    assert f"Settled: the 100 re-reads {outcome}" in "\n".join(found["answer"])
     assert len(found["answer"]) <= 6
     assert result.annotation.basis == "reread"
     assert result.annotation.status == ("detected" if made.gap else "not_detected")
@@ -52,7 +52,7 @@ def test_failing_to_find_a_small_gap_does_not_overturn_it(sites):
     assert (after.verdict, after.annotation) == ("annotation", before.annotation)
     assert after.reread.outcome == "open"
     assert "neither confirm nor overturn" in str(after)
-    assert "more cases of B" in after.to_dict()["answer"][-1]
+    assert f"read about {after.reread.next.cases} more" in after.to_dict()["answer"][-1]
 
 
 def test_a_gap_of_zero_does_not_overturn_noisier_labels(sites):
@@ -82,13 +82,13 @@ def test_after_a_correction_the_rereads_have_the_last_word(sites):
     assert (result.verdict, result.harmonised.verdict) == ("recoverable_acquisition", "annotation")
     assert result.annotation == result.harmonised.annotation
     assert result.annotation.basis == "reread"
-    assert "re-read by" in result.to_html()
+    assert "Settled: the 100 re-reads" in result.to_html()
 
 
 def test_too_few_rereads_change_nothing(lenient):
     result = lenient.reread(cases=10)
     assert result.annotation == lenient.diagnose().annotation
-    assert "The re-reads cover 10 patients, and it takes 20" in result.warnings[-1]
+    assert "the re-reads cover 10 patients of B, where it takes 20" in str(result)
 
 
 def test_grades_name_the_boundary(sites):
@@ -121,9 +121,11 @@ def test_a_patients_rows_count_once(sites):
     made.second = pd.concat([made.second] * 6, ignore_index=True)
     made.b = pd.concat([made.b] * 6, ignore_index=True)
     made.b["x"] += np.arange(600) * 1e-6
-    made.options = {"label": "label", "ignore": "case"}
+    for table in (made.a, made.b):
+        table["knee"] = np.arange(len(table))
+    made.options = {"label": "label", "id": "knee", "group": "knee", "ignore": "case"}
     by_row = made.reread(cases=300).reread
-    made.options = {"label": "label", "group": "case"}
+    made.options = {"label": "label", "id": "knee", "group": "case"}
     made.sheet("patients.csv", cases=300)
     by_patient = made.diagnose(reread="patients.csv").reread
     assert by_patient.patients <= 100 < by_row.patients
@@ -133,7 +135,7 @@ def test_a_patients_rows_count_once(sites):
 def test_of_many_domains_each_sheet_finds_its_own(sites):
     twin, offset = sites(mean=-1, cuts_b=(-1.0,)), sites(offset=-1, seed=1)
     tables = {"Delft": twin.a, "Leiden": twin.b, "Gouda": offset.b, "Breda": offset.a}
-    options = {**twin.options, "reference": "Delft"}
+    options = {**twin.options, "reference": "Delft", "same_reader": True}
     first = annoshift.diagnose(tables, **options)
     twin.sheet("one.csv", first.comparisons["Leiden"])
     offset.sheet("two.csv", first.comparisons["Gouda"])

@@ -20,6 +20,12 @@ def gap_of(made, sheet="reread.csv", **options):
     return made.diagnose(reread=sheet, **options).reread.gap
 
 
+def post_stratified(made, rows):
+    """The mean change among these rows of each of B's labels, weighted by that label's share of B."""
+    changes = (made.b["label"] - made.second)[rows].groupby(made.b["label"]).mean()
+    return changes @ made.b["label"].value_counts(normalize=True)
+
+
 def refused(made, table, words, **options):
     table.to_csv("edited.csv", index=False)
     with pytest.raises(InputError, match=words):
@@ -41,11 +47,14 @@ def test_a_sheet_is_blind_and_shuffled(lenient):
 def test_the_draw_depends_on_the_seed_and_not_on_the_rows_order(lenient):
     first = lenient.sheet()
     lenient.b = lenient.b.sample(frac=1, random_state=0)
-    again = annoshift.reread(lenient.diagnose())
+    again = annoshift.reread(lenient.diagnose(), cases=100)
     assert again.files[0] == Path("reread-2.csv")
     assert again.table["case"].tolist() == first["case"].tolist()
-    assert "the same cases as in reread.draw.json" in again.warnings[0]
-    assert len(set(annoshift.reread(lenient.diagnose(seed=1)).table["case"]) & set(first["case"])) < 40
+    assert "the cases of reread.draw.json again" in again.warnings[0]
+    assert (
+        len(set(annoshift.reread(lenient.diagnose(seed=1), cases=100).table["case"]) & set(first["case"]))
+        < 40
+    )
 
 
 def test_ids_in_the_order_of_the_labels_get_a_warning(lenient):
@@ -102,7 +111,7 @@ def test_ids_that_a_spreadsheet_changes_or_would_run(sites):
 
 
 def test_a_workbook_filled_in_place(lenient):
-    sheet = annoshift.reread(lenient.diagnose(), "sheet.xlsx")
+    sheet = annoshift.reread(lenient.diagnose(), "sheet.xlsx", cases=100)
     book = openpyxl.load_workbook("sheet.xlsx")
     for row, label in enumerate(lenient.second[sheet.table.index], 2):
         book.active.cell(row, 3, label)
@@ -153,7 +162,7 @@ def test_a_lost_record_stops_the_run_and_can_be_made_again(lenient):
     Path("reread.draw.json").unlink()
     with pytest.raises(InputError, match="their record is missing"):
         gap_of(lenient)
-    annoshift.reread(lenient.diagnose(), "again.csv")
+    annoshift.reread(lenient.diagnose(), "again.csv", cases=100)
     assert gap_of(lenient) == expected
 
 
@@ -167,7 +176,7 @@ def test_a_sheet_without_its_codes_is_never_taken_as_a_simple_sample(lenient, re
 
 @pytest.mark.parametrize(
     ("change", "words"),
-    [({"format": 2}, "has format 2"), ({"sizes": [600]}, "was edited"), ({"cases": 1}, "is damaged")],
+    [({"format": 3}, "has format 3"), ({"batch": 2}, "was edited"), ({"cases": 1}, "is damaged")],
 )
 def test_a_damaged_or_later_record(lenient, change, words):
     lenient.sheet()
@@ -190,7 +199,10 @@ def test_faults_in_a_sheet_name_their_row(lenient):
     refused(lenient, sheet.assign(case=sorted(sheet["case"])), "sorting one column alone")
     refused(lenient, sheet.assign(label=None), "is blank")
     lenient.a, lenient.b = lenient.b, lenient.a
-    refused(lenient, sheet, "holds cases of B", names="B,A")
+    swapped = lenient.diagnose(reread=sheet, names="B,A")  # they are now the reference's cases
+    assert (swapped.reread.controls, swapped.reread.cases, swapped.measured) == (100, 0, False)
+    lenient.a = lenient.a.assign(case="other" + lenient.a["case"])
+    refused(lenient, sheet, "holds cases of B", names="C,A")
 
 
 def test_data_that_changed_since_the_draw(lenient):
@@ -198,7 +210,7 @@ def test_data_that_changed_since_the_draw(lenient):
     spare = whole.index.difference(sheet.index)
     lenient.b = whole.drop(spare[:3]).sample(frac=1, random_state=1)
     result = lenient.diagnose(reread="reread.csv")
-    assert result.reread.gap.value == pytest.approx(expected.value)
+    assert result.reread.gap.value == pytest.approx(expected.value, abs=3 / 600)
     assert "has changed a little" in result.warnings[0]
     lenient.b = whole.drop(spare[:100])
     refused(lenient, sheet, "it had 600 cases, and has 500")
@@ -215,12 +227,12 @@ def test_a_table_changed_in_place_since_its_diagnosis(lenient):
         annoshift.align(result)
 
 
-def test_without_ids_a_sheet_names_rows_and_shows_the_inputs(lenient):
+def test_without_ids_a_sheet_of_b_alone_names_rows(lenient):
     for name, table in (("a.csv", lenient.a), ("b.csv", lenient.b)):
         table.drop(columns="case").to_csv(name, index=False)
-    annoshift.reread(annoshift.diagnose("a.csv", "b.csv", label="label"))
+    annoshift.reread(annoshift.diagnose("a.csv", "b.csv", label="label"), show="x", same_reader=True)
     sheet = pd.read_csv("reread.csv")
-    assert list(sheet) == ["reread_code", "row", "other", "x", "label"]
+    assert list(sheet) == ["reread_code", "row", "x", "label"]
     assert sheet["x"].tolist() == pytest.approx(lenient.b["x"][sheet["row"] - 2].tolist())
     sheet["label"] = lenient.second[sheet["row"] - 2].to_numpy()
     gap = annoshift.diagnose("a.csv", "b.csv", label="label", reread=sheet).reread.gap
@@ -233,10 +245,8 @@ def test_without_ids_a_sheet_names_rows_and_shows_the_inputs(lenient):
 def test_a_sheet_of_the_users_own_is_a_simple_sample(lenient):
     own = lenient.b.assign(label=lenient.second)[["case", "label"]].sample(100, random_state=0)
     result = lenient.diagnose(reread=own)
-    paired = annoshift.diagnose(own, lenient.b[["case", "label"]], **lenient.options, paired=True).annotation
-    assert (result.annotation.low, result.annotation.high) == pytest.approx(
-        (paired.low, paired.high), abs=0.003
-    )
+    assert result.reread.gap.value == pytest.approx(post_stratified(lenient, own.index))
+    assert result.annotation.low < lenient.gap < result.annotation.high
     assert "taken as a simple random sample" in result.warnings[0]
     refused(
         lenient,
@@ -257,7 +267,7 @@ def test_own_sheets_that_would_mislead(lenient):
 def test_own_sheets_whose_ids_lost_their_zeros(lenient):
     lenient.b["case"] = [f"{row:04}" for row in range(600)]
     own = pd.DataFrame({"case": range(100), "label": lenient.second[:100]})
-    assert gap_of(lenient, own).value == pytest.approx((lenient.b["label"] - lenient.second)[:100].mean())
+    assert gap_of(lenient, own).value == pytest.approx(post_stratified(lenient, range(100)))
     lenient.b.loc[599, "case"] = "7"
     refused(lenient, own, "could mean '0007' and '7'")
 

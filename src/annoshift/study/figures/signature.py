@@ -91,7 +91,7 @@ def _header(axes: Axes, measure: Measure) -> None:
         (_PERFORMANCE, 4 * _CELL, "AUROC" if measure == "auroc" else "Accuracy", directions),
         (_NET, 4 * _CELL, "Net direction", directions),
         (_REVERSES - 0.35, 0.7, "Thesis:", ("reverses?",)),
-        (_GAP, _GAP_WIDTH, "Labelling gap", ("95% interval",)),
+        (_GAP, _GAP_WIDTH, "Labelling gap", ("model's bounds",)),
     ):
         _text(axes, left + width / 2, 0.76, name, weight="bold")
         axes.plot((left, left + width), (0.89, 0.89), color=MUTED, linewidth=0.6)

@@ -65,7 +65,7 @@ def _figure(title: str, panels: list[_Panel], runs: pd.DataFrame) -> Figure:
     note = (
         f"Synthetic data: {runs['rows'].max():,} rows a side, {runs['repeat'].nunique()} runs a point; "
         "shifts are in SDs of A's severity. Lines are means over runs.\nNet direction's bands span the runs. "
-        "The gap's band is the mean of their 95% intervals.\n"
+        "The gap's band is the mean of their bounds.\n"
         "On the grey bars A and B grade alike, so a yes there is false."
     )
     figure.supxlabel(note, x=0.01, ha="left", fontsize=8.5, color=MUTED)
