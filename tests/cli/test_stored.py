@@ -43,3 +43,20 @@ def test_stored_worksheets_are_read_with_their_records(diagnosed, sheets, cases)
     if cases == 30:
         first = json.loads((STORED / "json/reread-and-standard.json").read_text())["reread"]
         assert found["reread"]["gap"] == pytest.approx(first["gap"])
+
+
+def test_a_stored_worksheet_with_controls_gives_its_stored_gap(diagnosed):
+    stored = json.loads((STORED / "json/reread-with-controls.json").read_text())["reread"]
+    flags = ["--label", "label", "--id", "case", f"--reread={SHEETS / 'format-2.csv'}"]
+    found = diagnosed(SHEETS / "delft.csv", SHEETS / "leiden.csv", *flags)["reread"]
+    assert (found["cases"], found["controls"], found["against"]) == (30, 30, "a")
+    assert found["gap"] == pytest.approx(stored["gap"])
+
+
+def test_a_stored_worksheet_of_b_alone_says_nothing_of_a_unless_the_reader_is_vouched_for(diagnosed):
+    words = [SHEETS / "delft.csv", SHEETS / "leiden.csv", "--label=label", "--id=case"]
+    alone, vouched = (
+        diagnosed(*words, f"--reread={SHEETS / 'format-1.csv'}", *more) for more in ([], ["--same-reader"])
+    )
+    assert (alone["reread"]["against"], alone["bounds"]) == ("reader", diagnosed(*words)["bounds"])
+    assert (vouched["reread"]["against"], vouched["reread"]["gap"]) == ("a", alone["reread"]["gap"])
