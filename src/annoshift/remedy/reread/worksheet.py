@@ -199,7 +199,8 @@ class Picked:
             site.gathered([own.sample.pictures and own.sample.pictures.paths for own in site.tables])[rows]
             for site, rows in zip(self.sites, self.rows, strict=True)
         ]
-        return Page(self.record.codes, asked, table[names], list(self._mixed(paths)) if self.pictured else [])
+        images = np.concatenate(paths)[self._order].tolist() if self.pictured else []
+        return Page(self.record.codes, asked, table[names], images)
 
     def _telling(self, show: Sequence[str]) -> list[str]:
         """Those of the chosen columns that name a case's site or file."""
