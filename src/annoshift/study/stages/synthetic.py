@@ -50,9 +50,9 @@ def run(params: Params) -> None:
             ) as child:
                 rng = np.random.default_rng([params.seed, number])
                 a, b = draw(REFERENCE, rows, rng), draw(scenario, rows, rng)
-                result = diagnose(a, b, label="label", seed=params.seed)
-                assert isinstance(result, Result)
-                result = _as_the_thesis_corrects(result, a, b, params.seed)
+                first = diagnose(a, b, label="label", seed=params.seed)
+                assert isinstance(first, Result)
+                result = _as_the_thesis_corrects(first, a, b, params.seed)
                 results[name] = result
                 findings[name] = finding(result, _INDUCED.get(name, (name,)), true_gap(scenario), settings)
                 children.append(sealed(finding_run(f"synthetic {name}", findings[name], tags)))
