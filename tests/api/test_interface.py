@@ -58,7 +58,7 @@ def python_names(folder):
                 )
                 yield f"annoshift.{name}({own.name}) {place}{default}"
     rng = np.random.default_rng(0)
-    a, b, c = (draw(s, 600, rng) for s in (REFERENCE, Scenario(threshold=-1.5, nuisance_mean=1), REFERENCE))
+    a, b, c = (draw(s, 600, rng) for s in (REFERENCE, Scenario(threshold=-1.5, nuisance_mean=0.5), REFERENCE))
     result = annoshift.diagnose(a, b, label="label")
     yield from attributes(result, "Diagnosis")
     yield from attributes(annoshift.diagnose([a, b, c], label="label"), "Comparisons")
@@ -72,7 +72,7 @@ def python_names(folder):
 def interface(folder):
     yield from python_names(folder)
     for command in ("diagnose", "reread", "align", "raters", "drift", "demo", "schema"):
-        flags = re.findall(r"^  (?:-h, )?(--[a-z-]+)( [A-Z{])?", printed(command, "--help"), re.MULTILINE)
+        flags = re.findall(r"^  (?:-h, )?(--[a-z-]+)( \S)?", printed(command, "--help"), re.MULTILINE)
         yield from (f"annoshift {command} {flag}{' VALUE' * bool(value)}" for flag, value in flags)
     for name, shape in json.loads(printed("schema"))["$defs"].items():
         yield from (f"schema {name}.{key}" for key in shape.get("properties", ()))

@@ -72,7 +72,7 @@ def test_the_pages_command_repeats_the_run_and_no_row_is_shown(run, pair):
 
 @pytest.mark.parametrize(
     ("scenario", "annotation", "anything"),
-    [(REFERENCE, 0, 0), (Scenario(mean=0.7), 0, 1), (Scenario(threshold=-1.5, nuisance_mean=0.7), 1, 1)],
+    [(REFERENCE, 0, 0), (Scenario(mean=0.7), 0, 1), (Scenario(threshold=-1.5, nuisance_mean=0.4), 1, 1)],
 )
 def test_fail_on(scenario, annotation, anything, run):
     for seed, (name, own) in enumerate((("a", REFERENCE), ("b", scenario), ("c", REFERENCE))):

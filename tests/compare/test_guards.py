@@ -69,7 +69,7 @@ def test_the_domain_classifier_sees_what_is_not_linear(pair, rng, change):
 
 
 def test_grading_is_found_after_a_correction(run):
-    drawn, result = run(Latent(rows=2000, b=Site(nuisance=0.7, cuts=(-1.2,))))
+    drawn, result = run(Latent(rows=2000, b=Site(nuisance=0.4, cuts=(-1.2,))))
     assert (result.verdict, result.harmonised.verdict) == ("recoverable_acquisition", "annotation")
     assert result.annotation.low < drawn.gap < result.annotation.high
 

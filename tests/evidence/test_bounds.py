@@ -171,6 +171,7 @@ def test_an_embedding_that_differs_gives_no_claim(rng):
     assert result.annotation.status == "not_identifiable" and result.bounds.low <= 0
 
 
+@pytest.mark.parametrize("reference", ["0", None])
 def test_many_sites_scatter_is_allowed_for(rng, reference):
     """The inputs are alike, but an unrecorded cause differs at each site. Only site 8 grades differently."""
     hidden = [0, -0.4, -0.3, -0.2, -0.1, 0.15, 0.25, 0.4, 0]

@@ -105,7 +105,7 @@ def hospitals(rows, **options):
 
 def markup():
     rng = np.random.default_rng(10)
-    tables = draw(REFERENCE, 800, rng), draw(Scenario(threshold=-1.5, nuisance_mean=1), 800, rng)
+    tables = draw(REFERENCE, 800, rng), draw(Scenario(threshold=-1.5, nuisance_mean=0.5), 800, rng)
     a, b = (
         table.rename(columns={"nuisance": MARKUP_COLUMN}).assign(
             label=np.where(table["label"], "<b>ill</b>", "<i>well"), **{"<hr>": 1}

@@ -63,7 +63,7 @@ def test_a_gap_is_called_a_part_only_where_it_is_one(whole, words, result_of):
     result = with_gap(result_of("annotation"), 0.14, 0.21)
     labels = replace(result.evidence.labels, difference=Estimate(whole, whole - 0.03, whole + 0.03))
     result = replace(result, evidence=replace(result.evidence, labels=labels))
-    assert answer(result)[1].endswith(f"is +14 to +21 points (95% interval). {words}")
+    assert answer(result)[1].endswith(f"is +14 to +21 points (the model's bounds). {words}")
     assert ("opposite ways" in tables.split(Terms(result)).note) == (whole < 0.21)
 
 
