@@ -243,6 +243,11 @@ def test_two_raters_with_no_gap_are_pooled_only_if_they_agree(rng, world, pooled
     assert found.undecided != pooled
 
 
+def test_a_few_cases_dont_show_that_agreement_is_poor():
+    found = raters(long(a=[0, 0, 0, 1, 1, 1, 0, 1] * 3, b=[0, 0, 0, 1, 1, 0, 1, 0] * 3))
+    assert found.undecided and "agree poorly" not in str(found) and "is low" in str(found)
+
+
 def test_intervals_hold_with_skewed_severity_and_many_ratings(rng):
     draws = [draw(World(8, 6000, spread=0.3, unlike_noise=True, skewed=True), rng) for _ in range(10)]
     assert sum(all(holds(raters(own.table), own.gaps)) for own in draws) >= 9
@@ -264,13 +269,21 @@ def test_a_rater_with_one_case_doesnt_blur_the_average(rng):
 
 
 def test_a_patients_cases_count_as_one(rng):
-    table = draw(World(3, 200, spread=0.2), rng).table
+    table = draw(World(3, 40, spread=0.2), rng).table
     copies = pd.concat(table.assign(patient=table["case"], case=table["case"] + 1000 * k) for k in range(9))
     once, grouped, alone = (
         own.raters["r0"].high - own.raters["r0"].low
         for own in (raters(table), raters(copies, group="patient"), raters(copies))
     )
-    assert grouped == pytest.approx(once, rel=0.15) and alone == pytest.approx(once / 3, rel=0.15)
+    assert grouped == pytest.approx(once, rel=0.03) and alone < once / 2.5
+
+
+def test_one_patients_many_negatives_arent_taken_for_picked_cases(rng):
+    _, (a, b) = readers(rng, 2, rows=200)
+    theirs = np.isin(np.arange(200), np.flatnonzero(a == 0)[:8])
+    table = long(a=a, b=np.where(theirs, np.nan, b), c=np.where(theirs, b, np.nan))
+    copies = pd.concat(table.assign(patient=table["case"], case=table["case"] + 1000 * k) for k in range(9))
+    assert not raters(copies, group="patient").raters["c"].called_in
 
 
 def test_gaps_against_the_pooled_rest_become_gaps_against_the_average_rater():

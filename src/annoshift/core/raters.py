@@ -17,7 +17,7 @@ from annoshift.core.verdicts import Kind, Status
 Link = Literal["shared_cases", "inputs"]
 
 # Noise past the first is poor agreement: a kappa under about 0.4. Limits past the second leave it open.
-_POOR_NOISE, _OPEN_NOISE = 1 / 3, 0.5
+POOR_NOISE, _OPEN_NOISE = 1 / 3, 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +104,7 @@ class Rater:
     @property
     def agrees_poorly(self) -> bool:
         """With their co-raters, case by case, whoever's fault that is."""
-        return self.noise is not None and self.noise.value > _POOR_NOISE
+        return self.noise is not None and self.noise.value > POOR_NOISE
 
     @property
     def undecided(self) -> bool:

@@ -85,7 +85,7 @@ def _picked(panel: Panel, labels: Sequence[Floats]) -> Bools:
         constant &= (
             panel.rater_mean(panel.others(y**2)) - panel.rater_mean(panel.others(y)) ** 2 <= 1e-9 * y.var()
         )
-        unusual |= size * np.abs(panel.unusual(y)) > _LEAST_CASES * y.std()
+        unusual |= (panel.freedom + 1) * np.abs(panel.unusual(y)) > _LEAST_CASES * y.std()
         rest = _centred(panel, y, panel.counted)
         square = trios.rater_mean(trios.others(rest)) ** 2
         variance = trios.rater_mean(trios.others(rest**2)) - square

@@ -44,15 +44,17 @@ class SharedCases:
         """The gaps, and the part of their variance that the residuals can't show.
 
         That part counts as if each rater had once been a `step` higher and once lower, as in Bonett and
-        Price's interval for two raters. So a rater who never disagreed still gets an honest interval.
+        Price's interval for two raters. So a rater who never disagreed still gets an honest interval. Where a
+        patient's cases err together, so many cases take that step at once: the design effect.
         """
         panel = self.panel
         value = self._contrasts @ panel.rater_sum(panel.within(y))
         residuals = panel.within(y - value[panel.rater])
         spare = len(y) - panel.cases - panel.raters + 1
         variance = residuals @ residuals / spare if spare > 0 else y.var()
-        unseen = max(step**2, variance) * self.hidden
         scores = panel.by_patient(panel.by_case(residuals))
+        together = max((scores**2).sum() / max(residuals @ residuals, 1e-12 * y.var(), 1e-300), 1)
+        unseen = max(step**2, variance) * together**2 * self.hidden
         return End(
             value, _spread(self._contrasts, gram(scores, scores)) * (1 + 1 / panel.freedom) + unseen
         ), unseen

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from annoshift.core.evidence import Estimate, Gap, Part
-from annoshift.core.raters import Rater, RaterResults, Standing
+from annoshift.core.raters import POOR_NOISE, Rater, RaterResults, Standing
 from annoshift.report.prose.brief import Brief
 from annoshift.report.prose.outline import POINTS, Outline
 from annoshift.report.prose.tables import Table
@@ -68,8 +68,8 @@ class Roster:
 
     @cached_property
     def at_odds(self) -> bool:
-        """Most raters agree poorly."""
-        known = [one.agrees_poorly for one in self.everyone if one.noise]
+        """Most raters clearly agree poorly."""
+        known = [one.noise.low > POOR_NOISE for one in self.everyone if one.noise]
         return 2 * sum(known) > len(known)
 
     def shown(self, most: int) -> list[Rater]:
