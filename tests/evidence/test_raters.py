@@ -233,6 +233,11 @@ def test_a_rater_who_often_guesses_is_named(rng, to_a_case):
     assert {name: found.raters[name].kind for name in found.flagged} == {"r0": "noisier"}
 
 
+def test_a_rater_who_sometimes_guesses_isnt_pooled(rng):
+    found = raters(draw(World(4, 12_000, uneven=0, guessing=0.13), rng).table)
+    assert found.undecided and "is low for r0:" in str(found).replace("'", "")
+
+
 @pytest.mark.parametrize(
     ("world", "pooled"), [({}, True), ({"noise": 1.0}, False), ({"guessing": 0.5}, False)]
 )

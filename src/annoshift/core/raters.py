@@ -72,7 +72,7 @@ class Rater:
     in_team: Standing | None = field(repr=False)  # against their team's average, unless that is the standard
     noise: Estimate | None  # 1 minus the correlation of their judgement with a co-rater's
     noisier: bool  # clearly more than their co-raters
-    may_be_noisier: bool = field(default=False, repr=False)  # by the estimates, which needn't be clear
+    may_be_noisier: bool = field(default=False, repr=False)  # but not clearly, or not by much
     called_in: bool = field(default=False, repr=False)  # to cases that seem picked for the others' labels
 
     @property

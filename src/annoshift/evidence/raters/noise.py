@@ -19,6 +19,7 @@ from annoshift.evidence.raters.panel import Panel
 _LEAST_CASES, _LEAST_RARER = 10, 3  # shared cases, and those on the rarer side of a boundary
 _SKILL_SD = 0.4  # how far a rater's correlation, as a share of their co-raters', is expected to be from 1
 _LEAST_USUAL = 0.1  # a weaker correlation among the co-raters is no yardstick
+_AS_USUAL = 0.93  # of the co-raters' correlation: about what is left to a rater who guesses one time in ten
 _UNUSUAL_Z = 3.0
 _MOST = 0.999
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(16)
@@ -52,7 +53,7 @@ class Agreement(NamedTuple):
     """For each rater."""
 
     noise: list[Estimate | None]
-    may_be_noisier: Bools  # than their co-raters, by the estimates alone
+    may_be_noisier: Bools  # than their co-raters: by much but not clearly, or clearly but not by much
     noisier: Bools  # clearly, and not because their cases are harder
     skill: Floats  # how closely they follow severity, where 1 is as their co-raters do
     skill_variance: Floats
@@ -88,7 +89,7 @@ def agreement(panel: Panel, labels: Sequence[Floats], rules: Rules, *, discrete:
     weight = np.nan_to_num(_SKILL_SD**2 / (_SKILL_SD**2 + variance))
     return Agreement(
         own.noise(rules.confidence_level),
-        less,
+        less | (clearly & (value < _AS_USUAL * usual) & ~own.flawless),
         less & clearly & fair,
         1 + weight * np.nan_to_num(harder * (value / usual - 1)),
         (1 - weight) * _SKILL_SD**2,
