@@ -16,7 +16,7 @@ from annoshift.util.errors import InputError
 # An option that isn't listed here is refused, so a new one can't be ignored unseen.
 _HEEDED = (
     *("label", "group", "id", "features", "ignore", "score", "case_mix", "text"),
-    *("cut", "positive", "order", "label_kind", "uncertain", "blank"),
+    *("cut", "positive", "order", "label_kind", "uncertain"),
     *("missing", "columns", "labels", "sheet", "encoding", "decimal"),
     *("encoder", "image_size", "colour", "patient_pattern", "cache"),
     *("same_instruments", "tolerance", "harmonise", "seed", "rules", "scheduler"),
@@ -114,7 +114,10 @@ class SinceWhen(Question):
     date_order: o.Choice = o.Choice("dates", "dmy|mdy|ymd", "for dates such as 01/02/2025")
 
     command = "drift"
-    reworded: ClassVar[Mapping[str, str]] = {"id": "a case's name, which is no input"}
+    reworded: ClassVar[Mapping[str, str]] = {
+        "id": "a case's name, which is no input",
+        "blank": OPTIONS["blank"].help,  # for raters, a blank is a case that wasn't read
+    }
 
     def __post_init__(self) -> None:
         if self.time is None:
