@@ -250,7 +250,7 @@ def _action(roster: Roster) -> str:
             "disputed cases that --out ranks, and then read new cases."
         )
     if odd := [one for one in unsure if not roster.flagged and (one.called_in or one in roster.disagreeing)]:
-        return f"Have {roster.names(odd)} and two others read the same random cases, and run this on those."
+        return f"Have {roster.names(odd)} read the same random cases as two others, and run this on those."
     if roster.unlinked or any(one.link == "inputs" for one in roster.everyone):
         lead = "To confirm, have" if roster.flagged else "Have"
         return f"{lead} the raters who share no case read the same 100 cases, and run this again."
