@@ -113,7 +113,7 @@ def test_paired_cases_that_one_reader_put_off():
 
 
 def test_over_time():
-    both = pd.concat([site(1).assign(year=2024), HARD.assign(year=2025)])
+    both = pd.concat([site(1), HARD]).assign(year=2018 + np.arange(2400) // 300)
     assert annoshift.drift(both.dropna(), time="year", label="y").changes
     assert not annoshift.drift(both, time="year", label="y").changes
 

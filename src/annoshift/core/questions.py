@@ -16,7 +16,7 @@ from annoshift.util.errors import InputError
 # An option that isn't listed here is refused, so a new one can't be ignored unseen.
 _HEEDED = (
     *("label", "group", "id", "features", "ignore", "score", "case_mix", "text"),
-    *("cut", "positive", "order", "label_kind", "uncertain", "blank"),
+    *("cut", "positive", "order", "label_kind", "uncertain"),
     *("missing", "columns", "labels", "sheet", "encoding", "decimal"),
     *("encoder", "image_size", "colour", "patient_pattern", "cache"),
     *("same_instruments", "tolerance", "harmonise", "seed", "rules", "scheduler"),
@@ -117,6 +117,7 @@ class SinceWhen(Question):
         "id": "a case's name, which is no input",
         "time": "the date on which each case was graded",
         "date_order": OPTIONS["date_order"].help,
+        "blank": OPTIONS["blank"].help,  # for raters, a blank is a case that wasn't read
     }
 
     def __post_init__(self) -> None:

@@ -17,7 +17,7 @@ from annoshift.core.verdicts import Kind, Status
 Link = Literal["shared_cases", "inputs"]
 
 # Noise past the first is poor agreement: a kappa under about 0.4. Limits past the second leave it open.
-_POOR_NOISE, _OPEN_NOISE = 1 / 3, 0.5
+POOR_NOISE, _OPEN_NOISE = 1 / 3, 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,7 @@ class Rater:
     in_team: Standing | None = field(repr=False)  # against their team's average, unless that is the standard
     noise: Estimate | None  # 1 minus the correlation of their judgement with a co-rater's
     noisier: bool  # clearly more than their co-raters
-    may_be_noisier: bool = field(default=False, repr=False)  # by the estimates, which needn't be clear
+    may_be_noisier: bool = field(default=False, repr=False)  # but not clearly, or not by much
     called_in: bool = field(default=False, repr=False)  # to cases that seem picked for the others' labels
 
     @property
@@ -104,7 +104,7 @@ class Rater:
     @property
     def agrees_poorly(self) -> bool:
         """With their co-raters, case by case, whoever's fault that is."""
-        return self.noise is not None and self.noise.value > _POOR_NOISE
+        return self.noise is not None and self.noise.value > POOR_NOISE
 
     @property
     def undecided(self) -> bool:
@@ -135,10 +135,10 @@ class RaterResults:
     tolerance: float  # the largest gap that doesn't matter
     confidence_level: float  # of all the raters' intervals together
     second_look: tuple[Doubt, ...] = field(default=(), repr=False)
-    show_cases: bool = field(default=False, repr=False)  # outputs that get passed on may name those
     warnings: tuple[str, ...] = ()
     guesses: tuple[Guess, ...] = field(default=(), repr=False, compare=False)
     settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    show_cases: bool = field(default=False, repr=False)  # outputs that get passed on may name cases
 
     @property
     def flagged(self) -> list[str]:
