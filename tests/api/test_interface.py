@@ -74,6 +74,7 @@ def interface(folder):
     for command in ("diagnose", "reread", "align", "raters", "drift", "demo", "schema"):
         flags = re.findall(r"^  (?:-h, )?(--[a-z-]+)( \S)?", printed(command, "--help"), re.MULTILINE)
         yield from (f"annoshift {command} {flag}{' VALUE' * bool(value)}" for flag, value in flags)
+        yield from (f"annoshift {command} {flag}" for flag, value in flags if value.islower())  # has choices
     for name, shape in json.loads(printed("schema"))["$defs"].items():
         yield from (f"schema {name}.{key}" for key in shape.get("properties", ()))
     for name, entry in YAML(typ="safe").load(ROOT / "MLproject")["entry_points"].items():
