@@ -11,8 +11,8 @@ stages:
     cmd: ${run} ingest
     deps:
       - ${source.images}
-      - ${code}/read/collection
       - ${code}/read/images
+      - ${code}/study/collection
       - ${code}/study/phantoms.py
       - ${code}/study/source.py
       - ${code}/study/stages/ingest.py
@@ -62,11 +62,11 @@ stages:
       - data/made/variants.json
       - data/variants
       - ${code}/core/scanner.py
-      - ${code}/harmonise/scanner
+      - ${code}/engine/models/folds.py
+      - ${code}/inputs/image/scanner
       - ${code}/read/images/pixels.py
       - ${code}/study/problems.py
       - ${code}/study/stages/correct.py
-      - ${code}/models/folds.py
     params: [conditions]
     outs:
       - results/corrections: {persist: true}
@@ -78,8 +78,14 @@ stages:
     deps:
       - data/made/correct.json
       - results/corrections
-      - ${code}/features
-      - ${code}/harmonise/scanner/transforms.py
+      - ${code}/inputs/image/embedding.py
+      - ${code}/inputs/image/encoders.py
+      - ${code}/inputs/image/networks.py
+      - ${code}/inputs/image/resnet.py
+      - ${code}/inputs/image/scanner/transforms.py
+      - ${code}/inputs/image/weights.py
+      - ${code}/inputs/image/winograd.py
+      - ${code}/inputs/pretrained.py
       - ${code}/study/problems.py
       - ${code}/study/stages/embed.py
     outs:
@@ -91,11 +97,12 @@ stages:
     cmd: ${run} tune
     deps:
       - data/made/embed.json
-      - ${code}/features
-      - ${code}/harmonise/scanner/transforms.py
-      - ${code}/models/finetune.py
-      - ${code}/stats/influence.py
+      - ${code}/inputs/image/resnet.py
+      - ${code}/inputs/image/weights.py
+      - ${code}/inputs/image/scanner/transforms.py
       - ${code}/read/images/pixels.py
+      - ${code}/stats/influence.py
+      - ${code}/study/finetune.py
       - ${code}/study/fitting.py
       - ${code}/study/heads.py
       - ${code}/study/learners.py
@@ -114,10 +121,11 @@ stages:
     deps:
       - data/made/tune.json
       - results/tuning
-      - ${code}/features
-      - ${code}/harmonise/scanner/transforms.py
-      - ${code}/models/finetune.py
+      - ${code}/inputs/image/resnet.py
+      - ${code}/inputs/image/weights.py
+      - ${code}/inputs/image/scanner/transforms.py
       - ${code}/stats/influence.py
+      - ${code}/study/finetune.py
       - ${code}/study/fitting.py
       - ${code}/study/heads.py
       - ${code}/study/learners.py
@@ -140,12 +148,13 @@ stages:
       - results/predictions
       - results/training
       - ${code}/core
-      - ${code}/evidence
-      - ${code}/harmonise
+      - ${code}/engine
+      - ${code}/inputs/image/scanner
+      - ${code}/inputs/validity.py
+      - ${code}/questions/diagnose/figures/scanner.py
+      - ${code}/read/images/pixels.py
       - ${code}/report/figures
       - ${code}/stats
-      - ${code}/verdict
-      - ${code}/read/images/pixels.py
       - ${code}/study/diagnostics.py
       - ${code}/study/problems.py
       - ${code}/study/stages/diagnose.py
@@ -158,17 +167,14 @@ stages:
     desc: The thesis's seven synthetic scenarios.
     cmd: ${run} synthetic
     deps:
-      - ${code}/_api
-      - ${code}/_compare
       - ${code}/core
-      - ${code}/evidence
-      - ${code}/features/columns.py
-      - ${code}/harmonise
-      - ${code}/models
-      - ${code}/stats
-      - ${code}/verdict
-      - ${code}/synthetic.py
+      - ${code}/engine
+      - ${code}/inputs
+      - ${code}/questions/diagnose
+      - ${code}/questions/keywords.py
       - ${code}/report
+      - ${code}/stats
+      - ${code}/synthetic.py
       - ${code}/study/figures
       - ${code}/study/findings.py
       - ${code}/study/stages/synthetic.py
@@ -179,15 +185,12 @@ stages:
     desc: Net direction and the labelling gap as B's threshold and mean move.
     cmd: ${run} sweeps
     deps:
-      - ${code}/_api
-      - ${code}/_compare
       - ${code}/core
-      - ${code}/evidence
-      - ${code}/features/columns.py
-      - ${code}/harmonise
-      - ${code}/models
+      - ${code}/engine
+      - ${code}/inputs
+      - ${code}/questions/diagnose
+      - ${code}/questions/keywords.py
       - ${code}/stats
-      - ${code}/verdict
       - ${code}/synthetic.py
       - ${code}/study/figures
       - ${code}/study/stages/sweeps.py
@@ -202,10 +205,12 @@ stages:
       - results/sweeps
       - results/synthetic
       - ${code}/core
-      - ${code}/harmonise
-      - ${code}/report
-      - ${code}/verdict
+      - ${code}/engine/verdict
+      - ${code}/inputs/image/scanner
+      - ${code}/inputs/validity.py
+      - ${code}/questions/diagnose
       - ${code}/read/images/pixels.py
+      - ${code}/report
       - ${code}/study/diagnostics.py
       - ${code}/study/figures
       - ${code}/study/findings.py

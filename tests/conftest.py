@@ -57,7 +57,7 @@ def run(rng):
 
 @pytest.fixture(scope="session")
 def weights():
-    from annoshift.features.weights import resnet18_weights
+    from annoshift.inputs.image.weights import resnet18_weights
 
     return resnet18_weights()
 

@@ -10,7 +10,7 @@ import pandas as pd
 from PIL import Image
 
 from annoshift import Diagnosis, diagnose
-from annoshift.read.collection.graded import read_collection
+from annoshift.study.collection.graded import read_collection
 from benchmarks.images import scanners
 from benchmarks.images.scanners import Scanner
 from benchmarks.verdicts.real import Folders, halve

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import annoshift
-from annoshift.core.raters import Rater
+from annoshift.questions.raters.records import Rater
 from benchmarks.raters.simulated import PICKS
 from benchmarks.raters.trial import generator, judged
 from benchmarks.verdicts.store import Record

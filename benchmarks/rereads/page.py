@@ -20,7 +20,7 @@ from playwright.sync_api import sync_playwright
 from pydicom import Dataset, uid
 
 from annoshift import InputError
-from annoshift.remedy.reread.page.render import Asked, Page, write_page
+from annoshift.questions.reread.page.render import Asked, Page, write_page
 from benchmarks import command
 from benchmarks.rereads.summary import table
 

@@ -15,7 +15,7 @@ import pandas as pd
 import annoshift
 from annoshift import Diagnosis
 from annoshift.core.domain import Dataset
-from annoshift.remedy.apply import SecondOpinions
+from annoshift.questions.diagnose.second_opinions import SecondOpinions
 from benchmarks.rereads.worlds import World
 from benchmarks.verdicts.store import Record
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from annoshift.core.arrays import Floats
-from annoshift.remedy.reread.answers import UNGRADABLE
+from annoshift.questions.reread.answers import UNGRADABLE
 from benchmarks.sites.pairs import Kind, cut_for, labels, pairs_in, sites_of
 
 OFF, NOISE = 0.3, 0.5  # of a simulated reader, in SDs of severity

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from annoshift import InputError
-from annoshift.evidence.gap.scatter import LEAST_SITES
+from annoshift.engine.gap.scatter import LEAST_SITES
 from annoshift.util.files import write_text
 from benchmarks import command
 from benchmarks.environment import environment
@@ -38,7 +38,7 @@ def main(options: argparse.Namespace) -> int:
     groups = _groups(options.data, out, options.only)
     tables = {name: pairs for group in groups.values() for name, pairs in group.items()}
     here = Path(__file__).parent
-    code = [here / "pairs.py", here / "trial.py", here.parents[1] / "src/annoshift/remedy"]
+    code = [here / "pairs.py", here / "trial.py"]
     store = Store(out, seed, options.jobs, options.scheduler, code)
 
     def on_pairs(

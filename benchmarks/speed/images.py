@@ -105,7 +105,7 @@ def _timed(work: Callable[[str, str], object], folder: str, cache: str) -> None:
     """Imports are left out, for both sides. Loading the weights is counted."""
     import torchvision  # noqa: F401
 
-    import annoshift.features.load  # noqa: F401
+    import annoshift.inputs.load  # noqa: F401
 
     start, processor = time.perf_counter(), time.process_time()
     work(folder, cache)
@@ -117,7 +117,7 @@ def _timed(work: Callable[[str, str], object], folder: str, cache: str) -> None:
 def _ours(folder: str, cache: str) -> object:
     """With the checks of each file, the search for duplicates, and filling the cache."""
     from annoshift.core.settings import Settings
-    from annoshift.features.load import load
+    from annoshift.inputs.load import load
 
     return load(folder, None, Settings(domain="site", image_size=_SIDE, cache=cache))
 
@@ -127,7 +127,7 @@ def _plain(folder: str, cache: str) -> object:
     import torch
     from torchvision import datasets, models, transforms
 
-    from annoshift.features.weights import read_state, resnet18_weights
+    from annoshift.inputs.image.weights import read_state, resnet18_weights
 
     network = models.resnet18()
     network.load_state_dict(read_state(resnet18_weights()))

@@ -36,10 +36,10 @@ def embed_knees(folders: Folders) -> None:
     """The study's frozen ResNet-18 features of every knee, computed once."""
     if folders.knee_embeddings.exists():
         return
-    from annoshift.features.images import run, trunk
-    from annoshift.features.weights import read_state, resnet18_weights
-    from annoshift.read.collection.graded import read_collection
+    from annoshift.inputs.image.resnet import run, trunk
+    from annoshift.inputs.image.weights import read_state, resnet18_weights
     from annoshift.read.images.pictures import read_image
+    from annoshift.study.collection.graded import read_collection
 
     knees = read_collection(folders.data / "knees")
     features = run(trunk(read_state(resnet18_weights())), np.stack(list(map(read_image, knees["path"]))))

@@ -4,12 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from annoshift._api.diagnosis import diagnose
-    from annoshift._api.follow_up import Drift, Raters, drift, raters
-    from annoshift._api.remedies import align, reread
-    from annoshift._api.results import Comparisons, Diagnosis, Findings
     from annoshift.core.domain import Domain
     from annoshift.core.rules import Rules
+    from annoshift.questions.align.run import align
+    from annoshift.questions.diagnose.results import Comparisons, Diagnosis, Findings
+    from annoshift.questions.diagnose.run import diagnose
+    from annoshift.questions.drift.run import Drift, drift
+    from annoshift.questions.raters.run import Raters, raters
+    from annoshift.questions.reread.run import reread
     from annoshift.util.errors import InputError
 
 __all__ = [
@@ -30,26 +32,18 @@ __all__ = [
 
 # Loaded on first use, so that `annoshift --help` imports neither pandas nor scikit-learn.
 _HOMES = {
-    "Comparisons": "_api.results",
-    "Diagnosis": "_api.results",
     "Domain": "core.domain",
-    "Drift": "_api.follow_up",
-    "Findings": "_api.results",
     "InputError": "util.errors",
-    "Raters": "_api.follow_up",
     "Rules": "core.rules",
-    "align": "_api.remedies",
-    "diagnose": "_api.diagnosis",
-    "drift": "_api.follow_up",
-    "raters": "_api.follow_up",
-    "reread": "_api.remedies",
-}
+    **dict.fromkeys(("Comparisons", "Diagnosis", "Findings"), "questions.diagnose.results"),
+}  # any other is in the `run` of the question with its name
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module 'annoshift' has no attribute {name!r}")
-    return getattr(import_module(f"annoshift.{_HOMES[name]}"), name)
+    home = _HOMES.get(name, f"questions.{name.lower()}.run")
+    return getattr(import_module(f"annoshift.{home}"), name)
 
 
 def __dir__() -> list[str]:

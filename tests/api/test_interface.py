@@ -17,7 +17,7 @@ from ruamel.yaml import YAML
 
 import annoshift
 from annoshift.cli import main
-from annoshift.report.metrics import diagnosis_metrics, diagnosis_tags
+from annoshift.questions.diagnose.metrics import diagnosis_metrics, diagnosis_tags
 from annoshift.synthetic import REFERENCE, Scenario, draw
 
 ROOT = Path(__file__).parents[2]

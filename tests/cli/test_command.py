@@ -131,7 +131,7 @@ def test_bad_input_gives_one_line_and_code_two_and_changes_no_file(more, says, r
 
 
 def test_our_own_fault_gives_code_three(run, pair, monkeypatch):
-    monkeypatch.setattr("annoshift._api.diagnosis.compare_with_subgroups", lambda *_: 1 / 0)
+    monkeypatch.setattr("annoshift.questions.diagnose.run.compare_with_subgroups", lambda *_: 1 / 0)
     ran = run(*pair)
     assert ran.code == 3
     assert "ZeroDivisionError" in ran.err and "a fault in annoshift" in ran.err
@@ -198,7 +198,7 @@ def test_slow_work_shows_its_step_and_the_time_left(monkeypatch):
 def test_a_small_diagnosis_imports_nothing_slow_that_it_does_not_use(pair, tmp_path):
     command = [sys.executable, "-X", "importtime", "-m", "annoshift", *pair]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
-    assert "annoshift.verdict" in done.stderr
+    assert "annoshift.engine.verdict" in done.stderr
     assert not re.findall(r"\| +(sklearn|scipy\.stats|matplotlib|torch|mlflow)$", done.stderr, re.MULTILINE)
 
 

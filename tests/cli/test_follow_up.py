@@ -15,7 +15,7 @@ from PIL import Image
 import annoshift
 from annoshift.cli.demo import history, ratings
 from annoshift.cli.flags import parse
-from tests.report.test_json import SCHEMA, closed
+from tests.questions.diagnose.report.test_json import SCHEMA, closed
 
 RATERS = ("raters", "ratings.csv", "--id", "case", "--rater", "rater", "--label", "grade")
 DRIFT = ("drift", "history.csv", "--time", "date", "--label", "grade")

@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 from annoshift import InputError
-from annoshift.remedy import spreadsheets
+from annoshift.report import spreadsheets
 
 
 @pytest.mark.parametrize("command", ["diagnose", "reread", "align", "demo", "schema"])

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from annoshift import InputError
+from annoshift.questions.drift.periods import periods
 from annoshift.read.dates import read_dates
-from annoshift.read.periods import periods
 from annoshift.read.tables.grid import Table
 
 DAYS = pd.Series(pd.date_range("2023-11-03", "2025-02-20", freq="5D"))

@@ -12,8 +12,8 @@ from sklearn.metrics import cohen_kappa_score, roc_auc_score
 from statsmodels.stats.proportion import proportion_confint
 
 from annoshift.core.rules import Rules, bonferroni, critical
-from annoshift.evidence.gap.bounds import joint_critical
-from annoshift.evidence.transfer import concordance
+from annoshift.engine.evidence.transfer import concordance
+from annoshift.engine.gap.bounds import joint_critical
 from annoshift.stats.calibration import regress
 from annoshift.stats.influence import Groups
 

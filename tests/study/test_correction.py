@@ -84,7 +84,7 @@ def test_a_difference_that_no_match_removes_is_not_called_corrected(domains, mak
 
 
 def test_fine_tuning_learns_from_the_corrected_pixels(domains, make_params, monkeypatch):
-    from annoshift.models import finetune
+    from annoshift.study import finetune
     from annoshift.study.serving import load_predictor
 
     images = domains(np.copy, soft)
@@ -119,5 +119,5 @@ def test_an_image_is_embedded_once_and_a_damaged_vector_again(tmp_path, monkeypa
     files = [file for file in layout.EMBEDDINGS.rglob("*") if file.is_file()]
     files[0].write_bytes(files[0].read_bytes()[:-1] + b"x")
     assert np.array_equal(embed.embedded(images, params), first)
-    monkeypatch.setattr("annoshift.features.encoders._built", None)
+    monkeypatch.setattr("annoshift.inputs.image.encoders._built", None)
     assert np.array_equal(embed.embedded(images[::-2], params), first[::-2])

@@ -9,20 +9,21 @@ from annoshift.study.params import read_values
 
 ROOT = Path(__file__).resolve().parents[2]
 # Code that decides no output: plumbing, logging, and what the study never asks for.
-EXEMPT = r"""util.* | tracking.* | remedy.* | core\.(arrays|domain|options|settings)
+EXEMPT = r"""util.* | tracking.* | questions\.(reread|align|raters|drift).* | core\.(arrays|domain|options|settings)
     | study\.(layout|params|records|storage|reuse|replay|publish)"""
-READERS = r"read.* | features\.load"  # which plain arrays pass through unchanged
+READERS = r"read.* | inputs\.load"  # which plain arrays pass through unchanged
+WORDS = r"report.* | questions\.diagnose\.prose.*"
 UNUSED = {  # what a stage imports, and has no output from
-    "ingest": r"features.* | read\.(sources|limits|infer.*|tables.*)",
+    "ingest": r"inputs.* | engine.* | read\.(sources|limits|infer.*|tables.*)",
     "validate": r"study\.degrade",
-    "correct": r"core\.(?!scanner).* | evidence.* | verdict.* | report.* | harmonise\.validity | .*\.split",
+    "correct": rf"core\.(?!scanner).* | engine\.(?!models).* | {WORDS} | inputs\.validity | .*\.split",
     "embed": r"read.* | core.* | .*\.split",
     "tune": r"core.* | report.* | study\.serving | .*\.split",
     "train": r"core.* | read.*",
-    "diagnose": r"report\.prose.* | models.* | .*\.split",
+    "diagnose": r"report\.terms | questions\.diagnose\.prose.* | engine\.models.* | .*\.split",
     "synthetic": READERS,
-    "sweeps": READERS + r"| report.*",
-    "aggregate": r"evidence.* | models.* | study\.problems",
+    "sweeps": rf"{READERS} | {WORDS}",
+    "aggregate": r"engine\.(evidence|gap|models).* | study\.problems",
 }
 
 

@@ -113,7 +113,7 @@ def test_changed_code_is_never_handed_an_old_result(study_copy):
     stage.write_text(stage.read_text().replace("    keep_only((), layout.EMBEDDINGS)", "    pass"))
     study_copy.run(*STUDY, "embed")
     assert any(path.is_file() for path in (study_copy.root / layout.EMBEDDINGS).rglob("*"))
-    encoders = study_copy.root / "src/annoshift/features/encoders.py"
+    encoders = study_copy.root / "src/annoshift/inputs/image/encoders.py"
     encoders.write_text(
         encoders.read_text().replace("        return output\n", "        return 2 * output\n")
     )

@@ -77,7 +77,7 @@ def test_stored_runs_are_logged(old_study, folder, runs_of):
 
 
 def test_a_stored_checkpoint_is_resumed(tmp_path):
-    from annoshift.models.finetune import Recipe, fine_tune
+    from annoshift.study.finetune import Recipe, fine_tune
 
     (checkpoint,) = (STORED / "checkpoint").glob("[!w]*.xz")
     weights = unpacked(STORED / "checkpoint/weights.safetensors.xz", tmp_path)

@@ -113,13 +113,18 @@ def touch(project, module):
 
 def test_the_lock_check_needs_no_data_and_names_what_is_stale(study, tmp_path):
     mate = study.clone(tmp_path / "mate")
-    for unrelated in ("cli/__init__.py", "read/tables/files.py", "remedy/apply.py", "tracking/store.py"):
+    for unrelated in (
+        "cli/__init__.py",
+        "read/tables/files.py",
+        "questions/align/run.py",
+        "tracking/store.py",
+    ):
         touch(mate, unrelated)
     assert "up to date" in mate.run(sys.executable, CHECK_LOCK)
 
     mate.set({"conditions.acquisition.blur": "2"})
     touch(mate, "study/heads.py")
-    touch(mate, "evidence/gap/bounds.py")
+    touch(mate, "engine/gap/bounds.py")
     lock = mate.root / "dvc.lock"  # as if one stage had been run again, and not those after it
     before = "path: results/predictions\n      hash: md5\n      md5: "
     lock.write_text(lock.read_text().replace(before, before + "f", 1))
@@ -127,5 +132,5 @@ def test_the_lock_check_needs_no_data_and_names_what_is_stale(study, tmp_path):
     assert "variants: the parameter conditions changed" in output
     assert "tune: src/annoshift/study/heads.py changed" in output
     assert "diagnose: results/predictions changed" in output
-    assert "diagnose: src/annoshift/evidence changed" in output
+    assert "diagnose: src/annoshift/engine changed" in output
     assert "split:" not in output

@@ -8,19 +8,13 @@ import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import annoshift
-from annoshift.cli import follow_up
-from annoshift.cli.flags import parse
-from annoshift.cli.outputs import Outputs, say, show, tell
-from annoshift.core.questions import SinceWhen
-from annoshift.core.settings import UNWEIGHTED
+from annoshift.cli.flags import QUESTIONS, parse
+from annoshift.cli.outputs import Outputs, say, show, warn
+from annoshift.questions.question import Done, Question
 from annoshift.util.errors import InputError
 from annoshift.util.progress import print_any_character, progress_bar
-
-if TYPE_CHECKING:
-    from annoshift.core.result import FindingResults, ManyResults, Result
 
 BAD_INPUT, OUR_FAULT, INTERRUPTED = 2, 3, 130
 
@@ -30,7 +24,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     print_any_character()
     try:
         command, options = parse(sys.argv[1:] if arguments is None else arguments)
-        return _COMMANDS[command](**options)
+        if command in QUESTIONS:
+            return _ask(QUESTIONS[command], **options)
+        others: dict[str, Callable[..., int]] = {"demo": _demo, "cache": _cache, "schema": _schema}
+        return others[command](**options)
     except SystemExit as done:  # --help and --version
         return int(done.code or 0)
     except InputError as error:
@@ -48,65 +45,20 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return OUR_FAULT
 
 
-def _diagnose(files: list[str], **keywords: Any) -> int:
-    outputs = Outputs(**{field.name: keywords.pop(field.name) for field in fields(Outputs)})
-    outputs.check()
+def _ask(question: Question, files: list[str], **keywords: Any) -> int:
+    outputs = Outputs(**{own.name: keywords.pop(own.name) for own in fields(Outputs) if question.fail_on})
+    if keywords.get("fail_since") and not outputs.fail_on:
+        raise InputError("--fail-since limits --fail-on. Give that too, or leave it out.")
+    outputs.check(keywords.get("out"))
     with progress_bar("Reading the data") as step:
-        result = annoshift.diagnose(files, progress=step, **keywords)
-    return outputs.deliver(result, files)
-
-
-def _reread(
-    files: list[str], out: str | None, cases: int, show: str | None, target: str | None, **keywords: Any
-) -> int:
-    with progress_bar("Reading the data") as step:
-        from annoshift._api.remedies import reread, sheet_path
-
-        sheet_path(out, cases)
-        if keywords["time"] and not keywords["at"] and len(files) == 1:
-            asked = {name: keywords[name] for name in SinceWhen.options() if name in keywords}
-            cut, target = annoshift.drift(files[0], progress=step, **asked).comparison
-            keywords |= cut
-        result = annoshift.diagnose(files, progress=step, **keywords)
-        step("Drawing the cases")
-        chosen = result if isinstance(result, annoshift.Findings) else _chosen(result, target)
-        sheet = reread(chosen, out, cases=cases, show=show)
-    return tell(sheet, result)
-
-
-def _align(files: list[str], out: str | None, target: str | None, trust_model: bool, **keywords: Any) -> int:
-    with progress_bar("Reading the data") as step:
-        from annoshift._api.remedies import align, copy_path
-
-        copy_path(out)
-        _check_alignable(keywords)
-        result = annoshift.diagnose(files, progress=step, **keywords)
-        step("Aligning the labels")
-        path = copy_path(out)  # again, since another command may have taken a name meanwhile
-        copy = align(_chosen(result, target), path, trust_model=trust_model)
-    return tell(copy, result)
-
-
-def _check_alignable(keywords: dict[str, Any]) -> None:
-    """Before the long work."""
-    if keywords["findings"]:
-        raise InputError(
-            "`annoshift align` takes one label at a time. Name it with --label, and the other findings "
-            "with --ignore."
-        )
-    if keywords["weights"]:
-        raise InputError(f"`annoshift align` can't use --weights: {UNWEIGHTED}")
-
-
-def _chosen(result: Result | ManyResults | FindingResults, target: str | None) -> Result:
-    from annoshift.core.result import named
-    from annoshift.util.words import fold, listing
-
-    each = named(result)
-    matches = [one for name, one in each.items() if target is None or fold(name) == fold(target)]
-    if len(matches) != 1:
-        raise InputError(f"Name the domain to act on with --for: one of {listing(each, 20)}.")
-    return matches[0]
+        answer = question.run(files, progress=step, **keywords)
+    if isinstance(answer, Done):
+        show(f"{answer.text}\n")
+        warn(answer.warnings)
+        return 0
+    if out := keywords.get("out"):
+        say(f"Wrote {out}")
+    return outputs.deliver(answer, files)
 
 
 def _demo(folder: str, html: str | None, **outputs: Any) -> int:
@@ -117,7 +69,7 @@ def _demo(folder: str, html: str | None, **outputs: Any) -> int:
     flags = [part for name, value in demo.OPTIONS.items() for part in (f"--{name}", value)]
     command = shlex.join(["annoshift", "diagnose", *files, *flags, "--html", html])
     say(f"{demo.STORY}\n\n$ {command}\n")
-    return _diagnose(files, html=html, **outputs, **dict[str, Any](demo.OPTIONS))
+    return _ask(QUESTIONS["diagnose"], files, html=html, **outputs, **dict[str, Any](demo.OPTIONS))
 
 
 def _schema() -> int:
@@ -132,15 +84,3 @@ def _cache(**options: Any) -> int:
 
     show(report(**options))
     return 0
-
-
-_COMMANDS: dict[str, Callable[..., int]] = {
-    "diagnose": _diagnose,
-    "reread": _reread,
-    "align": _align,
-    "raters": follow_up.raters,
-    "drift": follow_up.drift,
-    "demo": _demo,
-    "cache": _cache,
-    "schema": _schema,
-}

@@ -4,41 +4,21 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Mapping, Sequence
-from datetime import date
 from functools import cache
 from typing import Any, NoReturn
 
 from annoshift.core.options import Option, Switch
-from annoshift.core.questions import Question, SinceWhen, WhichRater
 from annoshift.core.settings import OPTIONS
+from annoshift.questions.align.command import ALIGN
+from annoshift.questions.diagnose.command import DIAGNOSE
+from annoshift.questions.drift.command import DRIFT
+from annoshift.questions.question import Question
+from annoshift.questions.raters.command import RATERS
+from annoshift.questions.reread.command import REREAD
 from annoshift.util.errors import InputError
 from annoshift.util.version import VERSION
 
-_EXAMPLES = """examples:
-  annoshift diagnose delft.csv leiden.xlsx --label grade --group patient --html report.html
-  annoshift diagnose all.csv --domain site --reference delft --label grade --cut 2
-  annoshift diagnose first.csv second.csv --label grade --id slide --paired
-  annoshift diagnose delft/ leiden/ --cut 2
-
-Lists go by commas. Exit codes: 0 done, 1 --fail-on met, 2 bad input, 3 a fault in annoshift."""
-_REREAD_EXAMPLES = """examples:
-  annoshift reread delft.csv leiden.csv --label grade --id case --out reread.xlsx
-  annoshift diagnose delft.csv leiden.csv --label grade --id case --reread reread.xlsx
-
-Give the flags that you give to diagnose. With --reread, this draws a second batch.
-With one table and --time, it draws from before and since the latest change that `annoshift drift` finds."""
-_ALIGN_EXAMPLES = """example:
-  annoshift align delft.csv leiden.csv --label grade --id case --reread reread.xlsx --out aligned.csv
-
-Give the flags that you give to diagnose. No file is ever overwritten."""
-_RATERS_EXAMPLES = """examples:
-  annoshift raters ratings.csv --id case --rater reader --label grade --html raters.html
-  annoshift raters wide.xlsx --raters ann,bob,gpt --reference ann --out labels.csv
-
-Inputs matter only for raters who share no case with the rest."""
-_DRIFT_EXAMPLES = """examples:
-  annoshift drift archive.csv --time graded_on --label grade --group patient --html drift.html
-  annoshift drift archive.csv --time graded_on --label grade --mlflow --fail-on annotation"""
+QUESTIONS = {own.name: own for own in (DIAGNOSE, REREAD, ALIGN, RATERS, DRIFT)}
 
 _SWITCHES = ("--mlflow", *(option.flag for option in OPTIONS.values() if isinstance(option, Switch)))
 _SWITCH_VALUES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -70,124 +50,42 @@ class _Once(argparse.Action):
         setattr(namespace, self.dest, values)
 
 
-def _diagnose_parser() -> _Parser:
-    parser = _data_parser(
-        "diagnose",
-        "Say whether domains differ in grading, case mix or measuring, and by how much.",
-        _EXAMPLES,
-    )
-    _add_diagnosis(parser)
-    _add_outputs(parser)
-    return parser
-
-
-def _reread_parser() -> _Parser:
-    parser = _data_parser(
-        "reread", "Draw cases of both sites for one reader, and write a blind worksheet.", _REREAD_EXAMPLES
-    )
-    group = parser.add_argument_group("worksheet")
-    about = "how many, of both sites together (default: %(default)s)"
-    group.add_argument("--cases", type=int, default=200, metavar="N", help=about)
-    group.add_argument("--show", action=_AddToList, metavar="COLS", help="columns for the grader to see")
-    _add_remedy(
-        group, out=".csv, .tsv, .xlsx, or .html for a page; images always get one (default: reread.csv)"
-    )
-    _add_diagnosis(parser)
-    return parser
-
-
-def _align_parser() -> _Parser:
-    parser = _data_parser(
-        "align", "Write a copy of B with labels on A's scale, and case-mix weights.", _ALIGN_EXAMPLES
-    )
-    group = parser.add_argument_group("copy")
-    _add_remedy(group, out=".csv, .tsv, .xlsx or .parquet (default: aligned.csv)")
-    group.add_argument("--trust-model", action="store_true", help="align on a gap that is only suggested")
-    _add_diagnosis(parser)
-    return parser
-
-
-def _data_parser(command: str, description: str, examples: str) -> _Parser:
+def _question_parser(question: Question) -> _Parser:
     parser = _Parser(
-        prog=f"annoshift {command}",
-        usage="%(prog)s A B [MORE ...] --label COL [options]\n"
-        "       %(prog)s ALL --domain COL --label COL [options]",
-        description=description,
-        epilog=examples,
+        prog=f"annoshift {question.name}",
+        usage="\n       ".join(f"%(prog)s {form} [options]" for form in question.usage),
+        description=question.description,
+        epilog=f"examples:\n{question.examples}",
     )
-    about = "a table (CSV, Excel, Parquet, JSON Lines, Stata, SPSS, SAS), .npy, "
-    about += "or a folder or manifest of images; A comes first"
-    parser.add_argument("files", nargs="+", metavar="FILE", help=about)
-    return parser
-
-
-def _raters_parser() -> _Parser:
-    parser = _question_parser(
-        WhichRater,
-        "TABLE --id COL --rater COL --label COL [options]\n       %(prog)s TABLE --raters COLS [options]",
-        "Say which raters grade higher, lower or more noisily than the rest.",
-        _RATERS_EXAMPLES,
-    )
-    group = _add_outputs(
-        parser,
-        fail_on="exit with 1 if a rater stands out; with undecided or any, also if the data can't tell",
-    )
-    group.add_argument(
-        "--out",
-        metavar="PATH",
-        help="write each case's label on a common scale: .csv, .tsv, .xlsx or .parquet",
-    )
-    return parser
-
-
-def _drift_parser() -> _Parser:
-    parser = _question_parser(
-        SinceWhen,
-        "TABLE --time COL --label COL [options]",
-        "Say when grading changed, apart from case mix and measuring.",
-        _DRIFT_EXAMPLES,
-    )
-    group = _add_outputs(
-        parser,
-        fail_on="exit with 1 if grading changed; also if the data can't tell; or also on any other change",
-    )
-    group.add_argument(
-        "--fail-since",
-        type=_day,
-        metavar="DATE",
-        help="for --fail-on, pass changes before this day, such as 2025-07-01",
-    )
-    return parser
-
-
-def _day(text: str) -> date:
-    try:
-        return date.fromisoformat(text)
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"{text!r} is no day. Write it as 2025-07-01") from None
-
-
-def _question_parser(question: type[Question], usage: str, description: str, examples: str) -> _Parser:
-    parser = _Parser(
-        prog=f"annoshift {question.command}",
-        usage=f"%(prog)s {usage}",
-        description=description,
-        epilog=examples,
-    )
-    about = "CSV, Excel, Parquet, JSON Lines, Stata, SPSS, SAS, .npy, or a manifest of images"
-    parser.add_argument("table", metavar="TABLE", help=about)
-    _add_diagnosis(parser, taken := question.options())
+    about = "a table (CSV, Excel, Parquet, JSON Lines, Stata, SPSS, SAS), .npy, or a manifest of images"
+    if question.one_table:
+        parser.add_argument("files", nargs=1, metavar="TABLE", help=about)
+    else:
+        parser.add_argument(
+            "files", nargs="+", metavar="FILE", help=f"{about} or their folder; A comes first"
+        )
+    own = parser.add_argument_group(question.name)
+    for flag, how in question.flags.items():
+        own.add_argument(flag, **how)
+    _add_options(parser, question.options)
     # The others are known, so that the function can refuse them by name.
-    for name, option in OPTIONS.items():
-        if name not in taken:
-            parser.add_argument(
-                option.flag, dest=name, nargs="?", default=argparse.SUPPRESS, help=argparse.SUPPRESS
-            )
+    hidden: dict[str, Any] = {"nargs": "?", "default": argparse.SUPPRESS, "help": argparse.SUPPRESS}
+    for name in OPTIONS.keys() - question.options.keys():
+        parser.add_argument(OPTIONS[name].flag, dest=name, **hidden)
+    if question.fail_on:
+        _add_outputs(parser, "write the full report, as one offline page", question.fail_on)
     return parser
 
 
-def _add_diagnosis(parser: _Parser, options: Mapping[str, Option[Any, Any]] = OPTIONS) -> None:
-    """A flag for each option, by default those of `Settings`."""
+def _add_outputs(parser: _Parser, html: str, fail_on: str) -> None:
+    add = parser.add_argument_group("output").add_argument
+    add("--html", metavar="PATH", help=html)
+    add("--json", metavar="PATH", help="write the result as JSON; - prints it in place of the text")
+    add("--mlflow", action="store_true", help="log it all to the current MLflow tracking store")
+    add("--fail-on", choices=("annotation", "undecided", "any"), help=fail_on)
+
+
+def _add_options(parser: _Parser, options: Mapping[str, Option[Any, Any]]) -> None:
     actions: dict[str, Any] = {"refused": _Once, "joined": _AddToList, "listed": "append", "last": "store"}
     section = cache(parser.add_argument_group)
     for name, option in options.items():
@@ -205,13 +103,6 @@ def _add_diagnosis(parser: _Parser, options: Mapping[str, Option[Any, Any]] = OP
         section(option.section).add_argument(option.flag, dest=name, default=option.default, **how)
 
 
-def _add_remedy(group: argparse._ArgumentGroup, *, out: str) -> None:
-    group.add_argument("--out", metavar="PATH", help=out)
-    group.add_argument(
-        "--for", dest="target", metavar="NAME", help="of more than two domains, the one to act on"
-    )
-
-
 def _demo_parser() -> _Parser:
     parser = _Parser(
         prog="annoshift demo", description="Write a small synthetic pair of tables, and diagnose them."
@@ -219,28 +110,8 @@ def _demo_parser() -> _Parser:
     parser.add_argument(
         "folder", nargs="?", default="annoshift-demo", help="for the files (default: annoshift-demo)"
     )
-    _add_outputs(parser, html="where the report goes (default: report.html in the folder)")
+    _add_outputs(parser, "where the report goes (default: report.html in the folder)", DIAGNOSE.fail_on)
     return parser
-
-
-def _add_outputs(
-    parser: _Parser,
-    *,
-    html: str = "write the full report, as one offline page",
-    fail_on: str = "exit with 1 if annotation shift is detected; also if the data can't tell; or on "
-    "any verdict "
-    "but no_shift",
-) -> argparse._ArgumentGroup:
-    group = parser.add_argument_group("output")
-    group.add_argument("--html", metavar="PATH", help=html)
-    group.add_argument(
-        "--json", metavar="PATH", help="write the result as JSON; - prints it in place of the text"
-    )
-    group.add_argument(
-        "--mlflow", action="store_true", help="log it all to the current MLflow tracking store"
-    )
-    group.add_argument("--fail-on", choices=("annotation", "undecided", "any"), help=fail_on)
-    return group
 
 
 def _cache_parser() -> _Parser:
@@ -260,21 +131,10 @@ def _schema_parser() -> _Parser:
     return _Parser(prog="annoshift schema", description="Print the JSON schema of what --json writes.")
 
 
-_COMMANDS = {
-    "diagnose": _diagnose_parser,
-    "reread": _reread_parser,
-    "align": _align_parser,
-    "raters": _raters_parser,
-    "drift": _drift_parser,
-    "demo": _demo_parser,
-    "cache": _cache_parser,
-    "schema": _schema_parser,
-}
-
-
 def parse(arguments: Sequence[str]) -> tuple[str, dict[str, Any]]:
     """The command, and its options by the names of `diagnose`'s keywords."""
-    parsers = {name: make() for name, make in _COMMANDS.items()}
+    parsers = {name: _question_parser(own) for name, own in QUESTIONS.items()}
+    parsers |= {"demo": _demo_parser(), "cache": _cache_parser(), "schema": _schema_parser()}
     if not arguments or arguments[0] not in parsers:
         listed = "\n".join(f"  {name:<10}{parser.description}" for name, parser in parsers.items())
         top = _Parser(

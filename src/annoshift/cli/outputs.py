@@ -6,17 +6,16 @@ import os
 import re
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from annoshift.util.errors import InputError, require_extra
 from annoshift.util.files import write_text
 from annoshift.util.private import with_names
 
 if TYPE_CHECKING:
-    from annoshift._api.remedies import Aligned, Worksheet
-    from annoshift.core.result import FindingResults, ManyResults, Result
+    from annoshift.report.model import Alarm, Report
 
 # How each report of ours starts, whichever version wrote it.
 _REPORT = re.compile(
@@ -26,77 +25,66 @@ _REPORT = re.compile(
 
 @dataclass(frozen=True, kw_only=True)
 class Outputs:
-    html: str | None
-    json: str | None
-    mlflow: bool
-    fail_on: str | None
+    html: str | None = None
+    json: str | None = None
+    mlflow: bool = False
+    fail_on: str | None = None
 
-    def check(self) -> None:
+    def check(self, out: str | None = None) -> None:
         """Stop before the long work if its result would have nowhere to go, or would replace data."""
         if self.html == "-":
             raise InputError("--html writes a file. Give it a name, such as report.html.")
         given = {"--html": self.html, "--json": self.json}
-        paths = {flag: _check_path(flag, name) for flag, name in given.items() if name not in (None, "-")}
-        if len(set(paths.values())) < len(paths):
+        paths = [_check_path(flag, name) for flag, name in given.items() if name not in (None, "-")]
+        if len(set(paths)) < len(paths):
             raise InputError(f"--html and --json both name {self.html}. Give each its own file.")
+        if out and paths and Path(out).expanduser().resolve() in paths:
+            raise InputError(f"--out names {out}, as another output does. Give each its own file.")
         if self.mlflow:
             from annoshift.tracking import check_store
 
             require_extra("study", "mlflow")
             check_store()
 
-    def deliver(self, result: Result | ManyResults | FindingResults, files: Sequence[str]) -> int:
-        """Show, write and log the result, and return the exit code."""
+    def deliver(self, report: Report[Any], files: Sequence[str]) -> int:
+        """Show, write and log the report, and return the exit code."""
         from annoshift.report import json, text
 
-        data = json.render(result) if self.json or self.mlflow else ""
+        data = json.render(report.data()) if self.json or self.mlflow else ""
         try:
-            show(data if self.json == "-" else text.render(result, warnings=False) + "\n")
-            warn(text.all_warnings(result))
+            show(data if self.json == "-" else text.render(report, warnings=False) + "\n")
+            warn(report.warnings())
         finally:
-            self._store(result, files, data)
-        return int(self._fails(result))
+            self._store(report, files, data)
+        return int(self.fail_on is not None and self._fails(report.alarm()))
 
-    def _store(self, result: Result | ManyResults | FindingResults, files: Sequence[str], data: str) -> None:
+    def _store(self, report: Report[Any], files: Sequence[str], data: str) -> None:
         if self.json and self.json != "-":
             write(self.json, data)
         if not (self.html or self.mlflow):
             return
-        from annoshift.report import html, text
+        from annoshift.report import page, text
 
-        page = html.render(result, files)
+        html = page.render(report, files)
         if self.html:
-            write(self.html, page)
+            write(self.html, html)
         if self.mlflow:
-            from annoshift.tracking import log_diagnosis
+            from annoshift.tracking import log_run
 
-            artifacts = {
-                "report.html": page,
-                "diagnosis.json": data,
-                "report.txt": f"{text.render(result)}\n",
-            }
-            run = log_diagnosis(result, params={"files": list(files)}, artifacts=artifacts)
-            say(f"Logged run {run} to MLflow")
+            run, plain = report.run(), text.render(report, passed_on=True)
+            run = replace(run, params={**report.result.settings, "files": list(files), **run.params})
+            texts = {"report.html": html, report.json_name: data, "report.txt": f"{plain}\n"}
+            say(f"Logged run {log_run(run, texts)} to MLflow")
 
-    def _fails(self, result: Result | ManyResults | FindingResults) -> bool:
-        from annoshift.core.result import named
-        from annoshift.report.prose.terms import names
-
-        each = named(result)
-        within = [part for one in each.values() for part in (one, *one.subgroups.values())]
-        if self.fail_on in (None, "any"):
-            return self.fail_on == "any" and any(one.verdict != "no_shift" for one in within)
-        if any(one.annotation.status == "detected" for one in within):
-            return True
-        undecided = [
-            name for name, one in each.items() if any(p.undecided for p in (one, *one.subgroups.values()))
-        ]
-        if undecided and self.fail_on == "annotation":
+    def _fails(self, alarm: Alarm) -> bool:
+        if self.fail_on == "any":
+            return alarm.anything
+        if self.fail_on == "annotation" and alarm.undecided and not alarm.annotation:
             say(
-                f"Warning: --fail-on annotation passes, but these data can't tell whether grading differs in "
-                f"{names(undecided)}. To fail on that too, give --fail-on undecided."
+                "Warning: --fail-on annotation passes, but these data can't tell whether grading differs"
+                f"{alarm.where}. To fail on that too, give --fail-on undecided."
             )
-        return bool(undecided) and self.fail_on == "undecided"
+        return alarm.annotation or (self.fail_on == "undecided" and alarm.undecided)
 
 
 def show(text: str) -> None:
@@ -115,15 +103,6 @@ def say(line: str) -> None:
         print(line, file=sys.stderr, flush=True)
     except OSError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
-
-
-def tell(done: Worksheet | Aligned, result: Result | ManyResults | FindingResults) -> int:
-    """Show what a remedy did, with the warnings of the diagnosis behind it."""
-    from annoshift.report.text import all_warnings
-
-    show(f"{done}\n")
-    warn([*all_warnings(result), *done.warnings])
-    return 0
 
 
 def warn(warnings: Sequence[str]) -> None:

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -228,3 +229,8 @@ def _parsed(texts: pd.Series, formats: tuple[str, ...]) -> Days:
             pd.to_datetime(texts[fits], format=own, errors="coerce").to_numpy().astype("datetime64[D]")
         )
     return days
+
+
+def stretch_names(cuts: Sequence[date]) -> list[str]:
+    """Of the stretches of time that these days, in order, cut an archive into."""
+    return [f"the period before {cuts[0]}", *(f"the period from {day}" for day in cuts)]

@@ -20,10 +20,9 @@ from numpy.typing import NDArray
 
 from annoshift.core.arrays import Ints
 from annoshift.core.domain import Domain, Guess, Notes
-from annoshift.core.drift import stretch_names
 from annoshift.core.settings import Settings
 from annoshift.read import limits
-from annoshift.read.dates import Days, read_dates
+from annoshift.read.dates import Days, read_dates, stretch_names
 from annoshift.read.images.folders import read_folder
 from annoshift.read.images.paths import PATH_COLUMNS, absolute
 from annoshift.read.infer.patients import with_patients

@@ -1,1 +1,1 @@
-"""A diagnosis to terminal text, JSON, HTML and figures."""
+"""What any question's report is made of, and how it becomes text, JSON and a page."""

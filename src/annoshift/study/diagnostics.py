@@ -14,10 +14,10 @@ from annoshift.core.result import DomainSize, Result
 from annoshift.core.rules import Rules
 from annoshift.core.scale import BINARY
 from annoshift.core.scanner import Match
-from annoshift.harmonise.scanner.correction import judge_results
+from annoshift.engine.verdict.conclude import result_of
+from annoshift.inputs.image.scanner.correction import judge_results
 from annoshift.tracking import Run
 from annoshift.util.errors import InputError
-from annoshift.verdict.conclude import result_of
 
 _OTHERS = "diagnostics."  # starts the tags that hold, as JSON, what is no number
 

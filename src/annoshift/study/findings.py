@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from annoshift.core.result import Result
-from annoshift.report.json import to_dict
-from annoshift.report.metrics import diagnosis_metrics, diagnosis_tags
+from annoshift.questions.diagnose.json import of_two
+from annoshift.questions.diagnose.metrics import diagnosis_metrics, diagnosis_tags
+from annoshift.report.json import plain
 from annoshift.tracking import Run
 
 _VERDICT_TAGS: tuple[str, ...] = ("verdict", "induced", "annotation", "net_direction_reverses")
@@ -24,7 +25,7 @@ def finding(
         **diagnosis_tags(result),
         "settings": settings,
         "metrics": {**diagnosis_metrics(result), "true_gap": true_gap},
-        "diagnosis": to_dict(result),
+        "diagnosis": plain(of_two(result)),
     }
 
 

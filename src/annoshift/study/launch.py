@@ -23,7 +23,6 @@ from annoshift.study.records import opened_store
 from annoshift.study.source import source_fingerprint
 from annoshift.study.storage import fingerprint
 from annoshift.tracking.address import sqlite_file, tracking_uri, uri_of
-from annoshift.tracking.live import Live
 from annoshift.tracking.runs import PROCESS, PROJECT, process_tag
 from annoshift.util.errors import InputError
 
@@ -111,7 +110,7 @@ def _run(step: str, params: Params, source: str) -> int:
     if step == "aggregate":
         run = replace(run, name=overrides.study_name(params), tags={"kind": "study"})
     if run_id := os.environ[overrides.RUN]:
-        Live(store, run_id, new=False).update(replace(run, tags={**run.tags, PROCESS: str(process_tag())}))
+        store.reopen(run_id).update(replace(run, tags={**run.tags, PROCESS: str(process_tag())}))
     recovery.tidy()
     recovery.verify_cache()
     code = 0

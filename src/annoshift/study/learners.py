@@ -76,7 +76,7 @@ class FineTuned:
     kind, objective, maximise = "finetune", "best_val_auroc", True
 
     def __init__(self, problem: Problem, params: Params) -> None:
-        from annoshift.features.weights import resnet18_weights
+        from annoshift.inputs.image.weights import resnet18_weights
 
         self._problem, self._domain, self._seed = problem, problem.domain, params.seed
         self.start: Settings = params.finetune.model_dump() | ({"balanced": True} if self._domain else {})
@@ -91,7 +91,7 @@ class FineTuned:
         }
 
     def fit(self, settings: Settings, on_epoch: OnEpoch) -> Fit:
-        from annoshift.models.finetune import Epoch, Recipe, fine_tune
+        from annoshift.study.finetune import Epoch, Recipe, fine_tune
         from annoshift.study.serving import save_fine_tuned
 
         curves: Curves = {"train_loss": [], "val_loss": [], "val_auroc": []}

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from annoshift.core.scanner import Look
-from annoshift.harmonise.scanner.transforms import apply
+from annoshift.inputs.image.scanner.transforms import apply
 from annoshift.study import layout
 from annoshift.study.params import REFERENCE, Params
 from annoshift.study.records import read_match

@@ -9,7 +9,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from annoshift.features.weights import resnet18_weights
+from annoshift.inputs.image.weights import resnet18_weights
 from annoshift.study import layout, summary
 from annoshift.study.findings import verdict_tags
 from annoshift.study.learners import is_frozen, read_head

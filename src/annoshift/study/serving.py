@@ -15,8 +15,8 @@ from safetensors.numpy import load_file, save
 from scipy.special import expit
 
 from annoshift.core.arrays import Floats
-from annoshift.features.images import DIMENSIONS, Images, fused, run, trunk
-from annoshift.features.weights import read_state, resnet18
+from annoshift.inputs.image.resnet import DIMENSIONS, Images, fused, run, trunk
+from annoshift.inputs.image.weights import read_state, resnet18
 from annoshift.read.images.pictures import read_image
 from annoshift.read.images.pixels import from_pixels
 from annoshift.util.errors import InputError, require_extra, require_format

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def listing(source: Source) -> pd.DataFrame:
     """The source's files, with their subjects and grades."""
-    from annoshift.read.collection.graded import read_collection
+    from annoshift.study.collection.graded import read_collection
 
     table = read_collection(
         source.images,

@@ -5,13 +5,11 @@ from __future__ import annotations
 import json
 import re
 import time
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager
+from typing import Any
 
 from annoshift.tracking.runs import FINGERPRINT, Run, is_generated
-
-if TYPE_CHECKING:
-    from annoshift.tracking.store import Store
 
 _LONGEST_PARAM = 6000
 
@@ -19,15 +17,18 @@ _LONGEST_PARAM = 6000
 class Live:
     """It remembers what it has sent, so that each `update` adds only what is new."""
 
-    def __init__(self, store: Store, run_id: str, *, new: bool) -> None:
-        self.store, self.id = store, run_id
+    def __init__(
+        self, client: Any, reaching: Callable[[], AbstractContextManager[None]], run_id: str, *, new: bool
+    ) -> None:
+        """Every use of MLflow's `client` is made within `reaching`."""
+        self._client, self._reaching, self.id = client, reaching, run_id
         self._params: set[str] = set()
         self._sent: set[tuple[Any, ...]] = set()
         self._own_name = False
         if not new:
-            with store.reaching():
-                held = store.client.get_run(run_id)
-                curves = (store.client.get_metric_history(run_id, name) for name in held.data.metrics)
+            with reaching():
+                held = client.get_run(run_id)
+                curves = (client.get_metric_history(run_id, name) for name in held.data.metrics)
                 self._sent = {(point.key, point.step, point.value) for curve in curves for point in curve}
             self._params = set(held.data.params)
             self._own_name = "kind" not in held.data.tags and not is_generated(held.info.run_name)
@@ -46,8 +47,8 @@ class Live:
         tags = {**run.tags, **({"named_by": "user"} if self._own_name else {"mlflow.runName": run.name})}
         tags |= {FINGERPRINT: run.fingerprint} if run.fingerprint else {}
         datasets = [_dataset(**dict(items)) for items in self._new([tuple(d.items()) for d in run.datasets])]
-        client = self.store.client
-        with self.store.reaching():
+        client = self._client
+        with self._reaching():
             client.log_batch(self.id, metrics, params, [RunTag(*tag) for tag in self._new([*tags.items()])])
             if datasets:
                 client.log_inputs(self.id, datasets)

@@ -74,3 +74,8 @@ def is_generated(name: str) -> bool:
         and words[0] in name_utils._GENERATOR_PREDICATES
         and words[1] in name_utils._GENERATOR_NOUNS
     )
+
+
+def known(**metrics: float | None) -> dict[str, float]:
+    """Those metrics that the data could give."""
+    return {name: float(value) for name, value in metrics.items() if value is not None}

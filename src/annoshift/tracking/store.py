@@ -11,6 +11,7 @@ import tempfile
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -31,10 +32,17 @@ QUIET = {  # no telemetry, and half a minute, not several, before a dead server 
 _EXPERIMENT = "annoshift"
 
 
-def log_run(run: Run) -> str:
-    """Log a run and its children to the current store, as the active `mlflow run` if there is one."""
+def log_run(run: Run, texts: Mapping[str, str] | None = None) -> str:
+    """Log a run and its children to the current store, as the active `mlflow run` if there is one.
+
+    Each of the `texts` becomes an artifact of that name.
+    """
     store = Store()
-    return store.log(run, store.experiment(), into=os.environ.get("MLFLOW_RUN_ID"))
+    with tempfile.TemporaryDirectory() as folder:
+        for name, text in (texts or {}).items():
+            Path(folder, name).write_bytes(text.encode())
+        run = replace(run, artifacts=[*run.artifacts, *sorted(Path(folder).iterdir())])
+        return store.log(run, store.experiment(), into=os.environ.get("MLFLOW_RUN_ID"))
 
 
 def check_store(*, create: bool = False) -> None:
@@ -162,9 +170,11 @@ class Store:
         }
         tags = {key: value for key, value in tags.items() if value}
         with self.reaching():
-            return Live(
-                self, self.client.create_run(experiment, tags=tags, run_name=run.name).info.run_id, new=True
-            )
+            run_id = self.client.create_run(experiment, tags=tags, run_name=run.name).info.run_id
+        return Live(self.client, self.reaching, run_id, new=True)
+
+    def reopen(self, run_id: str) -> Live:
+        return Live(self.client, self.reaching, run_id, new=False)
 
     @contextmanager
     def live(self, run: Run, experiment: str, parent: str | None = None) -> Iterator[Live]:
@@ -198,7 +208,7 @@ class Store:
         if not into and (found := self._find(run, experiment, parent, "FINISHED")):
             return found
         begun = into or self._find(run, experiment, parent, "RUNNING")
-        live = Live(self, begun, new=False) if begun else self._create_run(run, experiment, parent, {})
+        live = self.reopen(begun) if begun else self._create_run(run, experiment, parent, {})
         live.update(run)
         for child in run.children:
             self.log(child, experiment, parent=live.id)

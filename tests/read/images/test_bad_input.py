@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from annoshift.cli import main
-from annoshift.features.encoders import Encoder
+from annoshift.inputs.image.encoders import Encoder
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 

@@ -8,8 +8,9 @@ import pytest
 
 import annoshift
 from annoshift import InputError
+from annoshift.questions.diagnose import json
+from annoshift.questions.diagnose import page as html
 from annoshift.read.load import ImageDataset
-from annoshift.report import html, json
 from annoshift.util.private import with_names
 from tests.helpers import load
 

@@ -11,9 +11,9 @@ from PIL import Image
 
 import annoshift
 from annoshift import InputError
-from annoshift.features.encoders import Encoder
+from annoshift.inputs.image.encoders import Encoder
+from annoshift.questions.reread.page import pixels as page_pixels
 from annoshift.read.images.viewing import viewed
-from annoshift.remedy.reread.page import pixels as page_pixels
 from annoshift.util.private import with_names
 from tests.helpers import load, load_embedded
 

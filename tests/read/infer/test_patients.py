@@ -6,7 +6,8 @@ import pytest
 
 import annoshift
 from annoshift import InputError
-from annoshift.report import html, json
+from annoshift.questions.diagnose import json
+from annoshift.questions.diagnose import page as html
 from tests.helpers import load
 
 
@@ -56,7 +57,9 @@ def test_each_command_gives_what_group_would():
         annoshift.diagnose(both, domain="site", label="y", **own) for own in ({}, {"group": "patient_id"})
     )
     assert found.bounds == declared.bounds and found.b.groups == 80
-    assert annoshift.align(found, trust_model=True).table.equals(annoshift.align(declared, trust_model=True).table)
+    assert annoshift.align(found, trust_model=True).table.equals(
+        annoshift.align(declared, trust_model=True).table
+    )
 
     dated = both.assign(date=np.repeat(["2024-01", "2024-02", "2024-03", "2024-04"], 160)).drop(
         columns="site"

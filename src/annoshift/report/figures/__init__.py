@@ -1,1 +1,1 @@
-"""A result's figures, drawn with Matplotlib."""
+"""What all figures share."""

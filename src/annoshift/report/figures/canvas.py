@@ -6,7 +6,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from annoshift.report.figures.style import INK, MUTED, PAPER, RULE
-from annoshift.report.prose.terms import Terms
 from annoshift.util.words import short, width
 
 _WIDTH = 8.6  # inches: a page shows this at its own size
@@ -22,7 +21,7 @@ class _Shown(Figure):
 
 
 def blank(height: float) -> Figure:
-    """Keep its text at 9 points or more. `frame.picture` then makes it legible on a phone too."""
+    """Keep its text at 9 points or more. `page.picture` then makes it legible on a phone too."""
     return _Shown(figsize=(_WIDTH, height), layout="constrained", facecolor=PAPER)
 
 
@@ -44,9 +43,7 @@ def dress(axes: Axes, title: str, x: str = "", y: str = "") -> None:
     axes.spines[["left", "bottom"]].set_color(RULE)
 
 
-def legend(axes: Axes, terms: Terms) -> None:
+def legend(axes: Axes, *names: str) -> None:
     # A label that starts with an underscore would be left out.
     handles = axes.get_legend_handles_labels()[0]
-    axes.legend(
-        handles, [f" {literal(name, 30)}" for name in (terms.a, terms.b)], frameon=False, fontsize=9.5
-    )
+    axes.legend(handles, [f" {literal(name, 30)}" for name in names], frameon=False, fontsize=9.5)

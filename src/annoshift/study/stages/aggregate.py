@@ -7,8 +7,9 @@ from typing import Any
 
 import pandas as pd
 
+from annoshift.questions.diagnose.figures import flowchart
+from annoshift.questions.diagnose.report import TwoDomains
 from annoshift.report import text
-from annoshift.report.figures import flowchart
 from annoshift.study import layout, summary
 from annoshift.study.diagnostics import Diagnostics
 from annoshift.study.figures.signature import signature_figure
@@ -67,7 +68,8 @@ def decide(params: Params, store: Store) -> dict[str, str]:
             shutil.copyfile(layout.scanner_figure(name), layout.figure("scanners", name))
     _write_for_dvc(study["conditions"])
     write_text(
-        layout.SUMMARY, summary.document(params, study, {name: text.render(r) for name, r in results.items()})
+        layout.SUMMARY,
+        summary.document(params, study, {name: text.render(TwoDomains(r)) for name, r in results.items()}),
     )
     write_json(layout.VERDICTS, study)
     return runs

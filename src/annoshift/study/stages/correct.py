@@ -9,10 +9,10 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from annoshift.core.scanner import Grey, Match
-from annoshift.harmonise.scanner.correction import worth_trying
-from annoshift.harmonise.scanner.estimate import estimate, sample_size
-from annoshift.models.folds import spread_over
-from annoshift.report.prose.scanner_words import describe
+from annoshift.engine.models.folds import spread_over
+from annoshift.inputs.image.scanner.correction import worth_trying
+from annoshift.inputs.image.scanner.estimate import estimate, sample_size
+from annoshift.questions.diagnose.prose.scanner_words import describe
 from annoshift.study import layout
 from annoshift.study.params import REFERENCE, Params
 from annoshift.study.problems import Problem

@@ -10,9 +10,10 @@ import pandas as pd
 from annoshift.core.held_out import HeldOut
 from annoshift.core.rules import Rules
 from annoshift.core.scale import BINARY
-from annoshift.evidence.gather import Gathered, gather
-from annoshift.harmonise.scanner.correction import erases_case_mix, judge
-from annoshift.report.figures import scanner
+from annoshift.engine.evidence.gather import Gathered, gather
+from annoshift.engine.verdict.conclude import conclude
+from annoshift.inputs.image.scanner.correction import erases_case_mix, judge
+from annoshift.questions.diagnose.figures import scanner
 from annoshift.study import layout
 from annoshift.study.diagnostics import Diagnostics
 from annoshift.study.params import REFERENCE, Params
@@ -21,7 +22,6 @@ from annoshift.study.records import opened_store, read_match, sealed, write_runs
 from annoshift.study.reuse import Made
 from annoshift.study.storage import dvc_hash, read_table, write_figure
 from annoshift.tracking import Run
-from annoshift.verdict.conclude import conclude
 
 _NAMES = ("A", "B")
 

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from annoshift.core.scanner import Look
-from annoshift.features.encoders import Encoder
-from annoshift.features.images import DIMENSIONS, Images
-from annoshift.features.pictures import Files
-from annoshift.features.weights import resnet18_weights
-from annoshift.harmonise.scanner.transforms import Change
+from annoshift.inputs.image.embedding import Files
+from annoshift.inputs.image.encoders import Encoder
+from annoshift.inputs.image.resnet import DIMENSIONS, Images
+from annoshift.inputs.image.scanner.transforms import Change
+from annoshift.inputs.image.weights import resnet18_weights
 from annoshift.read.images.cache import Cache, digest
 from annoshift.read.images.pictures import Picture
 from annoshift.study import layout

@@ -11,7 +11,7 @@ import pandas as pd
 
 from annoshift.core.domain import Notes
 from annoshift.core.settings import Settings
-from annoshift.features.images import Images
+from annoshift.inputs.image.resnet import Images
 from annoshift.read.images.cache import Cache
 from annoshift.read.images.pictures import Standard
 from annoshift.read.images.survey import survey

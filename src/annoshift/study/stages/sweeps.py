@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, cpu_count, delayed
 
-from annoshift._api.diagnosis import diagnose
 from annoshift.core.result import Result
+from annoshift.questions.diagnose.run import diagnose
 from annoshift.study import layout
 from annoshift.study.figures.sweeps import combined_sweep_figure, sweep_figure
 from annoshift.study.params import Params

@@ -7,8 +7,8 @@ from dataclasses import asdict, replace
 import numpy as np
 import pandas as pd
 
-from annoshift._api.diagnosis import diagnose
 from annoshift.core.result import Result
+from annoshift.questions.diagnose.run import diagnose
 from annoshift.study import layout
 from annoshift.study.figures.signature import signature_figure
 from annoshift.study.findings import finding, finding_run

@@ -1,1 +1,0 @@
-"""The public functions and results. Arguments are checked here, once."""

@@ -1,0 +1,1 @@
+"""From two domains' numbers to a verdict: cross-fit, gather the evidence, bound the gap, decide."""

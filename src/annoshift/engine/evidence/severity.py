@@ -1,0 +1,105 @@
+"""Has the severity score's distribution moved between the domains?"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from annoshift.core.arrays import Floats
+from annoshift.core.evidence import Bin, Severity
+from annoshift.core.rules import Rules, bonferroni, critical
+from annoshift.engine.evidence.agreement import compare_agreement
+from annoshift.engine.evidence.labels import mean_label
+from annoshift.engine.evidence.rows import Rows
+from annoshift.stats.influence import TINY, Stat
+
+_BANDS = 10
+_LEAST_IN_BAND = 10  # groups: a smaller band would come close to showing a patient's label
+
+
+@dataclass(frozen=True)
+class Movement:
+    """The change in a score's mean and spread, from A to B."""
+
+    mean: Stat  # in SDs
+    log_spread: Stat
+    rules: Rules
+
+    @property
+    def steady(self) -> bool:
+        """There is not even a hint of a change."""
+        hint = critical(self.rules.confidence_level, sides=1)
+        return abs(self.mean.z) <= hint and abs(self.log_spread.z) <= self.rules.shift_z
+
+    @property
+    def mean_moved(self) -> bool:
+        return self._past(self.mean, self.rules.mean_shift)
+
+    @property
+    def spread_moved(self) -> bool:
+        return self._past(self.log_spread, self.rules.log_spread_shift)
+
+    @property
+    def apart(self) -> bool:
+        return abs(self.mean.value) > self.rules.max_mean_shift
+
+    @property
+    def alike(self) -> bool:
+        rules = self.rules
+        bound = abs(self.log_spread.value) + self.log_spread.reach(critical(rules.confidence_level, sides=1))
+        differs = self.mean_moved or self._past(self.log_spread, rules.alike_log_spread)
+        return not differs and bound < rules.log_spread_shift
+
+    def _past(self, change: Stat, margin: float) -> bool:
+        return abs(change.value) > margin and abs(change.z) > self.rules.shift_z
+
+
+def movements(rows: Rows, score: Floats) -> list[Movement]:
+    """One for an ordered label; for unordered classes, one per class that is common in either domain."""
+    if rows.ordered:
+        return [_movement(rows, score, rows.rules)]
+    common = [k for k, cut in enumerate(rows.cuts) if rows.enough(max(cut.support_a, cut.support_b))]
+    return [_movement(rows, score[:, k], bonferroni(rows.rules, len(common))) for k in common]
+
+
+def _movement(rows: Rows, score: Floats, rules: Rules) -> Movement:
+    a, b = (rows.groups.covariance(score, score, side) for side in (rows.in_a, rows.in_b))
+    sd = max(math.sqrt((a.value + b.value) / 2), TINY)
+    return Movement(rows.groups.difference(score, rows.in_b) / sd, (b.log() - a.log()) / 2.0, rules)
+
+
+def compare_severity(
+    rows: Rows, score: Floats, auroc: float, moves: list[Movement], erasing_offset: float | None
+) -> Severity:
+    level = rows.rules.confidence_level
+    agreement = compare_agreement(rows, score)
+    curve_a, curve_b = _curves(rows, score) if rows.ordered else ((), ())
+    return Severity(
+        auroc=auroc,
+        mean_shift=max((move.mean for move in moves), key=lambda s: abs(s.z)).estimate(level),
+        log_spread=max((move.log_spread for move in moves), key=lambda s: abs(s.z)).estimate(level),
+        slope_ratio=agreement.slope_ratio,
+        mean_moved=any(move.mean_moved for move in moves),
+        spread_moved=any(move.spread_moved for move in moves),
+        apart=any(move.apart for move in moves),
+        alike=all(move.alike for move in moves) and (agreement.noisier is None or agreement.labels_blamed),
+        noisier=agreement.noisier,
+        inverted=agreement.inverted,
+        erasing_offset=erasing_offset,
+        curve_a=curve_a,
+        curve_b=curve_b,
+    )
+
+
+def _curves(rows: Rows, score: Floats) -> tuple[tuple[Bin, ...], tuple[Bin, ...]]:
+    bands = int(np.clip(min(rows.in_a.sum(), rows.in_b.sum()) // 40, 3, _BANDS))
+    band = np.searchsorted(np.quantile(score, np.arange(1, bands) / bands), score)
+    a, b = (
+        tuple(
+            Bin(100 * (k + 0.5) / bands, int(chosen.sum()), mean_label(rows, chosen))
+            for k in range(bands)
+            if rows.groups.count(chosen := side & (band == k)) >= _LEAST_IN_BAND
+        )
+        for side in (rows.in_a, rows.in_b)
+    )
+    return a, b

@@ -1,0 +1,98 @@
+"""How much two sites may differ in what nobody recorded, judged by how much their inputs differ.
+
+Real sites differ in many ways besides severity, and some of those move the labels with no grader involved.
+Jin, Egami and Rothenhäusler (2025, arXiv:2412.08869) found that the shift in what was observed predicts the
+size of the shift in what wasn't. So the inputs' typical shift, tau, stands for the labels' residual's.
+"""
+
+import math
+
+import numpy as np
+from scipy.linalg import null_space
+from scipy.sparse import csr_array
+from scipy.special import chdtrc, ndtr
+
+from annoshift.core.arrays import Floats, Ints
+from annoshift.core.evidence import Allowance
+from annoshift.core.held_out import Features, Steady
+from annoshift.engine.evidence.rows import Rows
+from annoshift.stats.calibration import standardised
+
+_RIDGE = 0.05  # on the inputs' correlations, so that nearly equal columns don't magnify noise
+_FURTHER = 1.5  # than the placebos, a score may move: some alterations look much like disease
+_LEAST_OFFSET = 0.03  # SDs: about the least that a thousand images a side can show
+
+
+def site_allowance(rows: Rows, features: Features | None, score: Floats, *, unexplained: bool) -> Allowance:
+    """Sites that are shown to differ also get `Rules.least_allowance`, since a few inputs show tau poorly.
+
+    Where only their means differ, that is phased in with tau, so that a trifle in a huge table costs little.
+    """
+    tau = 0.0 if features is None else typical_shift(rows, features, score)
+    least = rows.rules.least_allowance
+    shown = unexplained or (features is not None and features.corrected)
+    return Allowance(tau, math.hypot(tau, least if shown else min(least, 2 * tau)))
+
+
+def scanner_allowance(rows: Rows, steady: Steady) -> Allowance:
+    """For images that differ. How far the placebos moved stands for the score's offset, and for tau."""
+    scores, placebos = steady.score.reshape(len(rows.y), -1)[steady.rows], steady.placebos
+    share, within = _shares(rows, steady.rows), _centred(rows, steady.rows, scores)[1]
+    with_severity = np.linalg.lstsq(within.T * share @ within, within.T * share @ placebos, rcond=None)[0]
+    difference, placebos = _centred(rows, steady.rows, placebos - scores @ with_severity)
+    noise = np.sum(_influence(rows, steady.rows, placebos * share[:, None]) ** 2)
+    variance = float(share @ np.sum(placebos**2, axis=1)) / 2
+    tau = math.sqrt(max(float(difference @ difference - noise), 0) / max(variance, 1e-300))
+    offset = math.hypot(_FURTHER * tau, _LEAST_OFFSET)
+    return Allowance(tau, max(tau, rows.rules.least_allowance), offset=offset)
+
+
+def _shares(rows: Rows, chosen: Ints) -> Floats:
+    """Each of these rows' share of its domain."""
+    in_b = rows.in_b[chosen]
+    weights = np.ones(len(chosen)) if rows.groups.weights is None else rows.groups.weights[chosen]
+    return weights / np.where(in_b, weights @ in_b, weights @ ~in_b)
+
+
+def _centred(rows: Rows, chosen: Ints, values: Floats) -> tuple[Floats, Floats]:
+    """B's mean minus A's, and each of these rows less its domain's mean."""
+    in_b, groups, centred = rows.in_b[chosen], rows.groups.take(chosen), values.copy()
+    a, b = groups.average(values, ~in_b), groups.average(values, in_b)
+    centred[~in_b] -= a
+    centred[in_b] -= b
+    return b - a, centred
+
+
+def _influence(rows: Rows, chosen: Ints, weighted: Floats) -> Floats:
+    """Each group's part in the error of B's mean minus A's. `weighted` is centred, over the side's size."""
+    codes = np.unique(rows.groups.codes[chosen], return_inverse=True)[1]
+    signs = csr_array((np.where(rows.in_b[chosen], 1.0, -1.0), (codes, np.arange(len(codes)))))
+    return np.asarray(signs @ weighted)
+
+
+def typical_shift(rows: Rows, features: Features, score: Floats) -> float:
+    """The root mean square difference, in SDs, along the inputs' directions other than severity.
+
+    Sampling error is taken off, and a difference that chance could explain counts as none.
+    """
+    scores = standardised(score.reshape(len(score), -1)[features.rows])
+    difference, x = _centred(rows, features.rows, standardised(features.values))
+    weighted = x * _shares(rows, features.rows)[:, None]
+    variances, axes = np.linalg.eigh(weighted.T @ x / 2)
+    whiten = axes / np.sqrt(np.maximum(variances, 0) + _RIDGE)
+    others = null_space(scores.T @ weighted @ whiten)  # severity moves the inputs as they covary with it
+    directions = float((others**2).sum(axis=1) @ (variances / (variances + _RIDGE)))
+    project = whiten @ others
+    if not project.size:
+        return 0.0
+
+    influence = _influence(rows, features.rows, weighted)
+    noise = project.T @ (influence.T @ influence) @ project
+    size, expected = float(np.sum((difference @ project) ** 2)), float(np.trace(noise))
+    # Satterthwaite: by chance, the squared length is about a multiple of a chi-square.
+    multiple = float(np.sum(noise**2)) / max(expected, 1e-18) + 1e-9
+    if size <= expected or chdtrc(max(expected / multiple, 1), size / multiple) > 2 * ndtr(
+        -rows.rules.shift_z
+    ):
+        return 0.0
+    return math.sqrt((size - expected) / max(directions, 1))

@@ -1,1 +1,0 @@
-"""Many raters, compared on the cases that they share."""

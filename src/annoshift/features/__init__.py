@@ -1,1 +1,0 @@
-"""Checked data to numbers."""

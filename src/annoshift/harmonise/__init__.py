@@ -1,1 +1,0 @@
-"""Corrections of the inputs, and the check that one is valid."""

@@ -1,0 +1,1 @@
+"""Inputs that are the columns of a table."""

@@ -1,0 +1,1 @@
+"""A diagnosis's figures, drawn with Matplotlib."""

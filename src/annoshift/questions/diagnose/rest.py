@@ -1,0 +1,39 @@
+"""What a domain is set against where there is no reference: the other domains, pooled."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from annoshift.core.arrays import Ints
+from annoshift.core.domain import Sample
+from annoshift.engine.models.stack import pooled, shuffled, take
+
+# Past these, more of the rest would narrow an interval by under 5%, and the work would grow with the square
+# of the number of domains.
+_TIMES, _LEAST_ROWS = 10, 5000
+NOTE = (
+    f"Where the rest is large, a domain is set against a random sample of it: {_TIMES} times the domain's "
+    f"rows, and at least {_LEAST_ROWS:,}."
+)
+
+
+class Rest:
+    def __init__(self, samples: Sequence[Sample], seed: int) -> None:
+        self.everyone, self.seed = pooled(list(samples), "the rest"), seed
+        self.sizes = np.array([len(sample.y) for sample in samples])
+        self.domain = np.repeat(np.arange(len(samples)), self.sizes)
+        self.wanted = np.maximum(_TIMES * self.sizes, _LEAST_ROWS)
+        self.sampled = self.sizes.sum() - self.sizes > self.wanted
+
+    @cached_property
+    def _order(self) -> Ints:
+        return shuffled(self.everyone, self.seed)
+
+    def without(self, k: int) -> Sample:
+        if not self.sampled[k]:
+            return take(self.everyone, np.flatnonzero(self.domain != k))
+        # Each domain starts elsewhere in the shuffled rows, so that they don't all share one sample's error.
+        start = int(np.argmax(self.domain[self._order] == k) * len(self.sizes))
+        rows = self._order.take(range(start, start + self.wanted[k] + self.sizes[k]), mode="wrap")
+        return take(self.everyone, np.sort(rows[self.domain[rows] != k][: self.wanted[k]]))

@@ -1,0 +1,1 @@
+"""`drift`: when did grading change?"""

@@ -1,0 +1,116 @@
+"""A table of dated cases, read as one sample with each row's period."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from annoshift.core.arrays import Ints
+from annoshift.core.domain import Guess, Notes, Sample
+from annoshift.engine.fitter import Task
+from annoshift.engine.models.stack import pooled
+from annoshift.inputs.load import load
+from annoshift.questions.drift.command import SinceWhen
+from annoshift.questions.drift.periods import periods
+from annoshift.read.dates import Days
+from annoshift.read.infer.columns import NoInputs
+from annoshift.read.infer.screening import spoken
+from annoshift.read.one_table import check_roles, part, places, without
+from annoshift.read.sources import Source, dates_of, open_one
+from annoshift.util.errors import InputError
+from annoshift.util.words import listing, quote
+
+_GRADER = re.compile(
+    r"(.* )?(rater|grader|reader|annotator|labell?er|reviewer|radiologist|pathologist)( id| name)?"
+)
+_WITH_TIME = 0.98  # the rank correlation with the date from which a column is only a clock
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    cases: Sample
+    task: Task
+    step: str
+    starts: Days  # of each period
+    period: Ints  # of each case
+    months: Ints  # of each case, counted from January 1970
+    middle: int  # the period with which the later half of the cases starts
+
+
+def read_timeline(table: Any, asked: SinceWhen, notes: Notes) -> Timeline:
+    settings, time = asked.settings, str(asked.settings.time)
+    source = open_one(table, settings, notes)
+    check_roles(source, {"--time": [time], "--label": [settings.label], "--id": [settings.id]}, settings)
+    where = f"Column {quote(time)} of {source.table.origin}"
+    days = dates_of(source, settings, notes)
+    dated = np.flatnonzero(~np.isnat(days))
+    step, _, period = periods(days[dated], asked.period, time, where, notes)
+    later = period >= _middle(period)
+    halves = {"the earlier half": dated[~later], "the later half": dated[later]}
+    try:
+        dataset = load(
+            {name: part(source, rows) for name, rows in halves.items()},
+            None,
+            without(source, settings, _graders(source, asked, notes)),
+        )
+    except NoInputs as error:
+        raise _no_inputs(source) from error
+    notes.extend(dataset.notes)
+    rows = np.concatenate(
+        [half[places(own)] for half, own in zip(halves.values(), dataset.samples, strict=True)]
+    )
+    days = days[rows]
+    _, starts, period = periods(days, step, time, where, [])  # of the cases that have a label
+    cases = _without_clocks(pooled(list(dataset.samples), "all"), days, asked, dataset.case_mix, notes)
+    if cases.X is None and cases.scores is None:
+        raise _no_inputs(source)
+    months = days.astype("datetime64[M]").astype(np.intp)
+    return Timeline(cases, Task.of(dataset, settings), step, starts, period, months, _middle(period))
+
+
+def _middle(period: Ints) -> int:
+    before = np.bincount(period).cumsum()[:-1]
+    return 1 + int(np.abs(2 * before - len(period)).argmin())
+
+
+def _no_inputs(source: Source) -> InputError:
+    return InputError(
+        f"{source.table.origin} has no input column to judge severity from, so a change of grading can't be "
+        "told from one of case mix. Add measurements or a path column for images, name free text "
+        "with --text, or a model's output "
+        "with --score. Ids, dates and copies of the label don't count."
+    )
+
+
+def _graders(source: Source, asked: SinceWhen, notes: Notes) -> list[str]:
+    """Columns that say who graded. As inputs, they would explain away a change of staff."""
+    settings = asked.settings
+    named = source.positions((settings.label, settings.group, *settings.ignore, *settings.case_mix))
+    found = [
+        name for at, name in enumerate(source.names) if at not in named and _GRADER.fullmatch(spoken(name))
+    ]
+    if settings.features or settings.text or source.inputs is not None:
+        return []
+    notes.extend(Guess("It is no input: it says who graded.", name, "--features") for name in found)
+    return found
+
+
+def _without_clocks(
+    cases: Sample, days: Days, asked: SinceWhen, case_mix: tuple[str, ...], notes: Notes
+) -> Sample:
+    """Without the columns that only count time, by which any two stretches could be told apart."""
+    if cases.X is None or cases.pictures is not None or cases.texts is not None or asked.settings.features:
+        return cases
+    some = np.argsort(days, kind="stable")[:: max(len(days) // 2000, 1)]
+    ranks = cases.X.select_dtypes("number").iloc[some].rank().reset_index(drop=True)
+    ranks = ranks.loc[:, ranks.std() > 0]
+    with_time = ranks.corrwith(pd.Series(days[some].astype(float)).rank()).abs() > _WITH_TIME
+    clocks = [str(name) for name in ranks.columns[with_time] if name not in case_mix]
+    if not clocks:
+        return cases
+    notes.append(f"Set aside {listing(clocks)}: values that rise or fall with the date.")
+    notes.extend(Guess("It is no input: it only follows the date.", name, "--features") for name in clocks)
+    rest = cases.X.drop(columns=clocks)
+    return replace(cases, X=rest if rest.shape[1] else None)

@@ -1,0 +1,70 @@
+"""What `raters` and `drift` share: each asks of one table, whose parts are raters or stretches of time."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import Any, ClassVar, Protocol, TypeVar
+
+from annoshift.core.domain import Guess, Notes
+from annoshift.core.scale import Scale
+from annoshift.questions.question import OwnOptions
+from annoshift.report import repeat
+from annoshift.report.json import SCHEMA
+from annoshift.report.model import Noted, Report
+
+
+def about(asked: OwnOptions, notes: Notes) -> dict[str, Any]:
+    """The fields that every result has."""
+    distinct = dict.fromkeys(notes)
+    guesses = (replace(note, column=note.column or None) for note in distinct if isinstance(note, Guess))
+    return {
+        "warnings": tuple(note for note in distinct if isinstance(note, str)),
+        "guesses": tuple(guesses),
+        "settings": asked.recorded,
+    }
+
+
+class OfOneTable(Noted, Protocol):
+    @property
+    def scale(self) -> Scale: ...
+    @property
+    def undecided(self) -> bool: ...
+    @property
+    def confidence_level(self) -> float: ...
+
+
+Answered = TypeVar("Answered", bound=OfOneTable)
+
+
+class OneTableReport(Report[Answered]):
+    asked: ClassVar[type[OwnOptions]]
+
+    @abstractmethod
+    def own_data(self) -> Mapping[str, Any]:
+        """The keys of the JSON that only this question has."""
+
+    def data(self) -> dict[str, Any]:
+        result = self.result
+        return {
+            "schema": SCHEMA,
+            "answer": self.answer(),
+            "undecided": result.undecided,
+            "unit": result.scale.unit,
+            "labels": {"kind": result.scale.kind, "levels": result.scale.levels},
+            "confidence_level": result.confidence_level,
+            **self.own_data(),
+            "warnings": result.warnings,
+            "guesses": [asdict(guess) for guess in result.guesses],
+            "settings": result.settings,
+        }
+
+    def again(self, files: Sequence[str]) -> str:
+        if not files:
+            return super().again(files)
+        return repeat.command(self.asked.as_flags(self.result.settings), files, self.command)
+
+    def tags(self, *, found: bool) -> dict[str, str]:
+        status = "detected" if found else "not_identifiable" if self.result.undecided else "not_detected"
+        return {"kind": self.command, "annotation": status}

@@ -1,0 +1,65 @@
+"""`annoshift raters`, and its options."""
+
+# ruff: noqa: RUF009 (the defaults are descriptors)
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import annoshift
+from annoshift.core import options as o
+from annoshift.questions.question import OwnOptions, Question
+from annoshift.util.errors import InputError
+
+if TYPE_CHECKING:
+    from annoshift.report.model import Report
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class WhichRater(OwnOptions):
+    rater: o.Text = o.Text("columns", "COL", "in a table with a row for each rating, who gave it")
+    raters: o.Names = o.Names("columns", "COLS", "in a table with a row for each case, each rater's column")
+
+    command = "raters"
+    reworded: ClassVar[Mapping[str, str]] = {
+        "id": "the case: ratings with an equal id are of the same case",
+        "show_patients": "name cases in warnings, and list those for a second look in the JSON and in MLflow",
+        "reference": "the rater to compare with (default: the average rater)",
+    }
+
+    def __post_init__(self) -> None:
+        if (self.rater is None) == (not self.raters):
+            raise InputError(
+                "Say how the table is laid out. With a row for each rating, give --rater COL and --label "
+                "COL. With a column for each rater, give only --raters COL,COL,..."
+            )
+        if self.raters and self.settings.label:
+            raise InputError("--raters already names the columns that hold the labels. Leave out --label.")
+
+
+def _run(files: list[str], **keywords: Any) -> Report[Any]:
+    return annoshift.raters(files[0], **keywords)._report()
+
+
+RATERS = Question(
+    name="raters",
+    description="Say which raters grade higher, lower or more noisily than the rest.",
+    usage=("TABLE --id COL --rater COL --label COL", "TABLE --raters COLS"),
+    examples="""\
+  annoshift raters ratings.csv --id case --rater reader --label grade --html raters.html
+  annoshift raters wide.xlsx --raters ann,bob,gpt --reference ann --out labels.csv
+
+Inputs matter only for raters who share no case with the rest.""",
+    run=_run,
+    one_table=True,
+    options=WhichRater.options(),
+    flags={
+        "--out": {
+            "metavar": "PATH",
+            "help": "write each case's label on a common scale: .csv, .tsv, .xlsx or .parquet",
+        }
+    },
+    fail_on="exit with 1 if a rater stands out; with undecided or any, also if the data can't tell",
+)

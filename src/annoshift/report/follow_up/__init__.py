@@ -1,1 +1,0 @@
-"""The results of `raters` and `drift` as text, JSON, a page and metrics."""

@@ -1,1 +1,0 @@
-"""A result in words and small tables, which the terminal and the page share."""
