@@ -241,13 +241,18 @@ class Result:
     by: Subgroups | None = field(default=None, repr=False)
 
     @property
+    def final(self) -> Result:
+        """The diagnosis that has the last word on grading: the one after a correction, if there was one."""
+        return self.harmonised or self
+
+    @property
     def subgroups(self) -> Mapping[str, Result]:
         return self.by.each if self.by else {}
 
     @property
     def varies(self) -> bool:
         """Grading is shown to differ, but not alike in every subgroup."""
-        return (self.harmonised or self).evidence.in_subgroups
+        return self.final.evidence.in_subgroups
 
     @property
     def bounds(self) -> Bounds | None:
@@ -280,7 +285,7 @@ class Result:
         """The gap that has the last word."""
         if self.reread and self.annotation.basis == "reread":
             return self.reread.direct
-        return (self.harmonised or self).evidence.gap
+        return self.final.evidence.gap
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable
 
 from annoshift.core.evidence import Estimate, Part
@@ -11,8 +12,10 @@ from annoshift.util.words import LONGEST_NAME, among, count, listing, quote, sho
 
 
 def called(domain: str, most: int = LONGEST_NAME) -> str:
-    """A domain that is only numbered would be lost among a sentence's other numbers."""
-    return f"domain {short(domain, most)}" if domain.isdecimal() else among(domain, (), short(domain, most))
+    """A domain that is only numbered, or called `a`, would be lost among a sentence's numbers and words."""
+    if domain.isdecimal() or re.fullmatch("[a-z]", domain):
+        return f"domain {short(domain, most)}"
+    return among(domain, (), short(domain, most))
 
 
 def names(items: Iterable[str], most: int = 4) -> str:
@@ -68,13 +71,16 @@ def share_with_interval(estimate: Estimate | None) -> str:
     return f"{percent(estimate.value)} ({percent(estimate.low)[:-1]} to {percent(estimate.high)[:-1]})"
 
 
+def _span_decimals(low: float, high: float, most: int) -> int:
+    """Enough to tell an interval's ends from each other and, within reason, from zero."""
+    decimals = min(_decimals_for(low, high), most)
+    ends = round(low, decimals), round(high, decimals)
+    return decimals + (0 in ends or ends[0] == ends[1])
+
+
 def span(low: float, high: float, *, factor: float = 1.0, signed: bool = True, most_decimals: int = 1) -> str:
-    """An interval, with enough decimals to tell its ends from each other and, within reason, from zero."""
-    low, high = low * factor, high * factor
-    decimals = min(_decimals_for(low, high), most_decimals)
-    if 0 in (round(low, decimals), round(high, decimals)) or round(low, decimals) == round(high, decimals):
-        decimals += 1
-    return f"{fixed(low, decimals, signed=signed)} to {fixed(high, decimals, signed=signed)}"
+    decimals = _span_decimals(low * factor, high * factor, most_decimals)
+    return " to ".join(fixed(end * factor, decimals, signed=signed) for end in (low, high))
 
 
 class Units:
@@ -120,6 +126,15 @@ class Units:
 
     def ends(self, low: float, high: float, *, signed: bool = True) -> str:
         return span(low, high, factor=self.factor, signed=signed, most_decimals=self._most_decimals)
+
+    def either_way(self, low: float, high: float, up: str, down: str) -> str:
+        """An interval in words, such as `from 3 fewer to 5 more`."""
+        decimals = _span_decimals(low * self.factor, high * self.factor, self._most_decimals)
+        low, high = (round(end * self.factor, decimals) for end in (low, high))
+        first, last = fixed(abs(low), decimals), fixed(abs(high), decimals)
+        if low >= 0:
+            return f"{first} to {last} {up}"
+        return f"{last} to {first} {down}" if high <= 0 else f"from {first} {down} to {last} {up}"
 
     def span(self, low: float, high: float) -> str:
         return f"{self.ends(low, high)} {self.unit}"

@@ -36,10 +36,7 @@ def refusal(result: Result, *, trust_model: bool) -> str:
             f"  {reread_command(result)}"
         )
     if not can_align(result):
-        return (
-            f"No change of scale mends this. {headline(Terms(result.harmonised or result))} Next: "
-            f"{next_step(result)}."
-        )
+        return f"No change of scale mends this. {headline(Terms(result.final))} Next: {next_step(result)}."
     if result.annotation.status == "detected" and not (result.measured or trust_model):
         return (
             f"The gap of {terms.b} is suggested by a model, and not measured, so no label is changed. A "
@@ -59,7 +56,7 @@ def of_copy(
     path: Path | None,
 ) -> str:
     """`listed` has the aligned label, the change, the name and the first label of the likeliest changes."""
-    terms, weights = Terms(result.harmonised or result), added.iloc[:, -1].to_numpy()
+    terms, weights = Terms(result.final), added.iloc[:, -1].to_numpy()
     weighting = "No difference in case mix was found, so every weight is 1."
     if np.ptp(weights):
         weighting = (
@@ -100,7 +97,7 @@ def _changes(terms: Terms, before: Floats, after: Floats) -> Iterator[str]:
 
 
 def cautions(result: Result, before: Floats, after: Floats, added: pd.DataFrame) -> Iterator[str]:
-    terms, (chances, weights) = Terms(result.harmonised or result), added.iloc[:, -2:].to_numpy().T
+    terms, (chances, weights) = Terms(result.final), added.iloc[:, -2:].to_numpy().T
     low, high, removed = result.annotation.low, result.annotation.high, float(before.mean() - after.mean())
     assert low is not None and high is not None
     allowance = terms.result.evidence.allowance

@@ -72,7 +72,7 @@ def align(result: Result, out: str | PathLike[str] | None = None, *, trust_model
     path = None if out is None else copy_path(out)
     if refusal := prose.refusal(result, trust_model=trust_model):
         raise InputError(refusal)
-    final, numbers = result.harmonised or result, Cases(result)
+    final, numbers = result.final, Cases(result)
     known = known_labels(final, numbers)
     alignment = (
         aligned(final, numbers, known) if final.annotation.status == "detected" else unchanged(numbers)

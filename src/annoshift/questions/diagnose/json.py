@@ -62,7 +62,7 @@ def _subgroups(result: Result) -> dict[str, Any]:
 
 def of_two(result: Result) -> dict[str, Any]:
     evidence = result.evidence
-    transfer, final = evidence.transfer, (result.harmonised or result).evidence
+    transfer, final = evidence.transfer, result.final.evidence
     by_model = result.annotation.basis == "model"
     return {
         "schema": SCHEMA,

@@ -94,7 +94,7 @@ class _Diagnosis(Report[Diagnosed]):
     def _listing(self, context: dict[str, Any], order: Sequence[str], **more: Any) -> dict[str, Any]:
         from annoshift.questions.diagnose.page import listed
 
-        context |= self._shows_patients() | {"answer": self.answer(), "funnel": None} | more
+        context |= self._shows_patients() | {"funnel": None} | more
         return listed(context, {name: TwoDomains(one) for name, one in self.parts.items()}, order)
 
 
@@ -138,7 +138,7 @@ class TwoDomains(_Diagnosis[Result]):
 
         if self.result.subgroups:
             return gap.of_each({"All cases": self.result, **self.result.subgroups}, "subgroup")
-        return gap.of_two(Terms(self.result.harmonised or self.result))
+        return gap.of_two(Terms(self.result.final))
 
     def caption(self) -> str:
         if self.result.subgroups:
@@ -185,9 +185,6 @@ class ManyDomains(_Diagnosis[ManyResults]):
 
     def brief(self) -> Brief:
         return brief_of_many(self.result)
-
-    def answer(self) -> list[str]:
-        return many.answer_of_many(self.result)
 
     def tables(self, most: int) -> list[Table]:
         return [tables.overview(self.result)]

@@ -87,7 +87,7 @@ def _loaded(source: Source, ratings: Ratings, teams: Mapping[str, Ints], setting
 
 def _compared(task: Task, pair: tuple[Sample, Sample]) -> Linked:
     result = compare(*pair, task)
-    final = result.harmonised or result
+    final = result.final
     gaps: dict[str | None, Gap | None] = {own.name: own.gap for own in final.evidence.parts}
     gaps[None] = final.evidence.gap
     severity, fitted, expected = final.evidence.severity, final.fitted, None

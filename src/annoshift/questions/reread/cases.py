@@ -20,7 +20,7 @@ class Cases:
     """One site's cases: B's, or else A's. Only `rows`, `score` and `case_mix` hold A's followed by B's."""
 
     def __init__(self, result: Result, *, of_b: bool = True) -> None:
-        fitted = (result.harmonised or result).fitted
+        fitted = result.final.fitted
         assert fitted is not None
         place = np.argsort(fitted.order)
 

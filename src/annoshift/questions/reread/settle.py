@@ -56,7 +56,7 @@ def _is_off(controls: Reading) -> bool:
 
 
 def _last_word(result: Result) -> Evidence:
-    evidence, reread = (result.harmonised or result).evidence, result.reread
+    evidence, reread = result.final.evidence, result.reread
     if reread and result.measured:
         return replace(evidence, gap=reread.direct, parts=reread.parts, lacking=None)
     return evidence

@@ -10,8 +10,8 @@ import annoshift
 from annoshift.cli.flags import parse
 from annoshift.core.result import named
 from annoshift.report.terms import confidence, percent, span
-from annoshift.synthetic import Scenario, draw
-from tests.helpers import answer
+from annoshift.synthetic import REFERENCE, Scenario, draw
+from tests.helpers import answer, brief
 
 SAYS = {
     "no_shift": ["Consistent with no shift: Leiden and Delft label alike", "is small"],
@@ -60,9 +60,8 @@ SAYS = {
     "vouched": ["Leiden has other kinds of patient than Delft", "You vouch for the instruments"],
     "case_mix": ["prevalence shift", "no more than severity and 'age' explain"],
     "many": [
-        "in 1 of 4 domains, against Delft: Leiden (higher)",
+        "differs from that of Delft for 1 of 4: Leiden (higher)",
         "can't tell for Breda and Assen",
-        "case mix in Breda",
     ],
     "markup": ["calls more cases '<b>ill</b>' than"],
 }
@@ -156,3 +155,22 @@ def test_the_case_mix_looks_alike_only_on_enough_cases(rows, words):
     rng = np.random.default_rng(0)
     a, b = (draw(scenario, rows, rng) for scenario in (Scenario(), Scenario(threshold=-0.5)))
     assert any(words in line for line in answer(annoshift.diagnose(a, b, label="label")))
+
+
+def test_an_open_finding_leads_and_never_reads_as_no_difference(pair):
+    a, b = (table.assign(rare=table.index < 8) for table in pair(REFERENCE))
+    result = annoshift.diagnose(a, b, findings="label,rare")
+    assert [one.undecided for one in result.findings.values()] == [False, True]
+    assert "can't tell whether B grades 'rare'" in answer(result)[0]
+
+
+def test_narrow_bounds_beside_an_open_question_are_explained(pair, rng):
+    a, b = pair(REFERENCE, 4000)
+    result = annoshift.diagnose(a, b.assign(relevant=rng.normal(b["relevant"], 0.5)), label="label")
+    assert result.undecided and max(map(abs, result.bounds)) < result.tolerance
+    assert "for the net gap" in answer(result)[1] and "for the net gap" in brief(result).certainty
+
+
+def test_a_domain_called_a_is_not_lost_in_a_sentence(pair):
+    result = annoshift.diagnose(*pair(Scenario(threshold=-0.7), 400), label="label", names="a,b")
+    assert "domain b calls more cases positive than domain a would" in answer(result)[0]

@@ -73,11 +73,7 @@ def _pooled(result: Result) -> bool:
 
 def can_align(result: Result) -> bool:
     """Noise can't be undone, and labels that run the other way round are a fault of coding."""
-    return (
-        result.annotation.kind != "noisier"
-        and not result.varies
-        and not _miscoded(result.harmonised or result)
-    )
+    return result.annotation.kind != "noisier" and not result.varies and not _miscoded(result.final)
 
 
 def _miscoded(result: Result) -> bool:
@@ -88,7 +84,7 @@ def _miscoded(result: Result) -> bool:
 
 
 def _advise(result: Result) -> _Advice:
-    final = result.harmonised or result
+    final = result.final
     terms, reread = Terms(replace(final, origin=result.origin)), result.reread
     advice = _for_gap(terms) if final.annotation.status == "detected" else _for_no_gap(terms)
     if result.harmonised and final.verdict == "no_shift":
@@ -239,7 +235,7 @@ def rereads_to_settle(result: Result) -> int | None:
     if (reread := result.reread) and reread.direct:
         likely = reread.next and (reread.next.chance or 0) >= _UNLIKELY and not held_up(reread)
         return batch_size(result) if likely else None
-    final = result.harmonised or result
+    final = result.final
     if not result.undecided or result.evidence.paired:
         return None
     return rereads_for(final.evidence, result.a.rows, result.b.rows, controlled=not _vouched(result))
@@ -318,7 +314,7 @@ def next_step_of_many(result: ManyResults) -> str:
         return (
             "one odd domain makes the others look odd too, so name a domain that you trust with --reference"
         )
-    if found := [one for one in found if not _tolerable(one.harmonised or one)]:
+    if found := [one for one in found if not _tolerable(one.final)]:
         odd = names(Terms(one).b for one in found)
         if not all(one.measured for one in found):
             ask = _NAME_A_REFERENCE if result.reference is None else "have a reader grade cases of both sites"

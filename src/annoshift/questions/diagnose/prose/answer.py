@@ -16,7 +16,7 @@ _ALIKE_SDS = 0.25  # the case mix "looks alike" if the interval of severity's sh
 
 def answer(result: Result) -> list[str]:
     """The headline first, and the next step last."""
-    first, final = Terms(result), Terms(result.harmonised or result)
+    first, final = Terms(result), Terms(result.final)
     by_rereads = rereads.of_reread(result)
     doubt = " ".join(filter(None, [caveat(final) * (not (by_rereads and result.measured)), by_rereads]))
     if result.harmonised:
@@ -90,7 +90,7 @@ def size_of_gap(terms: Terms) -> str:
         else:
             line = f"Any labelling gap in {terms.measure} is {terms.small}: {gap}"
         rest = (
-            certainty.ruled_out(terms),
+            certainty.though_small(terms) or certainty.ruled_out(terms),
             "" if terms.result.undecided else differences.open_boundaries(terms),
         )
         return " ".join(filter(None, [f"{line} {interval}.", *rest]))

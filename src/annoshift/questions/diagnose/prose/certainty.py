@@ -5,6 +5,8 @@ from __future__ import annotations
 from annoshift.questions.diagnose.prose.terms import Terms
 from annoshift.report.terms import fixed
 
+SUGGESTED = "This is suggested, not measured: a difference that nobody recorded gives the same data."
+
 
 def ruled_out(terms: Terms) -> str:
     """Such as `grading explains at most 9 of the 18 points`, where the bounds leave less than the whole."""
@@ -35,10 +37,20 @@ def beside_the_whole(terms: Terms) -> str:
     return f"That {'could be all' if most >= size else 'is part'} of {difference}."
 
 
-def only_suggested(terms: Terms) -> str:
+def only_suggested(terms: Terms, *, or_offset: bool = False) -> str:
     if terms.result.measured:
         return ""
-    return "This is suggested, not measured: a difference that nobody recorded gives the same data."
+    return SUGGESTED + " So could an instrument's offset." * or_offset
+
+
+def though_small(terms: Terms) -> str:
+    """How the bounds can be narrow, and grading still be an open question."""
+    result = terms.result
+    if not (result.undecided and result.bounds and max(map(abs, result.bounds)) <= (result.tolerance or 0)):
+        return ""
+    if result.evidence.allowance and result.evidence.allowance.blind:
+        return "That range is narrow only as the labels' means are close: case mix could hide a larger gap."
+    return "That range is for the net gap, which noisier labels, or differences both ways, leave small."
 
 
 def allowed_for(terms: Terms) -> str:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from annoshift.core.result import FindingResults
 from annoshift.questions.diagnose.prose import side_by_side
 from annoshift.questions.diagnose.prose.advice import ask_for_findings
+from annoshift.questions.diagnose.prose.certainty import SUGGESTED
+from annoshift.questions.diagnose.prose.tables import ranges
 from annoshift.questions.diagnose.prose.terms import Terms
 from annoshift.report.model import Brief, Table
 from annoshift.report.terms import raised
@@ -25,23 +27,21 @@ def brief(result: FindingResults) -> Brief:
         what = f"{'The data suggest that ' * modelled}{first.b} grades differently from {first.a} on "
         what += f"{len(found)} of {total}: {listing(found, 4)}."
         action = f"Agree on the borderline cases of {listing(found, 3)} before pooling."
-    elif len(unknown) == len(each):
-        what = f"These data can't tell whether {first.b} grades any of {total} differently from {first.a}."
-        action = "Don't pool yet."
+    elif unknown:
+        which = listing(unknown, 3) if alike else f"any of {total}"
+        what = f"These data can't tell whether {first.b} grades {which} differently from {first.a}."
+        action = f"Don't pool {listing(unknown, 3)} yet." if alike else "Don't pool yet."
     else:
-        what = f"Nothing shows that {first.b} grades any of {total} differently from {first.a}."
-        action = (
-            f"The labels of {listing(alike, 3)} can be pooled, if gaps within their bounds are acceptable."
-        )
+        what = f"{'The data suggest that ' * modelled}{first.b} and {first.a} grade all {total} alike."
+        action = "The labels can be pooled, if gaps within their bounds are acceptable."
     if ask := ask_for_findings(result):
         action = f"{raised(ask)}." if modelled and found else f"{action} {raised(ask)}."
     known = [name for name in found or order if each[name].bounds]
     certainty = [
-        "Suggested, not measured: a difference that nobody recorded could mimic it."
-        * bool(found and modelled),
+        SUGGESTED * bool(found and modelled),
         f"Any gap is {first.small} for {listing(alike, 3)}." * bool(alike),
-        f"These data can't tell for {listing(unknown, 3)}." * (0 < len(unknown) < len(each)),
-        f"The ranges are {side_by_side.ranges(each.values())}, widened to allow for {total}.",
+        f"These data can't tell for {listing(unknown, 3)}." * bool(found and unknown),
+        f"The ranges are {ranges(each.values())}, widened to allow for {total}.",
     ]
     size = f"The labelling gap is {side_by_side.gaps(each, known, 3)}." if known else "No size can be given."
     return Brief(what, size, " ".join(filter(None, certainty)), action)
@@ -60,6 +60,6 @@ def methods(result: FindingResults) -> str:
         f"Labels were compared with annoshift {VERSION}, which builds on Ianatchkova (TU Delft, 2026). For "
         f"each of {count(len(each), 'finding')}, the labelling gap is the labels of {terms.b} minus those "
         f"that {terms.a} would give to the same cases. No finding was an input for another, and the ranges "
-        f"are {side_by_side.ranges(each.values())}, widened by Bonferroni's correction. "
+        f"are {ranges(each.values())}, widened by Bonferroni's correction. "
         f"{brief(result).what}{sizes} The random seed was {result.settings.get('seed', 0)}."
     )

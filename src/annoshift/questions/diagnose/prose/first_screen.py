@@ -7,22 +7,22 @@ from dataclasses import replace
 import numpy as np
 
 from annoshift.core.result import ManyResults, Result
+from annoshift.core.scale import BINARY
 from annoshift.questions.diagnose.prose import differences, many, rereads, scanner, subgroups
 from annoshift.questions.diagnose.prose.advice import next_step, next_step_of_many
-from annoshift.questions.diagnose.prose.certainty import only_suggested
+from annoshift.questions.diagnose.prose.certainty import SUGGESTED, only_suggested, though_small
 from annoshift.questions.diagnose.prose.shortage import too_few
 from annoshift.questions.diagnose.prose.terms import Terms, comparisons, correction, opposed
 from annoshift.report.model import Brief
-from annoshift.report.terms import percent, raised, span
+from annoshift.report.terms import Units, percent, raised
 from annoshift.util.words import count, short
 
 _LONGEST_NAME = 30  # the title above has more of it
-_UNPROVEN = "Suggested, not measured: a difference that nobody recorded{} could mimic it."
 
 
 def brief(result: Result) -> Brief:
     result = _briefly_named(result)
-    final = Terms(result.harmonised or result)
+    final = Terms(result.final)
     return Brief(
         what=_what(Terms(result), final),
         size=_joined(
@@ -100,33 +100,23 @@ def _gap(terms: Terms) -> str:
     if not found or not terms.scale.discrete or result.annotation.status != "detected":
         return line
     part, gap = max(found, key=lambda both: min(abs(both[1].low), abs(both[1].high)))
-    size = _either_way(span(gap.low, gap.high, factor=100, signed=False), "more", "fewer")
+    size = Units(BINARY).either_way(gap.low, gap.high, "more", "fewer")
     return f"{line} It is clearest at {terms.part(part)}, where {size} cases in 100 get the higher grade."
 
 
 def _doing(terms: Terms) -> str:
     """Such as `for like cases, Leiden says positive 18 to 28 more times in 100`."""
     assert terms.result.bounds is not None
-    ends, shown = terms.ends(*terms.result.bounds, signed=False), terms.result.annotation.status == "detected"
+    ends, shown = terms.result.bounds, terms.result.annotation.status == "detected"
     lead = "on the same cases" if terms.result.evidence.paired else "for like cases"
     if terms.scale.numeric:
-        size = _either_way(ends, "higher", "lower")
+        size = terms.either_way(*ends, "higher", "lower")
         return (
             f"{lead}, the {terms.scale.noun}s of {terms.b} {'are' if shown else 'may be'} {size} on average"
         )
     label = terms.positive if terms.scale.yes_no else terms.measure.removeprefix("the share of ")
-    size = _either_way(ends, "more", "fewer")
+    size = terms.either_way(*ends, "more", "fewer")
     return f"{lead}, {terms.b} {'says' if shown else 'may say'} {label} {size} times in 100"
-
-
-def _either_way(ends: str, up: str, down: str) -> str:
-    """`-3 to 5` as `from 3 fewer to 5 more`."""
-    low, high = ends.split(" to ")
-    if not low.startswith("-"):
-        return f"{low} to {high} {up}"
-    if high.startswith("-") or not high.strip("0."):
-        return f"{high.lstrip('-')} to {low[1:]} {down}"
-    return f"from {low[1:]} {down} to {high} {up}"
 
 
 def _single_cases(result: Result) -> str:
@@ -142,14 +132,12 @@ def _certainty(result: Result, final: Terms) -> str:
     if by_rereads := rereads.of_reread(result):
         lead = _joined(only_suggested(final) * (last.annotation.status == "detected"), by_rereads)
     elif last.undecided:
-        return _joined(_why_unsure(final), interval)
+        return _joined(_why_unsure(final), though_small(final), interval)
     elif paired:
         lead = f"Measured directly, on the same {count(paired.cases, 'case')}."
     elif last.annotation.status == "detected":
         offset = "prevalence" in last.verdict or "acquisition" in last.verdict
-        lead = _UNPROVEN.format(
-            ", or an instrument's offset," * (offset and not last.evidence.same_instruments)
-        )
+        lead = only_suggested(final, or_offset=offset and not last.evidence.same_instruments)
     else:
         lead = "A larger gap is ruled out, unless something that nobody recorded hides it."
     return _joined(lead, interval, differences.open_boundaries(final))
@@ -176,21 +164,25 @@ def brief_of_many(result: ManyResults) -> Brief:
         *(status[k] for k in ("detected", "undecided", "not_detected")),
     )
     against, modelled = short(first.a, _LONGEST_NAME), any(one.annotation.basis == "model" for one in found)
+    reread = [one for one in each if one.reread]
     differs = f"grading differs from that of {against} for"
     if found:
         what = (
             f"{'the data suggest that ' * modelled}{differs} {len(found)} of {len(each)}: {many.ways(found)}."
         )
-    elif len(unknown) == len(each):
-        what = f"these data can't tell whether {differs} any of the {len(each)}."
+    elif unknown:
+        which = f"any of the {len(each)}" if len(unknown) == len(each) else many.called_all(unknown, 3)
+        what = f"these data can't tell whether {differs} {which}."
     else:
-        what = f"nothing shows that {differs} any of the {len(each)}."
+        what = f"a difference in grading that matters is ruled out for all {len(each)}, against {against}."
     certainty = _joined(
-        _UNPROVEN.format("") * modelled,
+        SUGGESTED * modelled,
         "Measured directly, on the same cases." * all(one.evidence.paired for one in each),
         "Not sure: a gap that matters isn't ruled out for any." * (len(unknown) == len(each)),
         f"Any gap is {first.small} for {many.called_all(alike, 3)}." * bool(alike),
-        many.left_open(unknown, len(each)),
+        f"These data can't tell for {many.called_all(unknown)}." * bool(found and unknown),
+        many.lacking_cases(unknown),
+        f"There are re-reads for {many.called_all(reread)}." * bool(reread),
     )
     return Brief(
         what=_joined(raised(what), many.other_causes(result) * (not found)),

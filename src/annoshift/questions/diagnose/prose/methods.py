@@ -10,7 +10,7 @@ from annoshift.core.settings import OPTIONS
 from annoshift.questions.diagnose.prose import many, rereads, subgroups
 from annoshift.questions.diagnose.prose.answer import headline, size_of_gap
 from annoshift.questions.diagnose.prose.shortage import too_few
-from annoshift.questions.diagnose.prose.side_by_side import ranges
+from annoshift.questions.diagnose.prose.tables import ranges
 from annoshift.questions.diagnose.prose.terms import Terms, comparisons, correction
 from annoshift.report import repeat
 from annoshift.report.terms import called, lowered
@@ -99,7 +99,7 @@ def _estimate(terms: Terms, settings: Mapping[str, Any]) -> str:
 
 
 def _of_two(result: Result) -> list[str]:
-    final, said = Terms(result.harmonised or result), []
+    final, said = Terms(result.final), []
     if result.reread:
         read = result.reread
         controls = f", mixed with {count(read.controls, 'control case')} of {final.a}" * bool(read.controls)

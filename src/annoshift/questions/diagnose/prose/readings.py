@@ -10,8 +10,12 @@ from annoshift.util.words import listing
 _UNRECORDED = "The cases of {b} may really differ in something that graders see and the inputs don't show."
 
 
+class _Offset(str):
+    """A rival that needs an instrument's offset, which --same-instruments rules out."""
+
+
 def rivals(result: Result) -> list[str]:
-    final = Terms(result.harmonised or result)
+    final = Terms(result.final)
     if opposed(final.result) and result.annotation.status == "detected":
         return ["The two may grade alike and code the result differently, with labels swapped in one table."]
     if final.result.evidence.paired:
@@ -21,8 +25,10 @@ def rivals(result: Result) -> list[str]:
     found = _of_inputs(Terms(result)) if result.reason == "inputs_differ" else []
     if final.result.reason != "inputs_differ":
         found += _of_reason(final) or _of_verdict(final)
-    if final.result.evidence.same_instruments:  # the user has ruled these out
-        found = [rival for rival in found if "offset" not in rival] or [_UNRECORDED.format(b=final.b)]
+    if final.result.evidence.same_instruments:
+        found = [rival for rival in found if not isinstance(rival, _Offset)] or [
+            _UNRECORDED.format(b=final.b)
+        ]
     if result.evidence.inputs is None and final.result.evidence.severity:
         found.append(f"The model behind the score may work differently on the unseen inputs of {final.b}.")
     return found
@@ -35,12 +41,16 @@ def _of_verdict(terms: Terms) -> list[str]:
     if result.verdict == "prevalence":
         return [
             "Grading may differ too, by any amount within the gap's interval.",
-            f"An offset in the measurements of {b}, with graders who follow it, would give the same data.",
+            _Offset(
+                f"An offset in the measurements of {b}, with graders who follow it, would give the same data."
+            ),
         ]
     if result.verdict == "prevalence_and_annotation":
         return [
-            f"A larger change of case mix, partly hidden by an offset in the measurements of {b}, would "
-            f"give the same data with no difference in grading. {erasing(terms)}",
+            _Offset(
+                f"A larger change of case mix, partly hidden by an offset in the measurements of {b}, would "
+                f"give the same data with no difference in grading. {erasing(terms)}"
+            ),
             "Cases picked from the middle of the scale, such as clear cases only, can mimic a gap.",
         ]
     if result.annotation.kind == "noisier":
@@ -50,7 +60,9 @@ def _of_verdict(terms: Terms) -> list[str]:
         ]
     return [
         _UNRECORDED.format(b=b),
-        f"Another case mix in {b}, exactly hidden by an offset in its measurements, gives the same data.",
+        _Offset(
+            f"Another case mix in {b}, exactly hidden by an offset in its measurements, gives the same data."
+        ),
     ]
 
 
@@ -68,7 +80,9 @@ def _of_inputs(terms: Terms) -> list[str]:
         )
     elif result.harmonised:
         found.append(
-            f"The columns that remain after {correction(result.harmonised)} may hide a smaller offset."
+            _Offset(
+                f"The columns that remain after {correction(result.harmonised)} may hide a smaller offset."
+            )
         )
     else:
         found.append(
@@ -105,12 +119,12 @@ def _of_reason(terms: Terms) -> list[str]:
         ],
         "gap_without_shares": [
             f"{b} may grade differently, with a case mix that masks it in the label shares.",
-            f"The measurements of {b} may have an offset, with graders who grade as at {a}.",
+            _Offset(f"The measurements of {b} may have an offset, with graders who grade as at {a}."),
         ],
         "gap_with_spread": [
             f"{b} may grade differently.",
             "One domain may have kept mostly clear cases, or mostly borderline ones, which mimics a gap.",
-            "One domain's measurements may be noisier, offset, or on another scale.",
+            _Offset("One domain's measurements may be noisier, offset, or on another scale."),
         ],
     }.get(terms.result.reason or "", [])
 
@@ -173,7 +187,7 @@ def assumptions(result: Result) -> list[str]:
     ]
     if not terms.scale.ordered:
         found[:2] = [f"Each true class has the same inputs in {terms.b} as in {terms.a}."]
-    if (allowance := (result.harmonised or result).evidence.allowance) and allowance.size:
+    if (allowance := result.final.evidence.allowance) and allowance.size:
         found[0] = found[0].replace("the same inputs", "roughly the same inputs")
     if result.annotation.status == "not_identifiable":
         found = [independent, "Where several readings fit, the verdict is the one with the fewest causes."]

@@ -9,7 +9,7 @@ from annoshift.util.words import count, short
 
 
 def second_tables(result: Result) -> list[Table]:
-    final = Terms(result.harmonised or result)
+    final = Terms(result.final)
     return [table for table in (_rereads(final), _readers(final), _standard(Terms(result))) if table]
 
 

@@ -11,7 +11,7 @@ _MANY = 0.25  # of the cases: disagreement that "no gap" shouldn't hide
 
 def of_reread(result: Result) -> str:
     """What the re-reads did to the verdict, and how the reader grades."""
-    reread, terms = result.reread, Terms(result.harmonised or result)
+    reread, terms = result.reread, Terms(result.final)
     if reread is None:
         return ""
     if reread.direct is None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 
 from annoshift.core.result import Result
-from annoshift.questions.diagnose.prose.tables import explained_outcome
+from annoshift.questions.diagnose.prose.tables import explained_outcome, ranges
 from annoshift.questions.diagnose.prose.terms import Terms
 from annoshift.report.model import Table
 from annoshift.util.words import among, listing, quote, short
@@ -25,12 +25,6 @@ def table(title: str, of: str, each: Mapping[str, Result]) -> Table:
         f"{ranges(each.values())}, widened for their number."
     )
     return Table(title, head, rows, note, page_only=(1,))
-
-
-def ranges(each: Iterable[Result]) -> str:
-    """What several gaps' bounds are called."""
-    kinds = dict.fromkeys(Terms(one).range + "s" * one.measured for one in each)
-    return " or ".join(kinds)
 
 
 def gap(result: Result) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from annoshift.core.result import Result
 from annoshift.questions.diagnose.prose import side_by_side
+from annoshift.questions.diagnose.prose.tables import ranges
 from annoshift.report.model import Table
 from annoshift.report.terms import raised
 from annoshift.util.words import listing, quote
@@ -17,7 +18,7 @@ def within(result: Result) -> str:
     known = [name for name in side_by_side.ranked(by.each) if by.each[name].bounds]
     if not known:
         return f"By {quote(by.column)}, the subgroups are too small for a gap of their own."
-    interval = side_by_side.ranges(by.each.values())
+    interval = ranges(by.each.values())
     line = f"By {quote(by.column)}, the gap is {side_by_side.gaps(by.each, known, 3)} ({interval})."
     if by.apart:
         return f"{line} It is higher for {quote(by.apart[0])} than for {quote(by.apart[1])}."

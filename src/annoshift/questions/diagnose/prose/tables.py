@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 
 from annoshift.core.evidence import Estimate, Gap
 from annoshift.core.result import Column, ManyResults, Result
@@ -254,7 +255,7 @@ def _remarks(terms: Terms, column: Column) -> str:
 
 def grading_tables(result: Result) -> list[Table]:
     """What the last word on grading rests on."""
-    final = Terms(result.harmonised or result)
+    final = Terms(result.final)
     return [table for table in (split(final), parts(final), confusion(final)) if table]
 
 
@@ -266,7 +267,7 @@ def diagnostic_tables(result: Result) -> list[Table]:
 
 def explained_outcome(result: Result) -> str:
     """A verdict in a few words, with the reason if it is inconclusive."""
-    final = Terms(result.harmonised or result)
+    final = Terms(result.final)
     why = _WHY.get(final.result.reason or "") if final.result.verdict == "inconclusive" else None
     if why and final.result.reason == "few_rows":
         why = next((one.has for one in shortages(final) if one.domain == final.b), why)
@@ -299,7 +300,15 @@ def overview(result: ManyResults) -> Table:
         f"gap, in {terms.unit}",
         "consistent with",
     )
-    note = f"The gap is a domain's labels, minus those that {terms.a} would give to the same cases."
+    note = (
+        f"The gap is a domain's labels, minus those that {terms.a} would give to the same cases. The ranges "
+        f"are {ranges(result.comparisons.values())}, widened for their number"
+    )
+    note += (
+        ", and for gaps that scatter more than chance explains."
+        if result.scatter and result.scatter.sd
+        else "."
+    )
     if not terms.scale.ordered:
         head, rows = head[:2] + head[3:], [row[:2] + row[3:] for row in rows]
     elif result.reference is not None and not one.evidence.paired:
@@ -314,3 +323,9 @@ def overview(result: ManyResults) -> Table:
             ),
         )
     return Table(f"Each domain against {terms.a}", head, rows, note)
+
+
+def ranges(each: Iterable[Result]) -> str:
+    """What several gaps' bounds are called."""
+    kinds = dict.fromkeys(Terms(one).range + "s" * one.measured for one in each)
+    return " or ".join(kinds)

@@ -76,7 +76,7 @@ class Terms(Units):
         if self.scale.yes_no:
             return "positives" if self.positive == "positive" else f"the share of {self.positive}"
         if not self.scale.ordered:
-            parts = self.result.annotation.parts or (self.result.harmonised or self.result).evidence.parts
+            parts = self.result.annotation.parts or self.result.final.evidence.parts
             leading = [
                 part for part in parts if part.gap and (part.gap.low, part.gap.high) == self.result.bounds
             ]
