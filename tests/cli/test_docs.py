@@ -1,7 +1,9 @@
 """The docs' examples, run as they are printed, on synthetic data under the names that they use."""
 
 import re
+import runpy
 import shlex
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +16,11 @@ import annoshift
 from annoshift.cli.demo import history, ratings
 
 ROOT = Path(__file__).parents[2]
-PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted((ROOT / "docs").glob("*.md")))]
+PAGES = ["README.md", *(path.relative_to(ROOT).as_posix() for path in sorted(ROOT.glob("docs/**/*.md")))]
 # These need the study's results, and tests/study runs their like.
 OF_THE_STUDY = ("mlflow", "results/")
-OF_REAL_DATA = "docs/questions.md"
+# The others' examples are of real data, and have a test each.
+MANUAL = [page for page in PAGES if not page.startswith(("docs/benchmarks/", "docs/tutorial.md"))]
 FINDING = {
     "docs/raters.md": lambda result: result.raters["Dee"],
     "docs/drift.md": lambda result: result.changes[0],
@@ -90,10 +93,10 @@ def fill_in(path, second):
     return book.save(path)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if commands(page) and page != OF_REAL_DATA])
+@pytest.mark.parametrize("page", [page for page in MANUAL if commands(page)])
 def test_a_pages_commands(page, run, tables, request, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "sqlite:///mlflow.db")
-    if page in ("README.md", "docs/images.md", "docs/scanners.md"):
+    if page == "docs/images.md":
         write_images(tables)
     for command in commands(page):
         if "--scheduler" in command:
@@ -106,14 +109,13 @@ def test_a_pages_commands(page, run, tables, request, monkeypatch):
             assert re.search("ettled: the 200 re-reads|by the re-reads is|the same 100 cases", ran.out)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if scripts(page)])
+@pytest.mark.parametrize("page", [page for page in MANUAL if scripts(page)])
 def test_a_pages_python(page, tables):
     a, b = tables["delft"], tables["leiden"]
     names = {"a": a, "b": b, "c": tables["gouda"], "table": tables["all"], "patients": b["patient"]}
     names |= {"X_a": a[["x"]], "y_a": a["grade"], "X_b": b[["x"]], "y_b": b["grade"]}
-    names["fill_in"] = lambda path: fill_in(path, tables["second"])
     for script in scripts(page):
-        exec(re.sub(r"# .* fills in .* of (\S+)", r"fill_in('\1')", script), names)
+        exec(script, names)
     assert FINDING.get(page, lambda result: result.annotation)(names["result"]).kind == "higher"
 
 
@@ -121,7 +123,7 @@ def test_the_demos_answer(run):
     assert_quoted(blocks("README.md", "text")[0], run("demo", "--json", "result.json").out)
 
 
-@pytest.mark.parametrize("page", PAGES)
+@pytest.mark.parametrize("page", [*PAGES, "CHANGELOG.md"])
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(
         r"\]\((?!\w+:)([^)#]*)(?:#([^)]*))?\)", (ROOT / page).read_text("utf-8")
@@ -133,9 +135,30 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w\- ]", "", title.lower()).replace(" ", "-") for title in titles]
 
 
+def test_the_reference_is_current():
+    script = runpy.run_path(str(ROOT / "docs/update_reference.py"))
+    assert script["PAGE"].read_text("utf-8") == script["current"](), "run python docs/update_reference.py"
+
+
+def test_the_tutorial(shared, run):
+    shutil.copy(shared / "raters/convabuse.csv", ".")
+    names, said = {}, ""
+    page = (ROOT / "docs/tutorial.md").read_text("utf-8")
+    for language, block in re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL):
+        if language == "python":
+            exec(block, names)
+        elif language == "sh":
+            ran = run(*shlex.split(block)[1:])
+            assert ran.code == 0, ran.err
+            said = ran.out
+        else:
+            assert_quoted(block, said)
+
+
 def test_the_real_raters(shared, run):
-    ran = run("raters", shared / "raters/convabuse.csv", "--id=item", "--rater=rater", "--label=y")
-    assert_quoted(blocks("docs/raters.md", "text")[0], ran.out)
+    shutil.copy(shared / "raters/convabuse.csv", ".")
+    page = "docs/benchmarks/raters.md"
+    assert_quoted(blocks(page, "text")[0], run(*commands(page)[0]).out)
 
 
 def test_the_real_questions(shared, run):
@@ -143,14 +166,15 @@ def test_the_real_questions(shared, run):
     first, second = (table["rater"] == f"Annotator{number}" for number in (5, 7))
     table[first | second].to_csv("two.csv", index=False)
     table[np.where(pd.factorize(table["item"])[0] % 2, second, first)].to_csv("apart.csv", index=False)
-    for command, block in zip(commands(OF_REAL_DATA), blocks(OF_REAL_DATA, "text"), strict=True):
+    page = "docs/benchmarks/subgroups.md"
+    for command, block in zip(commands(page), blocks(page, "text"), strict=True):
         assert_quoted(block, run(*command).out)
 
 
 def test_the_real_years(shared):
     sales = pd.read_csv(shared / "sites/houses_by_year.csv")
     year, price = sales.pop("site").str[1:], sales.pop("value")
-    for block, bar in zip(blocks("docs/drift.md", "text"), (180_000, 150_000), strict=True):
+    for block, bar in zip(blocks("docs/benchmarks/drift.md", "text"), (180_000, 150_000), strict=True):
         dear = price > np.where(year >= "2009", bar, 180_000)
         assert_quoted(
             block, str(annoshift.drift(sales.assign(year=year, dear=dear), time="year", label="dear"))
@@ -158,15 +182,14 @@ def test_the_real_years(shared):
 
 
 def test_the_four_hospitals(shared, run):
+    page = "docs/benchmarks/hospitals.md"
     flags = shlex.split(
-        re.search(r"(--names.*) \"\$@\"", blocks("docs/your-data.md", "sh")[1], re.DOTALL)[1].replace(
-            "\\\n", ""
-        )
+        re.search(r"(--names.*) \"\$@\"", blocks(page, "sh")[0], re.DOTALL)[1].replace("\\\n", "")
     )
     files = [
         shared / f"heart/processed.{name}.data" for name in ("cleveland", "hungarian", "switzerland", "va")
     ]
-    stopped, answered = blocks("docs/your-data.md", "text")
+    stopped, answered = blocks(page, "text")
     assert_quoted(stopped, run("diagnose", *files, *flags).err)
     ran = run("diagnose", *files, *flags, "--cut", "1")
     assert_quoted(answered, ran.out + ran.err)
