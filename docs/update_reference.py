@@ -41,7 +41,7 @@ def own_flags(question):
     if rows:
         yield f"## Flags of `{question.name}`"
         exceptions = f", except {', '.join(refused)}" if refused else ""
-        yield f"It takes those of `diagnose`{exceptions}. Its own are:"
+        yield f"It takes those of `diagnose`{exceptions}. These are its own, or differ:"
         yield table("flag", rows)
 
 

@@ -21,6 +21,7 @@ PAGES = ["README.md", *(path.relative_to(ROOT).as_posix() for path in sorted(ROO
 OF_THE_STUDY = ("mlflow", "results/")
 # The others' examples are of real data, and have a test each.
 MANUAL = [page for page in PAGES if not page.startswith(("docs/benchmarks/", "docs/tutorial.md"))]
+CONTINUED = {"docs/rereads.md": "docs/align.md"}  # the second page needs the first one's sheet
 FINDING = {
     "docs/raters.md": lambda result: result.raters["Dee"],
     "docs/drift.md": lambda result: result.changes[0],
@@ -93,12 +94,14 @@ def fill_in(path, second):
     return book.save(path)
 
 
-@pytest.mark.parametrize("page", [page for page in MANUAL if commands(page)])
+@pytest.mark.parametrize(
+    "page", [page for page in MANUAL if commands(page) and page not in CONTINUED.values()]
+)
 def test_a_pages_commands(page, run, tables, request, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "sqlite:///mlflow.db")
     if page == "docs/images.md":
         write_images(tables)
-    for command in commands(page):
+    for command in commands(page) + (commands(CONTINUED[page]) if page in CONTINUED else []):
         if "--scheduler" in command:
             command[command.index("--scheduler") + 1] = request.getfixturevalue("cluster").address
         ran = run(*command)
@@ -114,8 +117,9 @@ def test_a_pages_python(page, tables):
     a, b = tables["delft"], tables["leiden"]
     names = {"a": a, "b": b, "c": tables["gouda"], "table": tables["all"], "patients": b["patient"]}
     names |= {"X_a": a[["x"]], "y_a": a["grade"], "X_b": b[["x"]], "y_b": b["grade"]}
+    names["fill_in"] = lambda path: fill_in(path, tables["second"])
     for script in scripts(page):
-        exec(script, names)
+        exec(re.sub(r"# .* fills in .* of (\S+)", r"fill_in('\1')", script), names)
     assert FINDING.get(page, lambda result: result.annotation)(names["result"]).kind == "higher"
 
 
