@@ -278,3 +278,11 @@ def test_a_rare_grade_that_b_happens_to_lack_is_no_gap(sites):
     made.a.loc[made.a["x"].nlargest(2).index, "label"], made.b["label"] = 3, made.b["label"].clip(0, 2)
     top = made.reread().reread.parts[-1].gap
     assert top.forward < 0 < top.high
+
+
+@pytest.mark.parametrize("world", [{"mean": -0.5}, {"cuts": (0.6,), "cuts_b": (1.6,)}], ids=["mix", "gap"])
+def test_the_forecast_width_is_about_what_a_noisy_reader_gives(sites, world):
+    made = sites(1000, **world).read_by(world.get("cuts", (0.0,)), off=0, noise=0.5)
+    forecast = annoshift.reread(made.diagnose(), "first.csv").half_width
+    gap = made.reread().reread.direct
+    assert forecast == pytest.approx((gap.high - gap.low) / 2, rel=0.35)

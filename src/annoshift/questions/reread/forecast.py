@@ -18,8 +18,11 @@ _CLASS_NOISE = 0.15  # the share of cases that the reader gives a class at rando
 _RUNS = 15
 
 
-def half_width(sites: Sequence[Cases], counts: Sequence[int]) -> float:
-    """For so many re-reads of each site, in all. With one site, the reader is taken to stand for A."""
+def half_width(sites: Sequence[Cases], counts: Sequence[int], *, of_gap: bool) -> float:
+    """For so many re-reads of each site, in all. With one site, the reader is taken to stand for A.
+
+    The sites' labels are taken to differ by their case mix; or where the model suggests one, `of_gap`.
+    """
     rng, rows, widths = np.random.default_rng(0), sites[-1].rows, []
     plans = [
         design(
@@ -40,7 +43,11 @@ def half_width(sites: Sequence[Cases], counts: Sequence[int]) -> float:
     ]
     looks = Looks((information([len(own) for own in picks]),))
     for readings in zip(
-        *(_simulated(cases, own, rng) for cases, own in zip(sites, picks, strict=True)), strict=True
+        *(
+            _simulated(cases, own, sites[0] if of_gap else cases, rng)
+            for cases, own in zip(sites, picks, strict=True)
+        ),
+        strict=True,
     ):
         tallies = [
             tally(sample, own, cases.y, cases.survey, rows.scale, rows.cuts, controlled=len(sites) > 1)
@@ -53,12 +60,12 @@ def half_width(sites: Sequence[Cases], counts: Sequence[int]) -> float:
     return float(np.median(widths)) / 2
 
 
-def _simulated(cases: Cases, rows: Ints, rng: np.random.Generator) -> Floats:
-    """Labels for these rows, several times over, by a reader who differs from the graders by chance."""
+def _simulated(cases: Cases, rows: Ints, like: Cases, rng: np.random.Generator) -> Floats:
+    """Labels for these rows, several times over, by a reader who grades `like` one site, but for chance."""
     shape, values = (_RUNS, len(rows)), np.array(cases.scale.values)
     if not cases.scale.discrete:
         return np.asarray(cases.y[rows] + rng.normal(0, _READER_NOISE * cases.y.std(), shape))
     if not cases.scale.ordered:
         return np.where(rng.random(shape) < _CLASS_NOISE, rng.choice(cases.y, shape), cases.y[rows])
     severity = cases.latent.sample(rows, _RUNS, rng) + rng.normal(0, _READER_NOISE, shape)
-    return np.asarray(values[np.searchsorted(cases.latent.cuts * math.hypot(1, _READER_NOISE), severity)])
+    return np.asarray(values[np.searchsorted(like.latent.cuts * math.hypot(1, _READER_NOISE), severity)])

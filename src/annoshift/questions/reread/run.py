@@ -123,7 +123,9 @@ def reread(
     page = picked.page(table, chosen, asked) if paged else None
     drawn = {site.name: len(rows) for site, rows in zip(picked.sites, picked.rows, strict=True)}
     counts = [ledgers[0].read_by_latest(site.name) + drawn.get(site.name, 0) for site in sites]
-    forecast = half_width([site.cases[0] for site in sites], counts)
+    forecast = half_width(
+        [site.cases[0] for site in sites], counts, of_gap=results[0].annotation.status == "detected"
+    )
     files = worksheet.store(path, table, record, asked, page, picked.key(chosen), settings.progress)
     filled = path.with_name(graded_name(path)) if paged else path
     again = [f"The page has the cases of {files[-1]}, which were drawn before."] * bool(earlier)
