@@ -21,6 +21,8 @@ PAGES = ["README.md", *(path.relative_to(ROOT).as_posix() for path in sorted(ROO
 OF_THE_STUDY = ("mlflow", "results/")
 # The others' examples are of real data, and have a test each.
 MANUAL = [page for page in PAGES if not page.startswith(("docs/benchmarks/", "docs/tutorial.md"))]
+# A program that follows a release's docs keeps working.
+MANUAL += [path.relative_to(ROOT).as_posix() for path in sorted(ROOT.glob("tests/stored/interface/*.md"))]
 CONTINUED = {"docs/rereads.md": "docs/align.md"}  # the second page needs the first one's sheet
 FINDING = {
     "docs/raters.md": lambda result: result.raters["Dee"],
@@ -109,7 +111,7 @@ def test_a_pages_commands(page, run, tables, request, monkeypatch):
         if command[0] == "reread":
             fill_in(re.search(r"Give them (\S+),", ran.out)[1], tables["second"])
         if "--reread" in command or "--paired" in command:
-            assert re.search("ettled: the 200 re-reads|by the re-reads is|the same 100 cases", ran.out)
+            assert re.search(r"ettled: the \d+ re-reads|by the re-reads is|the same 100 cases", ran.out)
 
 
 @pytest.mark.parametrize("page", [page for page in MANUAL if scripts(page)])
