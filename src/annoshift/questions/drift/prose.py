@@ -296,25 +296,20 @@ def _periods(result: DriftResult, most: int) -> Table:
 def methods(result: DriftResult) -> str:
     cases = sum(own.rows for own in result.periods)
     return (
-        f"We looked for changes of grading in {cases:,} cases over "
-        f"{count(len(result.periods), result.step)} with "
-        f"annoshift {VERSION}. Each period's mean label was set against a cross-fitted severity score, "
-        "and dates "
-        "were proposed by penalised partitioning. At each, the later cases were compared with the "
-        "earlier, with "
-        "an allowance for case mix, for differences in the inputs and for the scatter between periods. "
-        f"The nominal level was {confidence(result.confidence_level)}, with Bonferroni's correction for "
-        "every possible date and for monthly reruns. The gaps are suggested by the model; none was measured."
+        f"We looked for changes of grading in {cases:,} cases over {count(len(result.periods), result.step)} "
+        f"with annoshift {VERSION}. Each period's mean label was set against a cross-fitted severity score, "
+        "and dates were proposed by penalised partitioning. At each, the later cases were compared with the "
+        "earlier, with an allowance for case mix, for differences in the inputs and for the scatter between "
+        f"periods. The nominal level was {confidence(result.confidence_level)}, with Bonferroni's correction "
+        "for every possible date and for monthly reruns. The gaps are suggested by the model; none was "
+        "measured."
     )
 
 
 def caption(result: DriftResult) -> str:
     return (
-        f"A control chart of {charted(result)}. Above, each {result.step}'s labels minus what its "
-        "inputs predict, "
-        "with each stretch's level and control limits. An orange line marks a suggested change of "
-        "grading, and a dotted "
-        "one a change that may have another cause. Below, the labels and the predictions themselves: "
-        "case mix "
-        "moves both."
+        f"A control chart of {charted(result)}. Above, each {result.step}'s labels minus what its inputs "
+        "predict, with each stretch's level and control limits. An orange line marks a suggested change of "
+        "grading, and a dotted one a change that may have another cause. Below, the labels and the "
+        "predictions themselves: case mix moves both."
     )

@@ -24,8 +24,7 @@ WORDS = {
         "The mean of all raters, each counting once. One lenient rater puts the others a little under it."
     ),
     "Noise": "How much of a rater's judgement a co-rater doesn't share, wherever each draws the line: "
-    "0 if they "
-    "rank the cases alike, and 1 if their labels are unrelated.",
+    "0 if they rank the cases alike, and 1 if their labels are unrelated.",
     "Shared case": "A case that two or more raters read.",
     "Team": "Raters who are linked by shared cases, directly or through others.",
     "Inputs": "The cases' measurements or images, which can link raters who share no case.",
@@ -335,19 +334,17 @@ def assumptions(roster: Roster) -> Iterator[str]:
         yield "On kinds of case that a rater was seldom dealt, they grade as their other cases suggest."
     if any(one.link == "inputs" for one in roster.everyone):
         yield (
-            "Where inputs are the link, the raters' cases differ in what wasn't recorded by about as "
-            "much as in "
-            "what was. The intervals allow for that much."
+            "Where inputs are the link, the raters' cases differ in what wasn't recorded by about as much as "
+            "in what was. The intervals allow for that much."
         )
 
 
 def methods(roster: Roster) -> str:
     result, ratings = roster.result, sum(one.cases for one in roster.everyone)
     text = (
-        f"We compared {len(result.raters):,} raters ({ratings:,} ratings of {result.cases:,} cases) "
-        "with annoshift "
-        f"{VERSION}. A rater's gap was their mean label minus that of {roster.standard}, had all read "
-        "every case. "
+        f"We compared {len(result.raters):,} raters ({ratings:,} ratings of {result.cases:,} cases) with "
+        f"annoshift {VERSION}. A rater's gap was their mean label minus that of {roster.standard}, had all "
+        "read every case. "
     )
     if any(one.shared_cases for one in roster.everyone):
         measure = "tetrachoric" if result.scale.discrete else "Pearson"
@@ -359,9 +356,8 @@ def methods(roster: Roster) -> str:
         text += "Readings that earlier labels had called for were corrected for regression to the mean. "
     if any(one.link == "inputs" for one in roster.everyone):
         text += (
-            "Raters who shared no case were linked through a cross-fitted severity score, with an "
-            "allowance for "
-            "unrecorded differences. "
+            "Raters who shared no case were linked through a cross-fitted severity score, with an allowance "
+            "for unrecorded differences. "
         )
     return (
         text

@@ -146,8 +146,8 @@ def _of_many(result: ManyResults, each: list[Result]) -> list[str]:
         f"The inputs of {many.called_all(corrected)} were corrected first." * bool(corrected),
         f"Cases of {many.called_all(reread)} were re-read." * bool(reread),
         f"A difference in grading was shown for {len(status['detected'])} of the {len(each)}, one that "
-        f"matters was ruled out for {len(status['not_detected'])}, and "
-        f"{len(status['undecided'])} stayed undecided.",
+        f"matters was ruled out for {len(status['not_detected'])}, and {len(status['undecided'])} stayed "
+        "undecided.",
         f"The gap{measure}, in {first.unit}, was {listing(gaps, _MOST_GAPS, quoted=False)}." * bool(gaps),
     ]
 
