@@ -103,7 +103,8 @@ class TwoDomains(_Diagnosis[Result]):
         return f"{Terms(self.result).b} against {Terms(self.result).a}"
 
     def verdict(self) -> str:
-        return outcome(self.result)
+        suggested = self.result.annotation.status == "detected" and not self.result.measured
+        return outcome(self.result) + " (suggested)" * suggested
 
     def brief(self) -> Brief:
         return brief(self.result)

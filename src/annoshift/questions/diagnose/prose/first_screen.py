@@ -211,6 +211,6 @@ def _largest_gap(ones: list[Result]) -> str:
         one = max(known, key=lambda both: max(both[1].low, -both[1].high))[0]
         lead = "the clearest gap: " * (len(ones) > 1)
     else:
-        one, lead = max(known, key=lambda both: max(-both[1].low, both[1].high))[0], "the widest range: "
+        one, lead = max(known, key=lambda both: max(-both[1].low, both[1].high))[0], "at the furthest: "
     terms = Terms(_briefly_named(one))
     return raised(f"{lead}{_doing(terms)} ({terms.range}).")
