@@ -26,6 +26,8 @@ PARTS: dict[str, Callable[[argparse.Namespace], list[Measured]]] = {
     "classes": lambda options: tables.classes(options.seed),
     "pooled": lambda options: tables.pooled(options.seed),
     "small": lambda options: tables.small(options.seed),
+    "findings": lambda options: tables.findings(options.seed),
+    "texts": lambda options: tables.texts(options.seed),
     "images": lambda options: images.lines(options.data and options.data / "knees"),
     "colour": lambda options: collections.colour(options.data),
     "duplicates": lambda options: collections.copies(options.seed),

@@ -4,9 +4,11 @@ import json
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from string import ascii_lowercase
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from benchmarks.speed.measure import Cost, Measured, cost
 
@@ -87,10 +89,46 @@ def small(seed: int) -> list[Measured]:
     return [Measured("a CSV of 300 rows a side", f"{seconds:.1f} s", f"{_START} s", bool(seconds <= _START))]
 
 
-def _of_sites(table: pd.DataFrame, *flags: str) -> Cost:
+def findings(seed: int) -> list[Measured]:
+    table = table_of_findings(seed)
+    spent = _of_sites(table, "--findings", ",".join(table.filter(like="finding")), label=())
+    each = json.loads(spent.output)["findings"]
+    right = [name for name, one in each.items() if one["annotation"]["status"] == "detected"] == ["finding0"]
+    return [Measured("50 findings, 5,000 rows a side, 40 columns", _spent(spent, right))]
+
+
+def table_of_findings(seed: int) -> pd.DataFrame:
+    """Each finding shows in a few of the columns. B calls only the first one sooner."""
+    rng, site = np.random.default_rng(seed), np.arange(10_000) % 2
+    inputs, slopes = rng.normal(size=(len(site), 40)), rng.normal(size=(40, 50))
+    severity = rng.normal(inputs @ (slopes * (rng.random(slopes.shape) < 0.25)) / 2)
+    severity[:, 0] += site
+    labels = pd.DataFrame(1 * (severity > 1)).add_prefix("finding")
+    return pd.DataFrame(inputs).add_prefix("x").join(labels).assign(site=site)
+
+
+def texts(seed: int) -> list[Measured]:
+    spent = _of_sites(table_of_texts(seed), "--text", "text")
+    right = json.loads(spent.output)["annotation"]["status"] == "detected"
+    return [Measured("20,000 texts of 150 words", _spent(spent, right))]
+
+
+def table_of_texts(seed: int) -> pd.DataFrame:
+    """Made-up words at Zipf's frequencies. Severe cases use some of them more, and B grades higher."""
+    rng, site = np.random.default_rng(seed), np.arange(20_000) % 2
+    words = ["".join(rng.choice(list(ascii_lowercase), size)) for size in rng.integers(2, 11, 30_000)]
+    severity, shape = rng.normal(size=len(site)), (len(site), 150)
+    drawn = rng.zipf(1.2, shape) % len(words)
+    telling = rng.random(shape) < 0.1 * expit(2 * severity[:, None])
+    drawn[telling] = rng.integers(100, 120, telling.sum())
+    text = [" ".join(words[k] for k in row) for row in drawn]
+    return pd.DataFrame({"text": text, "label": 1 * (severity > -_LOWER * site), "site": site})
+
+
+def _of_sites(table: pd.DataFrame, *flags: str, label: tuple[str, ...] = ("--label", "label")) -> Cost:
     with tempfile.TemporaryDirectory() as folder:
         table.to_csv(file := f"{folder}/sites.csv", index=False)
-        return cost("diagnose", file, "--domain", "site", "--label", "label", *flags, "--json", "-")
+        return cost("diagnose", file, "--domain", "site", *label, *flags, "--json", "-")
 
 
 def _spent(spent: Cost, right: bool) -> str:
