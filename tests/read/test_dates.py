@@ -9,14 +9,14 @@ import pytest
 from annoshift import InputError
 from annoshift.questions.drift.periods import periods
 from annoshift.read.dates import read_dates
-from annoshift.read.tables.grid import Table
+from annoshift.read.tables.grid import RawTable
 
 DAYS = pd.Series(pd.date_range("2023-11-03", "2025-02-20", freq="5D"))
 
 
 def read(values, order=None, missing=()):
     column, notes = pd.Series(values, name="when"), []
-    return read_dates(column, Table("a.csv", column.to_frame()), order, frozenset(missing), notes), notes
+    return read_dates(column, RawTable("a.csv", column.to_frame()), order, frozenset(missing), notes), notes
 
 
 FORMATS = (

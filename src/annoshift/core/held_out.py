@@ -20,12 +20,12 @@ class Features:
 
 
 @dataclass(frozen=True, eq=False)
-class Steady:
+class InvariantScore:
     """A held-out severity score of images that is trained to ignore what scanners do."""
 
     score: Floats  # a column per class, if they are unordered
     rows: Ints  # those of `HeldOut` that `placebos` holds
-    placebos: Floats  # a column for each of many scores that are as steady, but say nothing of the label
+    placebos: Floats  # a column for each of many scores that are as invariant, but say nothing of the label
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,7 +18,7 @@ from scipy.special import ndtri
 from annoshift.core.arrays import Bools, Floats, Ints
 from annoshift.core.domain import Blanks, Dataset, Sample
 from annoshift.core.rules import critical
-from annoshift.engine.models.encoding import Table
+from annoshift.engine.models.encoding import Columns
 from annoshift.stats.influence import Groups
 from annoshift.stats.logistic import newton, with_intercept
 from annoshift.util.words import count
@@ -74,7 +74,7 @@ def _inputs(cases: Sequence[Sample]) -> tuple[Floats, Bools] | None:
     gaps = frame.isna()
     usable = ~gaps.all(axis=1).to_numpy()
     frame = frame.loc[:, gaps[blank & usable].mean() - gaps[~blank].mean() <= _LESS_FILLED]
-    if not frame.shape[1] or not (values := Table.stack([frame]).encode().values).shape[1]:
+    if not frame.shape[1] or not (values := Columns.stack([frame]).encode().values).shape[1]:
         return None
     return values.astype(float), frame.notna().any(axis=1).to_numpy()
 

@@ -75,8 +75,8 @@ def _some(reader: Reader, rows: Bools) -> Ints:
     if names is None:
         return np.flatnonzero(rows)
     patients = reader.patient_column()
-    luck = pd.util.hash_array((names if patients is None else patients).astype(str).to_numpy(object))
-    return np.flatnonzero(rows & (luck <= np.sort(luck[rows])[:_EMBEDDED].max(initial=0)))
+    random_key = pd.util.hash_array((names if patients is None else patients).astype(str).to_numpy(object))
+    return np.flatnonzero(rows & (random_key <= np.sort(random_key[rows])[:_EMBEDDED].max(initial=0)))
 
 
 def samples_of(sources: Sequence[Source], settings: Settings) -> tuple[Sample, ...]:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from annoshift.core.arrays import Ints
 from annoshift.core.domain import Guess, Notes
 from annoshift.read.tables.cells import as_text
-from annoshift.read.tables.grid import Table
+from annoshift.read.tables.grid import RawTable
 from annoshift.util.errors import InputError
 from annoshift.util.words import listing, quote
 
@@ -50,7 +50,7 @@ _COUNTS = (  # of plain numbers: the range that they lie in, their unit in days,
 
 
 def read_dates(
-    column: pd.Series, table: Table, order: str | None, missing: frozenset[str], notes: Notes
+    column: pd.Series, table: RawTable, order: str | None, missing: frozenset[str], notes: Notes
 ) -> Days:
     """Each row's day, as written and whatever its time zone; NaT where there is none."""
     name, where = str(column.name), f"Column {quote(column.name)} of {table.origin}"

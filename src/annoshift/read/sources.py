@@ -28,7 +28,7 @@ from annoshift.read.images.paths import PATH_COLUMNS, absolute
 from annoshift.read.infer.patients import with_patients
 from annoshift.read.tables.cells import as_keys
 from annoshift.read.tables.files import open_table, read_embeddings
-from annoshift.read.tables.grid import Table
+from annoshift.read.tables.grid import RawTable
 from annoshift.read.tables.typed import as_frame, is_parquet_folder, read_parquet_folder, typed_table
 from annoshift.read.uncertain import Policy, policy_for
 from annoshift.util.errors import InputError
@@ -53,7 +53,7 @@ class Source:
     """One domain's table, not yet interpreted."""
 
     name: str
-    table: Table
+    table: RawTable
     given: Mapping[str, pd.Series] = field(default_factory=dict)  # roles that aren't columns
     inputs: tuple[str, ...] | None = None  # the default inputs, where they aren't all the other columns
     home: Path = Path()  # where the paths in it start
@@ -229,7 +229,7 @@ def _letter(index: int) -> str:
     return chr(ord("A") + index) if index < 26 else f"domain {index + 1}"
 
 
-def _open_file(path: Path, index: int, settings: Settings) -> Table:
+def _open_file(path: Path, index: int, settings: Settings) -> RawTable:
     wanted = [name for name in (settings.label, settings.label_b) if name]
     sheet = (index and settings.sheet_b) or settings.sheet
     return open_table(path, wanted=wanted, columns=settings.columns, sheet=sheet, encoding=settings.encoding)
@@ -272,7 +272,7 @@ def _from_arrays(domain: Domain, name: str) -> Source:
             raise InputError(
                 f"{origin} has {count(len(frame), 'row')} but {count(len(values), role)}. Give one a row."
             )
-    source = Source(name, Table(origin, frame), given)
+    source = Source(name, RawTable(origin, frame), given)
     return source if isinstance(X, pd.DataFrame) else replace(source, inputs=tuple(source.names))
 
 

@@ -78,8 +78,8 @@ class Stat:
         share = self.influence**2 / self.variance
         return min(2 / max(float(share @ share) - 1 / len(share), 1e-9), max(len(share) - 1, 1))
 
-    def reach(self, z: float) -> float:
-        """The error that is exceeded as rarely as a normal exceeds `z`, by Student's t."""
+    def margin_of_error(self, z: float) -> float:
+        """Half the width of Student's t interval, at the level where a normal one would use `z`."""
         return self.se and -self.se * float(stdtrit(self.freedom, ndtr(-z)))
 
     @property
@@ -89,7 +89,7 @@ class Stat:
         return math.copysign(min(-float(ndtri(stdtr(self.freedom, -abs(t)))), abs(t)), t)
 
     def estimate(self, confidence_level: float) -> Estimate:
-        half = self.reach(critical(confidence_level))
+        half = self.margin_of_error(critical(confidence_level))
         return Estimate(self.value, self.value - half, self.value + half)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from annoshift.core.arrays import Floats
 from annoshift.core.evidence import Allowance, Evidence, clearest
-from annoshift.core.held_out import HeldOut, Steady
+from annoshift.core.held_out import HeldOut, InvariantScore
 from annoshift.core.rules import Declared, Rules, critical
 from annoshift.engine.evidence.inputs import compare_inputs, explained_domain
 from annoshift.engine.evidence.labels import compare_labels
@@ -70,14 +70,14 @@ def gather(held_out: HeldOut, rules: Rules, declared: Declared | None = None) ->
     return Gathered(evidence, rows, explained.fitted if explained else None, held_out, score)
 
 
-def with_steady(gathered: Gathered, steady: Steady) -> Gathered:
+def with_invariant(gathered: Gathered, invariant: InvariantScore) -> Gathered:
     """For images that differ, with the gap by a score that ignores scanners, unless that is too weak."""
     rows = gathered.rows
     if gathered.evidence.lacking or gathered.evidence.gap is None:
         return gathered
-    allowance = scanner_allowance(rows, steady)
-    evidence = _with_score(gathered.evidence, rows, steady.score, gathered.held_out, allowance)
-    return gathered if evidence.lacking else replace(gathered, evidence=evidence, score=steady.score)
+    allowance = scanner_allowance(rows, invariant)
+    evidence = _with_score(gathered.evidence, rows, invariant.score, gathered.held_out, allowance)
+    return gathered if evidence.lacking else replace(gathered, evidence=evidence, score=invariant.score)
 
 
 def _can_calibrate(rows: Rows) -> bool:
@@ -122,7 +122,7 @@ def _doubts(evidence: Evidence, allowance: Allowance, moves: list[Movement], hel
     if allowance.offset:  # nor is as much of a move as the scanners could make
         weight = max(1 - critical(moves[0].rules.confidence_level) * allowance.offset / max(moved, TINY), 0.0)
     return Doubts(
-        steady=all(move.steady for move in moves),
+        unmoved=all(move.unmoved for move in moves),
         allowance=allowance.size,
         reverse_weight=weight,
         offset=not evidence.same_instruments,

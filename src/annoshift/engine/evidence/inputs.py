@@ -44,7 +44,7 @@ def compare_inputs(rows: Rows, domain: Floats, linear: Floats | None, explained:
     excess = _balanced_mean(rows, _log_loss(rows, explained.held_out) - _log_loss(rows, informed))
     unexplained = excess.value > rules.excess_nats and excess.z > rules.shift_z
     left = area - groups.auroc(explained.held_out, rows.in_b, rows.in_a)
-    equivalent = max(left.value, 0) + left.reach(critical(level)) <= rules.max_auroc_left
+    equivalent = max(left.value, 0) + left.margin_of_error(critical(level)) <= rules.max_auroc_left
     return Inputs(accuracy, auroc, excess.estimate(level), unexplained, linear_accuracy, equivalent)
 
 

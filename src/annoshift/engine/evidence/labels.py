@@ -43,5 +43,5 @@ def _a_share_differs(rows: Rows) -> bool:
 def _differs(difference: Stat, unit: float, rules: Rules, *, hints: bool = True) -> bool:
     """One pair of like domains in twenty differs significantly. That hint counts only if it may be large."""
     size, z, usual = abs(difference.value), abs(difference.z), critical(rules.confidence_level)
-    hinted = hints and z > usual and size + difference.reach(usual) > rules.no_shift_margin * unit
+    hinted = hints and z > usual and size + difference.margin_of_error(usual) > rules.no_shift_margin * unit
     return size > rules.shares_margin * unit and (z > max(rules.shift_z, usual) or hinted)

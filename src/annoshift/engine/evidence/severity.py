@@ -26,7 +26,7 @@ class Movement:
     rules: Rules
 
     @property
-    def steady(self) -> bool:
+    def unmoved(self) -> bool:
         """There is not even a hint of a change."""
         hint = critical(self.rules.confidence_level, sides=1)
         return abs(self.mean.z) <= hint and abs(self.log_spread.z) <= self.rules.shift_z
@@ -46,7 +46,9 @@ class Movement:
     @property
     def alike(self) -> bool:
         rules = self.rules
-        bound = abs(self.log_spread.value) + self.log_spread.reach(critical(rules.confidence_level, sides=1))
+        bound = abs(self.log_spread.value) + self.log_spread.margin_of_error(
+            critical(rules.confidence_level, sides=1)
+        )
         differs = self.mean_moved or self._past(self.log_spread, rules.alike_log_spread)
         return not differs and bound < rules.log_spread_shift
 

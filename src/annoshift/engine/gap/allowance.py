@@ -14,7 +14,7 @@ from scipy.special import chdtrc, ndtr
 
 from annoshift.core.arrays import Floats, Ints
 from annoshift.core.evidence import Allowance
-from annoshift.core.held_out import Features, Steady
+from annoshift.core.held_out import Features, InvariantScore
 from annoshift.engine.evidence.rows import Rows
 from annoshift.stats.calibration import standardised
 
@@ -34,13 +34,13 @@ def site_allowance(rows: Rows, features: Features | None, score: Floats, *, unex
     return Allowance(tau, math.hypot(tau, least if shown else min(least, 2 * tau)))
 
 
-def scanner_allowance(rows: Rows, steady: Steady) -> Allowance:
+def scanner_allowance(rows: Rows, invariant: InvariantScore) -> Allowance:
     """For images that differ. How far the placebos moved stands for the score's offset, and for tau."""
-    scores, placebos = steady.score.reshape(len(rows.y), -1)[steady.rows], steady.placebos
-    share, within = _shares(rows, steady.rows), _centred(rows, steady.rows, scores)[1]
+    scores, placebos = invariant.score.reshape(len(rows.y), -1)[invariant.rows], invariant.placebos
+    share, within = _shares(rows, invariant.rows), _centred(rows, invariant.rows, scores)[1]
     with_severity = np.linalg.lstsq(within.T * share @ within, within.T * share @ placebos, rcond=None)[0]
-    difference, placebos = _centred(rows, steady.rows, placebos - scores @ with_severity)
-    noise = np.sum(_influence(rows, steady.rows, placebos * share[:, None]) ** 2)
+    difference, placebos = _centred(rows, invariant.rows, placebos - scores @ with_severity)
+    noise = np.sum(_influence(rows, invariant.rows, placebos * share[:, None]) ** 2)
     variance = float(share @ np.sum(placebos**2, axis=1)) / 2
     tau = math.sqrt(max(float(difference @ difference - noise), 0) / max(variance, 1e-300))
     offset = math.hypot(_FURTHER * tau, _LEAST_OFFSET)

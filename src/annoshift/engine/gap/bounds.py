@@ -36,7 +36,7 @@ class Ends:
 class Doubts:
     """What the bounds must allow for, besides sampling error."""
 
-    steady: bool  # the score shows no hint of a change, so the two ends estimate one value
+    unmoved: bool  # the score shows no hint of a change, so the two ends estimate one value
     allowance: float = 0.0  # for unrecorded causes, in SDs of the label's residual
     reverse_weight: float = 1.0  # how far the reverse end counts, from 0 to 1
     offset: bool = True  # B's instruments may read higher or lower than A's
@@ -70,12 +70,12 @@ def bound(ends: Ends, rules: Rules, doubts: Doubts, tolerance: float) -> Gap:
     """
     forward, usual = ends.forward, critical(rules.confidence_level)
     z = usual
-    if doubts.steady and not doubts.allowance:
+    if doubts.unmoved and not doubts.allowance:
         scale = max(forward.se * ends.reverse.se, TINY**2)
         z = joint_critical(float(forward.influence @ ends.reverse.influence) / scale, rules.confidence_level)
 
     def interval(end: Stat, more: float = 0.0) -> tuple[float, float]:
-        half = math.hypot(end.reach(z), z * math.sqrt(ends.unseen_variance), z * more)
+        half = math.hypot(end.margin_of_error(z), z * math.sqrt(ends.unseen_variance), z * more)
         return end.value - half, end.value + half
 
     def spanning(*values: float) -> tuple[float, float]:
@@ -88,8 +88,8 @@ def bound(ends: Ends, rules: Rules, doubts: Doubts, tolerance: float) -> Gap:
     unrecorded = max(doubts.allowance * ends.residual_sd, doubts.scanners * ends.per_sd[0])
     low, high = spanning(*interval(forward, unrecorded), *interval(reverse))
     way = direction(low, high, min(abs(first), abs(second)), rules.gap_margin * ends.unit)
-    shares, doubted = _shares(ends, rules, doubts.steady), doubts.other_range or doubts.blind
-    if not doubts.offset and not doubts.steady:
+    shares, doubted = _shares(ends, rules, doubts.unmoved), doubts.other_range or doubts.blind
+    if not doubts.offset and not doubts.unmoved:
         shares = "agree"
     found = way if shares == "agree" and not doubted else None
 
@@ -100,10 +100,10 @@ def bound(ends: Ends, rules: Rules, doubts: Doubts, tolerance: float) -> Gap:
         rivals.append(min(max(least, 0.0), high) if way == "higher" else max(min(most, 0.0), low))
     if doubts.blind or doubts.scanners:
         rivals += interval(ends.difference)
-    elif way and doubts.offset and not (found and doubts.steady):
+    elif way and doubts.offset and not (found and doubts.unmoved):
         # With one case mix and an offset in the inputs, the gap is the labels' whole difference.
-        whole, reach = ends.difference.value, ends.difference.reach(z)
-        rivals.append(min(whole - reach, high) if way == "higher" else max(whole + reach, low))
+        whole, error = ends.difference.value, ends.difference.margin_of_error(z)
+        rivals.append(min(whole - error, high) if way == "higher" else max(whole + error, low))
     low, high = spanning(low, high, *rivals)
     found = found if low > 0 or high < 0 else None
     plain = spanning(*interval(forward), *interval(ends.reverse))
@@ -145,7 +145,7 @@ def direction(low: float, high: float, size: float, margin: float) -> Direction 
     return "higher" if low > 0 else "lower"
 
 
-def _shares(ends: Ends, rules: Rules, steady: bool) -> Literal["agree", "same", "other"]:
+def _shares(ends: Ends, rules: Rules, unmoved: bool) -> Literal["agree", "same", "other"]:
     """An offset in the inputs fakes a gap but leaves the shares alone, so they must bear the gap out.
 
     The gap names the direction, so the test is one-sided. Once the score has visibly moved, an offset is a
@@ -154,7 +154,9 @@ def _shares(ends: Ends, rules: Rules, steady: bool) -> Literal["agree", "same", 
     one_sided = critical(rules.confidence_level, sides=1)
     towards = ends.difference * math.copysign(1.0, ends.forward.value)
     margin = rules.shares_margin * ends.unit
-    if towards.z > (one_sided if steady else rules.shift_z) and towards.value > margin / (2 if steady else 1):
+    if towards.z > (one_sided if unmoved else rules.shift_z) and towards.value > margin / (
+        2 if unmoved else 1
+    ):
         return "agree"
-    same = abs(towards.value) + towards.reach(one_sided) <= rules.same_shares_margin * ends.unit
+    same = abs(towards.value) + towards.margin_of_error(one_sided) <= rules.same_shares_margin * ends.unit
     return "same" if same else "other"

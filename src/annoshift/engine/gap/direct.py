@@ -24,7 +24,11 @@ def mean_change(groups: Groups, change: Floats, step: float, confidence_level: f
     )
     mean = padded.mean(np.r_[change, imagined], np.ones(len(padded.codes), dtype=bool))
     z, value = critical(confidence_level), float(np.average(change, weights=weights))
-    half = z * mean.se if step > 0 and groups.size == len(change) and weights is None else mean.reach(z)
+    half = (
+        z * mean.se
+        if step > 0 and groups.size == len(change) and weights is None
+        else mean.margin_of_error(z)
+    )
     return Estimate(value, min(mean.value - half, value), max(mean.value + half, value))
 
 

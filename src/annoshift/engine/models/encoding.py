@@ -44,7 +44,7 @@ class Encoded:
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class Columns:
     """Columns sorted by name, with NaN for a gap and each category as its rank by name.
 
     It is a view of the domains' own arrays, which may be most of the memory in use.
@@ -57,7 +57,7 @@ class Table:
     blanks: Mapping[int, Bools] = field(default_factory=dict)  # by column: more rows that count as gaps
 
     @classmethod
-    def stack(cls, frames: list[pd.DataFrame]) -> "Table":
+    def stack(cls, frames: list[pd.DataFrame]) -> "Columns":
         names = sorted(frames[0].columns, key=lambda name: (str(name).casefold(), str(name)))
         categorical, pieces = [], []
         for name in names:

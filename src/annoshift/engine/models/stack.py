@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from annoshift.core.arrays import Bools, Floats, Ints
 from annoshift.core.domain import Sample
 from annoshift.core.held_out import per_domain
-from annoshift.engine.models.encoding import Table
+from annoshift.engine.models.encoding import Columns
 from annoshift.engine.models.folds import duplicates_are_copies, joined, with_duplicates
 from annoshift.util.errors import InputError
 
@@ -22,7 +22,7 @@ class Stack:
     y: Floats
     strata: Floats  # `y`, but unordered classes are numbered whatever their names
     in_b: Bools
-    table: Table | None
+    table: Columns | None
     scores: Floats | None
     patients: Ints
     groups: Ints  # the independent units: patients, joined by copied rows and paired cases
@@ -34,7 +34,7 @@ class Stack:
 def stack(a: Sample, b: Sample, *, paired: bool, ordered: bool) -> Stack:
     y = np.r_[a.y, b.y].astype(float)
     in_b = np.arange(len(y)) >= len(a.y)
-    table = None if a.X is None or b.X is None or a.X.shape[1] == 0 else Table.stack([a.X, b.X])
+    table = None if a.X is None or b.X is None or a.X.shape[1] == 0 else Columns.stack([a.X, b.X])
     scores = None if a.scores is None or b.scores is None else np.r_[a.scores, b.scores].astype(float)
     weights = (
         None if a.weights is None or b.weights is None else per_domain(np.r_[a.weights, b.weights], in_b)
@@ -119,12 +119,12 @@ def take(sample: Sample, rows: Ints) -> Sample:
 
 def shuffled(sample: Sample, seed: int) -> Ints:
     """The rows at random, with a patient's rows together. Their order in the file changes nothing."""
-    content = np.zeros(len(sample.y)) if sample.X is None else Table.stack([sample.X]).fingerprints()
+    content = np.zeros(len(sample.y)) if sample.X is None else Columns.stack([sample.X]).fingerprints()
     order = np.lexsort([key for key in (sample.scores, sample.y, content) if key is not None])
     patients = _codes([None if sample.groups is None else sample.groups[order]], [len(order)])
     patients = np.arange(len(order)) if patients is None else patients
-    luck = np.random.default_rng(seed).permutation(patients.max() + 1)
-    return np.asarray(order[np.argsort(luck[patients], kind="stable")])
+    random_key = np.random.default_rng(seed).permutation(patients.max() + 1)
+    return np.asarray(order[np.argsort(random_key[patients], kind="stable")])
 
 
 def _names(sides: Sequence[NDArray[Any] | None], sizes: Sequence[int]) -> NDArray[Any] | None:

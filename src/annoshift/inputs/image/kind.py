@@ -11,17 +11,17 @@ from annoshift.core.arrays import Ints
 from annoshift.core.domain import Sample
 from annoshift.core.result import Result
 from annoshift.core.scanner import Look, Match, Stack
-from annoshift.engine.evidence.gather import PLAINLY_APART, Gathered, with_steady
+from annoshift.engine.evidence.gather import PLAINLY_APART, Gathered, with_invariant
 from annoshift.engine.fitter import Fitter
-from annoshift.engine.models.encoding import Encoded, Table
+from annoshift.engine.models.encoding import Columns, Encoded
 from annoshift.engine.models.folds import spread_over
 from annoshift.inputs.image import scanner
+from annoshift.inputs.image.invariant import fit_invariant
 from annoshift.inputs.image.scanner.colour import match_pictures
 from annoshift.inputs.image.scanner.correction import judge, worth_trying
 from annoshift.inputs.image.scanner.descriptors import LEAST_SIZE
 from annoshift.inputs.image.scanner.estimate import sample_size
 from annoshift.inputs.image.scanner.transforms import Change
-from annoshift.inputs.image.steady import fit_steady
 from annoshift.inputs.table.correction import differing_case_mix
 from annoshift.read.images.cache import digest
 from annoshift.stats.influence import auroc
@@ -54,7 +54,7 @@ class ImageInputs:
         return f"that takes images of {LEAST_SIZE} pixels across or more" if self._size < LEAST_SIZE else None
 
     def without_correction(self) -> Result:
-        return self._told(self.fitter.decide(self._steadied(), "not_tried"))
+        return self._told(self.fitter.decide(self._by_invariant_score(), "not_tried"))
 
     def corrected(self) -> Result:
         fitter, rows, samples = self.fitter, self.fitter.rows, self.fitter.samples
@@ -66,13 +66,15 @@ class ImageInputs:
         in_colour = self._pixels(np.arange(1)).ndim == 4  # whose encoder is slow
         if worth_trying(match) and not (in_colour and self._still_plain(changes)):
             matched = self._changed(samples[0], changes[0]), self._changed(samples[1], changes[1])
-            table = Table.stack([sample.X for sample in matched if sample.X is not None])
+            table = Columns.stack([sample.X for sample in matched if sample.X is not None])
             after = fitter.fit(replace(table, order=rows.order).encode())
         found = judge(
             self.first, match, after, fitter.names, self._pixels, show_images=fitter.settings.show_images
         )
         if found.harmonised is None or after is None:
-            return self._told(replace(fitter.decide(self._steadied(), "none"), scanner=found.scanner))
+            return self._told(
+                replace(fitter.decide(self._by_invariant_score(), "none"), scanner=found.scanner)
+            )
         repeated = replace(fitter.completed(found.harmonised, after, matched), columns=self.columns)
         return self._told(replace(fitter.completed(found, self.first, samples), harmonised=repeated))
 
@@ -109,11 +111,11 @@ class ImageInputs:
         )
         return auroc(np.repeat([0, 1], _TRIED), model.decision_function(np.vstack(tried))) > _STILL_PLAIN
 
-    def _steadied(self) -> Gathered:
+    def _by_invariant_score(self) -> Gathered:
         evidence = self.first.evidence
         if not evidence.unexplained or evidence.paired or evidence.lacking or self._size < LEAST_SIZE:
             return self.first
-        return with_steady(self.first, fit_steady(self.fitter))
+        return with_invariant(self.first, fit_invariant(self.fitter))
 
     def _told(self, result: Result) -> Result:
         return replace(result, columns=self.columns, warnings=self.warnings)

@@ -8,7 +8,7 @@ import numpy as np
 from annoshift.core.arrays import Bools
 from annoshift.core.result import Column, Correction
 from annoshift.engine.evidence.gather import Gathered
-from annoshift.engine.models.encoding import Encoded, Table
+from annoshift.engine.models.encoding import Columns, Encoded
 from annoshift.inputs.table.differences import ColumnTest, examine, unevenly_missing
 from annoshift.inputs.validity import worse_transfer
 
@@ -50,7 +50,7 @@ def differing_case_mix(encoded: Encoded, gathered: Gathered, case_mix: tuple[str
 
 
 def search(
-    table: Table, original: Attempt, refit: Callable[[Encoded, Encoded], Attempt], rng: np.random.Generator
+    table: Columns, original: Attempt, refit: Callable[[Encoded, Encoded], Attempt], rng: np.random.Generator
 ) -> tuple[Correction, Attempt] | None:
     """A correction that removes the unexplained signal and keeps the task signal that transfers.
 
@@ -80,7 +80,7 @@ def search(
     return Correction(tuple(sorted(dropped)), tuple(name for name in blanked if name not in dropped)), attempt
 
 
-def _share_gaps(table: Table, names: list[str], in_b: Bools, rng: np.random.Generator) -> Table:
+def _share_gaps(table: Columns, names: list[str], in_b: Bools, rng: np.random.Generator) -> Columns:
     """Give each row the gaps of a random row of the other domain too, so that both sides have the same."""
     chosen = [k for k, name in enumerate(table.names) if name in names]
     draws, donors = rng.random(len(in_b)), np.empty(len(in_b), dtype=np.intp)

@@ -85,8 +85,10 @@ def _fixing(inputs: pd.DataFrame, y: Floats, ordered: bool) -> list[str]:
         y = np.searchsorted(np.quantile(y, [0.25, 0.5, 0.75]), y).astype(float)
     rows = np.arange(len(y))
     if len(y) > _MOST_ROWS:  # a sample that the rows' order doesn't change
-        luck = pd.util.hash_pandas_object(inputs, index=False).to_numpy() + y.astype(float).view(np.uint64)
-        rows = np.argsort(luck)[:: len(y) // _MOST_ROWS + 1]
+        random_key = pd.util.hash_pandas_object(inputs, index=False).to_numpy() + y.astype(float).view(
+            np.uint64
+        )
+        rows = np.argsort(random_key)[:: len(y) // _MOST_ROWS + 1]
     inputs, label = inputs.iloc[rows], np.unique(y[rows], return_inverse=True)[1]
     if not Fit(0, 1, len(label) - np.bincount(label).max()).fixes:
         return []

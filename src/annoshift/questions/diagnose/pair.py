@@ -13,7 +13,7 @@ from annoshift.engine.fitter import Fitter, Task
 from annoshift.engine.gap.blanks import allowing_for_blanks
 from annoshift.engine.models.crossfit import sampling_note
 from annoshift.engine.models.design import Design
-from annoshift.engine.models.encoding import Encoded, Table
+from annoshift.engine.models.encoding import Columns, Encoded
 from annoshift.engine.models.folds import distinct
 from annoshift.engine.models.stack import shared_cases, stack
 from annoshift.engine.verdict.conclude import reconsider
@@ -88,7 +88,7 @@ def _without_inputs(fitter: Fitter) -> Result:
     """With a score, the task models are fitted on it alone; without one, only pairs can tell anything."""
     held_out, scores = fitter.bare, fitter.rows.scores
     if scores is not None and np.ptp(scores) > 0:
-        encoded = Table.stack([pd.DataFrame({"score": scores})]).encode()
+        encoded = Columns.stack([pd.DataFrame({"score": scores})]).encode()
         held_out = fitter.task_models(Design.of(encoded, fitter.settings.seed))
     result = fitter.decide(fitter.weigh(held_out), "not_tried")
     note = "Acquisition wasn't checked, because there are scores but no inputs."

@@ -15,7 +15,7 @@ def as_array(gap: Gap) -> Floats:
 def on_all_cases(gaps: list[Gap], labels: list[Floats]) -> Floats:
     """Models' gaps on each team's own cases and `labels`, as arrays whose bounds span them on all cases too.
 
-    A gap is carried there as a constant difference of logits, with the labels scaled to run from 0 to 1.
+    A gap is standardised as a constant difference of logits, with the labels scaled to run from 0 to 1.
     """
     everyone, cases = np.concatenate(labels), np.array(list(map(len, labels)))
     least, span, edge = everyone.min(), max(np.ptp(everyone), 1e-12), 0.5 / cases[:, None]

@@ -10,17 +10,18 @@ from scipy.special import stdtrit
 from annoshift.core.arrays import Bools, Floats, Ints
 from annoshift.core.evidence import Estimate, Gap
 from annoshift.questions.raters import noise
-from annoshift.questions.raters.carried import carried
 from annoshift.questions.raters.measures import Measure, Measures
 from annoshift.questions.raters.panel import Panel
 from annoshift.questions.raters.records import Ratings
 from annoshift.questions.raters.second_opinions import SecondOpinions, second_opinions
 from annoshift.questions.raters.shared import End, SharedCases
+from annoshift.questions.raters.standardisation import standardise
 
 _LEAST_CASES = 20
 _MOST_BLUR = 0.25  # of a usual rater's own variance
 # However many ratings there are, severity needn't have the model's shape. These are SDs of the error that
-# this leaves in a gap, for each SD that it is carried: as a share of the label's SD, and of the gap.
+# this leaves in a gap, for each SD by which standardising moves the rater's mean: as a share of the label's
+# SD, and of the gap.
 _SHAPE_ERROR, _SIZE_ERROR = 0.065, 0.1
 
 
@@ -105,7 +106,7 @@ def _ends(shared: SharedCases, y: Floats, step: float, skill: Floats, skill_vari
     own, unseen = shared.gaps(y, step)
     if np.ptp(y) == 0:
         return [own] * 4
-    far = carried(shared.panel, y, shared.standard)
+    far = standardise(shared.panel, y, shared.standard)
     of_model = far.move**2 * (_SHAPE_ERROR**2 + (_SIZE_ERROR * far.value) ** 2 / y.var())
     variance = far.variance + unseen * far.stretch**2 + shared.relative(of_model)
     more = (skill - 1) * far.move

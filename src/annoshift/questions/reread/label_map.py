@@ -11,7 +11,7 @@ from annoshift.core.scale import BINARY, Scale
 from annoshift.questions.reread.source_table import SourceTable, spelled
 from annoshift.read.infer.labels import RawLabels, interpret
 from annoshift.read.tables.cells import YES_NO, as_text, decimal_mark, parse
-from annoshift.read.tables.grid import Table
+from annoshift.read.tables.grid import RawTable
 from annoshift.util.errors import InputError
 from annoshift.util.words import fold, listing, natural, quote
 
@@ -80,7 +80,7 @@ class LabelMap:
         return " or ".join(listing(self.choices, 12).rsplit(" and ", 1)) or "a number"
 
     def read(
-        self, column: pd.Series, table: Table, *, standard: bool = False, by_page: bool = False
+        self, column: pd.Series, table: RawTable, *, standard: bool = False, by_page: bool = False
     ) -> Floats:
         """NaN where the cell is blank. The page writes a decimal point, whatever the data has."""
         where = f"Column {quote(column.name)} of {table.origin}"
@@ -106,7 +106,7 @@ class LabelMap:
             self._check_slips(labels, column, table, where)
         return labels
 
-    def _check_slips(self, labels: Floats, column: pd.Series, table: Table, where: str) -> None:
+    def _check_slips(self, labels: Floats, column: pd.Series, table: RawTable, where: str) -> None:
         """A number far from the data's labels, and from the sheet's others, has lost its decimal mark."""
         (least, most), (low, high) = self.usual or (0, 0), np.nanquantile(labels, [0.1, 0.9])
         reach = max(most - least, 2 * (high - low))

@@ -190,7 +190,7 @@ def _case_mix(rows: Rows, found: Gaps, plain: Gaps) -> tuple[Estimate | None, bo
 
     def left(whole: Stat, gap: Gap, own: Gap, unit: float, rules: Rules) -> tuple[Estimate, bool]:
         z, value = critical(rules.confidence_level), whole.value - gap.forward
-        down, up = (_reach(gap, own, whole.reach(z), up=way) for way in (True, False))
+        down, up = (_reach(gap, own, whole.margin_of_error(z), up=way) for way in (True, False))
         needed = max((down if value > 0 else up) * rules.shift_z / z, rules.shares_margin * unit)
         return Estimate(value, value - down, value + up), abs(value) > needed
 

@@ -24,7 +24,7 @@ from annoshift.questions.reread.source_table import SourceTable
 from annoshift.read.sources import Source
 from annoshift.read.tables.cells import as_keys
 from annoshift.read.tables.files import open_table
-from annoshift.read.tables.grid import Table
+from annoshift.read.tables.grid import RawTable
 from annoshift.read.tables.typed import as_frame
 from annoshift.report.spreadsheets import unguarded
 from annoshift.util.errors import InputError
@@ -54,7 +54,7 @@ class Opinions:
         self.label_columns = [*own_names, *(own.label_column for own in domains), "label"]
         self.id_columns = [self.settings.id] if self.settings.id else _ID_COLUMNS
         if isinstance(item := as_frame(item), pd.DataFrame):
-            table = Table(f"Table {quote(flag[2:])}", item)
+            table = RawTable(f"Table {quote(flag[2:])}", item)
         elif isinstance(item, str | os.PathLike):
             self.path = Path(item).expanduser()
             table = self._open(self.path, flag)
@@ -62,7 +62,7 @@ class Opinions:
             raise InputError(f"{flag} is a {type(item).__name__}. Pass a file's path or a DataFrame.")
         self.source = Source(flag, replace(table, frame=table.frame.rename(columns=unguarded)))
 
-    def _open(self, path: Path, flag: str) -> Table:
+    def _open(self, path: Path, flag: str) -> RawTable:
         """A sheet needn't have the encoding that was given for the data."""
         if path.suffix.lower() == ".html":
             raise InputError(f"{path} is the page to grade in. Give {flag} the CSV file that the page saves.")

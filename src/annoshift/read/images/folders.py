@@ -12,7 +12,7 @@ from annoshift.read.images import masks
 from annoshift.read.images.names import grade_named, split_named
 from annoshift.read.images.paths import absolute, is_image, unwrapped, walk
 from annoshift.read.infer.labels import MOST_GRADES
-from annoshift.read.tables.grid import Table
+from annoshift.read.tables.grid import RawTable
 from annoshift.util.errors import InputError
 from annoshift.util.private import private
 from annoshift.util.words import count, listing, printable, quote
@@ -23,7 +23,7 @@ _LAYOUT = (
 )
 
 
-def read_folder(folder: Path, settings: Settings) -> tuple[Table, dict[str, pd.Series]]:
+def read_folder(folder: Path, settings: Settings) -> tuple[RawTable, dict[str, pd.Series]]:
     """A row for each image, and its `label`, `path` and `name`. With --domain, top folders are domains."""
     root = absolute(folder)
     found = {file: is_image(file) for file in sorted(walk(root))}
@@ -57,7 +57,7 @@ def read_folder(folder: Path, settings: Settings) -> tuple[Table, dict[str, pd.S
         if names
     ]
     columns = frame[["domain"]].set_axis([settings.domain], axis=1) if settings.domain else frame[[]]
-    return Table(str(folder), columns, notes=[*notes]), {
+    return RawTable(str(folder), columns, notes=[*notes]), {
         role: frame[role] for role in ("label", "path", "name")
     }
 

@@ -13,7 +13,7 @@ from clevercsv import Detector
 
 from annoshift.core.domain import Guess
 from annoshift.read import limits
-from annoshift.read.tables.grid import HEAD_ROWS, Row, Table, assemble
+from annoshift.read.tables.grid import HEAD_ROWS, RawTable, Row, assemble
 from annoshift.util.errors import InputError
 from annoshift.util.words import quote
 
@@ -28,7 +28,7 @@ _HALF_QUOTED = re.compile(r'(?<![^\t])(?! *"(?:[^"\t]|"")*"(?:\t|$)) *"[^\t\n]*'
 
 def read_delimited(
     path: Path, data: bytes, *, wanted: Collection[str], columns: Sequence[str] | None, encoding: str | None
-) -> Table:
+) -> RawTable:
     if data.count(b"\n") > limits.MAX_ROWS + HEAD_ROWS:
         limits.check_shape(str(path), limits.MAX_ROWS + 1, 1)
     codec = encoding or _encoding(data, path)

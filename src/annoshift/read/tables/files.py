@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from annoshift.read import limits
 from annoshift.read.tables import statistical, typed
-from annoshift.read.tables.grid import HEAD_ROWS, Table
+from annoshift.read.tables.grid import HEAD_ROWS, RawTable
 from annoshift.util.errors import InputError
 from annoshift.util.words import brief
 
@@ -48,7 +48,7 @@ def open_table(
     columns: Sequence[str] | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
-) -> Table:
+) -> RawTable:
     """The table in a file. Its first bytes tell the format, since names often don't.
 
     Cells are the file's own text, unless the format has types. `wanted` column names help to find the

@@ -28,7 +28,7 @@ _TOTAL = re.compile(r"(grand )?(totals?|totaal|sum|summe|gesamt|mean|average):?"
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class RawTable:
     """A table, and what messages need to point into its file."""
 
     origin: str
@@ -40,9 +40,9 @@ class Table:
     def where(self, row: int) -> str:
         return f"row {row + 1}" if self.lines is None else f"row {self.lines[row]}"
 
-    def take(self, rows: Ints) -> Table:
+    def take(self, rows: Ints) -> RawTable:
         lines = rows + 1 if self.lines is None else self.lines[rows]
-        return Table(self.origin, self.frame.iloc[rows], lines, self.notes, self.has_header)
+        return RawTable(self.origin, self.frame.iloc[rows], lines, self.notes, self.has_header)
 
 
 def filled(rows: Iterable[Row]) -> Iterator[Row]:
@@ -63,7 +63,7 @@ def assemble(
     columns: Sequence[str] | None = None,
     row_names: bool = False,
     ragged: bool = True,
-) -> Table:
+) -> RawTable:
     """The table in these rows, with every cell as text.
 
     `wanted` names help to find the header, and `columns` stands in for one that is absent. A header that is
@@ -95,7 +95,7 @@ def assemble(
     )
     if not lines:
         raise InputError(f"{origin} has a header but no rows of data. Export it again.")
-    return Table(origin, _frame(names, arrays), np.array(lines, np.intp), notes, header is not None)
+    return RawTable(origin, _frame(names, arrays), np.array(lines, np.intp), notes, header is not None)
 
 
 def _head(rows: Iterator[Row], origin: str) -> list[Row]:

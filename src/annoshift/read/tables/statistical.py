@@ -12,7 +12,7 @@ import pandas as pd
 from annoshift.core.domain import Guess
 from annoshift.read import limits
 from annoshift.read.tables.cells import says_yes_or_no
-from annoshift.read.tables.grid import Table
+from annoshift.read.tables.grid import RawTable
 from annoshift.read.tables.typed import typed_table, undamaged
 from annoshift.util.words import fold, listing
 
@@ -37,7 +37,7 @@ _SECONDS, _MONTHS = {"ms": 0.001, "second": 1, "day": 86_400}, {"month": 1, "qua
 _FARTHEST = 3e11  # seconds from day 0: past the year 9999
 
 
-def read_statistical(path: Path, encoding: str | None) -> Table:
+def read_statistical(path: Path, encoding: str | None) -> RawTable:
     """Values that the file declares missing are missing, and codes become their value labels."""
     import pyreadstat
 
@@ -87,7 +87,7 @@ def _worded(codes: pd.Series, labels: Mapping[Any, str]) -> pd.Categorical | Non
     if not used or any(code not in labels for code in used):
         return None
     known = sorted(code for code in labels if isinstance(code, str) == isinstance(used[0], str))
-    steady = not isinstance(used[0], str) and np.ptp(used) < sum(used[0] <= k <= used[-1] for k in known)
+    consecutive = not isinstance(used[0], str) and np.ptp(used) < sum(used[0] <= k <= used[-1] for k in known)
     words = list(dict.fromkeys(labels[code] for code in known))
-    ordered = steady and not says_yes_or_no({fold(labels[code]) for code in used})
+    ordered = consecutive and not says_yes_or_no({fold(labels[code]) for code in used})
     return pd.Categorical(codes.map(labels), words, ordered=bool(ordered))

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from annoshift.read import limits
-from annoshift.read.tables.grid import Table
+from annoshift.read.tables.grid import RawTable
 from annoshift.util.errors import InputError
 from annoshift.util.words import brief
 
@@ -35,7 +35,7 @@ def undamaged(path: Path, kind: str) -> Iterator[None]:
         raise InputError(f"{path} is a damaged {kind} file ({brief(error)}). Export it again.") from None
 
 
-def read_parquet(path: Path) -> Table:
+def read_parquet(path: Path) -> RawTable:
     import pyarrow.parquet as pq
 
     with (
@@ -81,7 +81,7 @@ def is_parquet_folder(path: Path) -> bool:
     return first is not None and all(file.suffix == ".parquet" for file in (first, *files))
 
 
-def read_parquet_folder(path: Path) -> Table:
+def read_parquet_folder(path: Path) -> RawTable:
     """Sub-folders named such as `site=Delft` become a column of text, so that `007` and `7` stay apart."""
     from pyarrow import dataset
 
@@ -98,7 +98,7 @@ def read_parquet_folder(path: Path) -> Table:
         return typed_table(str(path), parts.to_table().to_pandas())
 
 
-def read_json(path: Path, data: bytes, encoding: str | None) -> Table:
+def read_json(path: Path, data: bytes, encoding: str | None) -> RawTable:
     """JSON Lines, or one document that holds a table."""
     limits.check_shape(str(path), data.count(b"}\n"), 1)
     with undamaged(path, "JSON"):
@@ -143,7 +143,7 @@ def as_frame(item: Any) -> Any:
     return pa.table(item).to_pandas() if foreign and len(getattr(item, "shape", (0, 0))) == 2 else item
 
 
-def typed_table(origin: str, frame: pd.DataFrame) -> Table:
+def typed_table(origin: str, frame: pd.DataFrame) -> RawTable:
     """With each column of equally long lists of numbers, such as embeddings, spread over `NAME[0]` and on."""
     limits.check_shape(origin, *frame.shape)
     spread = {
@@ -155,7 +155,7 @@ def typed_table(origin: str, frame: pd.DataFrame) -> Table:
         rest = frame.iloc[:, [at for at in range(frame.shape[1]) if at not in spread]]
         frame = pd.concat([rest, *spread.values()], axis=1)
         limits.check_shape(origin, *frame.shape)
-    return Table(origin, frame)
+    return RawTable(origin, frame)
 
 
 def _spread(column: pd.Series, origin: str) -> pd.DataFrame | None:

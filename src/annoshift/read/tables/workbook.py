@@ -12,7 +12,7 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, Shee
 from annoshift.core.domain import Guess
 from annoshift.read import limits
 from annoshift.read.tables.cells import float_text
-from annoshift.read.tables.grid import HEAD_ROWS, Row, Table, assemble, filled, names_any
+from annoshift.read.tables.grid import HEAD_ROWS, RawTable, Row, assemble, filled, names_any
 from annoshift.util.errors import InputError
 from annoshift.util.words import brief, fold, listing, quote
 
@@ -21,7 +21,7 @@ _FILLED_CELL = re.compile(rb'[<:]c [^>]*?\br="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)>
 
 def read_workbook(
     path: Path, *, wanted: Collection[str], columns: Sequence[str] | None, sheet: str | None
-) -> Table:
+) -> RawTable:
     try:
         _check_size(path)
         with path.open("rb") as file:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from annoshift.read.images.names import OAI_SIDES, grade_named, side_named
 from annoshift.read.tables.cells import MISSING_AMONG_NUMBERS, as_keys
-from annoshift.read.tables.grid import Table
+from annoshift.read.tables.grid import RawTable
 from annoshift.util.errors import InputError
 from annoshift.util.words import fold, listing, name_key, quote
 
@@ -17,7 +17,7 @@ _SAS_MISSING = re.compile(r"\.[a-z]", re.I)  # ".P: Prosthetic", without its lab
 log = logging.getLogger(__name__)
 
 
-def find_column(table: Table, names: Sequence[str]) -> str | None:
+def find_column(table: RawTable, names: Sequence[str]) -> str | None:
     """The column called `names[0]`, or else the only one that has another of the names, in any case."""
     for wanted in (names[:1], names):
         keys = {name_key(name) for name in wanted}
@@ -32,7 +32,7 @@ def find_column(table: Table, names: Sequence[str]) -> str | None:
     return None
 
 
-def grade_column_of(table: Table, given: str | None, usual: Sequence[str]) -> str:
+def grade_column_of(table: RawTable, given: str | None, usual: Sequence[str]) -> str:
     """The column that the user named, or else one of the usual names."""
     if column := find_column(table, [given] if given else usual):
         return column
@@ -42,14 +42,16 @@ def grade_column_of(table: Table, given: str | None, usual: Sequence[str]) -> st
     )
 
 
-def texts(table: Table, column: str | None) -> list[str]:
+def texts(table: RawTable, column: str | None) -> list[str]:
     """A column's cells, "" where one is missing or there is no such column."""
     if column is None:
         return [""] * len(table.frame)
     return [text or "" for text in as_keys(table.frame[column], f"{table.origin}, column {quote(column)}")]
 
 
-def translated(table: Table, column: str | None, meaning: Callable[[str], str | None], fix: str) -> list[str]:
+def translated(
+    table: RawTable, column: str | None, meaning: Callable[[str], str | None], fix: str
+) -> list[str]:
     """Each cell's meaning. A cell that has none is an error; a missing one gives ""."""
     meanings = []
     for row, text in enumerate(texts(table, column)):
@@ -67,7 +69,7 @@ def code(text: str) -> str | None:
     return str(int(match[1])) if match else None
 
 
-def grades(table: Table, column: str) -> list[str]:
+def grades(table: RawTable, column: str) -> list[str]:
     def grade(text: str) -> str | None:
         named = grade_named(text)
         return code(text) if named is None else str(named)
@@ -75,7 +77,7 @@ def grades(table: Table, column: str) -> list[str]:
     return translated(table, column, grade, "Give each grade as a whole number from 0 up, or leave it empty.")
 
 
-def sides(table: Table, column: str | None) -> list[str]:
+def sides(table: RawTable, column: str | None) -> list[str]:
     def side(text: str) -> str | None:
         return side_named(text.rpartition(":")[2]) or OAI_SIDES.get(code(text) or "")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from annoshift.read.images.names import Entry, split_named, subject_and_side
 from annoshift.read.images.paths import PATH_COLUMNS, located, path_texts
 from annoshift.read.images.patients import dicom_patient
-from annoshift.read.tables.grid import Table
+from annoshift.read.tables.grid import RawTable
 from annoshift.study.collection.columns import (
     find_column,
     grade_column_of,
@@ -26,7 +26,7 @@ _SUBJECT_COLUMNS = ("subject", "subject_id", "patient", "patient_id", "src_subje
 log = logging.getLogger(__name__)
 
 
-def read_manifest(table: Table, roots: tuple[Path, ...], grade_column: str | None) -> list[Entry]:
+def read_manifest(table: RawTable, roots: tuple[Path, ...], grade_column: str | None) -> list[Entry]:
     """Its graded rows. Paths start from the first of `roots` under which its first image is found."""
     path_column = find_column(table, PATH_COLUMNS)
     subject_column = find_column(table, _SUBJECT_COLUMNS) or find_column(table, ["id"])

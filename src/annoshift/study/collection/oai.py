@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from annoshift.read.images.names import Entry, oai_joint, split_named
-from annoshift.read.tables.grid import Table
+from annoshift.read.tables.grid import RawTable
 from annoshift.study.collection.columns import (
     code,
     find_column,
@@ -36,12 +36,12 @@ _Joint = tuple[str, str]  # subject, side
 _Reading = tuple[str, str]  # reading project, grade
 
 
-def is_label_file(table: Table) -> bool:
+def is_label_file(table: RawTable) -> bool:
     return bool(find_column(table, ID_COLUMNS) and find_column(table, SIDE_COLUMNS))
 
 
 def match_images(
-    table: Table,
+    table: RawTable,
     folder: Path,
     files: Sequence[Path],
     *,
@@ -91,7 +91,7 @@ def match_images(
 
 
 def _readings(
-    table: Table, grade_column: str | None, visit: str | None, pictured: set[str]
+    table: RawTable, grade_column: str | None, visit: str | None, pictured: set[str]
 ) -> tuple[str, dict[_Joint, list[_Reading]]]:
     """The visit that is meant ("" if the table names none), and every reading of each joint at it."""
     id_column = find_column(table, ID_COLUMNS)
@@ -126,7 +126,7 @@ def _visit(text: str) -> str:
     return f"V{int(match[1]):02d}" if match else text.strip()
 
 
-def _visit_columns(table: Table, name: str) -> dict[str, str]:
+def _visit_columns(table: RawTable, name: str) -> dict[str, str]:
     """The grade's column at each visit, where the visit is a prefix, as in V00XRKL."""
     found: dict[str, str] = {}
     for column in map(str, table.frame.columns):
@@ -136,7 +136,7 @@ def _visit_columns(table: Table, name: str) -> dict[str, str]:
     return found
 
 
-def _choose_visit(table: Table, held: set[str], asked: str, pictured: set[str]) -> str:
+def _choose_visit(table: RawTable, held: set[str], asked: str, pictured: set[str]) -> str:
     if asked and held and asked not in held:
         raise InputError(f"{table.origin} has no visit {quote(asked)}. Set visit to {_either(held)}.")
     candidates = {asked} if asked else held if len(held) == 1 else pictured & held or held or pictured
@@ -148,7 +148,7 @@ def _choose_visit(table: Table, held: set[str], asked: str, pictured: set[str]) 
     return next(iter(candidates), "")
 
 
-def _projects(table: Table, project: str | None, readings: dict[_Joint, list[_Reading]]) -> list[str]:
+def _projects(table: RawTable, project: str | None, readings: dict[_Joint, list[_Reading]]) -> list[str]:
     held = {name for joint in readings.values() for name, _ in joint} - {""}
     asked = [code(name) or name for name in re.findall(r"[^\s,;]+", project or "")]
     if unknown := [name for name in asked if name not in held]:
@@ -157,7 +157,7 @@ def _projects(table: Table, project: str | None, readings: dict[_Joint, list[_Re
     return asked
 
 
-def _grade(table: Table, joint: _Joint, readings: list[_Reading], preferred: list[str]) -> int | None:
+def _grade(table: RawTable, joint: _Joint, readings: list[_Reading], preferred: list[str]) -> int | None:
     """Readings that disagree are never settled silently: differences in grading are what is studied."""
     if preferred:
         first = next((name for name in preferred if any(name == project for project, _ in readings)), None)

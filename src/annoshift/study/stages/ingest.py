@@ -16,7 +16,7 @@ from annoshift.read.images.cache import Cache
 from annoshift.read.images.pictures import Standard
 from annoshift.read.images.survey import survey
 from annoshift.read.sources import Source
-from annoshift.read.tables.grid import Table
+from annoshift.read.tables.grid import RawTable
 from annoshift.study import layout
 from annoshift.study.params import Params
 from annoshift.study.phantoms import SIZE, draw_phantoms
@@ -70,7 +70,7 @@ def read_images(table: pd.DataFrame, origin: str) -> Images:
             Settings(cache=cache, progress=step, show_patients=True),
             Standard(SIZE, Cache.at(cache), most_stretch=np.inf),
         )
-        source, labels = Source(origin, Table(origin, table[[]]), given), np.zeros(len(table))
+        source, labels = Source(origin, RawTable(origin, table[[]]), given), np.zeros(len(table))
         found = survey([source], [labels], settings, notes, standard)
         if volumes := [picture.path for picture in found.pictures[0] if picture.slices > 1]:
             raise InputError(f"{volumes[0]} is a volume, and the study takes single images. Give one slice.")

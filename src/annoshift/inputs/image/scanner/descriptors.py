@@ -84,6 +84,8 @@ def whitener(a: Floats, b: Floats, slack: Floats | float = _SLACK) -> Floats:
     """
     centred = np.vstack([a - a.mean(axis=0), b - b.mean(axis=0)])
     covariance = centred.T @ centred / len(centred)
-    shrunk = (a.shape[1] / len(centred)) ** 2 / 10  # few pictures make some directions look too steady
+    shrunk = (
+        a.shape[1] / len(centred)
+    ) ** 2 / 10  # few pictures make some directions seem to vary too little
     covariance += np.diag(slack**2 + shrunk * np.diag(covariance))
     return np.asarray(np.linalg.inv(np.linalg.cholesky(covariance)))

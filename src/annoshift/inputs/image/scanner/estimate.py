@@ -26,7 +26,7 @@ _STEPS = 5  # from one anchor
 _ANCHORS = 2
 _CLOSE = 0.1  # SDs beyond chance, at which no other order is tried
 _POOR = 0.5  # and past which one more guess is
-PRICE = 10.0  # the chi-square that a parameter must earn
+PRICE = 10.0  # the penalty on a parameter: it is used only if it lowers the chi-square by more
 _SUBSETS = np.array(list(product((False, True), repeat=len(k.LIMITS))))
 
 
@@ -136,7 +136,7 @@ class _Problem:
         """A chi-square with a penalty for each parameter used, which grows where nothing fits."""
         chi2 = self.weight * np.asarray(misfit) / freedom
         fit = freedom * np.where(chi2 > 1, 1 + np.log(np.maximum(chi2, 1)), chi2)
-        # Noise on both sides hides any difference, so it must earn more.
+        # Adding noise to both sides would blur any difference between them, so that is penalised more.
         noises = values[..., k.NOISE : k.LATE_NOISE + 1]
         opposed = np.minimum(noises.clip(min=0).sum(axis=-1), -noises.clip(max=0).sum(axis=-1))
         softened = np.abs(noises[..., 1:-1]).sum(axis=-1) / 200  # a great deal of it can mimic anatomy
@@ -145,7 +145,10 @@ class _Problem:
         )
 
     def solve(self, parameters: Parameters) -> _Trial:
-        """Descend on a few pictures, anchored to all of them; then anchor again."""
+        """Minimise the cost, in rounds. All the pictures are measured only at the start of each, the anchor.
+
+        A step's effect is measured on a few of them, which is far quicker, and added to the anchor's values.
+        """
         best = anchor = self.at(parameters)
         for _ in range(_ANCHORS):
             trial = self._descend(anchor)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from annoshift.core.arrays import Bools, Floats, Ints
-from annoshift.core.held_out import Steady
+from annoshift.core.held_out import InvariantScore
 from annoshift.core.scale import Scale
 from annoshift.engine.models.folds import spread_over
 
@@ -24,14 +24,14 @@ _EACH = 2.0  # on how far single pictures move;
 _MEANS = 300.0  # and on how far they move on average, which is what makes an offset.
 
 
-def steady_score(
+def invariant_score(
     embeddings: NDArray[np.float32],
     changes: Sequence[NDArray[np.float32]],
     scale: Scale,
     y: Floats,
     in_b: Bools,
     folds: Ints,
-) -> Steady:
+) -> InvariantScore:
     """`changes` has, for each alteration, some pictures' embeddings after it minus those before."""
     from sklearn.utils.extmath import randomized_svd
 
@@ -57,7 +57,7 @@ def steady_score(
         inverse = np.linalg.inv(_moments(inputs) + penalty)
         score[folds == fold] = x[folds == fold] @ (inverse @ (inputs.T @ labels[train] / max(len(train), 1)))
         placebos[shown] = x[rows[shown]] @ inverse @ pulls
-    return Steady(score[:, 0] if scale.ordered else score, rows, placebos)
+    return InvariantScore(score[:, 0] if scale.ordered else score, rows, placebos)
 
 
 def _moments(rows: NDArray[np.floating]) -> Floats:

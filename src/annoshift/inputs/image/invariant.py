@@ -4,9 +4,9 @@ import zlib
 
 import numpy as np
 
-from annoshift.core.held_out import Steady
+from annoshift.core.held_out import InvariantScore
 from annoshift.engine.fitter import Fitter
-from annoshift.engine.models.steady import steady_score
+from annoshift.engine.models.invariant import invariant_score
 from annoshift.inputs.image.scanner.alterations import ALTERATIONS, Coarse
 from annoshift.util.progress import Counted
 
@@ -15,7 +15,7 @@ _FEWEST = 8
 _DRAWN_FROM = 5000
 
 
-def fit_steady(fitter: Fitter) -> Steady:
+def fit_invariant(fitter: Fitter) -> InvariantScore:
     """Embeds every picture once more in a coarse form, and some of them under each alteration."""
     (a, b), rows, progress = fitter.samples, fitter.rows, fitter.settings.progress
     assert a.pictures is not None and b.pictures is not None
@@ -38,4 +38,4 @@ def fit_steady(fitter: Fitter) -> Steady:
         drawn = np.array(sorted(candidates, key=lambda row: zlib.crc32(f"{name} {keys[row]}".encode())))
         some = drawn[: copies * share]
         changes.append(pictures.take(some).embedded(Coarse(name)).to_numpy() - plain[some])
-    return steady_score(plain, changes, fitter.task.scale, rows.y, rows.in_b, fitter.folds)
+    return invariant_score(plain, changes, fitter.task.scale, rows.y, rows.in_b, fitter.folds)

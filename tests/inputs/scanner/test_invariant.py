@@ -14,7 +14,7 @@ from annoshift.core.rules import Rules
 from annoshift.core.scale import BINARY, Classes, Grades
 from annoshift.engine.evidence.rows import Rows
 from annoshift.engine.gap.allowance import scanner_allowance
-from annoshift.engine.models.steady import steady_score
+from annoshift.engine.models.invariant import invariant_score
 from annoshift.inputs.image.scanner.alterations import ALTERATIONS, Coarse
 from annoshift.report.json import schema
 from tests.inputs.scanner.conftest import compare
@@ -40,11 +40,11 @@ def embeddings(moved, taught, rng):
     in_b, x = np.arange(3000) >= 1500, rng.normal(size=(3000, 200)).astype(np.float32)
     y = (x[:, 0] + rng.normal(0, 0.7, 3000) > 0) * 1.0
     changes = [(taught + rng.normal(0, 0.1, (200, 200))).astype(np.float32)]
-    steady = steady_score(
+    invariant = invariant_score(
         x + (in_b[:, None] * moved).astype(np.float32), changes, BINARY, y, in_b, np.arange(3000) % 5
     )
-    offset = (steady.score[in_b].mean() - steady.score[~in_b].mean()) / steady.score[~in_b].std()
-    return offset, scanner_allowance(Rows(BINARY, y, in_b, np.arange(3000), Rules()), steady)
+    offset = (invariant.score[in_b].mean() - invariant.score[~in_b].mean()) / invariant.score[~in_b].std()
+    return offset, scanner_allowance(Rows(BINARY, y, in_b, np.arange(3000), Rules()), invariant)
 
 
 def test_a_shift_that_was_taught_is_ignored_and_another_is_measured():

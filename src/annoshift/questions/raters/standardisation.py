@@ -1,4 +1,4 @@
-"""Each rater's gap, carried from their own cases to all of them.
+"""Standardisation: each rater's gap as it would be on all the cases, and not only on their own.
 
 A lenient rater who was dealt mostly clear cases shows little of it. So the mean label is modelled on the
 logit scale, as a term for the rater plus the case's severity, which is judged by who was dealt the case
@@ -23,14 +23,14 @@ _MOST_STEPS = 60
 _QUICK, _CLOSE = 0.3, 0.001  # a step's gain as a share of the last one's; and in units of chi-square
 
 
-class Carried(NamedTuple):
+class Standardised(NamedTuple):
     value: Floats
     variance: Floats
     stretch: Floats  # how much larger a small gap is on all cases than on the rater's shared ones
     move: Floats  # the rater's mean label on all cases, minus that on their shared ones
 
 
-def carried(panel: Panel, y: Floats, standard: Floats) -> Carried:
+def standardise(panel: Panel, y: Floats, standard: Floats) -> Standardised:
     """For labels that vary. They are scaled to run from 0 to 1, so any ordered label will do."""
     span = float(np.ptp(y))
     model = _Model(panel, (y - y.min()) / span)
@@ -47,7 +47,7 @@ def carried(panel: Panel, y: Floats, standard: Floats) -> Carried:
     influence = cho_solve(model.hessian(mean), (gradient - standard @ gradient).T)
     scores = panel.by_patient(model.scores(model.y - mean))
     variance = ((gram(scores, scores) @ influence) * influence).sum(axis=0) * (1 + 1 / panel.freedom)
-    return Carried(
+    return Standardised(
         span * (rates - standard @ rates),
         span**2 * np.maximum(variance, 0),
         slopes / np.maximum(panel.rater_mean(mean * (1 - mean)), 1e-12),
