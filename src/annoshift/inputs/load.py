@@ -16,7 +16,7 @@ from annoshift.inputs.blanks import with_unexplained_blanks
 from annoshift.inputs.image.embedding import Files
 from annoshift.inputs.image.encoders import Encoder, choose, default
 from annoshift.inputs.table.subscores import without_subscores
-from annoshift.inputs.text.embedding import with_text
+from annoshift.inputs.text.embedding import Embeddings, with_text
 from annoshift.read import load as reading
 from annoshift.util.progress import silent
 from annoshift.util.words import count
@@ -26,22 +26,25 @@ _LONG = 30  # seconds of embedding, from which that time is announced
 log = logging.getLogger(__name__)
 
 
-def load(a: Any, b: Any, settings: Settings) -> Dataset:
-    """`read.load.load`, with any images or text embedded, and with the checks that take a model."""
-    chosen = (
-        choose(settings.encoder) if settings.encoder and not settings.text else None
-    )  # a wrong name stops at once
+def load(a: Any, b: Any, settings: Settings, texts: Embeddings | None = None) -> Dataset:
+    """`read.load.load`, with any images or text embedded, and with the checks that take a model.
+
+    Runs on several labels of the same table share `texts`.
+    """
+    # First, so that a wrong name stops at once.
+    chosen = choose(settings.encoder) if settings.encoder and not settings.text else None
+    texts = {} if texts is None else texts
     read = reading.load(a, b, settings)
-    dataset = _embedded(without_subscores(replace(read, blanks=None), settings), chosen, settings)
+    dataset = _embedded(without_subscores(replace(read, blanks=None), settings), chosen, settings, texts)
     if read.blanks is None:
         return dataset
-    cases = _embedded(read.blanks.cases, chosen, settings)
+    cases = _embedded(read.blanks.cases, chosen, settings, texts)
     return with_unexplained_blanks(dataset, replace(read.blanks, cases=cases))
 
 
-def _embedded(dataset: Dataset, chosen: Encoder | None, settings: Settings) -> Dataset:
+def _embedded(dataset: Dataset, chosen: Encoder | None, settings: Settings, texts: Embeddings) -> Dataset:
     if settings.text:
-        return with_text(dataset, settings)
+        return with_text(dataset, settings, texts)
     if not isinstance(dataset, reading.ImageDataset):
         return dataset
     standard = dataset.found.standard

@@ -128,9 +128,24 @@ class Source:
         return InputError(f"{start} {hint}Its columns are {listing(self.names, 20)}.")
 
 
+@dataclass(frozen=True, eq=False)
+class Opened:
+    """Two or more domains, the reference first, as far as reading is the same for any label."""
+
+    sources: list[Source]
+    notes: Notes
+
+
 def gather(a: Any, b: Any, settings: Settings, notes: Notes) -> list[Source]:
-    """Two or more domains, the reference first."""
-    items, names = _items(a, b)
+    """Two or more domains, the reference first. `a` may be all of them, `Opened` already."""
+    opened = a if isinstance(a, Opened) else open_domains(a, b, settings)
+    notes.extend(opened.notes)
+    policy = policy_for(_manifest_labels(opened.sources, settings), settings, notes)
+    return with_patients([replace(own, policy=own.policy or policy) for own in opened.sources], settings)
+
+
+def open_domains(a: Any, b: Any, settings: Settings) -> Opened:
+    (items, names), notes = _items(a, b), Notes()
     if len(items) > 1 and (flag := (settings.domain and "--domain") or (settings.at and "--at")):
         raise InputError(f"{flag} splits one table into domains. Give one table, or leave {flag} out.")
     _check_count(len(items), "The call")
@@ -152,8 +167,7 @@ def gather(a: Any, b: Any, settings: Settings, notes: Notes) -> list[Source]:
             f"With --reference {quote(ordered[0].name)}, which isn't the first domain, a flag that ends in "
             "-b could mean either side. Give the reference first."
         )
-    policy = policy_for(_manifest_labels(ordered, settings), settings, notes)
-    return with_patients([replace(source, policy=source.policy or policy) for source in ordered], settings)
+    return Opened(ordered, notes)
 
 
 def _check_rows(source: Source, notes: Notes) -> None:
@@ -230,7 +244,7 @@ def _letter(index: int) -> str:
 
 
 def _open_file(path: Path, index: int, settings: Settings) -> RawTable:
-    wanted = [name for name in (settings.label, settings.label_b) if name]
+    wanted = [name for name in (settings.label, settings.label_b) if name] or settings.findings
     sheet = (index and settings.sheet_b) or settings.sheet
     return open_table(path, wanted=wanted, columns=settings.columns, sheet=sheet, encoding=settings.encoding)
 

@@ -25,6 +25,7 @@ from annoshift.util.progress import Counted
 from annoshift.util.words import count, quote
 
 Embed = Callable[[Sequence[str]], NDArray[np.float32]]
+Embeddings = dict[tuple[str, ...], tuple[NDArray[np.float32], Notes]]  # by all the texts embedded together
 
 _COMPONENTS = 256
 _MOST_TERMS = 30_000  # of words, and as many of their parts
@@ -36,11 +37,21 @@ _UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u2e80-\u9fff\uf900-\ufaff\U00020000-\U00
 _WORD = rf"[^\W_{_UNSPACED}]+|\S"
 
 
-def with_text(dataset: Dataset, settings: Settings) -> Dataset:
+def with_text(dataset: Dataset, settings: Settings, known: Embeddings) -> Dataset:
     """With each text's numbers before any other inputs. Equal texts get equal numbers, in any row."""
     everyone = np.concatenate([sample.texts for sample in dataset.samples if sample.texts is not None])
     codes, distinct = pd.factorize(everyone, sort=True)
-    texts, notes = list(distinct), Notes()
+    if (texts := tuple(distinct)) not in known:
+        known[texts] = _embedded(texts, settings)
+    (values, notes), samples = known[texts], []
+    ends = np.cumsum([len(sample.y) for sample in dataset.samples])
+    for sample, own in zip(dataset.samples, np.split(codes, ends[:-1]), strict=True):
+        samples.append(replace(sample, X=as_inputs(values[own], sample.X)))
+    return replace(dataset, samples=tuple(samples), notes=(*dataset.notes, *notes))
+
+
+def _embedded(texts: Sequence[str], settings: Settings) -> tuple[NDArray[np.float32], Notes]:
+    notes = Notes()
     settings.progress("Preparing to embed the texts")
     embed = (
         _sentence_encoder(settings.encoder, texts, notes) if settings.encoder else _by_terms(texts, settings)
@@ -49,11 +60,7 @@ def with_text(dataset: Dataset, settings: Settings) -> Dataset:
     for start in range(0, len(texts), _CHUNK):
         settings.progress(Counted("Embedding the texts", start, len(texts)))
         parts.append(embed(texts[start : start + _CHUNK]))
-    values, samples = np.vstack(parts), []
-    ends = np.cumsum([len(sample.y) for sample in dataset.samples])
-    for sample, own in zip(dataset.samples, np.split(codes, ends[:-1]), strict=True):
-        samples.append(replace(sample, X=as_inputs(values[own], sample.X)))
-    return replace(dataset, samples=tuple(samples), notes=(*dataset.notes, *notes))
+    return np.vstack(parts), notes
 
 
 def _by_terms(texts: Sequence[str], settings: Settings) -> Embed:

@@ -1,21 +1,19 @@
 """Several labels in one run: the settings with which each is read as the only one."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from annoshift.core.rules import bonferroni
 from annoshift.core.settings import Settings
 from annoshift.read import limits
-from annoshift.read.sources import gather
+from annoshift.read.sources import Source
 from annoshift.util.errors import InputError
 from annoshift.util.words import name_key, quote
 
 
-def each_finding(a: Any, b: Any, settings: Settings) -> dict[str, Settings]:
+def each_finding(sources: Sequence[Source], settings: Settings) -> dict[str, Settings]:
     """No finding is an input for another, and together they err as often as one label would."""
     names = settings.findings
-    _check_flags(settings)
-    sources = gather(a, b, settings, [])
     if len(sources) > 2:
         raise InputError(
             f"--findings compares two domains, and there are {len(sources)}. Give two, or use --label."
@@ -37,7 +35,7 @@ def each_finding(a: Any, b: Any, settings: Settings) -> dict[str, Settings]:
     }
 
 
-def _check_flags(settings: Settings) -> None:
+def check_findings(settings: Settings) -> None:
     keys = list(map(name_key, settings.findings))
     if len(keys) > limits.MAX_FINDINGS:
         raise InputError(f"--findings names {len(keys)}, and the limit is {limits.MAX_FINDINGS}. Name fewer.")

@@ -3,17 +3,20 @@
 from dataclasses import replace
 from typing import Any
 
+from annoshift.core.domain import Dataset
 from annoshift.core.result import FindingResults, ManyResults, Origin, Result
 from annoshift.core.settings import Settings
 from annoshift.engine.fitter import Task
 from annoshift.inputs.load import load
-from annoshift.questions.diagnose.findings import each_finding
+from annoshift.inputs.text.embedding import Embeddings
+from annoshift.questions.diagnose.findings import check_findings, each_finding
 from annoshift.questions.diagnose.many import compare_many
 from annoshift.questions.diagnose.results import Comparisons, Diagnosis, Findings
 from annoshift.questions.diagnose.second_opinions import SecondOpinions
 from annoshift.questions.diagnose.subgroups import compare_with_subgroups
 from annoshift.questions.keywords import check_tolerance, keywords_of
 from annoshift.read.images.cache import kept_for_a_run
+from annoshift.read.sources import open_domains
 from annoshift.util.errors import InputError
 from annoshift.util.words import quote
 
@@ -59,14 +62,13 @@ def diagnose(a: Any, b: Any = None, **keywords: Any) -> Diagnosis | Comparisons 
     settings = Settings(**keywords)
     if settings.findings:
         return Findings._of(_of_findings(a, b, settings))
-    result = _of_one_label(a, b, settings)
+    result = _of_one_label(a, b, load(a, b, settings), settings)
     return Comparisons._of(result) if isinstance(result, ManyResults) else Diagnosis._of(result)
 
 
 def _of_one_label(
-    a: Any, b: Any, settings: Settings, matches: dict[Any, Any] | None = None
+    a: Any, b: Any, dataset: Dataset, settings: Settings, matches: dict[Any, Any] | None = None
 ) -> Result | ManyResults:
-    dataset = load(a, b, settings)
     check_tolerance(dataset.scale, settings)
     origin = Origin(a, b, settings, many=len(dataset.samples) > 2)
     opinions, task = (
@@ -84,13 +86,15 @@ def _of_one_label(
 
 
 def _of_findings(a: Any, b: Any, settings: Settings) -> FindingResults:
+    """The findings share the opened files, the embeddings, and the estimate of how the scanners differ."""
+    check_findings(settings)
     each: dict[str, Any] = {}
-    asked, matches = each_finding(a, b, settings), dict[Any, Any]()
+    opened, texts, matches = open_domains(a, b, settings), Embeddings(), dict[Any, Any]()
     with kept_for_a_run():  # so that images are embedded once
-        for name, own in asked.items():
+        for name, own in each_finding(opened.sources, settings).items():
             settings.progress(f"Comparing {quote(name)}")
             try:
-                each[name] = _of_one_label(a, b, own, matches)
+                each[name] = _of_one_label(a, b, load(opened, None, own, texts), own, matches)
             except InputError as error:
                 raise InputError(f"For the finding {quote(name)}: {error}") from None
     first, *others = each.values()

@@ -39,7 +39,6 @@ class Reader:
     def __init__(self, source: Source, settings: Settings, *, first: bool, notes: Notes) -> None:
         self.source, self.settings, self.notes = source, settings, notes
         self.name, self.origin = source.name, source.table.origin
-        self._texts: dict[int, pa.Array] = {}
         flag, name = (
             ("--label-b", settings.label_b) if settings.label_b and not first else ("--label", settings.label)
         )
@@ -113,10 +112,11 @@ class Reader:
             self.notes.append(f"Left out {count(lost, 'row')} of {self.name} with no {role}.")
 
     def _text(self, position: int) -> pa.Array:
-        if position not in self._texts:
-            column = self.source.table.frame.iloc[:, position]
-            self._texts[position] = as_text(column, self._where(self.source.names[position]))
-        return self._texts[position]
+        table = self.source.table
+        if position not in table.texts:
+            column = table.frame.iloc[:, position]
+            table.texts[position] = as_text(column, self._where(self.source.names[position]))
+        return table.texts[position]
 
     @cached_property
     def _stored_as_numbers(self) -> Bools:

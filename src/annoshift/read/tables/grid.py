@@ -36,6 +36,8 @@ class RawTable:
     lines: Ints | None = None  # each row's line in the file; None where rows are counted from 1
     notes: Notes = field(default_factory=list)
     has_header: bool = True
+    # Columns as trimmed text, by position, kept for each label that is read from the table.
+    texts: dict[int, pa.Array] = field(default_factory=dict, init=False, repr=False)
 
     def where(self, row: int) -> str:
         return f"row {row + 1}" if self.lines is None else f"row {self.lines[row]}"
