@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import norm
 
 import annoshift
-from annoshift.inputs.text import embedding as text
+from annoshift.inputs.text import lsa
 from tests.helpers import load_embedded
 
 WORDS = {  # two of health, and two of disease
@@ -34,7 +34,7 @@ def test_a_gap_is_found_in_text_without_spaces(script):
 
 def test_a_text_gets_the_same_numbers_whether_or_not_the_terms_were_learnt_from_it(monkeypatch):
     """Wide capitals make another text of the same words, and only some of each kind are learnt from."""
-    monkeypatch.setattr(text, "_LEARNT_TEXTS", 40)
+    monkeypatch.setattr(lsa, "_LEARNT_TEXTS", 40)
     a = reports(["no ", "clear ", "mass, ", "fluid "], 1, 0, rows=40)
     b = a.assign(report=a["report"].str.replace("a", "Ａ"))
     one, other = load_embedded(a, b, label="y", text="report").samples

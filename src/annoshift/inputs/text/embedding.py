@@ -3,13 +3,9 @@
 from __future__ import annotations
 
 import os
-import unicodedata
-import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,6 +15,7 @@ from annoshift.core.domain import Dataset, Notes
 from annoshift.core.settings import Settings
 from annoshift.inputs.image.embedding import as_inputs
 from annoshift.inputs.pretrained import Pretrained
+from annoshift.inputs.text.lsa import LEARNT_CHARACTERS, Lsa, NothingShared
 from annoshift.util.errors import InputError
 from annoshift.util.parallel import one_thread
 from annoshift.util.progress import Counted
@@ -27,14 +24,8 @@ from annoshift.util.words import count, quote
 Embed = Callable[[Sequence[str]], NDArray[np.float32]]
 Embeddings = dict[tuple[str, ...], tuple[NDArray[np.float32], Notes]]  # by all the texts embedded together
 
-_COMPONENTS = 256
-_MOST_TERMS = 30_000  # of words, and as many of their parts
-_LEARNT_TEXTS, _LEARNT_CHARACTERS = 20_000, 10_000_000  # at most, from which the terms are chosen
 _CHUNK, _BATCH = 1024, 32
 _MOST_TOKENS = 512
-# Scripts without spaces, where each character counts as a word: Thai to Burmese, Khmer, Chinese, Japanese.
-_UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u2e80-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
-_WORD = rf"[^\W_{_UNSPACED}]+|\S"
 
 
 def with_text(dataset: Dataset, settings: Settings, known: Embeddings) -> Dataset:
@@ -53,66 +44,25 @@ def with_text(dataset: Dataset, settings: Settings, known: Embeddings) -> Datase
 def _embedded(texts: Sequence[str], settings: Settings) -> tuple[NDArray[np.float32], Notes]:
     notes = Notes()
     settings.progress("Preparing to embed the texts")
-    embed = (
-        _sentence_encoder(settings.encoder, texts, notes) if settings.encoder else _by_terms(texts, settings)
-    )
+    if settings.encoder:
+        embed, step = _sentence_encoder(settings.encoder, texts, notes), _CHUNK
+    else:  # in large chunks, since each one's distinct words are taken apart anew
+        embed, step = _by_terms(texts, settings), len(texts) * LEARNT_CHARACTERS // sum(map(len, texts)) + 1
     parts = []
-    for start in range(0, len(texts), _CHUNK):
+    for start in range(0, len(texts), step):
         settings.progress(Counted("Embedding the texts", start, len(texts)))
-        parts.append(embed(texts[start : start + _CHUNK]))
+        parts.append(embed(texts[start : start + step]))
     return np.vstack(parts), notes
 
 
 def _by_terms(texts: Sequence[str], settings: Settings) -> Embed:
-    """Latent semantic analysis of words, pairs of words, and runs of letters, which suit any language."""
-    from scipy.sparse import hstack
-    from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
-    from sklearn.utils.extmath import randomized_svd
-
-    some = sorted(texts, key=lambda text: zlib.crc32(text.encode(errors="replace")))[:_LEARNT_TEXTS]
-    some = some[: np.searchsorted(np.cumsum(list(map(len, some))), _LEARNT_CHARACTERS) + 1]
-    counter = partial(CountVectorizer, dtype=np.float32, preprocessor=_plain)
-    least = 1 + (len(some) > 100)  # texts that hold a term
-    words = counter(token_pattern=_WORD, ngram_range=(1, 2), max_features=_MOST_TERMS, min_df=least)
-    letters = counter(analyzer="char_wb", ngram_range=(2, 4))
-
-    def runs(chunk: Sequence[str], count_runs: Callable[[Any], Any]) -> Any:
-        """No run crosses a space, so each distinct word is taken apart only once."""
-        in_texts = (between_spaces := counter(tokenizer=str.split, token_pattern=None)).fit_transform(chunk)
-        return in_texts @ count_runs(between_spaces.get_feature_names_out())
-
     try:
-        counts = [words.fit_transform(some), runs(some, letters.fit_transform)]
-    except ValueError:
+        with one_thread():
+            return Lsa(texts)
+    except NothingShared:
         raise InputError(
             f"No two texts in {quote(settings.text)} share a word, so it seems to hold ids. Check --text."
         ) from None
-    holding = np.bincount(counts[1].indices)
-    kept = np.argsort(-holding, kind="stable")[: min(_MOST_TERMS, (holding >= least).sum())]
-    counts[1] = counts[1][:, kept]
-    weighers = [TfidfTransformer(sublinear_tf=True).fit(own) for own in counts]
-
-    def weighed(counts: Sequence[Any]) -> Any:
-        return hstack([weigher.transform(own) for weigher, own in zip(weighers, counts, strict=True)], "csr")
-
-    with one_thread():
-        _, strengths, axes = randomized_svd(learnt := weighed(counts), _COMPONENTS, n_iter=1, random_state=0)
-    axes = np.ascontiguousarray(axes[strengths > 1e-4 * strengths[0]].T)
-    known = dict(zip(some, learnt @ axes, strict=True))
-
-    def embed(chunk: Sequence[str]) -> NDArray[np.float32]:
-        found = {}
-        if new := [text for text in chunk if text not in known]:
-            terms = weighed([words.transform(new), runs(new, letters.transform)[:, kept]])
-            found = dict(zip(new, terms @ axes, strict=True))
-        return np.array([found[text] if text in found else known[text] for text in chunk], np.float32)
-
-    return embed
-
-
-def _plain(text: str) -> str:
-    """In lower case, and with wide digits and narrow kana as the usual ones."""
-    return unicodedata.normalize("NFKC", text).lower()
 
 
 def _sentence_encoder(name: str, texts: Sequence[str], notes: Notes) -> Embed:
