@@ -150,7 +150,6 @@ stages:
       - ${code}/core
       - ${code}/engine
       - ${code}/inputs/image/scanner
-      - ${code}/inputs/validity.py
       - ${code}/questions/diagnose/figures/scanner.py
       - ${code}/read/images/pixels.py
       - ${code}/report/figures
@@ -207,7 +206,6 @@ stages:
       - ${code}/core
       - ${code}/engine/verdict
       - ${code}/inputs/image/scanner
-      - ${code}/inputs/validity.py
       - ${code}/questions/diagnose
       - ${code}/read/images/pixels.py
       - ${code}/report

@@ -16,7 +16,7 @@ WORDS = r"report.* | questions\.diagnose\.prose.*"
 UNUSED = {  # what a stage imports, and has no output from
     "ingest": r"inputs.* | engine.* | read\.(sources|limits|infer.*|tables.*)",
     "validate": r"study\.degrade",
-    "correct": rf"core\.(?!scanner).* | engine\.(?!models).* | {WORDS} | inputs\.validity | .*\.split",
+    "correct": rf"core\.(?!scanner).* | engine\.(?!models).* | {WORDS} | .*\.split",
     "embed": r"read.* | core.* | .*\.split",
     "tune": r"core.* | report.* | study\.serving | .*\.split",
     "train": r"core.* | read.*",

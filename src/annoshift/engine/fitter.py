@@ -75,10 +75,8 @@ class Fitter:
         design = Design.of(encoded, self.settings.seed)
         held_out = self.task_models(design)
         self.settings.progress("Fitting the domain classifier")
-        domain, linear = domain_predictions(design, self.rows.in_b, self.folds, self.rows.weights) or (
-            None,
-            None,
-        )
+        predictions = domain_predictions(design, self.rows.in_b, self.folds, self.rows.weights)
+        domain, linear = predictions or (None, None)
         held_out = replace(
             held_out,
             domain=domain,

@@ -2,7 +2,7 @@
 
 A severity score is fitted to the labelled cases, and given to the blank ones too. Where its distribution
 differs, the blanks are taken as a mixture: as many as possible like the labelled cases, and the rest
-unexplained. `evidence.gap.blanks` lets the unexplained ones have any label.
+unexplained. `engine.gap.blanks` lets the unexplained ones have any label.
 """
 
 from __future__ import annotations

@@ -22,6 +22,17 @@ def standardised(values: Floats) -> Floats:
     return np.asarray((values - values.mean(axis=0)) / np.where(varies, spread, np.inf))
 
 
+def centre_domains(values: Floats, in_b: Bools, weights: Floats | None = None) -> tuple[Floats, Floats]:
+    """B's mean minus A's, and each row less its domain's mean."""
+    means, centred = np.zeros((2, *values.shape[1:])), values.copy()
+    for k, side in enumerate((~in_b, in_b)):
+        if side.any():
+            own = None if weights is None else weights[side]
+            means[k] = np.average(values.compress(side, axis=0), axis=0, weights=own)
+            centred[side] -= means[k]
+    return means[1] - means[0], centred
+
+
 def spline(score: Floats, knots: int, weights: Floats | None = None) -> Floats:
     """A natural cubic spline basis, the score first. It is linear beyond the outer knots."""
     z = standardised(score)

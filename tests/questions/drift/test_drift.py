@@ -14,8 +14,7 @@ import annoshift
 from annoshift import InputError, Rules
 from annoshift.questions.drift.seasons import like_months
 from annoshift.questions.drift.series import Series
-from annoshift.questions.drift.steps import Stretches, _partition, stretches
-from annoshift.questions.drift.watch import lasting_steps
+from annoshift.questions.drift.steps import Stretches, _partition, lasting_steps, stretches
 from benchmarks.drift import real
 from benchmarks.drift.simulated import World, draw
 

@@ -16,7 +16,7 @@ from annoshift.core.arrays import Floats, Ints
 from annoshift.core.evidence import Allowance
 from annoshift.core.held_out import Features, InvariantScore
 from annoshift.engine.evidence.rows import Rows
-from annoshift.stats.calibration import standardised
+from annoshift.stats.calibration import centre_domains, standardised
 
 _RIDGE = 0.05  # on the inputs' correlations, so that nearly equal columns don't magnify noise
 _FURTHER = 1.5  # than the placebos, a score may move: some alterations look much like disease
@@ -55,12 +55,7 @@ def _shares(rows: Rows, chosen: Ints) -> Floats:
 
 
 def _centred(rows: Rows, chosen: Ints, values: Floats) -> tuple[Floats, Floats]:
-    """B's mean minus A's, and each of these rows less its domain's mean."""
-    in_b, groups, centred = rows.in_b[chosen], rows.groups.take(chosen), values.copy()
-    a, b = groups.average(values, ~in_b), groups.average(values, in_b)
-    centred[~in_b] -= a
-    centred[in_b] -= b
-    return b - a, centred
+    return centre_domains(values, rows.in_b[chosen], rows.groups.take(chosen).weights)
 
 
 def _influence(rows: Rows, chosen: Ints, weighted: Floats) -> Floats:

@@ -14,6 +14,7 @@ from annoshift.core.arrays import Bools, Floats, Ints
 from annoshift.core.held_out import InvariantScore
 from annoshift.core.scale import Scale
 from annoshift.engine.models.folds import spread_over
+from annoshift.stats.calibration import centre_domains
 
 _COMPONENTS = 600
 _BASIS_ROWS = 2500  # of the pictures, and half as many of their changes
@@ -48,12 +49,12 @@ def invariant_score(
     rows = np.sort(np.concatenate([spread_over(np.flatnonzero(in_b == b), _MOST_ROWS // 2) for b in (0, 1)]))
     labels = y[:, None] if scale.ordered else (y[:, None] == np.array(scale.values)) * 1.0
     # A placebo's target covaries with the embedding as a random direction of the pictures does.
-    variances, axes = np.linalg.eigh(_moments(_within(x[rows], in_b[rows])))
+    variances, axes = np.linalg.eigh(_moments(centre_domains(x[rows], in_b[rows])[1]))
     pulls = axes * np.sqrt(np.maximum(variances, 0))
     score, placebos = np.zeros(labels.shape), np.zeros((len(rows), len(pulls)))
     for fold in np.unique(folds):
         train, shown = rows[folds[rows] != fold], folds[rows] == fold
-        inputs = _within(x[train], in_b[train])  # so that a difference in label shares teaches it nothing
+        _, inputs = centre_domains(x[train], in_b[train])  # so that label shares teach it nothing
         inverse = np.linalg.inv(_moments(inputs) + penalty)
         score[folds == fold] = x[folds == fold] @ (inverse @ (inputs.T @ labels[train] / max(len(train), 1)))
         placebos[shown] = x[rows[shown]] @ inverse @ pulls
@@ -62,11 +63,3 @@ def invariant_score(
 
 def _moments(rows: NDArray[np.floating]) -> Floats:
     return np.asarray(rows.T @ rows / max(len(rows), 1), dtype=float)
-
-
-def _within(values: Floats, in_b: Bools) -> Floats:
-    """Each row less its domain's mean."""
-    centred = values.copy()
-    for side in filter(np.any, (in_b, ~in_b)):
-        centred[side] -= values[side].mean(axis=0)
-    return centred

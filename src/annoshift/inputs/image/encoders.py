@@ -28,10 +28,8 @@ _GREY, _COLOUR = "resnet18", "dinov2"  # the defaults
 _TRANSFORMERS = "transformers:"  # starts the name of a model that that library builds
 _HUB_PREFIX = re.compile(r"^(hf[-_]hub:|https://huggingface\.co/)")
 _REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
-_PATCHED, _ANY_SIZE = (
-    ("vision_transformer", "eva"),
-    {"dynamic_img_size": True},
-)  # timm's modules, and argument
+_PATCHED = ("vision_transformer", "eva")  # timm's modules that take
+_ANY_SIZE = {"dynamic_img_size": True}  # this argument
 BATCH = 16
 _EMBEDDING = 3  # raise it when the same weights would give other numbers, so that cached ones aren't used
 _PICKLES = (".pt", ".pth", ".bin", ".ckpt", ".pkl", ".tar")

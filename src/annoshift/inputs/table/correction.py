@@ -9,8 +9,8 @@ from annoshift.core.arrays import Bools
 from annoshift.core.result import Column, Correction
 from annoshift.engine.evidence.gather import Gathered
 from annoshift.engine.models.encoding import Columns, Encoded
+from annoshift.engine.verdict.conclude import worse_transfer
 from annoshift.inputs.table.differences import ColumnTest, examine, unevenly_missing
-from annoshift.inputs.validity import worse_transfer
 
 _MOST_ROUNDS = 12
 _MOST_REPORTED = 20

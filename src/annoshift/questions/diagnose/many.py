@@ -1,7 +1,6 @@
 """More than two domains: each against the reference, or against the others pooled."""
 
 from collections.abc import Mapping
-from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
@@ -13,11 +12,9 @@ from annoshift.engine.fitter import Task
 from annoshift.engine.gap.bounds import widened
 from annoshift.engine.gap.scatter import scatter_of
 from annoshift.engine.verdict.conclude import reconsider
-from annoshift.questions.diagnose.rest import NOTE, Rest
+from annoshift.questions.diagnose.rest import NOTE, Rest, compare_each
 from annoshift.questions.diagnose.subgroups import compare_with_subgroups
 from annoshift.util.errors import InputError
-from annoshift.util.parallel import imap
-from annoshift.util.progress import Counted
 
 
 def compare_many(dataset: Dataset, task: Task) -> ManyResults:
@@ -29,18 +26,9 @@ def compare_many(dataset: Dataset, task: Task) -> ManyResults:
     base = None if settings.reference is None else dataset.samples[0]
     others = [sample for sample in dataset.samples if sample is not base]
     rest = None if base else Rest(others, settings.seed)
-    pairs = ((rest.without(k) if rest else dataset.samples[0], one) for k, one in enumerate(others))
-    # What a worker gets: no callback, and none of the user's tables.
-    each = replace(
-        settings, rules=bonferroni(settings.rules, len(others)), progress=None, reread=None, standard=None
-    )
-    # For images the embedding is spread out instead, and its cache is here.
-    scheduler = settings.scheduler if others[0].pictures is None else None
-    comparisons = {}
-    with closing(imap(partial(_compare, replace(task, settings=each)), pairs, scheduler)) as results:
-        for done, sample in enumerate(others):
-            settings.progress(Counted("Comparing the domains", done, len(others), f"Comparing {sample.name}"))
-            comparisons[sample.name] = next(results)
+    task = replace(task, settings=replace(settings, rules=bonferroni(settings.rules, len(others))))
+    results = compare_each(_compare, dataset.samples, rest, task, "Comparing the domains")
+    comparisons = {sample.name: result for sample, result in zip(others, results, strict=True)}
     warnings = (NOTE,) if rest and rest.sampled.any() else ()
     return _with_scatter(ManyResults(base.name if base else None, comparisons, warnings))
 

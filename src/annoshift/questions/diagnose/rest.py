@@ -1,13 +1,21 @@
-"""What a domain is set against where there is no reference: the other domains, pooled."""
+"""Each of many domains against the reference, or where there is none, against the rest pooled."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import TypeVar
 
 import numpy as np
 
 from annoshift.core.arrays import Ints
 from annoshift.core.domain import Sample
+from annoshift.engine.fitter import Task
 from annoshift.engine.models.stack import pooled, shuffled, take
+from annoshift.util.parallel import imap
+from annoshift.util.progress import Counted
+
+Found = TypeVar("Found")
 
 # Past these, more of the rest would narrow an interval by under 5%, and the work would grow with the square
 # of the number of domains.
@@ -37,3 +45,25 @@ class Rest:
         start = int(np.argmax(self.domain[self._order] == k) * len(self.sizes))
         rows = self._order.take(range(start, start + self.wanted[k] + self.sizes[k]), mode="wrap")
         return take(self.everyone, np.sort(rows[self.domain[rows] != k][: self.wanted[k]]))
+
+
+def compare_each(
+    compare: Callable[[Task, tuple[Sample, Sample]], Found],
+    samples: Sequence[Sample],
+    rest: Rest | None,
+    task: Task,
+    doing: str,
+) -> list[Found]:
+    """Each sample against the rest; without a `rest`, each later sample against the first."""
+    settings, found = task.settings, list[Found]()
+    asked = samples if rest else samples[1:]
+    pairs = ((rest.without(k) if rest else samples[0], one) for k, one in enumerate(asked))
+    # What a worker gets: no callback, and none of the user's tables.
+    sent = replace(task, settings=replace(settings, progress=None, reread=None, standard=None))
+    # For images the embedding is spread out instead, and its cache is here.
+    scheduler = settings.scheduler if samples[0].pictures is None else None
+    with closing(imap(partial(compare, sent), pairs, scheduler)) as results:
+        for sample in asked:
+            settings.progress(Counted(doing, len(found), len(asked), f"Comparing {sample.name}"))
+            found.append(next(results))
+    return found

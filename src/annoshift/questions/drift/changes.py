@@ -21,9 +21,8 @@ from annoshift.questions.diagnose.pair import compare
 from annoshift.questions.drift.records import DAYS, Change, DriftResult, Period
 from annoshift.questions.drift.seasons import Season, Window, windows
 from annoshift.questions.drift.series import all_series
-from annoshift.questions.drift.steps import Dated, Stretches, candidates, redated, stretches
+from annoshift.questions.drift.steps import Dated, Stretches, candidates, lasting_steps, redated, stretches
 from annoshift.questions.drift.timeline import Timeline
-from annoshift.questions.drift.watch import lasting_steps
 from annoshift.util.errors import InputError
 from annoshift.util.parallel import one_thread
 

@@ -14,7 +14,7 @@ from scipy.optimize import brentq
 from scipy.special import ndtri, stdtrit
 
 from annoshift.core.arrays import Floats, Ints
-from annoshift.core.rules import critical
+from annoshift.core.rules import bonferroni, critical
 from annoshift.questions.drift.series import Series
 
 _LEAST_PERIODS = 8  # from which scatter can be told from steps
@@ -22,6 +22,9 @@ _MOST_STEPS = 40
 _KNOWN_FREEDOM = 6  # what knowing the sampling error adds to the scatter's degrees of freedom
 _LENIENT = 0.7  # of the test's threshold, for proposing a step
 _AS_GOOD = 7.35  # the loss of fit within which a step's true date lies 95% of the time (Siegmund, 1988)
+_RUNS = 24  # any so many monthly runs in a row share one error rate
+_LOOKS = 3  # looks at one date reuse most of their cases, so all of them count as this many tests
+_USUAL_SCATTER = 0.1  # how far unrecorded causes move a month's mean, in SDs of single labels
 
 
 class Dated(NamedTuple):
@@ -198,3 +201,19 @@ def _partition(values: Floats, weights: Floats, penalty: float) -> tuple[int, ..
     while steps[-1]:
         steps.append(int(last[steps[-1]]))
     return tuple(steps[-2::-1])
+
+
+def lasting_steps(series: Series, months: float) -> tuple[int, ...]:
+    """The steps that are clear enough for an archive that is looked at again every month.
+
+    The series' `rules` allow for its own dates, and its periods last so many `months`. A run can't know of
+    earlier runs, so the archive's length alone decides its share of the error rate. The test also allows for
+    the dates that further runs will add, and for the looks at each. A short series can seem calm by luck, and
+    some run would then take its next ordinary wobble for a step. So it counts as having had one more month,
+    of the usual scatter.
+    """
+    dates = len(series.labels) - 1
+    rules = bonferroni(series.rules, _LOOKS * (1 + _RUNS / max(months, 1) / dates))
+    weight = 1 / max(len(series.labels) * min(months, 1) - 1, 1)
+    unseen = weight * (_USUAL_SCATTER * series.spread) ** 2 / max(months, 1)
+    return stretches(replace(series, rules=rules), unseen, max(1 / months, 1)).steps

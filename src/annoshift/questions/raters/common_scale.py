@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 
 from annoshift.core.arrays import Bools, Floats, Ints
 from annoshift.core.evidence import Gap
-from annoshift.questions.raters.records import Doubt, Rater, Ratings, Standing
+from annoshift.questions.raters.records import Doubt, Rater, Ratings, Standing, rows_by_code
 from annoshift.questions.reread.latent import FAR, Latent
 from annoshift.util.words import short_numbers
 
@@ -38,7 +38,7 @@ def consensus(ratings: Ratings, raters: Sequence[Rater], skill: Floats, expected
     weights = np.clip(np.maximum(skill, 0) ** 2, _LEAST_WEIGHT, _MOST_WEIGHT)[ratings.rater]
     weights /= np.bincount(case, weights)[case]
     found = [next((own for own in (one.standing, one.in_team) if own and own.kind), None) for one in raters]
-    rows = np.split(np.argsort(ratings.rater, kind="stable"), np.bincount(ratings.rater).cumsum()[:-1])
+    rows = rows_by_code(ratings.rater)
 
     def mean(values: Floats) -> Floats:
         return np.asarray(np.bincount(case, weights * values), dtype=float)

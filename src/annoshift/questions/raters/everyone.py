@@ -13,7 +13,7 @@ from annoshift.questions.raters.across import against_average, as_array, on_all_
 from annoshift.questions.raters.links import Linked, link
 from annoshift.questions.raters.measures import Measure, Measures
 from annoshift.questions.raters.panel import Panel
-from annoshift.questions.raters.records import Link, Rater, Ratings
+from annoshift.questions.raters.records import Link, Rater, Ratings, rows_by_code
 from annoshift.questions.raters.second_opinions import beyond_compare
 from annoshift.questions.raters.team import InTeam, teams, within_team
 from annoshift.read.infer.columns import NoInputs
@@ -64,7 +64,7 @@ def compare_raters(
 
     within: dict[int, InTeam] = {}
     with one_thread():
-        for rows in _rows_of(team[ratings.rater]):
+        for rows in rows_by_code(team[ratings.rater]):
             settings.progress(Counted("Comparing raters on shared cases", len(within), count))
             within |= within_team(ratings, rows, measures, reference)
     levels = _levels(ratings, team, links, within, measures, reference)
@@ -121,10 +121,6 @@ def _picked(panel: Panel, ratings: Ratings, measures: Measures, notes: Notes) ->
     return picked
 
 
-def _rows_of(team: Ints) -> list[Ints]:
-    return np.split(np.argsort(team, kind="stable"), np.bincount(team).cumsum()[:-1])
-
-
 def _links(
     ratings: Ratings,
     team: Ints,
@@ -139,7 +135,7 @@ def _links(
     if not team.any():
         return {}
     chosen, rng = {}, np.random.default_rng(settings.seed)
-    for number, rows in enumerate(_rows_of(team[ratings.rater])):
+    for number, rows in enumerate(rows_by_code(team[ratings.rater])):
         if reference is not None and team[reference] == number:
             rows = np.flatnonzero(ratings.rater == reference)
         rows = rng.permutation(rows)

@@ -2,9 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -15,15 +13,13 @@ from annoshift.core.settings import Settings
 from annoshift.engine.fitter import Task
 from annoshift.inputs.load import load
 from annoshift.questions.diagnose.pair import compare
-from annoshift.questions.diagnose.rest import Rest
+from annoshift.questions.diagnose.rest import Rest, compare_each
 from annoshift.questions.raters.measures import Measures
 from annoshift.questions.raters.records import Ratings
 from annoshift.read import limits
 from annoshift.read.one_table import part, places, without
 from annoshift.read.sources import Source
 from annoshift.util.errors import InputError
-from annoshift.util.parallel import imap
-from annoshift.util.progress import Counted
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,18 +45,12 @@ def link(
     notes.extend(dataset.notes)
     rows = [own[places(sample)] for own, sample in zip(teams.values(), dataset.samples, strict=True)]
     samples = [replace(sample, y=ratings.y[own]) for own, sample in zip(rows, dataset.samples, strict=True)]
-    found, rest = [], None if settings.reference else Rest(samples, settings.seed)
+    rest = None if settings.reference else Rest(samples, settings.seed)
+    task = Task(ratings.scale, dataset.case_mix, replace(settings, rules=measures.rules))
+    found = compare_each(_compared, samples, rest, task, "Linking raters by their inputs")
     if rest is None:
-        found.append(Linked(rows[0], {own.name: own.gap(0, 0, 0, 0) for own in measures.each}))
-    asked = range(len(found), len(samples))
-    pairs = ((rest.without(k) if rest else samples[0], samples[k]) for k in asked)
-    task = Task(ratings.scale, dataset.case_mix, replace(settings, rules=measures.rules, progress=None))
-    scheduler = settings.scheduler if samples[0].pictures is None else None
-    with closing(imap(partial(_compared, task), pairs, scheduler)) as results:
-        for k in asked:
-            settings.progress(Counted("Linking raters by their inputs", k, len(samples)))
-            found.append(replace(next(results), rows=rows[k]))
-    return found
+        found.insert(0, Linked(rows[0], {own.name: own.gap(0, 0, 0, 0) for own in measures.each}))
+    return [replace(one, rows=own) for one, own in zip(found, rows, strict=True)]
 
 
 def _loaded(source: Source, ratings: Ratings, teams: Mapping[str, Ints], settings: Settings) -> Dataset:

@@ -14,7 +14,7 @@ from annoshift.core.domain import Guess, Notes
 from annoshift.core.scale import Scale
 from annoshift.core.settings import Settings
 from annoshift.questions.raters.command import WhichRater
-from annoshift.questions.raters.records import Ratings
+from annoshift.questions.raters.records import Ratings, rows_by_code
 from annoshift.read import limits
 from annoshift.read.images.manifests import path_column
 from annoshift.read.infer.cases import OTHER_FINDINGS, comparable, few_valued, varying
@@ -160,16 +160,14 @@ def _labels(
 ) -> tuple[Scale, Floats]:
     cells = reader.labels
     means = _has_means(cells)
-    order = np.argsort(rater, kind="stable")
+    rows = rows_by_code(rater)
     if len(names) <= _CHECKED_ALONE and not means:
         each = [RawLabels(name, cells.take(rater == k), column) for k, name in enumerate(names)]
         labelled, y = interpret(each, settings, notes), np.empty(len(rater))
-        y[order] = np.concatenate(labelled.y)
+        y[np.concatenate(rows)] = np.concatenate(labelled.y)
         return labelled.scale, y
     if not (cells.vocabulary or settings.order or settings.positive):
-        by_rater = dict(
-            zip(names, np.split(cells.numbers[order], np.bincount(rater).cumsum()[:-1]), strict=True)
-        )
+        by_rater = {name: cells.numbers[own] for name, own in zip(names, rows, strict=True)}
         check_codes(by_rater, column, notes, cut=bool(settings.cut), declared=bool(settings.label_kind))
         if not (means or settings.label_kind):
             check_offset(by_rater, binary=bool(settings.cut))

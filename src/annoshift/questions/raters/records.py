@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import numpy as np
 from numpy.typing import NDArray
 
 from annoshift.core.arrays import Floats, Ints
@@ -149,3 +150,8 @@ class RaterResults:
     def undecided(self) -> bool:
         """Nobody stands out, but for someone a gap that matters, or poor agreement, isn't ruled out."""
         return not self.flagged and any(one.undecided for one in self.raters.values())
+
+
+def rows_by_code(codes: Ints) -> list[Ints]:
+    """For each code from 0, such as a rater's or a team's, the rows that have it."""
+    return np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -71,14 +72,17 @@ def _coloured(match: Match, a: Stack, b: Stack) -> Match:
     described = [_descriptors(own) for own in sides]
     whiten, chance = whitener(described[0], described[1], _SLACK), 1 / len(a) + 1 / len(b)
 
+    @cache
+    def moved(side: int, tint: Tint) -> Floats:
+        return np.asarray(_descriptors(tinted(sides[side], tint)).mean(axis=0))
+
     def fit(side: int, free: tuple[int, ...], gains_first: bool) -> _Fit:
         def tint(logs: Floats) -> Tint:
             red, green, blue, saturation = np.exp(np.bincount(np.array(free, int), logs, 4)).tolist()
             return Tint((red, green, blue), saturation, gains_first and len(free) == 4)
 
         def apart(logs: Floats) -> Floats:
-            moved = _descriptors(tinted(sides[side], tint(logs))).mean(axis=0)
-            return np.asarray(whiten @ (moved - described[1 - side].mean(axis=0)))
+            return np.asarray(whiten @ (moved(side, tint(logs)) - described[1 - side].mean(axis=0)))
 
         def slopes(logs: Floats) -> Floats:
             here = apart(logs)

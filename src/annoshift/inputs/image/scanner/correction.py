@@ -8,26 +8,23 @@ import numpy as np
 from annoshift.core.arrays import Floats, Ints
 from annoshift.core.evidence import clearest
 from annoshift.core.result import Correction, Result
-from annoshift.core.scanner import Match, Outcome, Scanner, Stack, View
+from annoshift.core.scanner import LEAST_PATIENTS, Match, Outcome, Scanner, Stack, View
 from annoshift.engine.evidence.gather import Gathered
 from annoshift.engine.models.folds import spread_over
-from annoshift.engine.verdict.conclude import after_search, conclude
+from annoshift.engine.verdict.conclude import after_search, conclude, worse_transfer
 from annoshift.inputs.image.scanner.colour import colour_descriptors
-from annoshift.inputs.image.scanner.descriptors import descriptors
+from annoshift.inputs.image.scanner.descriptors import descriptors, power
 from annoshift.inputs.image.scanner.estimate import sample_size
 from annoshift.inputs.image.scanner.transforms import apply, grey_squares
-from annoshift.inputs.image.scanner.views import view
-from annoshift.inputs.validity import worse_transfer
 
-Source = Callable[
-    [Ints], Stack
-]  # the uncorrected pictures of some rows of one side, numbered as in `HeldOut`
+Source = Callable[[Ints], Stack]  # one side's uncorrected pictures, by their rows in `HeldOut`
 Views = tuple[View, View]
 
 _HOPELESS = 5.0  # SDs between the matched sides' descriptors
 _BELOW_CHANCE = 0.45
 _VIEWED = 150  # pictures a side
 _GAUGED = 500
+_EXAMPLES, _RINGS = 3, 40
 
 
 def worth_trying(match: Match) -> bool:
@@ -90,8 +87,23 @@ def _views(before: Gathered, match: Match, source: Source, show_images: bool) ->
         rows = np.flatnonzero(side)
         one_each = rows[np.sort(np.unique(before.held_out.groups[rows], return_index=True)[1])]
         pictures = source(spread_over(one_each, _VIEWED))
-        found.append([view(own, show_images=show_images) for own in (pictures, apply(look, pictures, tint))])
+        found.append([_view(own, show_images=show_images) for own in (pictures, apply(look, pictures, tint))])
     return (found[0][0], found[1][0]), (found[0][1], found[1][1])
+
+
+def _view(pictures: Stack, *, show_images: bool) -> View:
+    """What a side's pictures look like, for the report. They are of different patients."""
+    squares = grey_squares(pictures)
+    size = squares.shape[1]
+    total = np.zeros((size, size))
+    for picture in squares:
+        total += power(picture.astype(np.float32))
+    rings = min(_RINGS, size // 2)
+    ring = (np.hypot(*np.indices((size, size))) * rings / size).astype(int).ravel()
+    spectrum = (np.bincount(ring, total.ravel()) / np.maximum(np.bincount(ring), 1))[:rings] / len(pictures)
+    shown = show_images or len(pictures) >= LEAST_PATIENTS
+    mean = np.rint(pictures.mean(axis=0)).astype(np.uint8) if shown else None
+    return View(mean, spectrum, pictures[:_EXAMPLES].copy() if show_images else None)
 
 
 def erases_case_mix(after: Gathered, match: Match, source: Source) -> bool:

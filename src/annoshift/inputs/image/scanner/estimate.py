@@ -117,9 +117,8 @@ class _Problem:
         return float(np.sqrt(max(trial.misfit - len(trial.apart) / self.weight, 0)))
 
     def cost(self, trial: _Trial) -> float:
-        both = (
-            Look() not in trial.parameters.looks
-        )  # a plain difference has a degraded side, which stays as it is
+        # Usually one side is the degraded one, and stays as it is. Changing both is penalised.
+        both = Look() not in trial.parameters.looks
         return float(self._priced(trial.misfit, trial.parameters.values, len(trial.apart))) + PRICE * both
 
     def rank(self, trial: _Trial) -> float:
