@@ -40,3 +40,21 @@ def test_a_text_gets_the_same_numbers_whether_or_not_the_terms_were_learnt_from_
     one, other = load_embedded(a, b, label="y", text="report").samples
     np.testing.assert_allclose(one.X, other.X, atol=1e-5)
     assert np.linalg.norm(one.X, axis=1).min() > 0.5
+
+
+@pytest.mark.parametrize("texts", [["one"], ["?", "a\0b", "\ud800 a", "\u00a8", "a\x1cb  c"]])
+def test_odd_texts_get_numbers(texts):
+    embedded = lsa.Lsa(texts)([*texts, "unheard-of words"])
+    assert np.isfinite(embedded).all() and embedded[:-1].any(axis=1).all()
+
+
+def test_spellings_of_a_word_are_close_by_their_runs_of_letters():
+    embed = lsa.Lsa([f"{word} {k}" for word in ("effusion", "fracture") for k in range(5)])
+    effusion, fracture, misspelt = embed(["effusion", "fracture", "efusions"])
+    assert misspelt @ effusion > 5 * abs(misspelt @ fracture)
+
+
+def test_a_column_of_ids_is_refused():
+    table = pd.DataFrame({"report": [f"case{k}" for k in range(120)], "y": np.arange(120) % 2})
+    with pytest.raises(annoshift.InputError, match="share a word"):
+        load_embedded(table[:60], table[60:], label="y", text="report")

@@ -17,10 +17,8 @@ from annoshift.read.infer.roles import Reader
 from annoshift.read.one_table import part
 from annoshift.read.sources import Source
 
-_FEWEST, _LEAST_SHARE = (
-    10,
-    0.005,
-)  # fewer blanks in a domain can't be told from a random rest, or hardly matter
+# Fewer blanks in a domain can't be told from a random rest, or hardly matter.
+_FEWEST, _LEAST_SHARE = 10, 0.005
 _EMBEDDED = 1000  # about the most images or texts of each kind, labelled and blank, that are read for this
 
 

@@ -1,6 +1,7 @@
 """Several labels in one run."""
 
 import json
+from unittest.mock import Mock
 
 import jsonschema
 import numpy as np
@@ -11,6 +12,8 @@ import annoshift
 from annoshift import InputError
 from annoshift.cli import main
 from annoshift.inputs.image.encoders import Encoder
+from annoshift.inputs.text import embedding
+from annoshift.read import sources
 from annoshift.report.json import schema
 from tests.read.conftest import write
 
@@ -53,6 +56,18 @@ def test_the_items_of_a_list_are_findings_too():
 
     result = annoshift.diagnose(listed(A), listed(B), label="labels", findings="Mass,Nodule")
     assert result.findings["Nodule"].evidence.labels.mean_b.value == pytest.approx(B["Nodule"].mean())
+
+
+def test_files_are_opened_and_texts_embedded_once(tmp_path, monkeypatch):
+    files = [tmp_path / "north.csv", tmp_path / "south.csv"]
+    for table, file in zip((A[:200], B[:200]), files, strict=True):
+        table.assign(report="size " + table["v"].round(1).astype(str)).to_csv(file, index=False)
+    monkeypatch.setattr(sources, "open_table", opening := Mock(wraps=sources.open_table))
+    monkeypatch.setattr(embedding, "Lsa", fitting := Mock(wraps=embedding.Lsa))
+    nodule = annoshift.diagnose(*files, findings=NAMES, text="report").findings["Nodule"]
+    assert (opening.call_count, fitting.call_count) == (2, 1)
+    alone = annoshift.diagnose(*files, label="Nodule", text="report", rules=nodule.rules)
+    assert (nodule.b.name, nodule.evidence.gap) == ("south", alone.evidence.gap)
 
 
 def test_images_are_embedded_once_even_with_no_cache(write, monkeypatch):

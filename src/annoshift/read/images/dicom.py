@@ -143,9 +143,8 @@ def _padding(stored: NDArray[Any], data: Dataset) -> NDArray[np.bool_] | None:
     if (value := first(data, "PixelPaddingValue")) is None:
         return None
     limit = first(data, "PixelPaddingRangeLimit")
-    ends = np.array([value, value if limit is None else limit], np.int64).astype(
-        stored.dtype
-    )  # with its sign
+    # The cast gives them the sign of the stored values.
+    ends = np.array([value, value if limit is None else limit], np.int64).astype(stored.dtype)
     padding = (stored >= ends.min()) & (stored <= ends.max())
     return padding if 0 < padding.mean() < 1 else None
 

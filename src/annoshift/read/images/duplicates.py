@@ -91,9 +91,7 @@ def _neighbours(sketches: NDArray[np.int8]) -> dict[int, set[int]]:
     blocks = np.array_split(rows, len(rows) // _BLOCK + 1)
     brief = np.concatenate([_unit(sketches[block] @ mixes) for block in blocks])
     index = Index(ndim=_BRIEF, metric="cos", dtype="i8", expansion_add=_EFFORT, expansion_search=_EFFORT)
-    index.add(
-        np.arange(len(rows)), brief, threads=1
-    )  # with more threads, the graph would differ from run to run
+    index.add(np.arange(len(rows)), brief, threads=1)  # with more, the graph would differ from run to run
     exact = len(rows) <= _MOST_EXACT
 
     def nearest(asked: Ints, wanted: int) -> tuple[Ints, Floats]:

@@ -38,9 +38,7 @@ class Parameters:
     inverted: bool
     histograms: Floats  # the shares of each side's levels
     size: int
-    resampling: Optics = field(
-        default_factory=Optics
-    )  # found by search, not by turning: its pixels are whole
+    resampling: Optics = field(default_factory=Optics)  # found by search, since its pixels are whole numbers
     resampled: int = 0  # the side that is given it
 
     def at(self, values: Floats) -> "Parameters":
