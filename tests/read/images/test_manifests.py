@@ -8,8 +8,6 @@ import pytest
 
 import annoshift
 from annoshift import InputError
-from annoshift.questions.diagnose import json
-from annoshift.questions.diagnose import page as html
 from annoshift.read.load import ImageDataset
 from annoshift.util.private import with_names
 from tests.helpers import load
@@ -82,7 +80,7 @@ def test_only_the_terminal_names_files_unless_asked(write, picture, dicom):
     write("b/0/Marker_outline.dcm", dicom(picture(0), Modality="SEG"))
     result = annoshift.diagnose("a", "b")
     assert "Left out 1 unreadable image of a" in said(result)
-    assert not re.search("Marker|90016", json.render(result) + html.render(result, ["a", "b"]))
+    assert not re.search("Marker|90016", str(result.to_dict()) + result.to_html())
     named = list(map(with_names, load("a", "b").warnings))
     assert named == list(load("a", "b", show_patients=True).warnings)
     wanted = ("_copy.png", "_mask", "_loose", "_damaged", ".txt", "_outline", "9001605R", "'9001600' from")

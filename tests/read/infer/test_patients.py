@@ -6,8 +6,6 @@ import pytest
 
 import annoshift
 from annoshift import InputError
-from annoshift.questions.diagnose import json
-from annoshift.questions.diagnose import page as html
 from tests.helpers import load
 
 
@@ -105,9 +103,7 @@ def test_no_report_or_error_quotes_an_id_a_patient_or_a_note():
 
     a, b = marked(slices(0)), marked(slices(1))
     result = annoshift.diagnose(a, b, label="y", id="case")
-    assert (
-        len(result.warnings) > 3 and "marker" not in (json.render(result) + html.render(result, [])).lower()
-    )
+    assert len(result.warnings) > 3 and "marker" not in (str(result.to_dict()) + result.to_html()).lower()
     for flags in ({"id": "patient_id"}, {"score": "note"}):
         for shown in (False, True):
             with pytest.raises(InputError) as error:
