@@ -1,5 +1,6 @@
 """Manifests as the public chest collections write them, and what warnings say of patients."""
 
+import json
 import re
 
 import numpy as np
@@ -80,7 +81,7 @@ def test_only_the_terminal_names_files_unless_asked(write, picture, dicom):
     write("b/0/Marker_outline.dcm", dicom(picture(0), Modality="SEG"))
     result = annoshift.diagnose("a", "b")
     assert "Left out 1 unreadable image of a" in said(result)
-    assert not re.search("Marker|90016", str(result.to_dict()) + result.to_html())
+    assert not re.search("Marker|90016", json.dumps(result.to_dict()) + result.to_html())
     named = list(map(with_names, load("a", "b").warnings))
     assert named == list(load("a", "b", show_patients=True).warnings)
     wanted = ("_copy.png", "_mask", "_loose", "_damaged", ".txt", "_outline", "9001605R", "'9001600' from")

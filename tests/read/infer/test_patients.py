@@ -1,5 +1,7 @@
 """Patients that nobody declared count as if --group had named them."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -103,7 +105,9 @@ def test_no_report_or_error_quotes_an_id_a_patient_or_a_note():
 
     a, b = marked(slices(0)), marked(slices(1))
     result = annoshift.diagnose(a, b, label="y", id="case")
-    assert len(result.warnings) > 3 and "marker" not in (str(result.to_dict()) + result.to_html()).lower()
+    assert (
+        len(result.warnings) > 3 and "marker" not in (json.dumps(result.to_dict()) + result.to_html()).lower()
+    )
     for flags in ({"id": "patient_id"}, {"score": "note"}):
         for shown in (False, True):
             with pytest.raises(InputError) as error:

@@ -27,7 +27,8 @@ def undamaged(path: Path, kind: str) -> Iterator[None]:
     except (InputError, MemoryError):
         raise
     except Exception as error:  # damage raises errors of every kind
-        if isinstance(error, UnicodeError) or re.search("encoding|character set", str(error)):
+        of_text = isinstance(error, UnicodeError) or re.search("encoding|character set", str(error))
+        if of_text and kind != "Parquet":  # whose text is always UTF-8
             raise InputError(
                 f"The text in {path} can't be decoded ({brief(error)}). Give its encoding with --encoding, "
                 "such as utf-8 or cp1252."
