@@ -17,10 +17,8 @@ from annoshift.read.infer.roles import Reader
 from annoshift.read.one_table import part
 from annoshift.read.sources import Source
 
-_FEWEST, _LEAST_SHARE = (
-    10,
-    0.005,
-)  # fewer blanks in a domain can't be told from a random rest, or hardly matter
+# Fewer blanks in a domain can't be told from a random rest, or hardly matter.
+_FEWEST, _LEAST_SHARE = 10, 0.005
 _EMBEDDED = 1000  # about the most images or texts of each kind, labelled and blank, that are read for this
 
 
@@ -75,8 +73,8 @@ def _some(reader: Reader, rows: Bools) -> Ints:
     if names is None:
         return np.flatnonzero(rows)
     patients = reader.patient_column()
-    luck = pd.util.hash_array((names if patients is None else patients).astype(str).to_numpy(object))
-    return np.flatnonzero(rows & (luck <= np.sort(luck[rows])[:_EMBEDDED].max(initial=0)))
+    random_key = pd.util.hash_array((names if patients is None else patients).astype(str).to_numpy(object))
+    return np.flatnonzero(rows & (random_key <= np.sort(random_key[rows])[:_EMBEDDED].max(initial=0)))
 
 
 def samples_of(sources: Sequence[Source], settings: Settings) -> tuple[Sample, ...]:

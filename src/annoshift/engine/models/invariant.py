@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from annoshift.core.arrays import Bools, Floats, Ints
-from annoshift.core.held_out import Steady
+from annoshift.core.held_out import InvariantScore
 from annoshift.core.scale import Scale
 from annoshift.engine.models.folds import spread_over
+from annoshift.stats.calibration import centre_domains
 
 _COMPONENTS = 600
 _BASIS_ROWS = 2500  # of the pictures, and half as many of their changes
@@ -24,14 +25,14 @@ _EACH = 2.0  # on how far single pictures move;
 _MEANS = 300.0  # and on how far they move on average, which is what makes an offset.
 
 
-def steady_score(
+def invariant_score(
     embeddings: NDArray[np.float32],
     changes: Sequence[NDArray[np.float32]],
     scale: Scale,
     y: Floats,
     in_b: Bools,
     folds: Ints,
-) -> Steady:
+) -> InvariantScore:
     """`changes` has, for each alteration, some pictures' embeddings after it minus those before."""
     from sklearn.utils.extmath import randomized_svd
 
@@ -48,25 +49,17 @@ def steady_score(
     rows = np.sort(np.concatenate([spread_over(np.flatnonzero(in_b == b), _MOST_ROWS // 2) for b in (0, 1)]))
     labels = y[:, None] if scale.ordered else (y[:, None] == np.array(scale.values)) * 1.0
     # A placebo's target covaries with the embedding as a random direction of the pictures does.
-    variances, axes = np.linalg.eigh(_moments(_within(x[rows], in_b[rows])))
+    variances, axes = np.linalg.eigh(_moments(centre_domains(x[rows], in_b[rows])[1]))
     pulls = axes * np.sqrt(np.maximum(variances, 0))
     score, placebos = np.zeros(labels.shape), np.zeros((len(rows), len(pulls)))
     for fold in np.unique(folds):
         train, shown = rows[folds[rows] != fold], folds[rows] == fold
-        inputs = _within(x[train], in_b[train])  # so that a difference in label shares teaches it nothing
+        _, inputs = centre_domains(x[train], in_b[train])  # so that label shares teach it nothing
         inverse = np.linalg.inv(_moments(inputs) + penalty)
         score[folds == fold] = x[folds == fold] @ (inverse @ (inputs.T @ labels[train] / max(len(train), 1)))
         placebos[shown] = x[rows[shown]] @ inverse @ pulls
-    return Steady(score[:, 0] if scale.ordered else score, rows, placebos)
+    return InvariantScore(score[:, 0] if scale.ordered else score, rows, placebos)
 
 
 def _moments(rows: NDArray[np.floating]) -> Floats:
     return np.asarray(rows.T @ rows / max(len(rows), 1), dtype=float)
-
-
-def _within(values: Floats, in_b: Bools) -> Floats:
-    """Each row less its domain's mean."""
-    centred = values.copy()
-    for side in filter(np.any, (in_b, ~in_b)):
-        centred[side] -= values[side].mean(axis=0)
-    return centred
