@@ -148,7 +148,7 @@ def test_the_reference_is_current():
 
 def test_the_tutorial(shared, run):
     shutil.copy(shared / "raters/convabuse.csv", ".")
-    names, said = {}, ""
+    names, said, drawn = {}, "", False
     page = (ROOT / "docs/tutorial.md").read_text("utf-8")
     for language, block in re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL):
         if language == "python":
@@ -156,7 +156,9 @@ def test_the_tutorial(shared, run):
         elif language == "sh":
             ran = run(*shlex.split(block)[1:])
             assert ran.code == 0, ran.err
-            said = ran.out
+            said, drawn = ran.out, "--reread" in block
+        elif drawn:  # another processor's last digits can draw other cases
+            assert_quoted(*(re.sub(r"\d+", "0", text) for text in (block, said)))
         else:
             assert_quoted(block, said)
 

@@ -66,7 +66,7 @@ def conditional(result: Result) -> str:
 
 
 def _worth_showing(result: Result) -> bool:
-    """Only where images have no steady score: between real sites, the conditional interval often misses."""
+    """Only where images have no invariant score: between real sites, this interval often misses."""
     if (allowance := result.evidence.allowance) and allowance.offset:
         return False
     return bool(result.scanner or (result.fitted and result.fitted.a.pictures is not None))
