@@ -16,6 +16,7 @@ from annoshift.study import overrides, params
 from annoshift.tracking.store import QUIET
 
 ROOT = Path(__file__).resolve().parents[2]
+STARTUP = Path(__file__).resolve().parent / "startup"
 PARTS = ["src/annoshift", "data/phantoms", ".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore"]
 PARTS += ["MLproject", "conda.yaml", "dvc.yaml"]
 TINY = {
@@ -42,6 +43,7 @@ class Project:
         }
         env.pop("PYTHONDONTWRITEBYTECODE", None)  # it would hide a __pycache__ that upsets DVC
         env["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), env["PATH"]])
+        env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(STARTUP), env.get("PYTHONPATH")]))
         for role in ("AUTHOR", "COMMITTER"):
             env |= {f"GIT_{role}_NAME": "test", f"GIT_{role}_EMAIL": "test@example.org"}
         return env | QUIET | {"DVC_SITE_CACHE_DIR": str(self.root.parent / "site")} | variables
@@ -75,9 +77,21 @@ class Project:
         file = self.root / "params.yaml"
         params.yaml().dump(overrides.applied(params.read_values(file), changes), file)
 
+    def enter(self, monkeypatch):
+        """For stages that run in this process."""
+        monkeypatch.chdir(self.root)
+        for name in list(os.environ):
+            if name.startswith(("MLFLOW_EXPERIMENT", "MLFLOW_RUN", "DVC_")):
+                monkeypatch.delenv(name)
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", self.uri)
+        return self
+
     def commit(self):
         self.run("git", "add", "-A")
         self.run("git", "commit", "-m", "Record the study")
+
+    def status(self):
+        return self.run("git", "status", "--porcelain")
 
     def json(self, path):
         return json.loads((self.root / path).read_text())
@@ -130,12 +144,8 @@ def study_copy(study, tmp_path):
 @pytest.fixture
 def folder(tmp_path, monkeypatch, _empty_store):
     """An empty working folder with a store of its own, for stages that run in this process."""
-    monkeypatch.chdir(tmp_path)
     shutil.copyfile(_empty_store, tmp_path / "mlflow.db")
-    for name in [name for name in os.environ if name.startswith(("MLFLOW_EXPERIMENT", "MLFLOW_RUN", "DVC_"))]:
-        monkeypatch.delenv(name)
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path / 'mlflow.db'}")
-    return Project(tmp_path)
+    return Project(tmp_path).enter(monkeypatch)
 
 
 @pytest.fixture(scope="session")

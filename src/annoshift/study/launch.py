@@ -8,7 +8,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ import psutil
 from filelock import FileLock, Timeout
 
 from annoshift import tracking
-from annoshift.study import layout, overrides, recovery, summary
+from annoshift.study import committed, layout, overrides, recovery, summary
 from annoshift.study.params import FILE, Params, checked, read_values
 from annoshift.study.records import opened_store
 from annoshift.study.source import source_fingerprint
@@ -181,7 +181,9 @@ def _in_project(params: Params) -> Iterator[Params]:
     with _alone(Path.cwd()):
         if not any((folder / ".git").exists() for folder in (Path.cwd(), *Path.cwd().parents)):
             _dvc("config", "--local", "core.no_scm", "true")  # a downloaded zip
-        yield params
+        # Other images can change in ways that only the hash of their archive shows.
+        with committed.kept_if_repeated() if params.source.phantoms else nullcontext():
+            yield params
 
 
 @contextmanager

@@ -15,6 +15,7 @@ VALIDATION_REPORT = CHECKS / "validation.md"
 CHECKPOINTS = Path(".checkpoints")  # unfinished work, in a folder for each version of the code
 EMBEDDINGS = CHECKPOINTS / ".embeddings"
 FITS = CHECKPOINTS / ".fits"
+LOCK = Path("dvc.lock")
 SCRATCH = Path(".dvc/tmp")
 MODELS = Path("models")
 RESULTS = Path("results")

@@ -49,7 +49,7 @@ def _mend_dvc_files() -> None:
     from dvc.schema import COMPILED_LOCKFILE_SCHEMA
     from dvc.utils import strictyaml
 
-    busy, lock = layout.SCRATCH / "rwlock", Path("dvc.lock")
+    busy, lock = layout.SCRATCH / "rwlock", layout.LOCK
     try:
         json.loads(busy.read_bytes())
     except (FileNotFoundError, ValueError):
