@@ -127,16 +127,20 @@ def test_ingest_takes_grades_from_an_oai_label_file(tmp_path, monkeypatch, write
 
 
 def test_ingest_reads_dicom_as_diagnose_does_and_takes_its_patients(shared, folder, make_params):
+    """But a CT slice keeps its own window: a registered model sees one file, and so no run's window."""
     from pydicom import dcmread
 
+    from annoshift.read.images.pictures import read_image
     from tests.helpers import load_embedded
 
-    for grade, name in enumerate(("RG1_J2KI.dcm", "CT_small.dcm")):
-        (folder.root / f"scans/{grade}").mkdir(parents=True)
+    for grade, name in ((0, "RG1_J2KI.dcm"), (0, "RG3_J2KI.dcm"), (1, "CT_small.dcm")):
+        (folder.root / f"scans/{grade}").mkdir(parents=True, exist_ok=True)
         shutil.copy(shared / "dicom" / name, f"scans/{grade}")
     ingest.run(make_params({"source.images": "scans"}))
     seen = load_embedded("scans", "scans", image_size=160, cache=False).samples[0].pictures
-    np.testing.assert_array_equal(storage.read_array(layout.IMAGES), seen.pixels(np.arange(2)))
+    images = storage.read_array(layout.IMAGES)
+    np.testing.assert_array_equal(images[:2], seen.pixels(np.arange(2)))
+    np.testing.assert_array_equal(images, [read_image(path) for path in seen.paths])
     assert storage.read_table(layout.MANIFEST).subject.tolist() == [
         dcmread(path).PatientID for path in seen.paths
     ]
