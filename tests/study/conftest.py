@@ -7,8 +7,10 @@ import shutil
 import socket
 import subprocess
 import sys
+from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
@@ -139,6 +141,21 @@ def study_copy(study, tmp_path):
     """The finished study with its cache and its store, for a test to change."""
     shutil.copytree(study.root, tmp_path / "copy", ignore=shutil.ignore_patterns("mlruns"))
     return Project(tmp_path / "copy")
+
+
+@pytest.fixture
+def launch(study_copy, capfd):
+    """Runs an entry point of `study_copy` from this process, which has MLflow loaded. Returns its output."""
+    from annoshift.study.launch import main
+
+    def run(step):
+        with chdir(study_copy.root), patch.dict(os.environ, study_copy.environment(), clear=True):
+            code = main([step])
+        output = "".join(capfd.readouterr())
+        assert code == 0 and "Traceback" not in output, output
+        return output
+
+    return run
 
 
 @pytest.fixture

@@ -19,13 +19,13 @@ NAME = "acquisition_corrected"  # whose parameters say blur 1.4 and contrast 0.7
 
 @pytest.fixture
 def domains(folder):
-    """Writes A and B, which share 240 small phantoms, given what each side's scanner does to them."""
-    images, table = draw_phantoms(120, seed=2)
-    images = np.ascontiguousarray(images[:, 48:112, 16:80])
-    table = table.assign(image=range(240), label=(table.grade >= 2) * 1)
-    table["split"] = np.repeat(["train", "val", "test"], [120, 20, 100])
+    """Writes A and B, which share small phantoms, given what each side's scanner does to them."""
 
-    def write(a, b):
+    def write(a, b, train=40, test=100):
+        images, table = draw_phantoms((train + 20 + test) // 2, seed=2)
+        images = np.ascontiguousarray(images[:, 48:112, 16:80])
+        table = table.assign(image=range(len(table)), label=(table.grade >= 2) * 1)
+        table["split"] = np.repeat(["train", "val", "test"], [train, 20, test])
         write_array(layout.IMAGES, a(images))
         write_array(layout.degraded(NAME), b(images))
         for side in ("reference", NAME):
@@ -55,7 +55,7 @@ def apart(one, other):
 
 
 def test_the_estimate_follows_the_training_images_and_nothing_else(domains, make_params):
-    domains(np.copy, lambda images: np.concatenate([soft(images[:120]), 255 - images[120:]]))
+    domains(np.copy, lambda images: np.concatenate([soft(images[:40]), 255 - images[40:]]))
     correct.run(make_params())
     found = read_match(layout.correction(NAME))[0].difference
     assert (found.blur, found.contrast, found.inverted) == pytest.approx((0.9, 0.55, False), rel=0.05)
@@ -66,17 +66,17 @@ def test_a_sharper_b_is_the_side_that_is_changed_and_trained_again(domains, make
     run_stages(params)
     assert Problem(NAME, "corrected_b") in problems(NAME)
     seen = Problem(NAME, "corrected_b").inputs("test", pixels=True)
-    assert apart(seen, soft(images[140:])) < 1
+    assert apart(seen, soft(images[60:])) < 1
     table, head = read_table(layout.predictions(NAME)), read_head(layout.model(NAME, "corrected_b"))
     assert table.corrected_by_b[100:].tolist() == pytest.approx(head.predict(embed.embedded(seen, params)))
-    assert len(read_array(layout.corrected(NAME, True))) == 240
+    assert len(read_array(layout.corrected(NAME, True))) == 160
 
 
 def test_a_difference_that_no_match_removes_is_not_called_corrected(domains, make_params):
     def streaked(images):
         return gaussian_filter(images, (0, 0, 2)) // 2 + np.uint8(60) * (np.arange(64) % 8 == 0)
 
-    domains(np.copy, streaked)
+    domains(np.copy, streaked, train=120)
     params = make_params({"tune.trials": "0"})
     run_stages(params)
     result = diagnose.measured(params, NAME).decide()
@@ -87,18 +87,15 @@ def test_fine_tuning_learns_from_the_corrected_pixels(domains, make_params, monk
     from annoshift.study import finetune
     from annoshift.study.serving import load_predictor
 
-    images = domains(np.copy, soft)
+    images = domains(np.copy, soft, test=4)
     changes = {"model": "finetune", "domain_model": "frozen", "tune.trials": "0", "finetune.max_epochs": "1"}
     params, given, fine_tune = make_params(changes), [], finetune.fine_tune
     monkeypatch.setattr(finetune, "fine_tune", lambda *a, **k: given.append(a[0][0]) or fine_tune(*a, **k))
-    for side in ("reference", NAME):  # few test images, which are predicted at full size
-        write_table(layout.cases(side), read_table(layout.cases(side))[:144])
-    write_array(layout.degraded(NAME), soft(images[:144]))
     run_stages(params)
-    off = [apart(own, soft(images[:120])) for own in given]  # A, B, and corrected A
+    off = [apart(own, soft(images[:40])) for own in given]  # A, B, and corrected A
     assert off[0] > 8 > 1 > off[2] > off[1] == 0
     assert read_runs(layout.training(NAME))["corrected_a"].params["model"] == "finetune"
-    predicted = load_predictor(layout.model(NAME, "corrected_a")).predict(soft(images[140:144]))
+    predicted = load_predictor(layout.model(NAME, "corrected_a")).predict(soft(images[60:]))
     assert pd.read_csv(layout.predictions(NAME)).corrected_by_a[4:].tolist() == pytest.approx(
         predicted, abs=1e-3
     )

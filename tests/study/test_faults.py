@@ -12,6 +12,7 @@ import pytest
 from mlflow import MlflowClient
 
 from annoshift.study import layout
+from annoshift.study.storage import write_array
 from annoshift.tracking import check_store
 from annoshift.util.errors import InputError
 
@@ -107,12 +108,13 @@ def test_damaged_outputs_cache_and_lock_are_made_whole(study, study_copy, tmp_pa
 
 def test_changed_code_is_never_handed_an_old_result(study_copy):
     """Not from the stage's index, and not from the embeddings that a kill would resume from."""
-    before = np.load(study_copy.root / layout.features("reference"))
+    write_array(study_copy.root / layout.IMAGES, np.load(study_copy.root / layout.IMAGES)[:8])
     study_copy.set({"only": "annotation"})
     stage = study_copy.root / "src/annoshift/study/stages/embed.py"
     stage.write_text(stage.read_text().replace("    keep_only((), layout.EMBEDDINGS)", "    pass"))
     study_copy.run(*STUDY, "embed")
     assert any(path.is_file() for path in (study_copy.root / layout.EMBEDDINGS).rglob("*"))
+    before = np.load(study_copy.root / layout.features("reference"))
     encoders = study_copy.root / "src/annoshift/inputs/image/encoders.py"
     encoders.write_text(
         encoders.read_text().replace("        return output\n", "        return 2 * output\n")

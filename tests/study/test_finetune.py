@@ -90,19 +90,19 @@ def test_early_stopping_keeps_the_best_epoch(fit, monkeypatch):
 
 
 def test_only_a_whole_checkpoint_of_the_same_fit_is_resumed(fit, trained_epochs, caplog):
-    once = replace(QUICK, max_epochs=1)
-    checkpoint = fit(once).checkpoint
-    fit(once)
+    once, few = replace(QUICK, max_epochs=1), (TRAIN[0][:4], TRAIN[1][:4])
+    checkpoint = fit(once, few).checkpoint
+    fit(once, few)
     assert len(trained_epochs) == 1
-    fit(once, train=(TRAIN[0], 1 - TRAIN[1]))
-    fit(replace(once, weight_decay=0.1))
+    fit(once, (few[0], 1 - few[1]))
+    fit(replace(once, weight_decay=0.1), few)
     assert len(trained_epochs) == 3
     whole = checkpoint.read_bytes()
     spoilt = [whole[:1_000_000], whole[:-9] + bytes([whole[-9] ^ 1]) + whole[-8:]]
     spoilt += [whole.replace(b"val_loss", b"val_lost", 1)]
     for number, content in enumerate(spoilt, 1):
         checkpoint.write_bytes(content)
-        fit(once)
+        fit(once, few)
         assert len(trained_epochs) == 3 + caplog.text.count("is damaged") == 3 + number
 
 

@@ -5,7 +5,6 @@ import re
 import shutil
 import signal
 import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -16,9 +15,10 @@ pytestmark = pytest.mark.xdist_group("study")
 
 
 def test_a_killed_fine_tuning_run_resumes_and_sends_mlflow_no_patient_data(
-    study, write_folder, runs_of, tmp_path
+    study, write_folder, runs_of, tmp_path, _empty_store
 ):
     project = study.clone(tmp_path / "clone")
+    shutil.copyfile(_empty_store, project.root / "mlflow.db")
     changes = [f"images={write_folder(tmp_path / 'my hips')}", "only=annotation", "split.test=0.3"]
     changes += ["split.validation=0.3", "model=finetune", "domain_model=frozen", "tune.trials=0"]
     changes += ["finetune.max_epochs=2"]
@@ -41,7 +41,7 @@ def test_a_killed_fine_tuning_run_resumes_and_sends_mlflow_no_patient_data(
     output = project.mlflow_run(*arguments)
     assert "Stage 'ingest' didn't change" in output
     assert not list(folder.glob(".checkpoints/**/*.safetensors"))
-    assert project.run("git", "status", "--porcelain") == ""
+    assert project.status() == ""
     fits = runs_of(project.uri, "training")
     assert sorted((run.info.run_name, run.data.params["model"], run.info.status) for run in fits) == [
         ("train domain classifier, annotation", "frozen", "FINISHED"),
@@ -118,16 +118,16 @@ def test_a_bad_folder_gets_a_clear_error_and_earlier_results_survive(
         )
 
 
-def test_a_change_behind_a_linked_folder_is_noticed(study_copy, write_folder, tmp_path):
+def test_a_change_behind_a_linked_folder_is_noticed(study_copy, launch, write_folder, tmp_path):
     scans = write_folder(tmp_path / "scans", 10)
     (scans / "0").rename(tmp_path / "elsewhere")
     (scans / "0").symlink_to(tmp_path / "elsewhere")
     study_copy.set({"source.images": str(scans)})
-    ingest, archive = (sys.executable, "src/annoshift/study", "launch", "ingest"), "data/ingested/images.npy"
-    assert "DVC sees no change" in study_copy.run(*ingest)
+    archive = "data/ingested/images.npy"
+    assert "DVC sees no change" in launch("ingest")
     before, file = np.load(study_copy.root / archive), min((tmp_path / "elsewhere").iterdir())
     ImageOps.invert(Image.open(file)).save(file)
-    study_copy.run(*ingest)
+    launch("ingest")
     np.testing.assert_array_equal(np.load(study_copy.root / archive)[0], 255 - before[0])
 
 

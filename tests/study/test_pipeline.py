@@ -15,6 +15,11 @@ from optuna.storages.journal import JournalFileBackend, JournalStorage
 from PIL import Image
 from sklearn.metrics import roc_auc_score
 
+from annoshift.study import layout
+from annoshift.study.params import load, read_values
+from annoshift.study.stages import aggregate
+from annoshift.study.storage import dvc_hash, read_json, write_json
+
 pytestmark = pytest.mark.xdist_group("study")
 
 
@@ -125,7 +130,7 @@ def test_a_search_opens_in_optuna_and_its_plots_are_logged(study, runs_of, tmp_p
     assert [Image.open(folder / name).format for name in ("history.png", "importances.png")] == ["PNG"] * 2
 
 
-def test_the_verdict_follows_the_metrics_in_mlflow_and_names_its_runs(study_copy, runs_of):
+def test_the_verdict_follows_the_metrics_in_mlflow_and_names_its_runs(study_copy, runs_of, monkeypatch):
     client = MlflowClient(study_copy.uri)
     (condition,) = (
         r for r in runs_of(study_copy.uri, "condition") if r.data.tags["condition"] == "annotation"
@@ -139,7 +144,8 @@ def test_the_verdict_follows_the_metrics_in_mlflow_and_names_its_runs(study_copy
         "run.diagnostics": "diagnostics"
     } | dict.fromkeys(("run.reference", "run.task", "run.domain"), "training")
     client.log_metric(condition.data.tags["run.diagnostics"], "evidence.inputs.unexplained", 1, step=1)
-    study_copy.run(sys.executable, "src/annoshift/study", "aggregate", PYTHONIOENCODING="cp1252")
+    study_copy.enter(monkeypatch)
+    aggregate.run(load())
     assert study_copy.json("results/verdicts.json")["conditions"]["annotation"]["verdict"] == "acquisition"
 
 
@@ -157,15 +163,33 @@ def test_training_logs_its_curve_and_the_hashes_of_its_data(study, runs_of):
     assert curve[-1].value < curve[0].value
 
 
-def test_a_second_run_trains_nothing_and_keeps_the_name_that_it_is_given(study, study_copy, runs_of):
+def record_as_another_processor(project):
+    """Commits other last digits in the metrics, and other hashes for them and for the sweeps."""
+    file, lock = project.root / layout.METRICS, project.root / layout.LOCK
+    metrics, before = read_json(file), dvc_hash(file)
+    metrics["annotation"]["gap_low"] = round(metrics["annotation"]["gap_low"] + 0.001, 3)
+    write_json(file, metrics)
+    (sweeps,) = read_values(lock)["stages"]["sweeps"]["outs"]
+    lock.write_text(lock.read_text().replace(before, dvc_hash(file)).replace(sweeps["md5"][:32], "f" * 32))
+    project.commit()
+
+
+def test_another_processor_changes_nothing_in_git_and_a_second_run_only_takes_its_name(
+    study, study_copy, launch, runs_of
+):
     assert "up to date" in study_copy.run("dvc", "status")
-    output = study_copy.mlflow_run("--run-name", "second-try-2")
-    assert "Running stage" not in output and "Verdicts" in output
+    record_as_another_processor(study_copy)
+    first = launch("aggregate")
+    assert "Updating lock file" in first and "Verdicts" in first
+    assert study_copy.status() == ""
+
+    output = study_copy.mlflow_run("--run-name", "second-try-2", PYTHONIOENCODING="cp1252")
+    assert not re.search("Running stage|is cached", output) and "Verdicts" in output
     assert runs_of(study_copy.uri, "study")[0].info.run_name == "second-try-2"
     for kind in ("training", "trial", "diagnostics"):
         assert len(runs_of(study_copy.uri, kind)) == len(runs_of(study.uri, kind))
     assert len(MlflowClient(study_copy.uri).search_model_versions()) == 7
-    assert study_copy.run("git", "status", "--porcelain") == ""
+    assert study_copy.status() == ""
 
 
 def test_a_new_blur_redoes_only_what_depends_on_it_and_dvc_shows_the_change(study, study_copy, runs_of):
@@ -222,54 +246,36 @@ def test_a_registered_model_predicts_from_an_image_in_a_fresh_process(study, tmp
     assert reference.tags["verdict.acquisition"] == "acquisition"
 
 
-def test_an_entry_point_with_overrides_brings_its_inputs_up_to_date_elsewhere(study_copy):
-    changes = ["-P", "conditions.strict.cut=3", "-P", "only=strict", "-P", "output=runs/strict"]
-    output = study_copy.mlflow_run("-e", "variants", *changes)
+def test_other_values_work_elsewhere_reuse_what_they_can_and_register_under_other_names(
+    study, study_copy, runs_of
+):
+    changes = ["conditions.annotation.cut=3", "conditions.strict.cut=3", "only=annotation,strict"]
+    changes += ["output=runs/strict"]
+    output = study_copy.mlflow_run("-e", "train", *(part for change in changes for part in ("-P", change)))
     cases = pd.read_csv(study_copy.root / "runs/strict/data/variants/strict.csv")
     assert cases.label.tolist() == (cases.grade >= 3).astype(int).tolist()
     assert "Stage 'ingest' is cached" in output
-    assert study_copy.run("git", "status", "--porcelain") == ""
-
-
-def test_other_values_register_under_other_names_and_reuse_what_they_can(study, study_copy, runs_of):
-    study_copy.mlflow_run("-e", "train", "-P", "only=annotation", "-P", "conditions.annotation.cut=3")
+    assert study_copy.status() == ""
     new = runs_of(study_copy.uri, "training")[: -len(runs_of(study.uri, "training"))]
     assert [run.info.run_name for run in new] == ["train model B, annotation"]
     versions = MlflowClient(study_copy.uri).search_model_versions("name LIKE '%-annotation-task%'")
     assert len({version.name for version in versions}) == len(versions) == 2
 
 
-def test_the_diagnose_entry_point_logs_into_its_own_run(study_copy, runs_of, tmp_path):
-    from annoshift.synthetic import REFERENCE, Scenario, draw
-
-    rng = np.random.default_rng(0)
-    draw(REFERENCE, 800, rng).to_csv(tmp_path / "delft.csv", index=False)
-    draw(Scenario(threshold=-0.7), 800, rng).to_csv(tmp_path / "leiden site.csv", index=False)
-    files = ["-P", f"a={tmp_path / 'delft.csv'}", "-P", f"b={tmp_path / 'leiden site.csv'}"]
-    study_copy.mlflow_run(
-        "-e", "diagnose", "--experiment-name", "tables", *files, "-P", "label=label", "-P", "seed=3"
-    )
-    (run,) = runs_of(study_copy.uri, "diagnosis")
-    assert run.data.tags["mlflow.project.entryPoint"] == "diagnose"
-    assert run.data.tags["verdict"] == "annotation"
-    assert run.data.metrics["gap_low"] < 0.258 < run.data.metrics["gap_high"]
-
-
-def test_the_diagnose_entry_point_takes_images_and_logs_their_correction(study, runs_of, tmp_path):
+def test_the_diagnose_entry_point_takes_images_and_logs_their_correction(study, folder, runs_of, tmp_path):
     from annoshift.study.degrade import degrade
     from annoshift.study.phantoms import draw_phantoms
 
     images, table = draw_phantoms(240, seed=4)
     images = np.ascontiguousarray(images[:, 48:112, 16:80])
     images[240:] = degrade(images[240:], blur=1.4, contrast=0.7)
+    a, b = tmp_path / "delft", tmp_path / "leiden site"
     for row, image in enumerate(images):
-        (folder := tmp_path / "ab"[row // 240] / str(table.grade[row])).mkdir(parents=True, exist_ok=True)
-        Image.fromarray(image).save(folder / f"{table.subject[row]}{table.side[row]}.png")
-    given = [f"a={tmp_path / 'a'}", f"b={tmp_path / 'b'}", "cut=2", "cache=off", r"patient_pattern=m(\d+)"]
-    uri = f"sqlite:///{tmp_path / 'mlflow.db'}"
-    study.clone(tmp_path / "clone").mlflow_run(
-        "-e", "diagnose", *(part for one in given for part in ("-P", one)), MLFLOW_TRACKING_URI=uri
-    )
-    (run,) = runs_of(uri, "diagnosis")
+        (graded := (a, b)[row // 240] / str(table.grade[row])).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).save(graded / f"{table.subject[row]}{table.side[row]}.png")
+    given = [f"a={a}", f"b={b}", "cut=2", "cache=off", r"patient_pattern=m(\d+)"]
+    flags = ["--experiment-name", "images", *(part for one in given for part in ("-P", one))]
+    study.clone(tmp_path / "clone").mlflow_run("-e", "diagnose", *flags, MLFLOW_TRACKING_URI=folder.uri)
+    (run,) = runs_of(folder.uri, "diagnosis")
     assert (run.data.tags["verdict"], run.data.tags["scanner"]) == ("recoverable_acquisition", "corrected")
     assert run.data.metrics["scanner_blur"] == pytest.approx(1.4, rel=0.15)

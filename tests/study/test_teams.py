@@ -53,7 +53,7 @@ def test_a_teammate_who_pulls_trains_nothing_yet_gets_the_runs_on_their_server(
     mate = study_copy.clone(tmp_path / "mate")
     mate.run("dvc", "pull")
     assert mate.stages_run("dvc", "repro", MLFLOW_TRACKING_URI=server) == {"aggregate"}
-    assert mate.run("git", "status", "--porcelain") == ""
+    assert mate.status() == ""
 
     def held(uri, kind):
         return {

@@ -7,11 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from annoshift import InputError
 from annoshift.study.publish import how_to_browse
-from annoshift.synthetic import REFERENCE, draw
+from annoshift.synthetic import REFERENCE, Scenario, draw
 from annoshift.tracking import Run, Store, shown_uri
 from annoshift.tracking.address import sqlite_file, tracking_uri, without_passwords
 from tests.study.conftest import ROOT, Project, _empty_store, folder, runs_of
@@ -69,19 +70,23 @@ def test_a_run_shows_its_progress_and_how_it_ended(error, status, folder):
     assert store.client.get_run(live.id).info.status == status
 
 
-def test_mlflow_run_from_another_folder_with_a_relative_address(folder, runs_of):
+def test_diagnose_logs_into_the_mlflow_run_of_another_folder_with_a_relative_address(folder, runs_of):
     project = folder.root / "my café"
     shutil.copytree(ROOT / "src/annoshift", project / "src/annoshift")
     for name in ("MLproject", "conda.yaml"):
         shutil.copy(ROOT / name, project)
-    draw(REFERENCE, 200, np.random.default_rng(0)).assign(site=["a", "b"] * 100).to_csv(
-        "sites.csv", index=False
-    )
-    flags = ["-P", "a=sites.csv", "-P", "label=label", "-P", "domain=site", "--env-manager", "local"]
+    rng = np.random.default_rng(0)
+    a, b = draw(REFERENCE, 800, rng), draw(Scenario(threshold=-0.7), 800, rng)
+    pd.concat([a.assign(site="delft"), b.assign(site="leiden")]).to_csv("sites.csv", index=False)
+    flags = ["-P", "a=sites.csv", "-P", "label=label", "-P", "domain=site", "-P", "seed=3"]
+    flags += ["--env-manager", "local"]
     Project(folder.root).run(
         "mlflow", "run", project, "-e", "diagnose", *flags, MLFLOW_TRACKING_URI="sqlite:///mlflow.db"
     )
-    assert [run.info.status for run in runs_of(folder.uri, "diagnosis")] == ["FINISHED"]
+    (run,) = runs_of(folder.uri, "diagnosis")
+    assert (run.info.status, run.data.tags["mlflow.project.entryPoint"]) == ("FINISHED", "diagnose")
+    assert run.data.tags["verdict"] == "annotation"
+    assert run.data.metrics["gap_low"] < 0.258 < run.data.metrics["gap_high"]
 
 
 def test_the_version_needs_no_install():
