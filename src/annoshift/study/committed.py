@@ -60,7 +60,8 @@ def _put_back() -> None:
         _write(recorded)
         print(
             f"Nothing differs from the study in git by more than {_TOLERANCE}, so {layout.LOCK} and "
-            f"{layout.METRICS} stay as they were. `dvc repro` writes this machine's own."
+            f"{layout.METRICS} stay as they were.\n"
+            "Before `dvc plots`, `dvc exp` or `dvc push`, run `dvc repro`, which writes this machine's own."
         )
 
 
