@@ -1,5 +1,6 @@
 import json
 import os
+import runpy
 import shutil
 import subprocess
 import sys
@@ -15,6 +16,11 @@ from annoshift.synthetic import REFERENCE, draw
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared" / "data"
+STARTUP = ROOT / "tests" / "startup"
+
+# Less time goes to collecting garbage, here and in the processes that tests start.
+runpy.run_path(str(STARTUP / "sitecustomize.py"))
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(STARTUP)]))
 
 
 @pytest.fixture(scope="session")

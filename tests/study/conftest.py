@@ -18,7 +18,7 @@ from annoshift.study import overrides, params
 from annoshift.tracking.store import QUIET
 
 ROOT = Path(__file__).resolve().parents[2]
-STARTUP = Path(__file__).resolve().parent / "startup"
+STARTUP = ROOT / "tests" / "startup"
 PARTS = ["src/annoshift", "data/phantoms", ".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore"]
 PARTS += ["MLproject", "conda.yaml", "dvc.yaml"]
 TINY = {

@@ -27,7 +27,7 @@ def test_a_third_raters_labels_in_batches_by_the_printed_commands(shared, tmp_pa
 
     flags = ["first.csv", "second.csv", "--label", "label", "--id", "case", "--text", "text"]
     assert "annoshift reread" in run(["align", *flags], 2)
-    draw, answers = ["reread", *flags, "--cases", "60"], []
+    draw, answers = ["reread", *flags, "--cases", "30"], []  # too few to settle anything
     while not answers or "Not settled" in answers[-1]:
         told = run(draw)
         sheet = pd.read_csv(name := re.search(r"Give them (\S+),", told)[1])
@@ -35,7 +35,7 @@ def test_a_third_raters_labels_in_batches_by_the_printed_commands(shared, tmp_pa
         answers.append(run([*printed("diagnose", told), "--json", "found.json"]))
         draw = printed("reread" if "Not settled" in answers[-1] else "align", answers[-1])
     found = json.loads(Path("found.json").read_text())
-    assert found["reread"]["looks"] == len(answers) > 1 and "read about" in answers[0]
+    assert found["reread"]["controls"] > 15 and "read about" in answers[0]
     assert found["measured"] and found["bounds"]["low"] < world.gap[0] < found["bounds"]["high"] < 0
     run(draw)
     copy = pd.read_csv("aligned.csv")

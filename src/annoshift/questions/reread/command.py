@@ -15,7 +15,7 @@ def _run(
 
     sheet_path(out, cases)
     if keywords["time"] and not keywords["at"] and len(files) == 1:
-        asked = {name: keywords[name] for name in SinceWhen.options()}
+        asked = {name: keywords[name] for name in SinceWhen.options().keys() & keywords.keys()}
         cut, target = annoshift.drift(files[0], **asked).comparison
         keywords |= cut
     result = annoshift.diagnose(files, **keywords)
