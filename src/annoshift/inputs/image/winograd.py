@@ -1,4 +1,4 @@
-"""The embedding of `images.trunk`, to float32's rounding, with fewer multiplications: faster on a CPU.
+"""The embedding of `resnet.trunk`, to float32's rounding, with fewer multiplications: faster on a CPU.
 
 Winograd's algorithm gives 5 rows of a 3×3 convolution from 7 convolutions of one row each, not 15.
 """

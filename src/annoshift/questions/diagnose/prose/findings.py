@@ -32,7 +32,7 @@ def brief(result: FindingResults) -> Brief:
         what = f"These data can't tell whether {first.b} grades {which} differently from {first.a}."
         action = f"Don't pool {listing(unknown, 3)} yet." if alike else "Don't pool yet."
     else:
-        what = f"{'The data suggest that ' * modelled}{first.b} and {first.a} grade all {total} alike."
+        what = f"{'The data suggest that ' * modelled}{first.b} and {first.a} grade each finding alike."
         action = "The labels can be pooled, if gaps within their bounds are acceptable."
     if ask := ask_for_findings(result):
         action = f"{raised(ask)}." if modelled and found else f"{action} {raised(ask)}."

@@ -1,6 +1,6 @@
 // The sheet that the page saves, and loads again.
 
-// An apostrophe keeps a spreadsheet from running text as a formula. remedy/spreadsheets.py has the same rule.
+// An apostrophe keeps a spreadsheet from running text as a formula. report/spreadsheets.py has the same rule.
 const guarded = text => isNaN(text) ? text.replace(/(^|[;,\t\r\n])(?=[\s"]*[=+\-@]\s*\S)/g, "$1'") : text;
 const unguarded = text => text.replace(/(^|[;,\t\r\n])'(?=[\s"]*[=+\-@]\s*\S)/g, "$1");
 
