@@ -101,6 +101,7 @@ def test_files_with_cases_are_their_owners_alone(run, pair):
 def test_a_report_replaces_only_a_report(run, pair, flag):
     assert run("reread", *pair[1:], "--show", "relevant", "--out", "page.html").code == 0
     others = {"data.json": '{"schema": 1, "rows": []}', "site.html": "<!doctype html><title>Mine</title>"}
+    others["quiz.json"] = '{"schema": 1, "items": [{"question": "Why?", "answer": ["Because."]}]}'
     for name, text in others.items():
         Path(name).write_text(text)
     for name in (*others, "page.html", "page.draw.json"):

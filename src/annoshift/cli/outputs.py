@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 # How each report of ours starts, whichever version wrote it.
 _REPORT = re.compile(
-    rb'(?s)\s*(\{\s*"schema": \d+,.*"answer": \[|<!doctype html>.*: annoshift report</title>)'
+    rb'\s*\{\s*"schema": \d+,\s*("answer": \[|"(domains|reference)":(?s:.*?)\n "answer": \[)'
+    rb"|\s*<!doctype html>(?s:.*?): annoshift report</title>"
 )
 
 
