@@ -18,7 +18,6 @@ from annoshift.study import overrides, params
 from annoshift.tracking.store import QUIET
 
 ROOT = Path(__file__).resolve().parents[2]
-STARTUP = ROOT / "tests" / "startup"
 PARTS = ["src/annoshift", "data/phantoms", ".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore"]
 PARTS += ["MLproject", "conda.yaml", "dvc.yaml"]
 TINY = {
@@ -45,7 +44,6 @@ class Project:
         }
         env.pop("PYTHONDONTWRITEBYTECODE", None)  # it would hide a __pycache__ that upsets DVC
         env["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), env["PATH"]])
-        env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(STARTUP), env.get("PYTHONPATH")]))
         for role in ("AUTHOR", "COMMITTER"):
             env |= {f"GIT_{role}_NAME": "test", f"GIT_{role}_EMAIL": "test@example.org"}
         return env | QUIET | {"DVC_SITE_CACHE_DIR": str(self.root.parent / "site")} | variables

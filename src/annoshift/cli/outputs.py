@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from annoshift.util.errors import InputError, require_extra
+from annoshift.util.errors import InputError
 from annoshift.util.files import write_text
 from annoshift.util.private import with_names
 
@@ -44,7 +44,6 @@ class Outputs:
         if self.mlflow:
             from annoshift.tracking import check_store
 
-            require_extra("study", "mlflow")
             check_store()
 
     def deliver(self, report: Report[Any], files: Sequence[str]) -> int:

@@ -31,7 +31,7 @@ def atomic(path: Path, *, overwrite: bool = True, private: bool = False) -> Iter
         scratch.unlink(missing_ok=True)
 
 
-def write_text(path: Path, text: str, *, private: bool = False) -> None:
+def write_text(path: Path, text: str) -> None:
     """Write UTF-8 text atomically, with the same bytes on every platform."""
-    with atomic(path, private=private) as scratch:
+    with atomic(path) as scratch:
         scratch.write_bytes(text.encode())

@@ -1,6 +1,5 @@
 """A table of dated cases, read as one sample with each row's period."""
 
-import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,15 +15,12 @@ from annoshift.questions.drift.command import SinceWhen
 from annoshift.questions.drift.periods import periods
 from annoshift.read.dates import Days
 from annoshift.read.infer.columns import NoInputs
-from annoshift.read.infer.screening import spoken
+from annoshift.read.infer.screening import GRADER_NAME, spoken
 from annoshift.read.one_table import check_roles, part, places, without
 from annoshift.read.sources import Source, dates_of, open_one
 from annoshift.util.errors import InputError
 from annoshift.util.words import listing, quote
 
-_GRADER = re.compile(
-    r"(.* )?(rater|grader|reader|annotator|labell?er|reviewer|radiologist|pathologist)( id| name)?"
-)
 _WITH_TIME = 0.98  # the rank correlation with the date from which a column is only a clock
 
 
@@ -89,7 +85,9 @@ def _graders(source: Source, asked: SinceWhen, notes: Notes) -> list[str]:
     settings = asked.settings
     named = source.positions((settings.label, settings.group, *settings.ignore, *settings.case_mix))
     found = [
-        name for at, name in enumerate(source.names) if at not in named and _GRADER.fullmatch(spoken(name))
+        name
+        for at, name in enumerate(source.names)
+        if at not in named and GRADER_NAME.fullmatch(spoken(name))
     ]
     if settings.features or settings.text or source.inputs is not None:
         return []

@@ -31,7 +31,7 @@ _ID_NAME = re.compile(
     rf"(.* )?(id|uid|uuid|guid)|id .*|(case|record|study|exam|image|scan|sample|accession) ?{_NUMBER}"
     r"|case|record|accession"
 )
-_GRADER_NAME = re.compile(
+GRADER_NAME = re.compile(
     r"(.* )?(rater|grader|reader|annotator|labell?er|reviewer|radiologist|pathologist)( id| name)?"
 )
 _KIND_NAME = re.compile(r"\b(class|category|label|type|diagnosis|scanner|device|model|rad|worker)\b|\d$")
@@ -60,7 +60,7 @@ def names_identifier(name: str) -> bool:
 def names_unit(name: object) -> bool:
     """Whether it is the id of a patient, or of a patient's scan or the like, and not a site's or class's."""
     words = spoken(str(name))
-    other = _ROW_NAME.fullmatch(words) or _GRADER_NAME.fullmatch(words) or _SITE_NAME.search(words)
+    other = _ROW_NAME.fullmatch(words) or GRADER_NAME.fullmatch(words) or _SITE_NAME.search(words)
     return names_patient(words) or (names_identifier(words) and not other and not _KIND_NAME.search(words))
 
 
@@ -152,7 +152,7 @@ def _fault(column: _Column, labels: Sequence[Floats], domains: Sequence[str]) ->
         return "dates"
     if _is_identifier(column):
         return _IDENTIFIER
-    if _GRADER_NAME.fullmatch(spoken(column.name)):  # it would explain away a difference in staff
+    if GRADER_NAME.fullmatch(spoken(column.name)):  # it would explain away a difference in staff
         return "the graders' names"
     if any(_copies(values, y) for values, y in zip(column.values, labels, strict=True)):
         return "a copy of the label"
