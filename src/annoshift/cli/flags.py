@@ -5,20 +5,27 @@ from __future__ import annotations
 import argparse
 from collections.abc import Mapping, Sequence
 from functools import cache
+from importlib import import_module
+from pathlib import Path
 from typing import Any, NoReturn
 
+from annoshift import questions
 from annoshift.core.options import Option, Switch
 from annoshift.core.settings import OPTIONS
-from annoshift.questions.align.command import ALIGN
-from annoshift.questions.diagnose.command import DIAGNOSE
-from annoshift.questions.drift.command import DRIFT
 from annoshift.questions.question import Question
-from annoshift.questions.raters.command import RATERS
-from annoshift.questions.reread.command import REREAD
 from annoshift.util.errors import InputError
 from annoshift.util.version import VERSION
 
-QUESTIONS = {own.name: own for own in (DIAGNOSE, REREAD, ALIGN, RATERS, DRIFT)}
+
+def _declared() -> dict[str, Question]:
+    """The commands that each question's folder declares in its command.py."""
+    folders = (file.parent.name for file in Path(questions.__file__).parent.glob("*/command.py"))
+    modules = (import_module(f"annoshift.questions.{name}.command") for name in folders)
+    found = (own for module in modules for own in vars(module).values() if isinstance(own, Question))
+    return {own.name: own for own in sorted(found, key=lambda own: own.place)}
+
+
+QUESTIONS = _declared()
 
 _SWITCHES = ("--mlflow", *(option.flag for option in OPTIONS.values() if isinstance(option, Switch)))
 _SWITCH_VALUES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -110,7 +117,9 @@ def _demo_parser() -> _Parser:
     parser.add_argument(
         "folder", nargs="?", default="annoshift-demo", help="for the files (default: annoshift-demo)"
     )
-    _add_outputs(parser, "where the report goes (default: report.html in the folder)", DIAGNOSE.fail_on)
+    _add_outputs(
+        parser, "where the report goes (default: report.html in the folder)", QUESTIONS["diagnose"].fail_on
+    )
     return parser
 
 

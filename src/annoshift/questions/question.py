@@ -95,6 +95,7 @@ class Question:
     """A command. Its `run` takes the files, `progress`, and a keyword for each option and flag."""
 
     name: str
+    place: int  # among the commands, in --help and the reference
     description: str
     examples: str
     run: Callable[..., Report[Any] | Done]

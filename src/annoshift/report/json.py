@@ -1,10 +1,10 @@
-"""Results as plain data, in the shapes that schema.json publishes."""
+"""Results as plain data, in the shapes that `annoshift schema` prints."""
 
 import json
 import math
 import os
 from collections.abc import Iterable, Mapping
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,14 @@ def render(data: Mapping[str, Any]) -> str:
 
 
 def schema() -> str:
-    return files("annoshift.report").joinpath("schema.json").read_text(encoding="utf-8")
+    """The shared shapes in this folder's schema.json, with those in each question's."""
+    here = Path(__file__).parent
+    whole = json.loads((here / "schema.json").read_bytes())
+    for file in sorted(here.parent.glob("questions/*/schema.json")):
+        own = json.loads(file.read_bytes())
+        whole["oneOf"] += own["oneOf"]
+        whole["$defs"] |= own["$defs"]
+    return render(whole)
 
 
 def plain(value: Any) -> Any:

@@ -27,6 +27,7 @@ def _run(files: list[str], out: str | None, target: str | None, trust_model: boo
 
 ALIGN = Question(
     name="align",
+    place=4,
     description="Write a copy of B with labels on A's scale, and case-mix weights.",
     examples="""\
   annoshift align delft.csv leiden.csv --label grade --id case --reread reread.xlsx --out aligned.csv

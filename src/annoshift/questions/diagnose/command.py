@@ -33,6 +33,7 @@ def chosen(result: Result | ManyResults | FindingResults, target: str | None) ->
 
 DIAGNOSE = Question(
     name="diagnose",
+    place=1,
     description="Say whether domains differ in grading, case mix or measuring, and by how much.",
     examples="""\
   annoshift diagnose delft.csv leiden.xlsx --label grade --group patient --html report.html

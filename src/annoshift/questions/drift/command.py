@@ -56,6 +56,7 @@ def _day(text: str) -> date:
 
 DRIFT = Question(
     name="drift",
+    place=6,
     description="Say when grading changed, apart from case mix and measuring.",
     usage=("TABLE --time COL --label COL",),
     examples="""\

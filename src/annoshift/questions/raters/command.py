@@ -45,6 +45,7 @@ def _run(files: list[str], **keywords: Any) -> Report[Any]:
 
 RATERS = Question(
     name="raters",
+    place=5,
     description="Say which raters grade higher, lower or more noisily than the rest.",
     usage=("TABLE --id COL --rater COL --label COL", "TABLE --raters COLS"),
     examples="""\

@@ -27,6 +27,7 @@ def _run(
 
 REREAD = Question(
     name="reread",
+    place=2,
     description="Draw cases of both sites for one reader, and write a blind worksheet.",
     examples="""\
   annoshift reread delft.csv leiden.csv --label grade --id case --out reread.xlsx
