@@ -10,6 +10,9 @@ if TYPE_CHECKING:
     from annoshift.questions.diagnose.results import Comparisons, Diagnosis, Findings
     from annoshift.questions.diagnose.run import diagnose
     from annoshift.questions.drift.run import Drift, drift
+    from annoshift.questions.exchange.run import combine, summarise
+    from annoshift.questions.outlines.run import Outlines
+    from annoshift.questions.pool.run import Pool, pool
     from annoshift.questions.raters.run import Raters, raters
     from annoshift.questions.reread.run import reread
     from annoshift.util.errors import InputError
@@ -21,13 +24,18 @@ __all__ = [
     "Drift",
     "Findings",
     "InputError",
+    "Outlines",
+    "Pool",
     "Raters",
     "Rules",
     "align",
+    "combine",
     "diagnose",
     "drift",
+    "pool",
     "raters",
     "reread",
+    "summarise",
 ]
 
 # Loaded on first use, so that `annoshift --help` imports neither pandas nor scikit-learn.
@@ -36,6 +44,7 @@ _HOMES = {
     "InputError": "util.errors",
     "Rules": "core.rules",
     **dict.fromkeys(("Comparisons", "Diagnosis", "Findings"), "questions.diagnose.results"),
+    **dict.fromkeys(("combine", "summarise"), "questions.exchange.run"),
 }  # any other is in the `run` of the question with its name
 
 

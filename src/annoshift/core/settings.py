@@ -50,6 +50,11 @@ class Settings:
         "columns", "COLS", "several labels, in place of --label; with it, items of its lists"
     )
 
+    masks: o.Text = o.Text("outlines", "COL", "a manifest's column of mask files, in place of --label")
+    boxes: o.Names = o.Names(
+        "outlines", "X0,Y0,X1,Y1", "the columns of corners, in a table with a row for each box"
+    )
+
     time: o.Text = o.Text("dates", "COL", "in one table, the date on which each case was graded")
     at: o.Names = o.Names(
         "dates", "DAYS", "with --time, compare the cases before and from this day, or these"
