@@ -66,11 +66,10 @@ def _question_parser(question: Question) -> _Parser:
     )
     about = "a table (CSV, Excel, Parquet, JSON Lines, Stata, SPSS, SAS), .npy, or a manifest of images"
     if question.one_table:
-        parser.add_argument("files", nargs=1, metavar="TABLE", help=about)
+        parser.add_argument("files", nargs=1, metavar="TABLE", help=question.files or about)
     else:
-        parser.add_argument(
-            "files", nargs="+", metavar="FILE", help=f"{about} or their folder; A comes first"
-        )
+        about = question.files or f"{about} or their folder; A comes first"
+        parser.add_argument("files", nargs="+", metavar="FILE", help=about)
     own = parser.add_argument_group(question.name)
     for flag, how in question.flags.items():
         own.add_argument(flag, **how)

@@ -100,7 +100,8 @@ class Question:
     examples: str
     run: Callable[..., Report[Any] | Done]
     usage: Sequence[str] = ("A B [MORE ...] --label COL", "ALL --domain COL --label COL")
-    one_table: bool = False
+    one_table: bool = False  # it takes one file, and not one or more
+    files: str = ""  # their help, if they aren't domains
     options: Mapping[str, o.Option[Any, Any]] = field(default_factory=lambda: OPTIONS)  # shared with Python
     flags: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # its own, as argparse takes them
     fail_on: str = ""  # the help of --fail-on. Without it, there is no report and no flag for one

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import annoshift
 from annoshift.core import options as o
+from annoshift.core.settings import OPTIONS
 from annoshift.questions.question import OwnOptions, Question
-from annoshift.util.errors import InputError
 
 if TYPE_CHECKING:
     from annoshift.report.model import Report
@@ -27,20 +27,13 @@ class WhichRater(OwnOptions):
         "id": "the case: ratings with an equal id are of the same case",
         "show_patients": "name cases in warnings, and list those for a second look in the JSON and in MLflow",
         "reference": "the rater to compare with (default: the average rater)",
+        "names": "what to call the raters of several files (default: the files' names)",
+        **{name: OPTIONS[name].help for name in ("masks", "boxes", "show_images")},
     }
-
-    def __post_init__(self) -> None:
-        if (self.rater is None) == (not self.raters):
-            raise InputError(
-                "Say how the table is laid out. With a row for each rating, give --rater COL and --label "
-                "COL. With a column for each rater, give only --raters COL,COL,..."
-            )
-        if self.raters and self.settings.label:
-            raise InputError("--raters already names the columns that hold the labels. Leave out --label.")
 
 
 def _run(files: list[str], **keywords: Any) -> Report[Any]:
-    return annoshift.raters(files[0], **keywords)._report()
+    return annoshift.raters(files, **keywords)._report()
 
 
 RATERS = Question(
@@ -54,7 +47,7 @@ RATERS = Question(
 
 Inputs matter only for raters who share no case with the rest.""",
     run=_run,
-    one_table=True,
+    files="a table of ratings (CSV, Excel, Parquet, JSON Lines, Stata, SPSS, SAS), or one for each rater",
     options=WhichRater.options(),
     flags={
         "--out": {

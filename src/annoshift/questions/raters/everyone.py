@@ -38,8 +38,9 @@ class Compared:
 
 
 def compare_raters(
-    ratings: Ratings, source: Source, reference: int | None, settings: Settings, notes: Notes
+    ratings: Ratings, source: Source | None, reference: int | None, settings: Settings, notes: Notes
 ) -> Compared:
+    """`source` is the table with the cases' inputs, if there is one."""
     count, scale = len(ratings.names), ratings.scale
     tests = count - 1 if reference is not None or count == 2 else count
     measures = Measures(ratings, bonferroni(settings.rules, tests), settings.declared)
@@ -48,9 +49,9 @@ def compare_raters(
     barely = (panel.shared_cases < settings.rules.min_class_rows) & (cases >= _MANY_OWN)
     team = teams(ratings, picked | barely)
     try:
-        links = _links(ratings, team, picked, source, reference, settings, measures, notes)
+        links = _links(ratings, team, picked, source, reference, settings, measures, notes) if source else {}
     except NoInputs as error:
-        if settings.id is None and not panel.shared.any():
+        if source and settings.id is None and not panel.shared.any():
             raise InputError(
                 f"{source.table.origin} has no inputs by which to link the raters. If they share cases, name "
                 "the column of cases with --id. If not, add columns that tell each case's severity."

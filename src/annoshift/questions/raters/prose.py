@@ -98,7 +98,7 @@ class Roster:
     @cached_property
     def decimals(self) -> int:
         """For a table's gaps. A continuous label may be on any scale."""
-        fitting = min(max(1 - math.floor(math.log10(self.result.tolerance)), 0), 12)
+        fitting = min(max(1 - math.floor(math.log10(self.result.tolerance or 1)), 0), 12)
         return {"rate": 1, "grades": 2, "label": fitting}[self.result.scale.unit]
 
     def gap(self, standing: Standing) -> str:

@@ -40,6 +40,13 @@ _CHECKED_ALONE = 50  # up to so many raters may each have coded their labels in 
 def read_ratings(table: Any, asked: WhichRater, notes: Notes) -> tuple[Ratings, Source]:
     """The ratings, and the table that their `rows` point into."""
     settings = asked.settings
+    if (asked.rater is None) == (not asked.raters):
+        raise InputError(
+            "Say how the table is laid out. With a row for each rating, give --rater COL and --label "
+            "COL. With a column for each rater, give only --raters COL,COL,..."
+        )
+    if asked.raters and settings.label:
+        raise InputError("--raters already names the columns that hold the labels. Leave out --label.")
     source = open_one(table, replace(settings, label=settings.label or next(iter(asked.raters), None)), notes)
     _check_roles(source, asked)
     if asked.raters:

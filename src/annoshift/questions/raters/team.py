@@ -69,7 +69,7 @@ def within_team(ratings: Ratings, rows: Ints, measures: Measures, reference: int
     )
     gaps = []
     for at, (measure, y) in enumerate(zip(measures.each, labels, strict=True)):
-        ratio = noise.spread_ratio(panel, y) if scale.numeric and not measure.cut else 1.0
+        ratio = noise.spread_ratio(panel, y) if scale.numeric and not measure.cut and np.ptp(y) else 1.0
         ends = _ends(shared, y, measure.step, found.skill * ratio, found.skill_variance * ratio**2)
         if second:
             ends = _allowing_for(second, at, shared, y, measure.step, ends)
