@@ -127,15 +127,6 @@ class Units:
     def ends(self, low: float, high: float, *, signed: bool = True) -> str:
         return span(low, high, factor=self.factor, signed=signed, most_decimals=self._most_decimals)
 
-    def either_way(self, low: float, high: float, up: str, down: str) -> str:
-        """An interval in words, such as `from 3 fewer to 5 more`."""
-        decimals = _span_decimals(low * self.factor, high * self.factor, self._most_decimals)
-        low, high = (round(end * self.factor, decimals) for end in (low, high))
-        first, last = fixed(abs(low), decimals), fixed(abs(high), decimals)
-        if low >= 0:
-            return f"{first} to {last} {up}"
-        return f"{last} to {first} {down}" if high <= 0 else f"from {first} {down} to {last} {up}"
-
     def span(self, low: float, high: float) -> str:
         return f"{self.ends(low, high)} {self.unit}"
 
@@ -161,6 +152,11 @@ class Units:
         if self.scale.yes_no:
             return f"calls {'more' if direction == 'higher' else 'fewer'} cases {self.positive}"
         return f"gives {direction} {self.scale.noun}s"
+
+
+def joined(*sentences: str) -> str:
+    """Those that aren't empty, as one paragraph."""
+    return " ".join(filter(None, sentences))
 
 
 def raised(line: str) -> str:

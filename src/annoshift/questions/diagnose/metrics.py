@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
+from annoshift.tracking.runs import known
+
 if TYPE_CHECKING:
     from annoshift.core.evidence import Estimate
     from annoshift.core.result import Result
@@ -47,7 +49,7 @@ def diagnosis_metrics(result: Result) -> dict[str, float]:
         **{f"scanner_{name}": value for name, value in difference.items()},
         **{f"harmonised_{name}": repeated[name] for name in repeated if name.startswith(_REFITTED)},
     }
-    return {name: float(value) for name, value in values.items() if value is not None}
+    return known(**values)
 
 
 def diagnosis_tags(result: Result) -> dict[str, str]:

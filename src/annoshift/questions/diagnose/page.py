@@ -10,9 +10,9 @@ from markupsafe import Markup
 from annoshift.core.result import Result
 from annoshift.questions.diagnose.figures import flowchart
 from annoshift.questions.diagnose.figures import scanner as scanner_figures
-from annoshift.questions.diagnose.prose import rereads, scanner, subgroups, tables
+from annoshift.questions.diagnose.prose import scanner, subgroups, tables
 from annoshift.questions.diagnose.prose.advice import steps
-from annoshift.questions.diagnose.prose.answer import answer
+from annoshift.questions.diagnose.prose.answer import below_the_brief
 from annoshift.questions.diagnose.prose.flowchart import route, tree
 from annoshift.questions.diagnose.prose.readings import assumptions, rivals
 from annoshift.questions.diagnose.prose.reread_tables import second_tables
@@ -81,11 +81,11 @@ def details(result: Result, *, charted: bool) -> dict[str, Any]:
         [*tables.grading_tables(result), subgroups.table(result), scanner.conditional_table(result)],
     )
     return {
-        "answer": answer(result)[:-1],
+        "claims": below_the_brief(result),
         "grading": [*filter(None, grading), *second_tables(result)],
         "scanner": scanner.table(result),
         "images": _images(result),
-        "reread": rereads.of_reread(result),
+        "reread": result.reread is not None,
         "subgroups": subgroups.after_the_questions(result),
         "diagnostics": tables.diagnostic_tables(result),
         "columns": tables.columns(Terms(result)),

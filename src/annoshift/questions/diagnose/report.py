@@ -19,8 +19,7 @@ from annoshift.questions.diagnose.prose import (
     subgroups,
     tables,
 )
-from annoshift.questions.diagnose.prose.answer import answer
-from annoshift.questions.diagnose.prose.first_screen import brief, brief_of_many
+from annoshift.questions.diagnose.prose.answer import answer, brief
 from annoshift.questions.diagnose.prose.methods import methods, methods_of_many
 from annoshift.questions.diagnose.prose.readings import assumptions, rivals
 from annoshift.questions.diagnose.prose.reread_tables import second_tables
@@ -185,7 +184,7 @@ class ManyDomains(_Diagnosis[ManyResults]):
         return f"{len(self.parts)} domains against {Terms(next(iter(self.parts.values()))).a}"
 
     def brief(self) -> Brief:
-        return brief_of_many(self.result)
+        return many.brief(self.result)
 
     def tables(self, most: int) -> list[Table]:
         return [tables.overview(self.result)]

@@ -17,10 +17,10 @@ SAYS = {
     "no_shift": ["Consistent with no shift: Leiden and Delft label alike", "is small"],
     "annotation": [
         "annotation shift: Leiden calls more cases positive than Delft would",
-        "That could be all of the 26 points between their labels",
+        "The gap could be all of the 26 points between their labels",
         "This is suggested, not measured",
     ],
-    "lower": ["Leiden calls fewer cases positive than Delft would", "That could be all of the 23 points"],
+    "lower": ["Leiden calls fewer cases positive than Delft would", "The gap could be all of the 23 points"],
     "prevalence": [
         "prevalence shift: Leiden has more cases that look positive",
         "is not ruled out",
@@ -29,7 +29,7 @@ SAYS = {
     "prevalence_and_annotation": [
         "prevalence and annotation shift",
         "SD too low in severity",
-        "That is part of the 43 points",
+        "The gap is part of the 43 points",
     ],
     "nuisance": ["leaving out 'nuisance' removes that", "After that, inconclusive"],
     "relevant_offset": ["no correction was found", "can't be told", "label shares are the same"],
@@ -52,7 +52,7 @@ SAYS = {
     "continuous": ["Leiden gives higher labels than Delft would", "in the mean label"],
     "noisier": ["Leiden labels less consistently than Delft"],
     "inverted": ["the labels of Leiden run opposite to those of Delft", "same way round"],
-    "paired": ["Bo gives higher grades than Ann does", "1 against 2", "400 cases: weighted kappa"],
+    "paired": ["Bo gives higher grades than Ann does", "1 against 2", "same 400 cases", "weighted kappa"],
     "paired_alike": ["label alike on average"],
     "scores_only": ["Acquisition wasn't checked"],
     "older": ["if only 'age' describes the patients", "--case-mix"],
@@ -168,7 +168,7 @@ def test_narrow_bounds_beside_an_open_question_are_explained(pair, rng):
     a, b = pair(REFERENCE, 4000)
     result = annoshift.diagnose(a, b.assign(relevant=rng.normal(b["relevant"], 0.5)), label="label")
     assert result.undecided and max(map(abs, result.bounds)) < result.tolerance
-    assert "for the net gap" in answer(result)[1] and "for the net gap" in brief(result).certainty
+    assert "for the net gap" in brief(result).certainty
 
 
 def test_a_domain_called_a_is_not_lost_in_a_sentence(pair):

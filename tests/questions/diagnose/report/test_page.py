@@ -9,10 +9,11 @@ from PIL import Image
 
 import annoshift
 from annoshift import Comparisons
+from annoshift.questions.diagnose.prose.answer import below_the_brief
 from annoshift.study.degrade import degrade
 from annoshift.study.phantoms import draw_phantoms
 from annoshift.util.version import VERSION
-from tests.helpers import answer, brief
+from tests.helpers import brief
 
 A4_TEXT_WIDTH = 673  # pixels, within the page's margins
 SECTIONS = [
@@ -96,7 +97,7 @@ def test_the_page_has_the_answer_first_and_every_section(opened, result_of):
     assert page.locator(".headline, .answer dd").all_text_contents() == [
         text.replace("`", "") for text in vars(brief(result)).values()
     ]
-    assert page.locator("#evidence + ul li").all_text_contents() == answer(result)[:-1]
+    assert page.locator("#evidence + p").all_text_contents() == below_the_brief(result)[:1]
     assert f"annoshift {VERSION}" in page.inner_text("#methods")
     assert [title for title in page.locator("h2").all_text_contents() if title in SECTIONS] == SECTIONS
     assert page.locator("ol li").count() == len(result.path)

@@ -86,7 +86,8 @@ def test_each_decision_has_its_own_words(every_result):
         assert len(lines) <= 6
         assert all(vars(brief(result)).values()) and methods(result)
         assert rivals(result) and assumptions(result)
-        assert ("can't be told" in lines[1]) == (result.annotation.status == "not_identifiable")
+        assert (" may be " in lines[1]) == (result.annotation.status == "not_identifiable")
+        assert not result.undecided or "can't be told" in lines[0] or lines[0].startswith("Inconclusive")
         assert ("annotation shift" in lines[0]) == (result.annotation.status == "detected")
         if result.verdict == "inconclusive":
             inconclusive[result.reason] = lines[0]

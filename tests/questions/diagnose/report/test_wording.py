@@ -11,6 +11,7 @@ import pytest
 import annoshift
 from annoshift.core.evidence import Estimate
 from annoshift.questions.diagnose.prose import tables
+from annoshift.questions.diagnose.prose.answer import below_the_brief, claims
 from annoshift.questions.diagnose.prose.terms import Terms
 from annoshift.synthetic import REFERENCE, Scenario, draw
 from annoshift.util.version import VERSION
@@ -32,27 +33,23 @@ def test_the_first_screen_has_four_plain_answers(any_result):
         assert not re.search(r"classifier|AUROC|net direction|kappa|\bSD\b|\b(nan|None|inf)\b", text)
 
 
-@pytest.mark.parametrize(
-    ("low", "high", "words"),
-    [
-        (0.12, 0.2, "says positive 12 to 20 more times in 100"),
-        (-0.2, -0.12, "says positive 12 to 20 fewer times in 100"),
-        (-0.2, 0.0, "says positive 0.0 to 20.0 fewer times in 100"),
-        (-0.12, 0.2, "says positive from 12 fewer to 20 more times in 100"),
-    ],
-)
-def test_the_first_screen_gives_the_bounds_the_right_way_round(low, high, words, result_of):
-    assert words in brief(with_gap(result_of("annotation"), low, high)).size
+@pytest.mark.parametrize("case", ["prevalence_and_annotation", "nuisance", "paired", "real_gap"])
+def test_the_page_has_each_claim_once_and_the_terminal_words_it_alike(case, result_of):
+    result = result_of(case)
+    page = " ".join([*vars(brief(result)).values(), *below_the_brief(result)])
+    for name, claim in vars(claims(result)).items():
+        assert not claim or page.count(claim) == 1
+        assert name == "labels" or claim in " ".join(answer(result))
 
 
 @pytest.mark.parametrize(
     ("whole", "words"),
     [
-        (0.30, "That is part of the 30 points between their labels."),
-        (0.18, "That could be all of the 18 points between their labels."),
+        (0.30, "The gap is part of the 30 points between their labels."),
+        (0.18, "The gap could be all of the 18 points between their labels."),
         (
             0.05,
-            "That is more than the 5.0 points between their labels, so case mix or chance hides some of it.",
+            "The gap is more than the 5.0 points between their labels, so case mix or chance hides some of it.",
         ),
         (-0.18, "Their labels differ by -18 points in all, so case mix or chance hides the gap."),
     ],
@@ -74,7 +71,7 @@ def test_wide_boundaries_are_not_said_to_agree(result_of):
         f"On 0 against 1 and 2 against 3, a gap of up to {np.ceil(100 * reach):.0f} points isn't ruled out."
     )
     assert f"They differ on 1 against 2. {doubt}" in answer(result)
-    assert doubt in brief(result).certainty
+    assert doubt in brief(result).size
 
 
 def test_only_the_narrow_boundaries_are_said_to_agree(result_of):

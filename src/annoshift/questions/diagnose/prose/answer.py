@@ -1,35 +1,111 @@
-"""The answer, in at most six plain lines."""
+"""The claims about two domains, each worded once, and where the terminal and the page put them."""
 
 from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from annoshift.core.result import Result
 from annoshift.questions.diagnose.prose import certainty, differences, rereads, scanner, subgroups
 from annoshift.questions.diagnose.prose.advice import next_step
 from annoshift.questions.diagnose.prose.shortage import too_few
-from annoshift.questions.diagnose.prose.terms import Terms, claimed_beside_inputs, correction
-from annoshift.report.terms import fixed, lowered, percent
-from annoshift.util.words import count, listing
+from annoshift.questions.diagnose.prose.terms import Terms, claimed_beside_inputs, correction, opposed
+from annoshift.report.model import Brief
+from annoshift.report.terms import fixed, joined, lowered, percent, raised
+from annoshift.util.words import count, listing, short
 
 _MOST_LINES = 6
+_LONGEST_NAME = 30  # on the first screen, whose title has more of it
 _ALIKE_SDS = 0.25  # the case mix "looks alike" if the interval of severity's shift stays within this
 
 
-def answer(result: Result) -> list[str]:
-    """The headline first, and the next step last."""
+@dataclass(frozen=True)
+class Claims:
+    """All that a diagnosis says, in a sentence or two each. One that doesn't apply is empty."""
+
+    cause: str
+    corrected: str  # the cause that remains after a correction of the inputs
+    undecided: str
+    labels: str  # each domain's, as given
+    gap: str
+    explained: str  # how much of the labels' difference the gap could be
+    subgroups: str
+    where: str  # the boundaries or classes that differ
+    inputs: str  # how they differ; of shared cases, how well the labels agree
+    two_readings: str
+    supposing: str  # what would follow if the scanners were all that differs
+    sureness: str
+    erasing: str  # the scanner offset that would do away with the gap
+    standard: str
+
+
+def claims(result: Result) -> Claims:
     first, final = Terms(result), Terms(result.final)
-    by_rereads = rereads.of_reread(result)
-    doubt = " ".join(filter(None, [caveat(final) * (not (by_rereads and result.measured)), by_rereads]))
-    if result.harmonised:
-        opening = [headline(first), f"{scanner.after(result)} {lowered(headline(final))}", size_of_gap(final)]
-        details = [" ".join(filter(None, [differences.where(final), _two_readings(first)]))]
-    else:
-        opening = [headline(final), size_of_gap(final)]
-        supposing = "" if result.annotation.basis == "reread" else scanner.conditional(result)
-        inputs = " ".join(filter(None, [scanner.failure(result) or _inputs(final), _two_readings(first)]))
-        details = [differences.where(final), inputs, supposing]
-    details.insert(0, subgroups.within(result))
-    closing = [*filter(None, [doubt, rereads.of_standard(result)]), f"Next: {next_step(result)}."]
-    return [*opening, *filter(None, details)][: _MOST_LINES - len(closing)] + closing
+    repeated, labels = result.harmonised is not None, final.result.evidence.labels
+    undecided = final.result.undecided and final.result.verdict != "inconclusive"
+    both = final.result.verdict == "prevalence_and_annotation"
+    means = f"{final.mean(labels.mean_b)} for {final.b} and {final.mean(labels.mean_a)} for {final.a}"
+    return Claims(
+        cause=headline(first),
+        corrected=f"{scanner.after(result)} {lowered(headline(final))}" if repeated else "",
+        undecided="Whether they grade alike can't be told." * undecided,
+        labels=f"{raised(final.average)} is {means}." * (labels.difference is not None),
+        gap=size_of_gap(final),
+        explained=_explained(final),
+        subgroups=subgroups.within(result),
+        where=differences.where(final),
+        inputs="" if repeated else scanner.failure(result) or _inputs(final),
+        two_readings=_two_readings(first),
+        supposing="" if repeated or result.annotation.basis == "reread" else scanner.conditional(result),
+        sureness=_sureness(result),
+        erasing=erasing(final) if both and not (result.measured or result.evidence.same_instruments) else "",
+        standard=rereads.of_standard(result),
+    )
+
+
+def answer(result: Result) -> list[str]:
+    """For the terminal and the JSON, in at most six lines: the headline first, and the next step last."""
+    said = claims(result)
+    *before, last = filter(None, [said.cause, said.corrected])
+    size = joined(said.gap, said.explained if result.bounds else said.labels)
+    lines = [*before, joined(last, said.undecided), size, said.subgroups]
+    inputs = joined(said.inputs, said.two_readings)
+    lines += [joined(said.where, inputs)] if before else [said.where, inputs, said.supposing]
+    doubts = [joined(said.sureness, said.erasing), said.standard]
+    closing = [*filter(None, doubts), f"Next: {next_step(result)}."]
+    return [*filter(None, lines)][: _MOST_LINES - len(closing)] + closing
+
+
+def brief(result: Result) -> Brief:
+    """For the page's first screen."""
+    result = _briefly_named(result)
+    said = claims(result)
+    return Brief(
+        what=joined(said.cause, said.corrected, said.undecided, said.inputs * _inputs_lead(result)),
+        size=joined(said.labels, said.gap, said.subgroups, said.where, said.standard),
+        certainty=said.sureness,
+        action=f"{raised(next_step(result, detailed=False))}.",
+    )
+
+
+def below_the_brief(result: Result) -> list[str]:
+    said = claims(result)
+    inputs = joined(said.inputs * (not _inputs_lead(result)), said.two_readings)
+    return [*filter(None, [said.explained, inputs, said.supposing, said.erasing])]
+
+
+def _inputs_lead(result: Result) -> bool:
+    return "acquisition" in result.verdict and not (result.evidence.paired or result.scanner)
+
+
+def _briefly_named(result: Result) -> Result:
+    terms = Terms(result)
+    a, b = (
+        replace(side, name=short(name, _LONGEST_NAME))
+        for side, name in ((result.a, terms.a), (result.b, terms.b))
+    )
+    return replace(result, a=a, b=b, harmonised=result.harmonised and replace(result.harmonised, a=a, b=b))
 
 
 def headline(terms: Terms) -> str:
@@ -73,43 +149,37 @@ def _who_says(result: Result) -> str:
 
 
 def size_of_gap(terms: Terms) -> str:
-    annotation, labels = terms.result.annotation, terms.result.evidence.labels
-    if (bounds := terms.result.bounds) is None:
-        if labels.difference is None:
-            return "Whether they label alike can't be told from these data."
-        means = f"{terms.mean(labels.mean_b)} in {terms.b} and {terms.mean(labels.mean_a)} in {terms.a}"
-        return f"Whether they grade alike can't be told from these data; {terms.average} is {means}."
-    (low, high), gap, interval = bounds, terms.span(*bounds), f"({terms.range})"
-    if annotation.status != "detected":
-        if annotation.status == "not_identifiable":
-            line = (
-                f"Whether they grade alike can't be told: the labelling gap in {terms.measure} may be {gap}"
-            )
-        elif terms.result.undecided:
-            line = f"No labelling gap is shown, but one of {gap} in {terms.measure} is not ruled out"
-        else:
-            line = f"Any labelling gap in {terms.measure} is {terms.small}: {gap}"
-        rest = (
-            certainty.though_small(terms) or certainty.ruled_out(terms),
-            "" if terms.result.undecided else differences.open_boundaries(terms),
-        )
-        return " ".join(filter(None, [f"{line} {interval}.", *rest]))
-    if low <= 0 <= high:
-        return f"The net gap in {terms.measure}, {terms.b} minus {terms.a}, is {gap} {interval}."
-    kind = "labelling" if terms.result.measured else "suggested"
+    result = terms.result
+    if result.bounds is None:
+        return "No size can be given for a labelling gap."
+    gap, interval = terms.span(*result.bounds), f"({terms.range})"
+    if result.annotation.status == "not_identifiable":
+        return f"The labelling gap in {terms.measure} may be {gap} {interval}."
+    if result.undecided:
+        return f"No labelling gap is shown, but one of {gap} in {terms.measure} is not ruled out {interval}."
+    if result.annotation.status != "detected":
+        return f"Any labelling gap in {terms.measure} is {terms.small}: {gap} {interval}."
+    net = result.bounds.low <= 0 <= result.bounds.high
+    kind = "net" if net else "labelling" if result.measured else "suggested"
+    scattered = result.annotation.kind == "noisier" or opposed(result)
     line = f"The {kind} gap in {terms.measure}, {terms.b} minus {terms.a}, is {gap} {interval}."
-    return f"{line} {certainty.beside_the_whole(terms)}".rstrip()
+    return line + " Many more single labels may differ." * scattered
+
+
+def _explained(terms: Terms) -> str:
+    result = terms.result
+    if result.annotation.status != "detected":
+        return "" if certainty.though_small(terms) else certainty.ruled_out(terms)
+    one_way = result.bounds is not None and result.bounds.low * result.bounds.high > 0
+    return certainty.beside_the_whole(terms) * one_way
 
 
 def _inputs(terms: Terms) -> str:
     result = terms.result
-    inputs, severity, paired = result.evidence.inputs, result.evidence.severity, result.evidence.paired
-    if paired:
-        name = terms.scale.agreement[0]
-        agreement = (
-            f": {name} {fixed(paired.kappa.value, 2)}, where 1 is full agreement" if paired.kappa else ""
-        )
-        return f"Both labelled the same {count(paired.cases, 'case')}{agreement}."
+    inputs, severity = result.evidence.inputs, result.evidence.severity
+    if paired := result.evidence.paired:
+        kappa = paired.kappa and fixed(paired.kappa.value, 2)
+        return f"Their {terms.scale.agreement[0]} is {kappa}, where 1 is full agreement." * bool(kappa)
     if inputs is None:
         return "Acquisition wasn't checked: there are scores, but no inputs." if severity else ""
     if inputs.unexplained:
@@ -137,13 +207,41 @@ def _inputs(terms: Terms) -> str:
     return "The inputs look alike, and so does the case mix."
 
 
+def _sureness(result: Result) -> str:
+    terms, final = Terms(result.final), result.final
+    boundaries = "" if final.undecided or differences.where(terms) else differences.open_boundaries(terms)
+    if by_rereads := rereads.of_reread(result):
+        return joined(caveat(terms) * (not result.measured), by_rereads, boundaries)
+    if final.undecided:
+        return joined(_shared_cases(terms), caveat(terms) or certainty.though_small(terms) or _unsure(terms))
+    ruled_out = "A larger gap is ruled out, unless something that nobody recorded hides it."
+    return joined(_shared_cases(terms) or caveat(terms) or ruled_out, boundaries)
+
+
+def _shared_cases(terms: Terms) -> str:
+    if (paired := terms.result.evidence.paired) is None:
+        return ""
+    line = f"Both labelled the same {count(paired.cases, 'case')}"
+    if paired.confusion:
+        line += f", and they disagree on {percent(1 - np.trace(paired.confusion) / paired.cases)}"
+    return f"{line}."
+
+
+def _unsure(terms: Terms) -> str:
+    result, allowance = terms.result, terms.result.evidence.allowance
+    if result.reason == "score_offset":
+        return "Not sure: an instrument's offset gives the same data as a difference in grading."
+    if allowance and allowance.needed:
+        return "Not sure: the two differ in other ways, which could hide or mimic a gap in grading."
+    return "Not sure: these data fit both no gap and one that matters."
+
+
 def caveat(terms: Terms) -> str:
     """What would overturn a claim, or why there is too little to go on."""
     result = terms.result
-    if result.verdict == "prevalence_and_annotation" and not result.evidence.same_instruments:
-        return f"{erasing(terms)} {certainty.only_suggested(terms)}".rstrip()
     if result.annotation.status == "detected":
-        return certainty.only_suggested(terms)
+        moved = "prevalence" in result.verdict or "acquisition" in result.verdict
+        return certainty.only_suggested(terms, or_offset=moved and not result.evidence.same_instruments)
     if result.reason == "weak_model" and (auroc := differences.weak_auroc(result)):
         return (
             f"Given two cases with different labels, the model of {terms.a} tells which is "

@@ -33,8 +33,8 @@ def beside_the_whole(terms: Terms) -> str:
         other = f"{terms.amount(whole.value)} {terms.unit}"
         return f"Their labels differ by {other} in all, so case mix or chance hides the gap."
     if least > size:
-        return f"That is more than {difference}, so case mix or chance hides some of it."
-    return f"That {'could be all' if most >= size else 'is part'} of {difference}."
+        return f"The gap is more than {difference}, so case mix or chance hides some of it."
+    return f"The gap {'could be all' if most >= size else 'is part'} of {difference}."
 
 
 def only_suggested(terms: Terms, *, or_offset: bool = False) -> str:
@@ -49,8 +49,8 @@ def though_small(terms: Terms) -> str:
     if not (result.undecided and result.bounds and max(map(abs, result.bounds)) <= (result.tolerance or 0)):
         return ""
     if result.evidence.allowance and result.evidence.allowance.blind:
-        return "That range is narrow only as the labels' means are close: case mix could hide a larger gap."
-    return "That range is for the net gap, which noisier labels, or differences both ways, leave small."
+        return "The range is narrow only as the labels' means are close: case mix could hide a larger gap."
+    return "The range is for the net gap, which noisier labels, or differences both ways, leave small."
 
 
 def allowed_for(terms: Terms) -> str:

@@ -9,7 +9,7 @@ from annoshift.questions.diagnose.prose.certainty import SUGGESTED
 from annoshift.questions.diagnose.prose.tables import ranges
 from annoshift.questions.diagnose.prose.terms import Terms
 from annoshift.report.model import Brief, Table
-from annoshift.report.terms import raised
+from annoshift.report.terms import joined, raised
 from annoshift.util.version import VERSION
 from annoshift.util.words import count, listing
 
@@ -44,7 +44,7 @@ def brief(result: FindingResults) -> Brief:
         f"The ranges are {ranges(each.values())}, widened to allow for {total}.",
     ]
     size = f"The labelling gap is {side_by_side.gaps(each, known, 3)}." if known else "No size can be given."
-    return Brief(what, size, " ".join(filter(None, certainty)), action)
+    return Brief(what, size, joined(*certainty), action)
 
 
 def overview(result: FindingResults) -> Table:

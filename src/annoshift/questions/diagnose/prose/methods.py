@@ -13,7 +13,7 @@ from annoshift.questions.diagnose.prose.shortage import too_few
 from annoshift.questions.diagnose.prose.tables import ranges
 from annoshift.questions.diagnose.prose.terms import Terms, comparisons, correction
 from annoshift.report import repeat
-from annoshift.report.terms import called, lowered
+from annoshift.report.terms import called, joined, lowered
 from annoshift.util.version import VERSION
 from annoshift.util.words import count, listing
 
@@ -44,7 +44,7 @@ def _paragraph(terms: Terms, data: str, found: list[str], settings: Mapping[str,
         *found,
         _settings(settings),
     ]
-    return " ".join(filter(None, sentences))
+    return joined(*sentences)
 
 
 def _size(side: DomainSize) -> str:

@@ -3,7 +3,7 @@
 from annoshift.core.evidence import Estimate
 from annoshift.core.result import Reread, Result
 from annoshift.questions.diagnose.prose.terms import TITLES, Terms
-from annoshift.report.terms import fixed, lowered, percent, span
+from annoshift.report.terms import fixed, joined, lowered, percent, span
 from annoshift.util.words import count, listing
 
 _MANY = 0.25  # of the cases: disagreement that "no gap" shouldn't hide
@@ -20,7 +20,7 @@ def of_reread(result: Result) -> str:
     differ = reread.disagreement.value if reread.disagreement else 0
     if reread.vouched and result.annotation.status != "detected" and differ > _MANY:
         said.append(f"The graders still differ on {percent(differ)} of single cases.")
-    return " ".join(filter(None, [*said, _of_ungradable(terms, reread), _of_readers(terms, reread)]))
+    return joined(*said, _of_ungradable(terms, reread), _of_readers(terms, reread))
 
 
 def _not_measured(terms: Terms, reread: Reread) -> str:
