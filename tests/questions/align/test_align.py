@@ -1,5 +1,6 @@
 """Aligned labels and weights, against the labels and the case mix that A has."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -168,3 +169,15 @@ def test_one_table_of_several_domains_gives_the_rows_of_b(lenient):
     table = pd.concat([lenient.a.assign(site="Delft"), lenient.b.assign(site="Leiden")]).set_index("case")
     annoshift.align(annoshift.diagnose(table, domain="site", **lenient.options), "copy.csv", trust_model=True)
     assert pd.read_csv("copy.csv")["case"].equals(lenient.b["case"])
+
+
+@pytest.mark.parametrize("way", [1, -1])
+@pytest.mark.parametrize(("margin", "share"), [(0.098, 0.52), (0.05, 0.875), (0.01, 0.995)])
+def test_a_gap_that_is_only_just_found_is_halved(sites, way, margin, share):
+    """Such a gap is likely overestimated: removing all of it may leave a larger one the other way."""
+    result = sites(600, cuts_b=(-0.7 * way,), noise=50).reread()
+    size = 0.1 * way
+    direct = replace(result.reread.direct, forward=size, low=size - margin, high=size + margin)
+    reread = replace(result.reread, direct=direct, vouched=False)
+    table = annoshift.align(replace(result, reread=reread)).table
+    assert (table["label"] - table["label_probability"]).mean() == pytest.approx(share * size, abs=1e-3)

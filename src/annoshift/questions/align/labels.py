@@ -73,13 +73,16 @@ def _targets(result: Result, cases: Cases) -> tuple[float, Floats, Bools]:
     # The model may say where a measured gap lies, but adds none of its own.
     hints = direct is None or (direct.direct is not None and direct.direct.found is not None)
     found = np.array([bool((own and own.found) or (hints and model and model.found)) for model, own in pairs])
-    total, parts, moving = sizes[0], sizes[1:], found[1:]
+    # A boundary that moves with the whole gap is as sure as that is.
+    trust = np.array([_trust(size, *pair) for size, pair in zip(sizes, pairs, strict=True)])
+    shrunk = sizes * np.maximum(trust, trust[0])
+    total, parts, moving = shrunk[0], shrunk[1:], found[1:]
     if not cases.rows.ordered:
         moving |= np.isin(cases.scale.levels, np.ravel(result.annotation.exchanged).astype(str))
         one_sided = (parts[moving] > 0).all() or (parts[moving] < 0).all()
         return total, parts, moving | (one_sided & (parts * parts[moving].sum() < 0))
     steps = np.array([cut.step for cut in cases.rows.cuts])
-    if found[0] and (steps * parts)[moving].sum() / total < _MOST_OF_IT:
+    if found[0] and (steps * sizes[1:])[moving].sum() / sizes[0] < _MOST_OF_IT:
         moving = np.ones(cuts, bool)
     return total, parts, moving
 
@@ -95,6 +98,19 @@ def _size(model: Gap | None, direct: Gap | None) -> float:
     if model is None or model.forward * model.reverse <= 0:
         return 0.0
     return min((model.forward + model.reverse) / 2, 2 * model.forward, 2 * model.reverse, key=abs)
+
+
+def _trust(size: float, model: Gap | None, direct: Gap | None) -> float:
+    """The share of an estimated gap to remove: half if its bounds reach zero, and nearly all if it is clear.
+
+    A small gap is found only when it is overestimated, so removing all of it would leave a larger one the
+    other way. This is Breiman's non-negative garrote, with the margin of error towards zero.
+    """
+    bounds = [own for own in (direct, model and (model.model or model)) if own]
+    if not size or not bounds:
+        return 0.5
+    surely = max(own.low / size if size > 0 else own.high / size for own in bounds)
+    return 1 - (1 - min(max(surely, 0.0), 1.0)) ** 2 / 2
 
 
 def _regraded(cases: Cases, rows: Bools, shed: Floats) -> tuple[Ints, Floats]:

@@ -93,7 +93,10 @@ def _changes(terms: Terms, before: Floats, after: Floats) -> Iterator[str]:
     yield f"Put {terms.b} on the scale of {terms.a}, which changes {changed}."
     if terms.scale.ordered:
         source, removed = "re-reads" if found.basis == "reread" else "model", before.mean() - after.mean()
-        yield f"The gap by the {source} is {gap}, of which this removes {terms.amount(removed)}."
+        yield (
+            f"The gap by the {source} is {gap}, of which this removes {terms.amount(removed)}. The less sure "
+            "a gap is, the less of it is removed."
+        )
 
 
 def cautions(result: Result, before: Floats, after: Floats, added: pd.DataFrame) -> Iterator[str]:
