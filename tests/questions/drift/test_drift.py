@@ -93,7 +93,7 @@ def test_a_season_is_no_change_and_the_chart_is_flat(rng):
     found = drift(draw(World(season=0.6), rng).table)
     assert (found.changes, found.other_changes, found.undecided) == ((), (), False)
     assert np.ptp([own.mean_label for own in found.periods]) > 0.3
-    assert all(abs(own.excess) < own.reach < 0.09 for own in found.periods)
+    assert all(abs(own.excess) < own.margin < 0.09 for own in found.periods)
 
 
 @pytest.mark.parametrize("month", [5, 12, 20])

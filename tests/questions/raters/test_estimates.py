@@ -10,8 +10,8 @@ from scipy.stats import multivariate_normal, norm
 
 import annoshift
 from annoshift.questions.raters import noise
-from annoshift.questions.raters.across import against_average
-from annoshift.questions.raters.panel import Panel
+from annoshift.questions.raters.design import Design
+from annoshift.questions.raters.links import against_average
 from annoshift.questions.raters.shared import SharedCases
 from benchmarks.raters.simulated import World, draw
 
@@ -32,12 +32,14 @@ def holds(result, truth):
 def test_shared_cases_give_the_two_way_regression_and_its_clustered_errors(rng):
     table = draw(World(5, 90, spread=0.4), rng).table
     case, rater = table["case"].to_numpy(), table["rater"].str[1:].astype(int).to_numpy()
-    panel = Panel(case, rater, np.arange(150) // 2)
-    gaps, unseen = SharedCases(panel, np.eye(5)[0]).gaps(panel.readings(table["label"].to_numpy(float)), 1.0)
+    design = Design(case, rater, np.arange(150) // 2)
+    gaps, unseen = SharedCases(design, np.eye(5)[0]).gaps(
+        design.readings(table["label"].to_numpy(float)), 1.0
+    )
     errors = {"groups": case // 2, "use_correction": False}
     fit = smf.ols("label ~ rater + C(case)", table).fit(cov_type="cluster", cov_kwds=errors)
     assert gaps.value[1:] == pytest.approx(fit.params.filter(like="rater").to_numpy())
-    plain = (gaps.variance - unseen) / (1 + 1 / panel.freedom)
+    plain = (gaps.variance - unseen) / (1 + 1 / design.freedom)
     assert np.sqrt(plain[1:]) == pytest.approx(fit.bse.filter(like="rater").to_numpy())
 
 

@@ -17,8 +17,8 @@ _MOST_TICKS, _MOST_MARKED = 6, 120
 def draw(result: DriftResult) -> Figure:
     terms, periods, half = chart_terms(result), result.periods, DAYS[result.step] / 2
     days = date2num([own.start for own in periods])
-    labels, expected, centre, reach = (
-        terms.factor * np.array([[p.mean_label, p.expected, p.centre, p.reach] for p in periods]).T
+    labels, expected, centre, margin = (
+        terms.factor * np.array([[p.mean_label, p.expected, p.centre, p.margin] for p in periods]).T
     )
     excess, dots = labels - expected, "o" * (len(periods) <= _MOST_MARKED)
     figure = blank(5.8)
@@ -26,14 +26,14 @@ def draw(result: DriftResult) -> Figure:
     spans = np.column_stack([days - half, days + half]).ravel()
     chart.fill_between(
         spans,
-        *np.repeat([centre - reach, centre + reach], 2, axis=1),
+        *np.repeat([centre - margin, centre + margin], 2, axis=1),
         color=PALE_BLUE,
         linewidth=0,
         label="control limits",
     )
     chart.plot(spans, np.repeat(centre, 2), color=BLUE, linewidth=1.4, label="level of the stretch")
     chart.plot(days, excess, f"{dots}-", color=INK, linewidth=0.8, markersize=4)
-    outside = np.abs(excess - centre) > reach
+    outside = np.abs(excess - centre) > margin
     if outside.any():
         chart.plot(
             days[outside], excess[outside], "D", color=ORANGE, markersize=6, label="outside the limits"

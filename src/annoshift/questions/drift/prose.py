@@ -255,7 +255,7 @@ def _others(result: DriftResult) -> Table | None:
 
 def _periods(result: DriftResult, most: int) -> Table:
     terms, rows = chart_terms(result), list[tuple[str, ...]]()
-    decimals = min(max(1 - math.floor(math.log10(result.periods[-1].reach)), 0), 12)
+    decimals = min(max(1 - math.floor(math.log10(result.periods[-1].margin)), 0), 12)
     marks = {own.at: "other change" for own in result.other_changes} | {
         own.at: "change" for own in result.changes
     }
@@ -264,8 +264,8 @@ def _periods(result: DriftResult, most: int) -> Table:
             percent(min(max(x, 0), 1)) if terms.scale.unit == "rate" else fixed(x, decimals)
             for x in (own.mean_label, own.expected)
         )
-        mark = marks.get(own.start, "outside" if abs(own.excess - own.centre) > own.reach else "")
-        limits = terms.ends(own.centre - own.reach, own.centre + own.reach)
+        mark = marks.get(own.start, "outside" if abs(own.excess - own.centre) > own.margin else "")
+        limits = terms.ends(own.centre - own.margin, own.centre + own.margin)
         rows.append(
             (
                 period_name(own.start, result.step),

@@ -25,7 +25,7 @@ class Period:
     mean_label: float  # or the share of the class that the chart is for
     expected: float  # the mean label that its inputs predict, by the first stretch's grading
     centre: float  # the mean `excess` of its stretch, which runs from one change to the next
-    reach: float  # from the centre to either control limit
+    margin: float  # from the centre to either control limit
 
     @property
     def excess(self) -> float:

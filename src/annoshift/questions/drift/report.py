@@ -116,5 +116,5 @@ def _change(change: Change) -> dict[str, Any]:
 
 def _period(period: Period) -> dict[str, Any]:
     keys = "start", "rows", "mean_label", "expected", "excess", "centre"
-    limits = {"low": period.centre - period.reach, "high": period.centre + period.reach}
+    limits = {"low": period.centre - period.margin, "high": period.centre + period.margin}
     return {key: getattr(period, key) for key in keys} | {"limits": limits}

@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 
 from annoshift.core.arrays import Bools, Floats, Ints
 from annoshift.core.evidence import Gap
-from annoshift.questions.raters.records import Doubt, Rater, Ratings, Standing, rows_by_code
+from annoshift.questions.raters.records import DisputedCase, Rater, Ratings, Standing, rows_by_code
 from annoshift.questions.reread.latent import FAR, Latent
 from annoshift.util.words import short_numbers
 
@@ -91,21 +91,21 @@ def _with_share(latent: Latent, share: float) -> Floats:
     return latent.above(brentq(lambda cut: latent.above(cut).mean() - share, -2 * FAR, 2 * FAR, xtol=1e-4))
 
 
-def by_doubt(ratings: Ratings, found: Consensus) -> Ints:
+def by_disagreement(ratings: Ratings, found: Consensus) -> Ints:
     """The cases, those with the most disagreement first, and of those the ones with the most ratings."""
     return np.lexsort((-np.bincount(ratings.case), -found.disagreement.round(9)))
 
 
-def second_look(ratings: Ratings, found: Consensus) -> tuple[Doubt, ...]:
-    doubts = []
-    for case in by_doubt(ratings, found)[:MOST_LISTED]:
+def second_look(ratings: Ratings, found: Consensus) -> tuple[DisputedCase, ...]:
+    disputed = []
+    for case in by_disagreement(ratings, found)[:MOST_LISTED]:
         if found.disagreement[case] > 1e-6:
             own = np.flatnonzero(ratings.case == case)
             own = own[np.argsort(ratings.rater[own], kind="stable")]
             *given, label = _spelled(ratings, np.r_[ratings.y[own], found.labels[case]])
             each = dict(zip((ratings.names[k] for k in ratings.rater[own]), given, strict=True))
-            doubts.append(Doubt(ratings.ids[case], each, label, float(found.disagreement[case])))
-    return tuple(doubts)
+            disputed.append(DisputedCase(ratings.ids[case], each, label, float(found.disagreement[case])))
+    return tuple(disputed)
 
 
 def as_table(ratings: Ratings, found: Consensus, id: str, label: str) -> pd.DataFrame:
@@ -119,7 +119,7 @@ def as_table(ratings: Ratings, found: Consensus, id: str, label: str) -> pd.Data
         f"{label}_{'mean' if scale.numeric else 'probability'}": found.means.round(_DECIMALS) + 0.0,
         "ratings": np.bincount(ratings.case),
         "disagreement": found.disagreement.round(_DECIMALS),
-        "second_look": np.argsort(by_doubt(ratings, found)) + 1,
+        "second_look": np.argsort(by_disagreement(ratings, found)) + 1,
     }
     if not scale.discrete:
         del columns[f"{label}_mean"]

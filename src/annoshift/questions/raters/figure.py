@@ -19,8 +19,8 @@ def draw(result: RaterResults) -> Figure:
     noisy = any(one.noise for one in shown)
     gaps, *noise = figure.subplots(1, 1 + noisy, squeeze=False, width_ratios=[3, 2][: 1 + noisy])[0]
     if result.scale.ordered:
-        reach = terms.factor * result.tolerance
-        gaps.axvspan(-reach, reach, color=PALE_BLUE, linewidth=0)
+        margin = terms.factor * result.tolerance
+        gaps.axvspan(-margin, margin, color=PALE_BLUE, linewidth=0)
     gaps.axvline(0, color=MUTED, linewidth=0.8)
     names = []
     for row, one in enumerate(shown):

@@ -15,7 +15,7 @@ from annoshift.util.version import VERSION
 from annoshift.util.words import among, count, listing, short
 
 MOST_DRAWN = 40
-_MOST_NAMED, _MOST_PARTS, _MOST_DOUBTS = 4, 60, 10
+_MOST_NAMED, _MOST_PARTS, _MOST_DISPUTED = 4, 60, 10
 WORDS = {
     "Gap": (
         "A rater's mean label minus the standard's, had both read every case. It doesn't say who is right."
@@ -65,7 +65,7 @@ class Roster:
         ]
 
     @cached_property
-    def at_odds(self) -> bool:
+    def most_agree_poorly(self) -> bool:
         """Most raters clearly agree poorly."""
         known = [one.noise.low > POOR_NOISE for one in self.everyone if one.noise]
         return 2 * sum(known) > len(known)
@@ -136,9 +136,9 @@ def _what(roster: Roster) -> str:
     flagged, total = roster.flagged, len(roster.everyone)
     if flagged:
         verb = "stands" if len(flagged) == 1 else "stand"
-        more = " Most agree poorly on single cases." * roster.at_odds
+        more = " Most agree poorly on single cases." * roster.most_agree_poorly
         return f"{len(flagged):,} of {total:,} raters {verb} out: {roster.names(flagged)}.{more}"
-    if roster.at_odds:
+    if roster.most_agree_poorly:
         return f"The {total:,} raters agree poorly on single cases, though none stands out from the rest."
     if len(roster.unlinked) == total:
         return "These data can't tell whether the raters differ: they aren't linked."
@@ -209,9 +209,9 @@ def _how_sure(roster: Roster) -> str:
             "something unrecorded could pass for grading."
         )
     elif len(unlinked) < len(roster.everyone):
-        unless = ", unless an equal id is another case for each rater" * roster.at_odds
+        unless = ", unless an equal id is another case for each rater" * roster.most_agree_poorly
         lines.append(f"They rest on shared cases, so case mix is no explanation{unless}.")
-    if roster.disagreeing and not roster.at_odds:
+    if roster.disagreeing and not roster.most_agree_poorly:
         lines.append(
             f"Agreement with co-raters is low for {roster.names(roster.disagreeing)}: that may be noise, or "
             "harder cases."
@@ -221,7 +221,7 @@ def _how_sure(roster: Roster) -> str:
 
 def _action(roster: Roster) -> str:
     result, unsure = roster.result, [one for one in roster.everyone if one.undecided]
-    if roster.at_odds:
+    if roster.most_agree_poorly:
         return (
             "Don't rely on single labels. Have the raters agree on what each label means, starting with the "
             "disputed cases that --out ranks, and then read new cases."
@@ -312,16 +312,16 @@ def boundaries(roster: Roster) -> Table | None:
 
 def second_look(result: RaterResults) -> Table | None:
     roster, rows = Roster(result), list[tuple[str, ...]]()
-    for doubt in result.second_look[:_MOST_DOUBTS]:
+    for case in result.second_look[:_MOST_DISPUTED]:
         by_label: dict[str, list[str]] = {}
-        for name, label in doubt.ratings.items():
+        for name, label in case.ratings.items():
             by_label.setdefault(label, []).append(roster.name(name, 16))
         given = [f"{short(label, 16)} by {listing(who, 2, quoted=False)}" for label, who in by_label.items()]
         rows.append(
-            (short(doubt.id, 30), short(doubt.label, 16), "; ".join(given[:3]) + "; ..." * (len(given) > 3))
+            (short(case.id, 30), short(case.label, 16), "; ".join(given[:3]) + "; ..." * (len(given) > 3))
         )
     note = "Their ratings disagree most, after allowing for the gaps and the noise."
-    if any(len(doubt.ratings) == 1 for doubt in result.second_look):
+    if any(len(case.ratings) == 1 for case in result.second_look):
         note += " A lone rating is set against a model."
     return (
         Table("Cases most worth a second look", ("Case", "Aligned", "Ratings"), rows, note) if rows else None

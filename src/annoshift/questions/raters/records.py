@@ -116,7 +116,7 @@ class Rater:
 
 
 @dataclass(frozen=True)
-class Doubt:
+class DisputedCase:
     """A case that is worth a second look."""
 
     id: str
@@ -135,7 +135,7 @@ class RaterResults:
     cases: int
     tolerance: float  # the largest gap that doesn't matter
     confidence_level: float  # of all the raters' intervals together
-    second_look: tuple[Doubt, ...] = field(default=(), repr=False)
+    second_look: tuple[DisputedCase, ...] = field(default=(), repr=False)
     warnings: tuple[str, ...] = ()
     guesses: tuple[Guess, ...] = field(default=(), repr=False, compare=False)
     settings: Mapping[str, Any] = field(default_factory=dict, repr=False)

@@ -34,7 +34,7 @@ class RatersReport(OneTableReport[RaterResults]):
     def verdict(self) -> str:
         if self.roster.flagged:
             return "Raters differ"
-        if self.roster.at_odds:
+        if self.roster.most_agree_poorly:
             return "Poor agreement"
         return "Can't tell" if self.result.undecided else "Raters grade alike"
 
@@ -71,7 +71,7 @@ class RatersReport(OneTableReport[RaterResults]):
             "cases": result.cases,
             "flagged": result.flagged,
             "raters": {name: _rater(one) for name, one in result.raters.items()},
-            "second_look": [asdict(doubt) for doubt in result.second_look if result.show_cases],
+            "second_look": [asdict(case) for case in result.second_look if result.show_cases],
         }
 
     def run(self) -> Run:

@@ -18,7 +18,7 @@ from annoshift.questions.keywords import check_tolerance, taking
 from annoshift.questions.one_table import about
 from annoshift.questions.raters import common_scale
 from annoshift.questions.raters.command import WhichRater
-from annoshift.questions.raters.everyone import compare_raters
+from annoshift.questions.raters.compare import compare_raters
 from annoshift.questions.raters.ratings import read_ratings, reference_among
 from annoshift.questions.raters.records import RaterResults, Ratings
 from annoshift.questions.raters.report import RatersReport

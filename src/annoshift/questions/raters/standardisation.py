@@ -14,7 +14,7 @@ from scipy.sparse import csr_array, hstack
 from scipy.special import expit, logit
 
 from annoshift.core.arrays import Floats
-from annoshift.questions.raters.panel import Panel, gram
+from annoshift.questions.raters.design import Design, gram
 
 # Ridge penalties: they keep a rater who never gives a label, or always has the same co-raters, finite.
 _ON_RATERS, _ON_DEALING = 0.01, 0.1
@@ -30,39 +30,39 @@ class Standardised(NamedTuple):
     move: Floats  # the rater's mean label on all cases, minus that on their shared ones
 
 
-def standardise(panel: Panel, y: Floats, standard: Floats) -> Standardised:
+def standardise(design: Design, y: Floats, standard: Floats) -> Standardised:
     """For labels that vary. They are scaled to run from 0 to 1, so any ordered label will do."""
     span = float(np.ptp(y))
-    model = _Model(panel, (y - y.min()) / span)
+    model = _Model(design, (y - y.min()) / span)
     raters, severity = model.fit()
-    mean = expit(raters[panel.rater] + severity[panel.case])
+    mean = expit(raters[design.rater] + severity[design.case])
     typical = np.quantile(severity, (np.arange(_TYPICAL_CASES) + 0.5) / _TYPICAL_CASES)
     rates = expit(raters[:, None] + typical)
     slopes, rates = (rates * (1 - rates)).mean(axis=1), rates.mean(axis=1)
 
     weights = expit(np.median(raters) + severity) * expit(-np.median(raters) - severity)
     gradient = slopes[:, None] * np.hstack(
-        [np.eye(panel.raters), np.tile(weights @ model.dealing / weights.sum(), (panel.raters, 1))]
+        [np.eye(design.raters), np.tile(weights @ model.dealing / weights.sum(), (design.raters, 1))]
     )
     influence = cho_solve(model.hessian(mean), (gradient - standard @ gradient).T)
-    scores = panel.by_patient(model.scores(model.y - mean))
-    variance = ((gram(scores, scores) @ influence) * influence).sum(axis=0) * (1 + 1 / panel.freedom)
+    scores = design.by_patient(model.scores(model.y - mean))
+    variance = ((gram(scores, scores) @ influence) * influence).sum(axis=0) * (1 + 1 / design.freedom)
     return Standardised(
         span * (rates - standard @ rates),
         span**2 * np.maximum(variance, 0),
-        slopes / np.maximum(panel.rater_mean(mean * (1 - mean)), 1e-12),
-        span * (rates - panel.rater_mean(model.y)),
+        slopes / np.maximum(design.rater_mean(mean * (1 - mean)), 1e-12),
+        span * (rates - design.rater_mean(model.y)),
     )
 
 
 class _Model:
     """A logistic regression of the readings. Its coefficients are the raters', then those of `dealing`."""
 
-    def __init__(self, panel: Panel, y: Floats) -> None:
-        self.panel, self.y, raters = panel, y, panel.raters
+    def __init__(self, design: Design, y: Floats) -> None:
+        self.design, self.y, raters = design, y, design.raters
         # Cases that were read more often may be harder ones.
-        how_often = np.column_stack([panel.readers == 1, 1 / panel.readers, np.ones(panel.cases)])
-        self.dealing = hstack([panel.shares, csr_array(how_often)], format="csr")
+        how_often = np.column_stack([design.readers == 1, 1 / design.readers, np.ones(design.cases)])
+        self.dealing = hstack([design.shares, csr_array(how_often)], format="csr")
         self.dispersion = float(y.var() / (y.mean() * (1 - y.mean())))
         own = np.r_[np.full(raters, _ON_RATERS + _ON_DEALING), np.full(raters + 2, _ON_DEALING), 1e-6]
         # The penalty is on the sum of a rater's two terms, which leaves comparisons within cases alone.
@@ -72,20 +72,20 @@ class _Model:
 
     def scores(self, residuals: Floats) -> Any:
         """What each case adds to the likelihood's gradient."""
-        of_cases = self.dealing * self.panel.case_sum(residuals)[:, None]
-        return hstack([self.panel.by_case(residuals), of_cases], format="csr")
+        of_cases = self.dealing * self.design.case_sum(residuals)[:, None]
+        return hstack([self.design.by_case(residuals), of_cases], format="csr")
 
     def fit(self) -> tuple[Floats, Floats]:
         """Each rater's term and each case's severity, by Newton's method.
 
         The Hessian is most of the work, so it is kept for as long as it gives quick progress.
         """
-        panel, raters = self.panel, self.panel.raters
+        design, raters = self.design, self.design.raters
         coefficients = np.r_[np.zeros(len(self.penalty) - 1), logit(self.y.mean())]
         hessian, last_gain = None, np.inf
         for _ in range(_MOST_STEPS):
             mean = expit(self._predictor(coefficients))
-            ascent = np.r_[panel.rater_sum(self.y - mean), panel.case_sum(self.y - mean) @ self.dealing]
+            ascent = np.r_[design.rater_sum(self.y - mean), design.case_sum(self.y - mean) @ self.dealing]
             ascent -= self.penalty @ coefficients
             if hessian is None or ascent @ cho_solve(hessian, ascent) > _QUICK * last_gain:
                 hessian = self.hessian(mean)
@@ -101,9 +101,9 @@ class _Model:
         return coefficients[:raters], self.dealing @ coefficients[raters:]
 
     def _predictor(self, coefficients: Floats) -> Floats:
-        panel = self.panel
+        design = self.design
         return np.asarray(
-            coefficients[panel.rater] + (self.dealing @ coefficients[panel.raters :])[panel.case]
+            coefficients[design.rater] + (self.dealing @ coefficients[design.raters :])[design.case]
         )
 
     def _loss(self, coefficients: Floats) -> float:
@@ -114,9 +114,9 @@ class _Model:
 
     def hessian(self, mean: Floats) -> Any:
         """At these fitted values, as Cholesky's factor."""
-        panel, weights = self.panel, mean * (1 - mean)
-        cross = gram(panel.by_case(weights), self.dealing)
-        of_cases = gram(csr_array(self.dealing * panel.case_sum(weights)[:, None]), self.dealing)
+        design, weights = self.design, mean * (1 - mean)
+        cross = gram(design.by_case(weights), self.dealing)
+        of_cases = gram(csr_array(self.dealing * design.case_sum(weights)[:, None]), self.dealing)
         return cho_factor(
-            np.block([[np.diag(panel.rater_sum(weights)), cross], [cross.T, of_cases]]) + self.penalty
+            np.block([[np.diag(design.rater_sum(weights)), cross], [cross.T, of_cases]]) + self.penalty
         )

@@ -1,4 +1,4 @@
-"""Who read what, and the sums over that pattern which the estimates share."""
+"""The design of a reader study: who read which case, and the sums over it that the estimates share."""
 
 from copy import copy
 from functools import cached_property
@@ -22,7 +22,7 @@ def gram(a: Any, b: Any) -> Floats:
     return np.asarray(sum(blocks))
 
 
-class Panel:
+class Design:
     """Some ratings as readings: one for each pair of a case and a rater, in the order of the cases.
 
     Cases and raters are numbered anew from 0. `members` has each rater's original code.
@@ -39,7 +39,7 @@ class Panel:
         patients = np.unique(patient[cases], return_inverse=True)[1]
         self._patients = csr_array((np.ones(self.cases), (patients, np.arange(self.cases))))
 
-    def against(self, counted: Bools | None = None, least: int = 1) -> "Panel":
+    def against(self, counted: Bools | None = None, least: int = 1) -> "Design":
         """A view in which only `counted` readings are a co-rater's, and it takes `least` to share a case."""
         view = copy(self)
         vars(view).pop("freedom", None)

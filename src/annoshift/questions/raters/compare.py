@@ -9,12 +9,11 @@ from annoshift.core.domain import Notes
 from annoshift.core.evidence import Gap
 from annoshift.core.rules import bonferroni
 from annoshift.core.settings import Settings
-from annoshift.questions.raters.across import against_average, as_array, on_all_cases
-from annoshift.questions.raters.links import Linked, link
+from annoshift.questions.raters.design import Design
+from annoshift.questions.raters.links import Linked, against_average, as_array, link, on_all_cases
 from annoshift.questions.raters.measures import Measure, Measures
-from annoshift.questions.raters.panel import Panel
 from annoshift.questions.raters.records import Link, Rater, Ratings, rows_by_code
-from annoshift.questions.raters.second_opinions import beyond_compare
+from annoshift.questions.raters.second_opinions import adjudicators
 from annoshift.questions.raters.team import InTeam, teams, within_team
 from annoshift.read.infer.columns import NoInputs
 from annoshift.read.sources import Source
@@ -44,14 +43,14 @@ def compare_raters(
     count, scale = len(ratings.names), ratings.scale
     tests = count - 1 if reference is not None or count == 2 else count
     measures = Measures(ratings, bonferroni(settings.rules, tests), settings.declared)
-    panel = Panel(ratings.case, ratings.rater, ratings.patient)
-    cases, picked = np.bincount(panel.rater), _picked(panel, ratings, measures, notes)
-    barely = (panel.shared_cases < settings.rules.min_class_rows) & (cases >= _MANY_OWN)
+    design = Design(ratings.case, ratings.rater, ratings.patient)
+    cases, picked = np.bincount(design.rater), _picked(design, ratings, measures, notes)
+    barely = (design.shared_cases < settings.rules.min_class_rows) & (cases >= _MANY_OWN)
     team = teams(ratings, picked | barely)
     try:
         links = _links(ratings, team, picked, source, reference, settings, measures, notes) if source else {}
     except NoInputs as error:
-        if source and settings.id is None and not panel.shared.any():
+        if source and settings.id is None and not design.shared.any():
             raise InputError(
                 f"{source.table.origin} has no inputs by which to link the raters. If they share cases, name "
                 "the column of cases with --id. If not, add columns that tell each case's severity."
@@ -84,7 +83,7 @@ def compare_raters(
             Rater(
                 name=name,
                 cases=int(cases[k]),
-                shared_cases=int(panel.shared_cases[k]),
+                shared_cases=int(design.shared_cases[k]),
                 mean_label=float(means[k]) if scale.ordered else None,
                 team=number + 1,
                 link=how if standing else None,
@@ -103,7 +102,7 @@ def compare_raters(
             "go to a senior. The intervals allow for that, and a rater who reads no other cases isn't in the "
             "average."
         )
-    if few := [name for k, name in enumerate(ratings.names) if within[k].blurs]:
+    if few := [name for k, name in enumerate(ratings.names) if within[k].too_few]:
         notes.append(
             f"The average rater leaves out {listing(few)}, whose few shared cases would blur every gap."
         )
@@ -111,8 +110,8 @@ def compare_raters(
     return Compared(raters, measures, skill, _expected(ratings, links))
 
 
-def _picked(panel: Panel, ratings: Ratings, measures: Measures, notes: Notes) -> Bools:
-    picked = beyond_compare(panel, [panel.readings(own.values) for own in measures.each])
+def _picked(design: Design, ratings: Ratings, measures: Measures, notes: Notes) -> Bools:
+    picked = adjudicators(design, [design.readings(own.values) for own in measures.each])
     if picked.any():
         notes.append(
             f"The cases of {listing(np.array(ratings.names)[picked])} seem to have been picked for the "
