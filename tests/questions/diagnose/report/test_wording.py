@@ -34,7 +34,7 @@ def test_the_first_screen_has_four_plain_answers(any_result):
 
 
 @pytest.mark.parametrize("case", ["prevalence_and_annotation", "nuisance", "paired", "real_gap"])
-def test_the_page_has_each_claim_once_and_the_terminal_words_it_alike(case, result_of):
+def test_the_page_has_each_claim_once_in_the_terminals_words(case, result_of):
     result = result_of(case)
     page = " ".join([*vars(brief(result)).values(), *below_the_brief(result)])
     for name, claim in vars(claims(result)).items():
@@ -49,7 +49,8 @@ def test_the_page_has_each_claim_once_and_the_terminal_words_it_alike(case, resu
         (0.18, "The gap could be all of the 18 points between their labels."),
         (
             0.05,
-            "The gap is more than the 5.0 points between their labels, so case mix or chance hides some of it.",
+            "The gap is more than the 5.0 points between their labels, so case mix or chance hides some "
+            "of it.",
         ),
         (-0.18, "Their labels differ by -18 points in all, so case mix or chance hides the gap."),
     ],
