@@ -171,7 +171,7 @@ def _explained(terms: Terms) -> str:
     if result.annotation.status != "detected":
         return "" if certainty.though_small(terms) else certainty.ruled_out(terms)
     one_way = result.bounds is not None and result.bounds.low * result.bounds.high > 0
-    return certainty.beside_the_whole(terms) * one_way
+    return certainty.beside_the_whole(terms) if one_way else ""
 
 
 def _inputs(terms: Terms) -> str:
