@@ -72,7 +72,7 @@ def test_the_lowest_versions_that_we_allow_will_do(repository, tmp_path):
     python = tmp_path / ("Scripts" if os.name == "nt" else "bin") / "python"
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     extras = project["optional-dependencies"]
-    wanted = [*project["dependencies"], *extras["dask"], *(r for r in extras["images"] if "pydicom" in r)]
+    wanted = [*project["dependencies"], *extras["dask"], *(r for r in extras["outlines"] if "pydicom" in r)]
     call(
         *UV,
         "pip",

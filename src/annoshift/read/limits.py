@@ -15,7 +15,8 @@ MAX_FINDINGS = 50
 MAX_TEXT = 200_000_000  # characters in a domain
 MAX_IMAGES = 1_000_000  # in a domain; images/pixels.py has the limit on pixels
 MAX_IMAGE_BYTES = 2**30
-MAX_VOXELS = 2**29  # in a NIfTI volume, which is read whole
+MAX_VOXELS = 2**29  # in a NIfTI volume, which is read whole, or in a mask
+MAX_LESIONS = 5_000  # separate parts of one outline
 MAX_UNREADABLE = 0.1  # of a domain's images
 UNREADABLE_ANYWAY = 3  # however few images there are
 

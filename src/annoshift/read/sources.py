@@ -245,6 +245,7 @@ def _letter(index: int) -> str:
 
 def _open_file(path: Path, index: int, settings: Settings) -> RawTable:
     wanted = [name for name in (settings.label, settings.label_b) if name] or settings.findings
+    wanted = [*wanted, *settings.boxes, *filter(None, [settings.masks])]
     sheet = (index and settings.sheet_b) or settings.sheet
     return open_table(path, wanted=wanted, columns=settings.columns, sheet=sheet, encoding=settings.encoding)
 

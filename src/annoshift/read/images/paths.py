@@ -63,6 +63,12 @@ def stem(name: str) -> str:
     return file.stem if file.suffix[1:].isalpha() else file.name
 
 
+def case_names(paths: Sequence[str]) -> list[str]:
+    """Images' names without folders or suffixes, which differ between tools, unless it takes those to tell them apart."""
+    stems = {path: stem(path) for path in set(paths)}
+    return [stems[path] for path in paths] if len(set(stems.values())) == len(stems) else list(paths)
+
+
 def images_in(folder: Path) -> list[Path]:
     """Those that lie directly in it, with 2 before 10."""
     with suppress(OSError):

@@ -21,7 +21,7 @@ from annoshift.util.words import fold, number_text
 FEW_VALUES = 12  # a column with no more than this may be a grader's judgement
 OTHER_FINDINGS = "few values that differ on the same case, as the graders' other findings would"
 
-_CASE_NAME = re.compile(r"(image|img|file|scan|study|exam|case|slide) ?(id|uid|name)?")
+CASE_NAME = re.compile(r"(image|img|file|scan|study|exam|case|slide) ?(id|uid|name)?")
 _CORNER = re.compile(r"(.* )?([xy] ?(min|max)|(min|max) ?[xy]|b?box|bounding|polygon)( .*)?")
 _NOT_BY_CHANCE = 5  # cases with a label that should have had a second row
 _FEWEST = 20  # cases with several rows, that show how often those differ
@@ -33,7 +33,7 @@ def case_column(source: Source, settings: Settings) -> str | None:
     if settings.id or settings.paired or not settings.positive:
         return settings.id
     named = source.positions(PATH_COLUMNS) | {
-        at for at, name in enumerate(source.names) if _CASE_NAME.fullmatch(spoken(name))
+        at for at, name in enumerate(source.names) if CASE_NAME.fullmatch(spoken(name))
     }
     named -= source.positions((settings.group, settings.label, settings.label_b, settings.domain))
     names = [source.names[at] for at in sorted(named)]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -31,6 +31,14 @@ from annoshift.util.words import count, fold, listing, quote
 _CELLS = 2**21  # copied at a time
 _GROUPED = re.compile(r"[1-9]\d{0,2}(([, '’]\d{3})+|(\.\d{3}){2,})")
 _LEADING_ZEROS = re.compile(r"^0+(?=\d+$)")
+
+
+def keys_in(column: pd.Series, where: str, missing: Collection[str] = ()) -> NDArray[Any]:
+    """Names of cases or patients, None if missing. As spreadsheets save them, 007 is 7 and 1,234 is 1234."""
+    codes, names = pd.factorize(as_keys(column, where))
+    short = [re.sub(r"\D", "", n) if _GROUPED.fullmatch(n) else _LEADING_ZEROS.sub("", n) for n in names]
+    chosen = short if len(set(short)) == len(short) else list(names)
+    return np.array([None if missing and fold(n) in missing else n for n in chosen] + [None], object)[codes]
 
 
 class Reader:
@@ -209,16 +217,9 @@ class Reader:
         return quote(cell) if self.settings.show_patients else otherwise
 
     def keys(self, column: pd.Series, rows: Bools | slice | None = None) -> NDArray[Any]:
-        """Names, by default of the kept rows. As spreadsheets save them, 007 is 7 and 1,234 is 1234."""
-        codes, names = pd.factorize(
-            as_keys(column, self._where(column.name))[self.kept if rows is None else rows]
-        )
+        """Names, by default of the kept rows."""
         missing = self.settings.missing_in(str(column.name))
-        short = [re.sub(r"\D", "", n) if _GROUPED.fullmatch(n) else _LEADING_ZEROS.sub("", n) for n in names]
-        chosen = short if len(set(short)) == len(short) else list(names)
-        return np.array([None if missing and fold(n) in missing else n for n in chosen] + [None], object)[
-            codes
-        ]
+        return keys_in(column.iloc[self.kept if rows is None else rows], self._where(column.name), missing)
 
     def patient_column(self) -> pd.Series | None:
         """The one that was given or named, or else the one that evidently names the patients."""

@@ -77,6 +77,10 @@ def open_table(
         return read_delimited(path, data, wanted=wanted, columns=columns, encoding=encoding)
 
 
+def open_export(path: Path) -> RawTable | None:
+    return None
+
+
 def read_embeddings(path: Path) -> NDArray[Any]:
     """The array in a .npy file, a row for each case."""
     with _opening(path):

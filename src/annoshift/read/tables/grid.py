@@ -7,10 +7,12 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice, pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from annoshift.core.arrays import Ints
 from annoshift.core.domain import Guess, Notes
@@ -36,6 +38,7 @@ class RawTable:
     lines: Ints | None = None  # each row's line in the file; None where rows are counted from 1
     notes: Notes = field(default_factory=list)
     has_header: bool = True
+    drawings: NDArray[Any] | None = None  # of an annotation tool's export, each row's `Drawing`
     # Columns as trimmed text, by position, kept for each label that is read from the table.
     texts: dict[int, pa.Array] = field(default_factory=dict, init=False, repr=False)
 
@@ -44,7 +47,8 @@ class RawTable:
 
     def take(self, rows: Ints) -> RawTable:
         lines = rows + 1 if self.lines is None else self.lines[rows]
-        return RawTable(self.origin, self.frame.iloc[rows], lines, self.notes, self.has_header)
+        drawings = None if self.drawings is None else self.drawings[rows]
+        return RawTable(self.origin, self.frame.iloc[rows], lines, self.notes, self.has_header, drawings)
 
 
 def filled(rows: Iterable[Row]) -> Iterator[Row]:

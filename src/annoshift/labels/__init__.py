@@ -1,0 +1,1 @@
+"""Labels that aren't one value, as named numbers for each case and as agreement between two readers."""

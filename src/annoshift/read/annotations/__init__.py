@@ -1,0 +1,1 @@
+"""What raters drew or chose, from mask files, tables of boxes and the exports of annotation tools."""
