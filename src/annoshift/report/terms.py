@@ -75,7 +75,8 @@ def _span_decimals(low: float, high: float, most: int) -> int:
     """Enough to tell an interval's ends from each other and, within reason, from zero."""
     decimals = min(_decimals_for(low, high), most)
     ends = round(low, decimals), round(high, decimals)
-    return decimals + (0 in ends or ends[0] == ends[1])
+    hidden = any(end and not shown for end, shown in zip((low, high), ends, strict=True))
+    return decimals + (hidden or ends[0] == ends[1])
 
 
 def span(low: float, high: float, *, factor: float = 1.0, signed: bool = True, most_decimals: int = 1) -> str:

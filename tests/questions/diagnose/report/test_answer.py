@@ -78,7 +78,7 @@ def test_the_answer_comes_first_in_at_most_six_lines(any_result):
     assert lines == answer(any_result)
     assert len(lines) <= 6
     assert not re.search("classifier|AUROC|net direction", " ".join(lines))
-    claims = ("The model suggests", "The data suggest", "The shared cases show")
+    claims = ("The model suggests", "The shared cases show")
     assert lines[0].startswith((*claims, "Consistent with", "Inconclusive", "These data can't tell"))
     assert lines[-1].startswith("Next: ")
     assert not re.search(r"\b(nan|None|inf)\b", str(any_result))
@@ -125,6 +125,7 @@ def test_numbers_neither_hide_nor_invent_a_difference():
         "100%",
     ]
     assert span(0.003, 0.21, factor=100) == "+0.3 to +21.0"
+    assert span(-0.0314, 0.0, factor=100) == "-3.1 to 0.0"
     assert span(0.141, 0.144, factor=100) == "+14.1 to +14.4"
     assert span(-8e-8, 8e-8, factor=100) == "0.00 to 0.00"
     assert [confidence(1 - 0.05 / n) for n in (1, 3, 199)] == ["95%", "98.3%", "99.975%"]

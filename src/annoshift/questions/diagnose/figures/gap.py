@@ -204,7 +204,8 @@ def of_each(each: Mapping[str, Result], of: str) -> Figure:
         found = one.annotation.status == "detected" and not (ends and ends[0] <= 0 <= ends[1])
         rows.append(_Interval(name + f" ({terms.unit})" * (len(units) > 1), ends, found))
     title = f"The grading of {literal(terms.b, 24)} against {literal(terms.a, 24)}, by {of}"
-    return _of_domains(rows, len(each), title, f"Labelling gap, in {' or '.join(units)}")[0]
+    suggested = " (suggested)" * (not all(one.measured for one in each.values()))
+    return _of_domains(rows, len(each), title, f"Labelling gap, in {' or '.join(units)}{suggested}")[0]
 
 
 def _labels_of_many(result: ManyResults) -> Figure:

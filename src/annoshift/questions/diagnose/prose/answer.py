@@ -82,7 +82,7 @@ def brief(result: Result) -> Brief:
     result = _briefly_named(result)
     said = claims(result)
     return Brief(
-        what=joined(said.cause, said.corrected, said.undecided, said.inputs * _inputs_lead(result)),
+        what=joined(said.cause, said.inputs * _inputs_lead(result), said.corrected, said.undecided),
         size=joined(said.labels, said.gap, said.subgroups, said.where, said.standard),
         certainty=said.sureness,
         action=f"{raised(next_step(result, detailed=False))}.",

@@ -24,7 +24,7 @@ def brief(result: FindingResults) -> Brief:
     alike = [name for name in order if name not in (*found, *unknown)]
     modelled = not all(each[name].measured for name in found or order)
     if found:
-        what = f"{'The data suggest that ' * modelled}{first.b} grades differently from {first.a} on "
+        what = f"{'The model suggests that ' * modelled}{first.b} grades differently from {first.a} on "
         what += f"{len(found)} of {total}: {listing(found, 4)}."
         action = f"Agree on the borderline cases of {listing(found, 3)} before pooling."
     elif unknown:
@@ -32,7 +32,7 @@ def brief(result: FindingResults) -> Brief:
         what = f"These data can't tell whether {first.b} grades {which} differently from {first.a}."
         action = f"Don't pool {listing(unknown, 3)} yet." if alike else "Don't pool yet."
     else:
-        what = f"{'The data suggest that ' * modelled}{first.b} and {first.a} grade each finding alike."
+        what = f"{'The model suggests that ' * modelled}{first.b} and {first.a} grade each finding alike."
         action = "The labels can be pooled, if gaps within their bounds are acceptable."
     if ask := ask_for_findings(result):
         action = f"{raised(ask)}." if modelled and found else f"{action} {raised(ask)}."
@@ -43,7 +43,8 @@ def brief(result: FindingResults) -> Brief:
         f"These data can't tell for {listing(unknown, 3)}." * bool(found and unknown),
         f"The ranges are {ranges(each.values())}, widened to allow for {total}.",
     ]
-    size = f"The labelling gap is {side_by_side.gaps(each, known, 3)}." if known else "No size can be given."
+    kind = "suggested" if found and modelled else "labelling"
+    size = f"The {kind} gap is {side_by_side.gaps(each, known, 3)}." if known else "No size can be given."
     return Brief(what, size, joined(*certainty), action)
 
 

@@ -25,7 +25,7 @@ def brief(result: ManyResults) -> Brief:
     reread = [one for one in each if one.reread]
     differs = f"grading differs from that of {against} for"
     if found:
-        what = f"{'the data suggest that ' * modelled}{differs} {len(found)} of {len(each)}: {ways(found)}."
+        what = f"{'the model suggests that ' * modelled}{differs} {len(found)} of {len(each)}: {ways(found)}."
     elif unknown:
         which = f"any of the {len(each)}" if len(unknown) == len(each) else called_all(unknown, 3)
         what = f"these data can't tell whether {differs} {which}."

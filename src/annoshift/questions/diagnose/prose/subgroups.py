@@ -21,7 +21,7 @@ def within(result: Result) -> str:
     interval = ranges(by.each.values())
     line = f"By {quote(by.column)}, the gap is {side_by_side.gaps(by.each, known, 3)} ({interval})."
     if by.apart:
-        return f"{line} It is higher for {quote(by.apart[0])} than for {quote(by.apart[1])}."
+        return f"{line} Those for {listing(by.apart)} are shown to differ."
     return line + " These aren't shown to differ." * (len(known) > 1)
 
 
