@@ -42,6 +42,7 @@ class Seen(NamedTuple):
     axes: int
     unit_spacing: bool  # its sizes are the same in mm as in pixels
     is_empty: bool
+    is_boxes: bool
     framed: bool
     classes: frozenset[Class]
     remarks: frozenset[str]
@@ -54,7 +55,7 @@ def seen_in(outline: Outline, reader: str) -> Seen:
         sides = pixels[..., 0], pixels[..., -1], pixels[..., 0, :], pixels[..., -1, :]
         framed = bool(np.mean([side.mean() for side in sides]) > _FRAMED) and not pixels.all()
     ones = set(outline.grid.spacing or (1,)) == {1} and not outline.grid.relative
-    about = unit_of(outline), outline.axes, ones, outline.is_empty, framed
+    about = unit_of(outline), outline.axes, ones, outline.is_empty, outline.boxes is not None, framed
     return Seen(outline.origin, reader, *about, outline.classes, outline.remarks)
 
 
@@ -76,6 +77,11 @@ def _named(classes: Collection[Class]) -> str:
 
 
 def _common_unit(seen: Sequence[Seen]) -> str:
+    if len(kinds := {one.is_boxes: one.origin for one in reversed(seen) if not one.is_empty}) > 1:
+        raise InputError(
+            f"{kinds[True]} has boxes, but {kinds[False]} has polygons or a mask, which are smaller. Compare "
+            "both as boxes, with --boxes bbox."
+        )
     examples = {one.unit: one for one in reversed(seen)}
     if len(examples) == 1:
         return seen[0].unit

@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from annoshift.core.arrays import Floats, Ints
+from annoshift.core.arrays import Bools, Floats, Ints
 from annoshift.read import limits
-from annoshift.read.annotations.masks import naming
-from annoshift.read.annotations.outline import Outline, Patch
+from annoshift.read.annotations.outline import Outline, Patch, naming
 from annoshift.read.images.pixels import Unreadable
 
 SURFACE_DISTANCE = "95th-percentile Hausdorff distance"
@@ -36,6 +35,7 @@ class Agreement(NamedTuple):
     dice: float  # NaN if both are empty
     distance: float  # SURFACE_DISTANCE; NaN if either is empty
     matches: Ints  # a row for each lesion that both drew: its place among the one's, and the other's
+    shared: tuple[Bools, Bools]  # for each one's lesions, whether it overlaps any, also in several pieces
 
 
 def numbers(outline: Outline) -> Numbers:
@@ -64,7 +64,7 @@ class Lesions:
 
     def __init__(self, outline: Outline) -> None:
         self.outline = outline
-        self.spacing = np.array(outline.grid.spacing or (1.0,) * outline.axes)
+        self.spacing = outline.spacing
 
     @property
     def numbers(self) -> Numbers:
@@ -74,34 +74,22 @@ class Lesions:
         from scipy.optimize import linear_sum_assignment
 
         with naming(other.outline.origin):
-            shift = self._shift_from(other)
+            shift = other.outline.shift_onto(self.outline)
         if not (len(self.sizes) and len(other.sizes)):
             dice = 0.0 if len(self.sizes) or len(other.sizes) else math.nan
-            return Agreement(dice, math.nan, np.zeros((0, 2), np.intp))
+            none = np.zeros(len(self.sizes), bool), np.zeros(len(other.sizes), bool)
+            return Agreement(dice, math.nan, np.zeros((0, 2), np.intp), none)
         each, together = self.overlaps(other, shift)
         iou = each / (self.sizes[:, None] + other.sizes - each)
         iou[iou < MATCH_IOU] = 0
         pairs = np.column_stack(linear_sum_assignment(iou, maximize=True))
+        linked = each >= MATCH_IOU * np.minimum.outer(self.sizes, other.sizes)
         return Agreement(
             2 * together / (self.size + other.size),
             float(np.percentile(self.distances(other, shift), 95)),
             pairs[iou[pairs[:, 0], pairs[:, 1]] > 0],
+            (linked.any(axis=1), linked.any(axis=0)),
         )
-
-    def _shift_from(self, other: Lesions) -> Ints:
-        """What moves the other's pixels onto this grid."""
-        own, theirs = self.outline, other.outline
-        shift = theirs.grid.shift_onto(own.grid, f"{own.origin.rstrip(',')}, of the same case,")
-        if own.is_empty or theirs.is_empty:
-            return shift
-        if type(self) is not type(other):
-            raise Unreadable(f"and {own.origin} are boxes and a mask. Compare both as boxes, with --boxes.")
-        if own.axes != theirs.axes or not np.allclose(self.spacing, other.spacing, rtol=1e-3):
-            raise Unreadable(
-                f"has another spacing than {own.origin}, of the same case. Save both with their image's, or "
-                "list the images in a path column."
-            )
-        return shift[-own.axes :]
 
     def _check_count(self, lesions: int) -> None:
         if lesions > limits.MAX_LESIONS:

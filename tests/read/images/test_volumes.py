@@ -119,7 +119,7 @@ def test_masks_are_refused_as_labels_and_skipped_beside_their_images(sites, writ
     dataset = load(a, b)
     assert len(dataset.samples[0].y) == 6 and "Skipped 3 masks in a" in " ".join(dataset.warnings)
     table = pd.DataFrame({"path": ["a/0/a0.png", "a/1/a1.png"], "truth": ["0.nii.gz", "1.nii.gz"]})
-    with pytest.raises(InputError, match=r"'truth' of Table A names masks.*out of scope"):
+    with pytest.raises(InputError, match=r"'truth' of Table A names files.*give --masks 'truth'"):
         load(table, table, label="truth")
     write("c/imagesTr/1.png"), write("c/labelsTr/1.png")
     with pytest.raises(InputError, match="c has a folder of masks, 'labelsTr'"):

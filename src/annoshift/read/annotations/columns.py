@@ -1,10 +1,11 @@
-"""Outlines that stand in a table's own cells: the corners of boxes, polygons as text, and the pixels' size."""
+"""Outlines in a table's own cells: the corners of boxes, polygons as text, and the pixels' size."""
 
 from __future__ import annotations
 
 import json
 import re
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,18 +13,18 @@ import pandas as pd
 from annoshift.core.arrays import Bools, Floats, Ints
 from annoshift.core.domain import Guess, Notes
 from annoshift.core.settings import Settings
-from annoshift.read.annotations.outline import Patch
-from annoshift.read.annotations.shapes import NOTHING, Shape, box, filled
-from annoshift.read.infer.lists import items_of, label_key
+from annoshift.read.annotations.outline import Patch, is_wanted
+from annoshift.read.annotations.shapes import filled, says_nothing
+from annoshift.read.images.paths import path_texts
+from annoshift.read.infer.lists import items_of
 from annoshift.read.infer.screening import spoken
 from annoshift.read.sources import Source
 from annoshift.read.tables.cells import as_keys, as_text, decimal_mark, holds_numbers, parse
 from annoshift.util.errors import InputError
-from annoshift.util.words import listing, quote
+from annoshift.util.words import fold, listing, quote
 
 POLYGON = re.compile(r"[\[(\s]*-?[\d.]+\s*,[-+\d\s.,;|()\[\]eE]+|\[[\[\]\s]*")
 
-_NO_BOX = set(map(label_key, (NOTHING, "no findings", "none", "normal", "negative", "background")))
 _LENGTH = re.compile(r"(.* )?(w|h|width|height|dx|dy)( .*)?")
 _CENTRE = re.compile(r"(.* )?(cent(er|re)|cx|cy|xc|yc)( .*)?")
 _AXIS = re.compile(r"(?:.* )?(?:min|max|c)?([xy])(?:min|max|tl|br|c|\d)?(?: .*)?")
@@ -46,8 +47,8 @@ def numbers_in(source: Source, names: Collection[str], flag: str, settings: Sett
     return np.column_stack(found)
 
 
-def corners_in(source: Source, settings: Settings, notes: Notes) -> Floats:
-    """Each row's left, top, right and bottom, all NaN if it has no box. The names say what the columns are."""
+def _corners_in(source: Source, settings: Settings, notes: Notes) -> Floats:
+    """Each row's left, top, right and bottom, all NaN if it has no box. Names may show widths or centres."""
     names = settings.boxes
     words = [spoken(name) for name in names]
     axes = "".join(axis[1] if (axis := _AXIS.fullmatch(word)) else "?" for word in words)
@@ -69,33 +70,28 @@ def corners_in(source: Source, settings: Settings, notes: Notes) -> Floats:
     return corners
 
 
-def boxes_in(source: Source, corners: Floats, settings: Settings) -> list[list[Shape]]:
-    """Each row's box, if it has one. A row such as `No finding` says only that the case was read."""
-    classes: list[tuple[str, ...]] = [()] * len(corners)
-    if settings.label:
-        where, missing = (
-            f"Column {quote(settings.label)} of {source.table.origin}",
-            settings.missing_in(settings.label),
-        )
-        labels = as_keys(source.column(settings.label, "--label"), where, settings.declared_labels)
-        items = items_of(set(labels) - {None}, settings.declared_labels)
-        classes = [tuple(items[own]) if own and own.casefold() not in missing else () for own in labels]
-    elif settings.positive:
-        raise InputError("--positive picks a class of boxes. Name the column of classes with --label.")
-    nothing = _NO_BOX - set(map(label_key, settings.positive))
-    is_box = {own: not own or not nothing.issuperset(map(label_key, own)) for own in set(classes)}
-    shapes = [Shape(own, box(*row)) for own, row in zip(classes, corners.tolist(), strict=True)]
-    blank = np.isnan(corners).all(axis=1)
-    for row in np.flatnonzero(blank if settings.positive else []):
-        if shapes[row].is_wanted(settings.positive):
+def boxes_in(source: Source, settings: Settings, notes: Notes) -> tuple[Floats, list[tuple[str, ...]]]:
+    """Each row's corners and classes. A row such as `No finding` has none: it says that the case was read."""
+    corners, origin = _corners_in(source, settings, notes), source.table.origin
+    if not settings.label:
+        if settings.positive:
+            raise InputError("--positive picks a class of boxes. Name the column of classes with --label.")
+        return corners, [()] * len(corners)
+    labels = as_keys(source.column(settings.label, "--label"), origin, settings.declared_labels)
+    named = {own for own in set(labels) if own and fold(own) not in settings.missing_in(settings.label)}
+    items = {label: tuple(own) for label, own in items_of(named, settings.declared_labels).items()}
+    wanted = {
+        label for label, own in items.items() if settings.positive and is_wanted(own, settings.positive)
+    }
+    nothing = {label for label, own in items.items() if says_nothing(own)} - wanted
+    corners[[label in nothing for label in labels]] = np.nan
+    for row in np.flatnonzero(np.isnan(corners).all(axis=1)).tolist():
+        if labels[row] in wanted:
             raise InputError(
-                f"In {source.table.origin}, {source.table.where(row)} has {listing(classes[row])} but no box, "
-                "so its size is unknown. Add the corners or, to compare only the labels, leave out --boxes."
+                f"{origin}, {source.table.where(row)}, has {quote(labels[row])} but no box, so its size is "
+                "unknown. Add the corners or, to compare only the labels, leave out --boxes."
             )
-    return [
-        [shape] if is_box[shape.classes] and not none else []
-        for shape, none in zip(shapes, blank, strict=True)
-    ]
+    return corners, [items.get(label, ()) for label in labels]
 
 
 def sizes_in(source: Source, corners: Floats, settings: Settings) -> list[tuple[int, int] | None]:
@@ -117,6 +113,23 @@ def sizes_in(source: Source, corners: Floats, settings: Settings) -> list[tuple[
 def are_shares(corners: Floats, raters: Ints) -> Bools:
     """For each row, whether its rater's corners all lie within 0 and 1, as YOLO writes them."""
     return np.asarray(pd.Series(np.fmax.reduce(corners, axis=1)).groupby(raters).transform("max") <= 1.05)
+
+
+def masks_in(source: Source, settings: Settings) -> list[str]:
+    """The cells of --masks, each a file or a polygon, with "" for a blank."""
+    name = str(settings.masks)
+    column, missing = source.column(name, "--masks"), settings.missing_in(name)
+    if column.dtype == object:  # Parquet's and JSON's lists of points
+        column = column.map(lambda cell: str(_as_lists(cell)), na_action="ignore")
+    return [
+        "" if missing and fold(own) in missing else own for own in path_texts(column, source.table.origin)
+    ]
+
+
+def _as_lists(cell: Any) -> Any:
+    if isinstance(cell, list | tuple | np.ndarray):
+        return list(map(_as_lists, cell))
+    return cell.item() if isinstance(cell, np.generic) else cell
 
 
 def polygons_in(text: str) -> Patch:
@@ -143,6 +156,6 @@ def spacings_in(source: Source, settings: Settings, notes: Notes) -> Floats:
             notes.append(Guess("It gives the spacing, where a mask's and its image's files don't.", name))
     if len(wrong := np.flatnonzero(((spacings <= 0) | np.isinf(spacings)).any(axis=1))):
         raise InputError(
-            f"In {source.table.origin}, {source.table.where(wrong[0])} has a spacing that isn't above 0. Mend it."
+            f"{source.table.origin}, {source.table.where(wrong[0])}, has no spacing above 0. Mend it."
         )
     return spacings

@@ -61,7 +61,7 @@ def nifti_affine(volume: nifti.Volume) -> Floats:
 
 
 def picture_grid(image: Image) -> Grid:
-    """Only ImageJ's spacing counts. Other programs write 72 or 96 dots an inch, whatever the picture shows."""
+    """Only ImageJ's spacing counts. Other programs write 72 or 96 dots an inch for any picture."""
     slices, tags = pixels.pages(image), getattr(image, "tag_v2", {})
     sides = (image.height, image.width)
     if pixels.upright_aspect(image) != image.width / image.height:

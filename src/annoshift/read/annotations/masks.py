@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -14,25 +13,24 @@ from numpy.typing import NDArray
 from annoshift.read import limits
 from annoshift.read.annotations import grids
 from annoshift.read.annotations.classes import numbered, pick
-from annoshift.read.annotations.outline import Class, Grid, Outline, Patch, check_extent, is_wanted, size_text
+from annoshift.read.annotations.outline import (
+    Class,
+    Grid,
+    Outline,
+    Patch,
+    check_extent,
+    is_wanted,
+    naming,
+    size_text,
+)
 from annoshift.read.images import dicom, nifti, pixels
 from annoshift.read.images.pixels import TooLarge, Unreadable, opened
-from annoshift.util.errors import InputError
 from annoshift.util.words import printable
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 _SLAB = 2**22  # voxels that are read at a time, of which only the outlined part is kept
-
-
-@contextmanager
-def naming(origin: str) -> Iterator[None]:
-    """Whatever can't be read within this is an error that names its file."""
-    try:
-        yield
-    except Unreadable as error:
-        raise InputError(f"{origin} {error}") from None
 
 
 def read_mask(

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from annoshift.core.arrays import Bools, Floats, Ints
 from annoshift.read import limits
 from annoshift.read.images.pixels import TooLarge, Unreadable
 from annoshift.read.infer.lists import label_key
+from annoshift.util.errors import InputError
 
 Class = tuple[str, ...]  # the names of one class, such as a palette's number and its colour
 
@@ -29,6 +31,15 @@ def is_wanted(names: Class, positive: Collection[str]) -> bool:
 def size_text(shape: Sequence[int]) -> str:
     """Width first, as people give an image's size."""
     return " × ".join(map(str, reversed(shape)))
+
+
+@contextmanager
+def naming(origin: str) -> Iterator[None]:
+    """Whatever can't be read within this is an error that names its file."""
+    try:
+        yield
+    except Unreadable as error:
+        raise InputError(f"{origin} {error}") from None
 
 
 def check_extent(shape: Iterable[int]) -> None:
@@ -158,9 +169,29 @@ class Outline:
     def axes(self) -> int:
         return self.pixels.ndim if self.boxes is None else 2
 
+    @property
+    def spacing(self) -> Floats:
+        """In mm or, where that isn't known, 1."""
+        return np.array(self.grid.spacing or (1.0,) * self.axes)
+
     def whole(self) -> Bools:
         """On the whole image or, if its size isn't known, on as much of it as the outline needs."""
         return self.patch.whole(self.grid.shape or self.patch.end.clip(1).tolist())
+
+    def shift_onto(self, other: Outline) -> Ints:
+        """What moves its pixels onto the grid of another outline of its case."""
+        what = f"{other.origin.rstrip(',')}, of the same case,"
+        shift = self.grid.shift_onto(other.grid, what)[-self.axes :]
+        if self.is_empty or other.is_empty:
+            return shift
+        if (self.boxes is None) != (other.boxes is None):
+            raise Unreadable(f"and {what} are boxes and a mask. Compare both as boxes, with --boxes bbox.")
+        if self.axes != other.axes or not np.allclose(self.spacing, other.spacing, rtol=1e-3):
+            raise Unreadable(
+                f"and {what} differ in spacing, or only one is a volume. Save both on their image's grid, "
+                "or list the images in a path column."
+            )
+        return shift
 
     def remarked(self, *remarks: str) -> Outline:
         return replace(self, remarks=self.remarks.union(remarks))

@@ -1,10 +1,10 @@
-"""A manifest of masks, a table of boxes or a tool's export, as readings whose outlines load when asked for."""
+"""A manifest of masks, a table of boxes or a tool's export, as readings whose outlines load on demand."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
@@ -20,24 +20,19 @@ from annoshift.core.settings import Settings
 from annoshift.read import limits
 from annoshift.read.annotations import columns
 from annoshift.read.annotations.grids import image_grid
-from annoshift.read.annotations.masks import naming, read_mask
-from annoshift.read.annotations.outline import Grid, Outline, Patch
-from annoshift.read.annotations.shapes import Drawing, Shape, as_boxes, as_mask
+from annoshift.read.annotations.loaders import loader
+from annoshift.read.annotations.outline import Outline
 from annoshift.read.images.paths import PATH_COLUMNS, absolute, case_names, located, path_texts
-from annoshift.read.images.pixels import Unreadable
 from annoshift.read.infer.cases import CASE_NAME
 from annoshift.read.infer.patients import note_patients
 from annoshift.read.infer.roles import keys_in
-from annoshift.read.infer.screening import GRADER_NAME, spoken
+from annoshift.read.infer.screening import names_rater, spoken
 from annoshift.read.sources import Source, divisions
 from annoshift.read.tables.files import open_export
 from annoshift.util.errors import InputError, require_extra
-from annoshift.util.words import count, listing, name_key, printable, quote
-
-Load = Callable[[Ints, Grid | None], Outline]  # from the rows of one reading, and its image's grid
+from annoshift.util.words import count, listing, name_key, quote
 
 _MODULES = ("PIL", "highdicom", "nibabel", "pycocotools", "pydicom", "shapely")
-_RATER = re.compile(rf"{GRADER_NAME.pattern}|(rad|observer|expert|worker|user|reader slot)( id| name)?")
 _SLICE = re.compile(r"(slice|frame)( (id|idx|index|no|number))?|instance number|z")
 
 
@@ -73,7 +68,11 @@ class Readings:
 def holds_outlines(item: object) -> bool:
     """Whether it is the path of a tool's export in which something was drawn."""
     table = open_export(Path(item).expanduser()) if isinstance(item, str | os.PathLike) else None
-    return table is not None and table.drawings is not None and any(own.shapes for own in table.drawings)
+    return (
+        table is not None
+        and table.drawings is not None
+        and any(own.fault or any(shape.box or shape.region for shape in own.shapes) for own in table.drawings)
+    )
 
 
 def read_outlines(source: Source, settings: Settings, notes: Notes, rater: str | None = None) -> Readings:
@@ -90,15 +89,10 @@ def read_outlines(source: Source, settings: Settings, notes: Notes, rater: str |
     first = np.array([own[0] for own in rows])
     if len(first) > limits.MAX_IMAGES:
         raise InputError(
-            f"{source.table.origin} has more outlines than the limit of {limits.MAX_IMAGES:,}. Use a sample."
+            f"{source.table.origin} is past the limit of {limits.MAX_IMAGES:,} outlines. Use a sample."
         )
     _check_one_image(source, listed, first[reading])
-    if source.table.drawings is not None:
-        load = _from_export(source, settings)
-    elif settings.boxes:
-        load = _from_boxes(source, by_rater, settings, notes)
-    else:
-        load = _from_masks(source, settings)
+    load = loader(source, by_rater, settings, notes)
     images = _images(source, [listed[row] for row in first], notes)
     spacings, grid_of = columns.spacings_in(source, settings, notes), cache(image_grid)
 
@@ -125,12 +119,11 @@ def _check_flags(source: Source, settings: Settings) -> None:
         raise InputError("--masks and --boxes both name the outlines. Give only one.")
     if source.table.drawings is not None:
         if settings.label and name_key(settings.label) != "label":
-            raise InputError(
-                f"The shapes in {origin} have their own classes. Leave out --label; --positive picks one."
-            )
+            raise InputError(f"The shapes in {origin} have classes of their own. Leave out --label.")
     elif not (settings.masks or settings.boxes):
         raise InputError(
-            f"Name the outlines in {origin} with --masks or --boxes. Its columns are {listing(source.names, 20)}."
+            f"Name the outlines in {origin} with --masks or --boxes. Its columns are "
+            f"{listing(source.names, 20)}."
         )
     elif settings.masks and settings.label:
         raise InputError(
@@ -143,15 +136,15 @@ def _without_unread(source: Source, settings: Settings, notes: Notes) -> Source:
     if not settings.masks or source.table.drawings is not None:
         return source
     blank, where = (
-        np.equal(_mask_cells(source, settings), ""),
+        np.equal(columns.masks_in(source, settings), ""),
         f"Column {quote(settings.masks)} of {source.table.origin}",
     )
     if blank.all():
         raise InputError(f"{where} has no masks for {source.name}. Check --masks.")
     if blank.any() and not settings.blank:
         raise InputError(
-            f"{where} is blank in {source.table.where(int(blank.argmax()))}. If the rater found nothing there, "
-            "give --blank negative. If the case wasn't read, give --blank drop."
+            f"{where} is blank in {source.table.where(int(blank.argmax()))}. If the rater found nothing "
+            "there, give --blank negative. If the case wasn't read, give --blank drop."
         )
     if not blank.any() or settings.blank == "negative":
         return source
@@ -159,25 +152,10 @@ def _without_unread(source: Source, settings: Settings, notes: Notes) -> Source:
     return source.take(np.flatnonzero(~blank))
 
 
-def _mask_cells(source: Source, settings: Settings) -> list[str]:
-    name = str(settings.masks)
-    column = source.column(name, "--masks")
-    if column.dtype == object:  # Parquet's and JSON's lists of points
-        column = column.map(lambda cell: str(_as_lists(cell)), na_action="ignore")
-    missing = settings.missing_in(name)
-    return ["" if cell.casefold() in missing else cell for cell in path_texts(column, source.table.origin)]
-
-
-def _as_lists(cell: Any) -> Any:
-    if isinstance(cell, list | tuple | np.ndarray):
-        return list(map(_as_lists, cell))
-    return cell.item() if isinstance(cell, np.generic) else cell
-
-
 def _raters(
     source: Source, column: str | None, settings: Settings, notes: Notes
 ) -> tuple[Source, NDArray[Any] | None]:
-    """The rows that have a rater, and each one's. Without --rater, several raters' boxes must still not add up."""
+    """The rows that have a rater, and each one's. Even without --rater, two raters' boxes stay apart."""
     if column:
         codes, names = divisions(source, column, "--rater", settings, notes)
         if not names:
@@ -187,7 +165,7 @@ def _raters(
         return source.take(np.flatnonzero(codes >= 0)), np.array(names, object)[codes[codes >= 0]]
     taken = source.positions((settings.domain, settings.id, settings.label, settings.masks))
     for name in (name for at, name in enumerate(source.names) if at not in taken):
-        if _RATER.fullmatch(spoken(name)):
+        if names_rater(name):
             codes, names = divisions(source, name, "--rater", settings, [])
             if len(names) > 1:
                 notes.append(Guess("It names the raters, whose outlines of a case are kept apart.", name))
@@ -205,7 +183,7 @@ def _image_names(source: Source, settings: Settings) -> list[str]:
 
 
 def _ids(source: Source, images: list[str], settings: Settings, notes: Notes) -> tuple[NDArray[Any], bool]:
-    """Each row's case: by --id, or else by whichever of the images and columns such as `image_id` has most."""
+    """Each row's case: by --id, or else by the image or a column such as `image_id`, whichever has most."""
     origin, taken = source.table.origin, source.positions((settings.masks, settings.domain, settings.label))
     names = [
         name for at, name in enumerate(source.names) if at not in taken and CASE_NAME.fullmatch(spoken(name))
@@ -223,16 +201,15 @@ def _ids(source: Source, images: list[str], settings: Settings, notes: Notes) ->
         return np.array([source.table.where(row) for row in range(len(images))], object), False
     name = max(options, key=lambda name: len(set(options[name])))
     if (blank := pd.isna(options[name])).any():
-        raise InputError(
-            f"Column {quote(name)} of {origin} has no id in {source.table.where(int(blank.argmax()))}. Add one."
-        )
+        place = source.table.where(int(blank.argmax()))
+        raise InputError(f"Column {quote(name)} of {origin} has no id in {place}. Add one.")
     if not settings.id and source.table.drawings is None:
         notes.append(Guess(f"{'It' if name else 'The image'} names the case.", name or None, "--id"))
     return options[name], True
 
 
 def _check_one_image(source: Source, images: list[str], first: Ints) -> None:
-    """The rows of a reading are drawn onto one picture, so they must be of one. `first` is each row's first."""
+    """A reading's rows must be of one picture. `first` has, for each row, its reading's first."""
     slices = [
         source.column(name, "--id").astype(str) for name in source.names if _SLICE.fullmatch(spoken(name))
     ]
@@ -240,8 +217,8 @@ def _check_one_image(source: Source, images: list[str], first: Ints) -> None:
         if len(other := np.flatnonzero(pd.factorize(values)[0] != pd.factorize(values)[0][first])):
             rows = " and ".join(source.table.where(int(row)) for row in (first[other[0]], other[0]))
             raise InputError(
-                f"In {source.table.origin}, {rows} are one rater's and one case's, but of different images or "
-                "slices. Give --id a column that names one image, and --group the one that names the patient."
+                f"In {source.table.origin}, {rows} are one rater's and one case's, but of different "
+                "images or slices. Give --id a column that names one image, and --group the patient's."
             )
 
 
@@ -274,117 +251,3 @@ def _with_spacing(outline: Outline, spacing: Floats) -> Outline:
     if outline.grid.spacing or outline.grid.relative or np.isnan(spacing).any():
         return outline
     return replace(outline, grid=replace(outline.grid, spacing=tuple(spacing.tolist())))
-
-
-def _place(source: Source, rows: Ints) -> str:
-    more = f" (with {count(len(rows) - 1, 'more row')} of its case)" if len(rows) > 1 else ""
-    return f"{source.table.origin}, {source.table.where(int(rows[0]))}{more},"
-
-
-def _from_boxes(source: Source, raters: Ints, settings: Settings, notes: Notes) -> Load:
-    corners = columns.corners_in(source, settings, notes)
-    shapes = columns.boxes_in(source, corners, settings)
-    corners[[not own for own in shapes]] = np.nan
-    sizes, shares = columns.sizes_in(source, corners, settings), columns.are_shares(corners, raters)
-
-    def load(rows: Ints, image: Grid | None) -> Outline:
-        drawn, size = [shape for row in rows for shape in shapes[row]], sizes[rows[0]]
-        known = size or (image and image.shape)
-        if shares[rows[0]] and known:
-            drawn = [replace(shape, box=np.multiply(shape.box, known[:-3:-1])) for shape in drawn]  # type: ignore[arg-type]
-        with naming(place := _place(source, rows)):
-            outline = as_boxes(Drawing(place, drawn, size), settings.positive, image)
-        if not shares[rows[0]]:
-            return outline
-        outline = outline.remarked(
-            "the corners lie within 0 and 1, and were read as shares of the image's sides"
-        )
-        return outline if known else replace(outline, grid=Grid(relative=True))
-
-    return load
-
-
-def _from_masks(source: Source, settings: Settings) -> Load:
-    cells, home = _mask_cells(source, settings), absolute(source.home)
-    polygons = [bool(columns.POLYGON.fullmatch(cell)) for cell in cells]
-    files = [None if polygon else located(home, cell) for cell, polygon in zip(cells, polygons, strict=True)]
-    for row, (cell, polygon, file) in enumerate(zip(cells, polygons, files, strict=True)):
-        if cell and not (polygon or file):
-            raise InputError(
-                f"{_place(source, np.array([row]))} has {quote(printable(cell))} for --masks, which is neither a "
-                f"file in {home} nor a polygon such as '3,4 9,4 9,8'. Give each path from that folder, or in "
-                "full. For a case with nothing outlined, give an empty mask."
-            )
-
-    def load_row(row: int, image: Grid | None) -> Outline:
-        if file := files[row]:
-            return read_mask(file, settings.positive, image)
-        with naming(place := _place(source, np.array([row]))):
-            if not cells[row]:
-                return Outline(
-                    place, image or Grid(), Patch.empty(len(image.shape) if image and image.shape else 2)
-                )
-            shape = Shape((), region=partial(columns.polygons_in, cells[row]))
-            return as_mask(Drawing(place, [shape]), (), image)
-
-    return lambda rows, image: _together([load_row(row, image) for row in rows], _place(source, rows))
-
-
-def _together(parts: Sequence[Outline], place: str) -> Outline:
-    """One reading from a mask for each lesion. Masks that mostly overlap are rather two readings."""
-    if len(parts) == 1:
-        return parts[0]
-    drawn = [part for part in parts if not part.is_empty] or parts[:1]
-    first, patches = drawn[0], []
-    for part in drawn:
-        with naming(part.origin):
-            shift = part.grid.shift_onto(first.grid, f"{first.origin}, of the same case,")[-part.axes :]
-            if part.axes != first.axes:
-                raise Unreadable(
-                    f"and {first.origin} are an image and a volume of one case. Give them alike."
-                )
-        patch = part.patch._replace(corner=part.corner + shift)
-        for other in patches:
-            if 2 * np.logical_and(*patch.shared(other)).sum() > min(patch.values.sum(), other.values.sum()):
-                raise InputError(
-                    f"{place} has outlines that mostly overlap, as two readings would. Keep one for each rater "
-                    "and case, or tell the raters apart in a column named rater."
-                )
-        patches.append(patch)
-    with naming(place):
-        patch = Patch.joined(patches, first.axes)
-    classes = frozenset(names for part in parts for names in part.classes)
-    remarks = [remark for part in parts for remark in part.remarks]
-    return replace(first, drawn=patch, classes=classes).remarked(
-        *remarks, "several rows of one case were joined"
-    )
-
-
-def _from_export(source: Source, settings: Settings) -> Load:
-    assert source.table.drawings is not None
-    drawings: list[Drawing] = list(source.table.drawings)
-    shapes = [shape for drawing in drawings for shape in drawing.shapes]
-    flag, every = ("--boxes", "bbox") if settings.boxes else ("--masks", "segmentation")
-    asked, tools = ",".join(settings.boxes) or settings.masks or every, {own.tool for own in shapes} - {""}
-    if asked != every and asked not in tools:
-        one = f", or the name of one of its tools: {listing(sorted(tools))}" if tools else ""
-        raise InputError(
-            f"{source.table.origin} is a tool's export, with its own shapes. Give {flag} {every}{one}."
-        )
-    regions = settings.masks or (
-        not settings.boxes and any(s.region and s.is_wanted(settings.positive) for s in shapes)
-    )
-
-    def load(rows: Ints, image: Grid | None) -> Outline:
-        drawing = drawings[rows[0]]
-        if len(rows) > 1:
-            raise InputError(
-                f"{drawing.origin} and {drawings[rows[1]].origin} are one case, and no rater tells them apart. "
-                "Keep one, or give --id a column that names one image."
-            )
-        if asked in tools:
-            drawing = replace(drawing, shapes=[shape for shape in drawing.shapes if shape.tool == asked])
-        with naming(drawing.origin):
-            return (as_mask if regions else as_boxes)(drawing, settings.positive, image)
-
-    return load

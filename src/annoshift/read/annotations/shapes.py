@@ -4,33 +4,52 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from annoshift.core.arrays import Floats
-from annoshift.read.annotations.outline import Class, Grid, Outline, Patch, check_extent, is_wanted, size_text
+from annoshift.read.annotations.outline import Grid, Outline, Patch, check_extent, is_wanted, size_text
 from annoshift.read.images.pixels import Unreadable
+from annoshift.read.infer.lists import label_key
 from annoshift.util.words import brief
 
 NOTHING = "No finding"  # the label of a reading in which nothing was drawn or ticked
 
+_NO_LESION = (NOTHING, "no findings", "none", "normal", "negative", "background")
 _OVERSHOOT = 0.02  # of an image's side, or a pixel, by which a hand may slip past its edge
 _ELLIPSE = 128  # corners of the polygon that stands for one
 
 
+class Box(NamedTuple):
+    """In pixels, before it is turned."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+    degrees: float = 0.0  # clockwise
+    pivot: tuple[float, float] | None = None  # x and y; None for its centre
+
+    @property
+    def corners(self) -> Floats:
+        left, top, right, bottom, *_ = self
+        points = np.array([[left, top], [right, top], [right, bottom], [left, bottom]], float)
+        return _rotated(points, self.degrees, self.pivot or points.mean(axis=0))
+
+
 @dataclass(frozen=True, eq=False, slots=True)
 class Shape:
-    """One thing that was drawn. A region is only decoded when it is asked for."""
+    """One thing that was drawn. A point or a line is neither a box nor a region."""
 
     classes: tuple[str, ...]
-    box: Floats | None = None  # its four corners as x and y, from the top left one clockwise
-    region: Callable[[], Patch] | None = None
+    box: Box | None = None
+    region: Callable[[], Patch] | None = None  # only decoded when it is asked for
     tool: str = ""  # in Label Studio, the name of the tag that drew it
 
     def is_wanted(self, positive: Collection[str]) -> bool:
-        return is_wanted(self.classes, positive)
+        return is_wanted(self.classes, positive) if positive else not says_nothing(self.classes)
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -40,21 +59,22 @@ class Drawing:
     origin: str
     shapes: Sequence[Shape]
     size: tuple[int, int] | None = None  # rows and columns
-    unread: tuple[Class, ...] = ()  # the classes of each point, line or other shape that has no area
+    fault: str = ""  # why it can't be measured, to follow its origin
 
 
-def box(x0: float, y0: float, x1: float, y1: float) -> Floats:
-    return np.array([[x0, y0], [x1, y0], [x1, y1], [x0, y1]], float)
+def says_nothing(classes: Collection[str]) -> bool:
+    """Whether these are the likes of `No finding`, which some datasets give a box for form's sake."""
+    return bool(classes) and set(map(label_key, classes)) <= set(map(label_key, _NO_LESION))
 
 
-def ellipse(x: float, y: float, across: float, down: float) -> Floats:
+def ellipse(x: float, y: float, across: float, down: float, degrees: float) -> Patch:
     """From its centre and its two radii."""
     angles = np.linspace(0, 2 * np.pi, _ELLIPSE, endpoint=False)
-    return np.column_stack([x + across * np.cos(angles), y + down * np.sin(angles)])
+    points = np.column_stack([x + across * np.cos(angles), y + down * np.sin(angles)])
+    return filled([_rotated(points, degrees, (x, y))])
 
 
-def rotated(points: Floats, degrees: float, pivot: ArrayLike) -> Floats:
-    """Clockwise on the screen."""
+def _rotated(points: Floats, degrees: float, pivot: ArrayLike) -> Floats:
     if not degrees % 360:
         return points
     cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
@@ -71,8 +91,10 @@ def filled(polygons: Sequence[ArrayLike]) -> Patch:
     patches = []
     for polygon in polygons:
         points = np.asarray(polygon, float).reshape(-1, 2)
-        if not np.abs(points).max() < 2**24:
+        if not np.abs(points).max() < 2**20:
             raise Unreadable("has a polygon whose points aren't all pixels. Mend it.")
+        if points.max() <= 1 and (points % 1).any():
+            raise Unreadable("has a polygon whose points all lie within 0 and 1. Give them in pixels.")
         start = np.floor(points.min(axis=0))
         width, height = (np.ceil(points.max(axis=0)) - start + 1).astype(int).tolist()
         check_extent((height, width))
@@ -83,61 +105,66 @@ def filled(polygons: Sequence[ArrayLike]) -> Patch:
     return Patch.joined(patches)
 
 
-def from_runs(runs: ArrayLike, shape: tuple[int, int], corner: ArrayLike = 0, order: Any = "C") -> Patch:
+def from_runs(
+    runs: ArrayLike, shape: tuple[int, int], corner: ArrayLike = 0, order: Literal["C", "F"] = "C"
+) -> Patch:
     """From the lengths of runs outside and inside by turns: row by row, or with order F column by column."""
     lengths = np.asarray(runs, np.int64)
     check_extent(shape)
     if lengths.min(initial=0) < 0 or lengths.sum() != shape[0] * shape[1]:
-        raise Unreadable(
-            f"has a mask whose runs don't add up to its size, {size_text(shape)}. Export it again."
-        )
+        raise ValueError("its runs don't add up to its size")
     inside = np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
     return Patch.around(inside.reshape(shape, order=order), corner)
 
 
-def as_mask(drawing: Drawing, positive: Collection[str], image: Grid | None) -> Outline:
-    """Its regions of the wanted classes, filled."""
+def as_outline(drawing: Drawing, positive: Collection[str], image: Grid | None, *, boxes: bool) -> Outline:
+    """Its shapes of the wanted classes, as `boxes` or else as a mask."""
+    if drawing.fault:
+        raise Unreadable(drawing.fault)
+    grid = Grid(drawing.size)
+    if image is not None:
+        if len(image.shape or ()) == 3:
+            raise Unreadable(
+                "is drawn on one slice, but its image is a volume. Give that slice as the image."
+            )
+        grid.shift_onto(image, "its image")
+        grid = image
     wanted = [shape for shape in drawing.shapes if shape.is_wanted(positive)]
-    regions = [shape for shape in wanted if shape.region]
-    if wanted and not regions:
+    areas = [shape for shape in wanted if shape.box or shape.region]
+    classes = frozenset(
+        (name,) for own in drawing.shapes for name in own.classes if positive or own in wanted
+    )
+    remarks = ["points or lines, which have no area, were left out"] * (len(areas) < len(wanted))
+    if boxes:
+        corners = _boxes(areas, grid, remarks)
+        return Outline(drawing.origin, grid, None, corners, classes, frozenset(remarks))
+    return Outline(drawing.origin, grid, _mask(areas, grid, remarks), None, classes, frozenset(remarks))
+
+
+def _mask(shapes: Sequence[Shape], grid: Grid, remarks: list[str]) -> Patch:
+    regions = [shape for shape in shapes if shape.region]
+    if shapes and not regions:
         raise Unreadable(
             "has a box, but no polygon or mask. Compare boxes with --boxes bbox, or pick the classes that "
             "were outlined with --positive."
         )
-    grid = _grid(drawing, image)
-    patch = Patch.joined(_region(shape, grid) for shape in regions)
-    remarks = ["boxes beside the polygons or masks were left out"] * (len(regions) < len(wanted))
-    return _outline(drawing, positive, grid, remarks, drawn=patch)
+    if len(regions) < len(shapes):
+        remarks.append("boxes beside the polygons or masks were left out")
+    return Patch.joined(_region(shape, grid) for shape in regions)
 
 
-def as_boxes(drawing: Drawing, positive: Collection[str], image: Grid | None) -> Outline:
-    """Its boxes of the wanted classes or, if it has none, the box around each such region."""
-    wanted, grid = [shape for shape in drawing.shapes if shape.is_wanted(positive)], _grid(drawing, image)
-    boxes = [_checked(shape.box, grid) for shape in wanted if shape.box is not None]
-    remarks = ["polygons or masks beside the boxes were left out"] * (0 < len(boxes) < len(wanted))
-    if wanted and not boxes:
-        patches = (_region(shape, grid) for shape in wanted)
-        boxes = [box(*patch.corner[::-1], *patch.end[::-1]) for patch in patches if patch.values.size]
-        remarks = ["there were only polygons or masks, so the box around each was taken"]
-    return _outline(drawing, positive, grid, remarks, boxes=np.reshape(boxes, (-1, 4, 2)))
-
-
-def _outline(
-    drawing: Drawing, positive: Collection[str], grid: Grid, remarks: list[str], **drawn: Any
-) -> Outline:
-    if any(is_wanted(classes, positive) for classes in drawing.unread):
-        remarks = [*remarks, "points, lines or other shapes with no area were left out"]
-    classes = frozenset((name,) for shape in drawing.shapes for name in shape.classes)
-    return Outline(drawing.origin, grid, **drawn, classes=classes, remarks=frozenset(remarks))
-
-
-def _grid(drawing: Drawing, image: Grid | None) -> Grid:
-    if image is None:
-        return Grid(drawing.size)
-    if len(image.shape or ()) == 3:
-        raise Unreadable("is drawn on one slice, but its image is a volume. Give that slice as the image.")
-    Grid(drawing.size).shift_onto(image, "its image")
-    return image
+def _boxes(shapes: Sequence[Shape], grid: Grid, remarks: list[str]) -> Floats:
+    boxes = [_checked(shape.box, grid) for shape in shapes if shape.box]
+    if shapes and not boxes:
+        remarks.append("there were only polygons or masks, so the box around each was taken")
+        patches = [patch for shape in shapes if (patch := _region(shape, grid)).values.size]
+        boxes = [Box(own.corner[1], own.corner[0], own.end[1], own.end[0]).corners for own in patches]
+    elif len(boxes) < len(shapes):
+        remarks.append("polygons or masks beside the boxes were left out")
+    distinct = {corners.tobytes(): corners for corners in boxes}
+    if len(distinct) < len(boxes):
+        remarks.append("a box that was given twice counts once")
+    return np.reshape(list(distinct.values()), (-1, 4, 2))
 
 
 def _region(shape: Shape, grid: Grid) -> Patch:
@@ -145,7 +172,7 @@ def _region(shape: Shape, grid: Grid) -> Patch:
     assert shape.region is not None
     try:
         patch = shape.region()
-    except (ValueError, TypeError, KeyError, IndexError, OverflowError) as error:
+    except (ValueError, TypeError, LookupError, OverflowError, RecursionError) as error:
         raise Unreadable(f"has a damaged polygon or mask ({brief(error)}). Mend it.") from None
     if grid.shape is None or (patch.corner.min() >= 0 and (patch.end <= grid.shape).all()):
         return patch
@@ -155,22 +182,19 @@ def _region(shape: Shape, grid: Grid) -> Patch:
     return Patch.around(inside, patch.corner.clip(0))
 
 
-def _checked(corners: Floats, grid: Grid) -> Floats:
-    """A box within its image. A rotated one need only have its centre there."""
-    (x0, y0), (x1, y1) = corners[0], corners[2]
-    text = f"a box from ({x0:g}, {y0:g}) to ({x1:g}, {y1:g})"
-    if not np.isfinite(corners).all():
+def _checked(box: Box, grid: Grid) -> Floats:
+    """The corners of a box within its image. A turned one need only have its centre there."""
+    text = f"a box from ({box.left:g}, {box.top:g}) to ({box.right:g}, {box.bottom:g})"
+    if not np.isfinite(box[:5]).all():
         raise Unreadable(f"has {text}, which lacks a corner. Give all four numbers, or none.")
-    level = corners[0, 1] == corners[1, 1] and corners[1, 0] == corners[2, 0]
-    if level and (x1 <= x0 or y1 <= y0):
+    if box.right <= box.left or box.bottom <= box.top:
         raise Unreadable(
             f"has {text}, whose corners are swapped or equal. Give left, top, right and bottom, in that "
             "order; columns of widths and heights must be named so."
         )
-    sides = np.array(grid.shape[::-1] if grid.shape else (np.inf, np.inf))
+    corners, sides = box.corners, np.array(grid.shape[::-1] if grid.shape else (np.inf, np.inf))
     slack = np.maximum(1, _OVERSHOOT * (sides if grid.shape else corners.max()))
-    tested = corners if level else corners.mean(axis=0)
-    cut = corners.clip(0, sides) if level else corners
+    tested, cut = (corners.mean(axis=0), corners) if box.degrees % 360 else (corners, corners.clip(0, sides))
     if (tested < -slack).any() or (tested > sides + slack).any() or not np.ptp(cut, axis=0).all():
         size = f", which is {size_text(grid.shape)}" if grid.shape else ""
         raise Unreadable(f"has {text}, outside its image{size}. Give the corners in that image's pixels.")

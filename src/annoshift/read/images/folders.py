@@ -51,7 +51,11 @@ def read_folder(folder: Path, settings: Settings) -> tuple[RawTable, dict[str, p
         skipped(f"{count(len(names), noun)} in {folder}{why}", names, settings)
         for names, noun, why in (
             (strays, "stray file", ""),
-            (sorted(printable(file.name) for file in outlines), "mask", ", since masks can't be labels"),
+            (
+                sorted(printable(file.name) for file in outlines),
+                "mask",
+                " (to compare masks, list them in a manifest, for --masks)",
+            ),
             (unlabelled, "image", ", outside the labels' folders"),
         )
         if names

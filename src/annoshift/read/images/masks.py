@@ -1,4 +1,4 @@
-"""Segmentation masks, which are neither labels that can be compared nor images to be graded."""
+"""Segmentation masks where labels or images were expected. `annotations/` reads them as outlines."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -6,28 +6,30 @@ from pathlib import Path
 
 from annoshift.read.images.paths import named_as_image, stem
 from annoshift.util.errors import InputError
-from annoshift.util.words import quote
+from annoshift.util.words import quote, typed
 
 _WORD = r"(masks?|segs?|segmentations?|labels?|gt|ground[ _-]?truth)"
 _FOLDER = re.compile(rf"{_WORD}(tr|ts)?", re.I)
 _ENDING = re.compile(rf"(^|[ _.-]){_WORD}([ _-]?\d+)?$", re.I)
 _IMAGES = re.compile(r"(images?|imgs?|volumes?|scans?)(tr|ts)?", re.I)
-_OUT_OF_SCOPE = (
-    "annoshift compares one label for each case, and masks as labels are out of scope. Give a manifest with "
-    "one number or class from each mask, such as its volume, or whether it is empty."
-)
 
 
-def check_labels(where: str, labels: Collection[str]) -> None:
+def check_labels(where: str, column: str, labels: Collection[str]) -> None:
     """Refuse a label that names files."""
     if labels and all(map(named_as_image, labels)):
-        raise InputError(f"{where} names masks, such as {quote(next(iter(labels)))}. {_OUT_OF_SCOPE}")
+        raise InputError(
+            f"{where} names files, such as {quote(next(iter(labels)))}. If those are masks, give --masks "
+            f"{typed(column)} to diagnose or raters, in place of --label."
+        )
 
 
 def check_folders(where: Path, labels: Collection[str]) -> None:
     """Refuse a folder of masks beside a folder of images, which would pass for two labels."""
     if (masks := list(filter(_FOLDER.fullmatch, labels))) and any(map(_IMAGES.fullmatch, labels)):
-        raise InputError(f"{where} has a folder of masks, {quote(masks[0])}. {_OUT_OF_SCOPE}")
+        raise InputError(
+            f"{where} has a folder of masks, {quote(masks[0])}. To compare those, give a manifest: a table "
+            "with each image in a path column, and its mask in the column that --masks names."
+        )
 
 
 def beside_their_images(files: Iterable[Path]) -> set[Path]:

@@ -64,7 +64,7 @@ def stem(name: str) -> str:
 
 
 def case_names(paths: Sequence[str]) -> list[str]:
-    """Images' names without folders or suffixes, which differ between tools, unless it takes those to tell them apart."""
+    """Images' names without folders or suffixes, which differ between tools, unless two would be alike."""
     stems = {path: stem(path) for path in set(paths)}
     return [stems[path] for path in paths] if len(set(stems.values())) == len(stems) else list(paths)
 

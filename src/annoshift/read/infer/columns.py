@@ -54,7 +54,8 @@ def _differing(readers: Sequence[Reader], frames: Sequence[pd.DataFrame]) -> lis
 
 def _not_inputs(readers: Sequence[Reader], settings: Settings, notes: Notes) -> list[str]:
     """The columns that reading any domain gave another role, unless they are asked for by name."""
-    why = {name: holding for r in readers for name, holding in (*r.source.aside.items(), *r.of_boxes.items())}
+    every = (own for r in readers for own in (r.source.table.aside, r.source.aside, r.of_boxes))
+    why = {name: holding for own in every for name, holding in own.items()}
     first, unsaid = readers[0].source, (*_roles(settings), *settings.ignore, *settings.case_mix)
     if settings.features or settings.text:
         return []

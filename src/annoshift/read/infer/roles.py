@@ -58,7 +58,7 @@ class Reader:
             )
         self.order, self.label_column = declared_order(column), str(column.name)
         labels = self._cells(column, (*settings.declared_labels, *self.order), lists=bool(settings.positive))
-        masks.check_labels(self._where(column.name), labels.vocabulary)
+        masks.check_labels(self._where(column.name), self.label_column, labels.vocabulary)
         unlabelled = ~labels.present
         labels = resolved(labels, self.name, self.label_column, source.policy or Policy(), settings, notes)
         self.kept: Bools = labels.present & ~np.isinf(labels.numbers)

@@ -34,6 +34,7 @@ _ID_NAME = re.compile(
 GRADER_NAME = re.compile(
     r"(.* )?(rater|grader|reader|annotator|labell?er|reviewer|radiologist|pathologist)( id| name)?"
 )
+_DRAWER_NAME = re.compile(r"(rad|observer|expert|worker|user|reader slot)( ?(id|name))?")
 _KIND_NAME = re.compile(r"\b(class|category|label|type|diagnosis|scanner|device|model|rad|worker)\b|\d$")
 _SITE_NAME = re.compile(r"\b(site|hospital|cent(er|re)|clinic|institution|cohort|domain|dataset|source)\b")
 _DATE_NAME = re.compile(r"\b(date|datum|datetime|timestamp|dob)\b|date$")
@@ -51,6 +52,11 @@ def spoken(name: str) -> str:
 
 def names_patient(name: str) -> bool:
     return _PATIENT_NAME.fullmatch(spoken(name)) is not None
+
+
+def names_rater(name: str) -> bool:
+    """More widely than `GRADER_NAME`, for tables of outlines, which have few other columns."""
+    return any(own.fullmatch(spoken(name)) for own in (GRADER_NAME, _DRAWER_NAME))
 
 
 def names_identifier(name: str) -> bool:
@@ -99,12 +105,14 @@ def screen(inputs: Inputs, labels: Sequence[Floats], chosen: Collection[str], no
     for index in _candidates(inputs, labels):
         name = inputs.names[index]
         column = _Column(name, inputs.column(index), index in inputs.categories, index in inputs.dates)
+        if len(inputs.domains) == 1 and not any(len(own) > 1 for own in column.sets):
+            continue  # empty or constant at a site that is read alone, which another site's needn't be
         fault = _fault(column, labels, inputs.domains)
         if fault is None:
             notes.extend(_empty_in(column, inputs.domains))
             for code, where in _codes_for_missing(column, inputs.domains):
                 _treat_code(inputs, index, code, where, notes, certain=code != 0 and name not in chosen)
-        elif name in chosen and fault != _CONSTANT and len(column.sets) > 1:
+        elif name in chosen and fault != _CONSTANT and len(column.sets) >= min(len(labels), 2):
             notes.append(f"Column {quote(name)} is used because you named it, but it seems to hold {fault}.")
         else:
             aside.setdefault(fault, []).append(name)
@@ -144,7 +152,7 @@ def _may_follow(values: Floats, y: Floats) -> Bools:
 def _fault(column: _Column, labels: Sequence[Floats], domains: Sequence[str]) -> str | None:
     if not column.sets:
         return _EMPTY
-    if len(column.sets) == 1:
+    if len(column.sets) == 1 < len(domains):
         return f"values only in {next(n for n, v in zip(domains, column.present, strict=True) if len(v))}"
     if len(column.distinct) == 1:
         return _CONSTANT
@@ -156,7 +164,7 @@ def _fault(column: _Column, labels: Sequence[Floats], domains: Sequence[str]) ->
         return "the graders' names"
     if any(_copies(values, y) for values, y in zip(column.values, labels, strict=True)):
         return "a copy of the label"
-    if _names_domain(column):
+    if len(domains) > 1 and _names_domain(column):
         return "values that give the domain away, such as a site's name or its own coding"
     return None
 
@@ -180,7 +188,7 @@ def _overlap(column: _Column) -> float:
     """The share of rows that lie within the range of the other domains' values."""
     present = [values for values in column.present if len(values)]
     inside = 0
-    for index, values in enumerate(present):
+    for index, values in enumerate(present if len(present) > 1 else ()):
         others = np.concatenate([own[[0, -1]] for at, own in enumerate(column.sets) if at != index])
         inside += int(((values >= others.min()) & (values <= others.max())).sum())
     return inside / len(column.pooled)

@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import os
 import re
 import zlib
 from collections.abc import Collection, Iterator, Sequence
@@ -15,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from annoshift.read import limits
+from annoshift.read.annotations.exports import files as exports
 from annoshift.read.tables import statistical, typed
 from annoshift.read.tables.grid import HEAD_ROWS, RawTable
 from annoshift.util.errors import InputError
@@ -66,19 +68,31 @@ def open_table(
 
             return read_workbook(path, wanted=wanted, columns=columns, sheet=sheet)
         data = _unpacked(path, start)
+        head = data[:1000].replace(b"\0", b"")  # UTF-16 has zero bytes
+        if exports.CVAT.match(head):
+            return exports.from_cvat(path, data)
         for magic, what in _NOT_TABLES.items():
             if data.startswith(magic):
                 raise InputError(f"{path} is {what}.")
-        head = data[:1000].replace(b"\0", b"")  # UTF-16 has zero bytes
         if _JSON.search(head) if path.suffix.lower() in (".json", ".jsonl") else _JSON.match(head):
-            return typed.read_json(path, data, encoding)
+            document = typed.parse_json(path, data, encoding)
+            return exports.from_json(path, document) or typed.json_table(path, document)
         from annoshift.read.tables.delimited import read_delimited
 
         return read_delimited(path, data, wanted=wanted, columns=columns, encoding=encoding)
 
 
-def open_export(path: Path) -> RawTable | None:
-    return None
+def open_export(path: Path, encoding: str | None = None) -> RawTable | None:
+    """The table of an annotation tool's export. Of most other files, only the first bytes are read."""
+    if not os.path.isfile(path):  # noqa: PTH113 (never raises)
+        return None
+    with _opening(path), path.open("rb") as file:
+        head = file.read(1000).replace(b"\0", b"")
+    named = not {".json", ".jsonl", ".xml"}.isdisjoint(map(str.lower, path.suffixes))
+    if not (named or _JSON.match(head) or exports.CVAT.match(head)):
+        return None
+    table = open_table(path, encoding=encoding)
+    return None if table.drawings is None else table
 
 
 def read_embeddings(path: Path) -> NDArray[Any]:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice, pairwise
 from typing import Any
 
@@ -39,6 +39,7 @@ class RawTable:
     notes: Notes = field(default_factory=list)
     has_header: bool = True
     drawings: NDArray[Any] | None = None  # of an annotation tool's export, each row's `Drawing`
+    aside: Mapping[str, str] = field(default_factory=dict)  # and its columns that are no inputs, with why
     # Columns as trimmed text, by position, kept for each label that is read from the table.
     texts: dict[int, pa.Array] = field(default_factory=dict, init=False, repr=False)
 
@@ -48,7 +49,7 @@ class RawTable:
     def take(self, rows: Ints) -> RawTable:
         lines = rows + 1 if self.lines is None else self.lines[rows]
         drawings = None if self.drawings is None else self.drawings[rows]
-        return RawTable(self.origin, self.frame.iloc[rows], lines, self.notes, self.has_header, drawings)
+        return replace(self, frame=self.frame.iloc[rows], lines=lines, drawings=drawings)
 
 
 def filled(rows: Iterable[Row]) -> Iterator[Row]:

@@ -99,14 +99,18 @@ def read_parquet_folder(path: Path) -> RawTable:
         return typed_table(str(path), parts.to_table().to_pandas())
 
 
-def read_json(path: Path, data: bytes, encoding: str | None) -> RawTable:
-    """JSON Lines, or one document that holds a table."""
+def parse_json(path: Path, data: bytes, encoding: str | None) -> Any:
+    """One document or, from JSON Lines, a list of them."""
     limits.check_shape(str(path), data.count(b"}\n"), 1)
     with undamaged(path, "JSON"):
         text = data.decode(encoding or json.detect_encoding(data)).removeprefix("\ufeff").strip()
         document, end = json.JSONDecoder().raw_decode(text)
         if end < len(text):
             document = list(map(json.loads, filter(str.strip, re.split("[\r\n]", text))))
+    return document
+
+
+def json_table(path: Path, document: Any) -> RawTable:
     if (frame := _json_table(document)) is None:
         raise InputError(
             f"{path} is valid JSON, but not one table. Save a list with a record for each row, such as "
