@@ -164,9 +164,9 @@ class Severity:
     alike: bool  # shown to be distributed alike, which is more than not shown to differ
     noisier: Side | None  # the domain whose labels follow the score less well
     inverted: bool  # B's labels run against the score
-    erasing_offset: float | None  # the scanner offset, in SDs of the score, that would erase a found gap
-    curve_a: tuple[Bin, ...]  # empty for unordered classes; no band is small enough to show one case
-    curve_b: tuple[Bin, ...]
+    erasing_offset: float | None = None  # the scanner offset, in SDs of the score, that would erase a gap
+    curve_a: tuple[Bin, ...] = ()  # empty for unordered classes; no band is small enough to show one case
+    curve_b: tuple[Bin, ...] = ()
 
 
 @dataclass(frozen=True)

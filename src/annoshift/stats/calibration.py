@@ -38,6 +38,14 @@ def spline(score: Floats, knots: int, weights: Floats | None = None) -> Floats:
     z = standardised(score)
     method: Any = "linear" if weights is None else "inverted_cdf"
     at = np.unique(np.quantile(z, np.linspace(0.05, 0.95, knots), method=method, weights=weights))
+    basis = spline_at(z, at)
+    for k in range(1, basis.shape[1]):
+        basis[:, k] = standardised(basis[:, k])
+    return basis
+
+
+def spline_at(z: Floats, at: Floats) -> Floats:
+    """The same basis for given knots, in rising order, and not standardised."""
     if len(at) < 3:
         return z[:, None]
 
@@ -50,7 +58,7 @@ def spline(score: Floats, knots: int, weights: Floats | None = None) -> Floats:
     basis = np.empty((len(z), len(at) - 1), order="F")
     basis[:, 0] = z
     for k, knot in enumerate(at[:-2], 1):
-        basis[:, k] = standardised((cube(knot) - outer) / (at[-1] - knot) - last)
+        basis[:, k] = (cube(knot) - outer) / (at[-1] - knot) - last
     return basis
 
 

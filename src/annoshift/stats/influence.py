@@ -169,16 +169,21 @@ class Groups:
         return Stat(area / len(positives), np.asarray(total, dtype=float))
 
     def proportion(self, stat: Stat, rows: Bools, confidence_level: float) -> Estimate:
-        """Wilson's interval for a value in [0, 1] measured on `rows`, at its effective sample size."""
-        p = min(max(stat.value, 0.0), 1.0)
-        size = p * (1 - p) / stat.variance if stat.variance > TINY**2 and 0 < p < 1 else self.count(rows)
-        pull = critical(confidence_level) ** 2 / size
-        middle = (p + pull / 2) / (1 + pull)
-        half = math.sqrt(pull * p * (1 - p) + pull**2 / 4) / (1 + pull)
-        return Estimate(p, min(max(middle - half, 0.0), p), max(min(middle + half, 1.0), p))
+        """Wilson's interval for a value in [0, 1] that was measured on `rows`."""
+        return wilson(stat, self.count(rows), confidence_level)
 
     def share(self, event: Bools, rows: Bools, confidence_level: float) -> Estimate:
         return self.proportion(self.mean(event, rows), rows, confidence_level)
+
+
+def wilson(stat: Stat, groups: int, confidence_level: float) -> Estimate:
+    """Wilson's interval for a value in [0, 1], at its effective sample size, or else at that of `groups`."""
+    p = min(max(stat.value, 0.0), 1.0)
+    size = p * (1 - p) / stat.variance if stat.variance > TINY**2 and 0 < p < 1 else groups
+    pull = critical(confidence_level) ** 2 / size
+    middle = (p + pull / 2) / (1 + pull)
+    half = math.sqrt(pull * p * (1 - p) + pull**2 / 4) / (1 + pull)
+    return Estimate(p, min(max(middle - half, 0.0), p), max(min(middle + half, 1.0), p))
 
 
 def combine(stats: list[Stat], weights: Floats) -> Stat:

@@ -1,5 +1,7 @@
 """Do both domains' labels follow the score equally well? This finds shifts that have no direction."""
 
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
 from itertools import combinations
 from typing import Any
@@ -9,6 +11,7 @@ import numpy as np
 from annoshift.core.arrays import Bools, Floats
 from annoshift.core.evidence import Estimate, Side
 from annoshift.core.rules import Rules, bonferroni, critical
+from annoshift.engine.evidence.counts import Counted, Counts
 from annoshift.engine.evidence.rows import Rows
 from annoshift.stats.calibration import regress, standardised
 from annoshift.stats.influence import Stat
@@ -25,7 +28,7 @@ class Agreement:
 
 
 @dataclass(frozen=True)
-class _Link:
+class Link:
     """How a yes-or-no label follows a score, in each domain."""
 
     slope_a: Stat
@@ -41,39 +44,43 @@ class _Pool:
 
     def __init__(self) -> None:
         self.weight = 0.0
-        self.sums: list[Any] = [0.0] * len(fields(_Link))
+        self.sums: list[Any] = [0.0] * len(fields(Link))
 
-    def add(self, link: _Link) -> None:
+    def add(self, link: Link) -> None:
         weight = 1 / (link.slope_a.variance + link.slope_b.variance + 1e-9)
         self.weight += weight
         self.sums = [
             total + part * weight for total, part in zip(self.sums, vars(link).values(), strict=True)
         ]
 
-    def mean(self) -> _Link:
-        return _Link(*(total / self.weight for total in self.sums))
+    def mean(self) -> Link:
+        return Link(*(total / self.weight for total in self.sums))
 
 
-def compare_agreement(rows: Rows, score: Floats) -> Agreement:
+def links(rows: Rows, score: Floats) -> Iterator[Link]:
+    """One at each common boundary, or for each pair of common classes."""
+    common = [(k, cut.positive) for k, cut in enumerate(rows.cuts) if cut in rows.common_cuts]
+    if rows.ordered:
+        return (_link(rows, score, yes, ~yes) for _, yes in common)
+    pairs = combinations(common, 2)
+    return (_link(rows, score[:, j] - score[:, k], one, other) for (j, one), (k, other) in pairs)
+
+
+def compare_agreement(counts: Counts[Counted], each: Iterable[Link]) -> Agreement:
     """Compare logistic slopes, which neither a moved threshold nor a changed case mix alters much."""
     pool, judged = _Pool(), []
-    if rows.ordered:
-        for cut in rows.common_cuts:
-            pool.add(_link(rows, score, cut.positive, ~cut.positive))
-    else:
-        pairs = list(combinations([(k, c) for k, c in enumerate(rows.cuts) if c in rows.common_cuts], 2))
-        rules = bonferroni(rows.rules, len(pairs))
-        for (j, one), (k, other) in pairs:
-            link = _link(rows, score[:, j] - score[:, k], one.positive, other.positive)
-            pool.add(link)
+    rules = bonferroni(counts.rules, math.comb(len(counts.common_cuts), 2))
+    for link in each:
+        pool.add(link)
+        if not counts.ordered:
             judged.append(_judge(link, rules))
     if not pool.weight:
         return Agreement()
-    overall = _judge(pool.mean(), rows.rules)
+    overall = _judge(pool.mean(), counts.rules)
     return max([overall, *judged], key=lambda agreement: (agreement.inverted, agreement.noisier is not None))
 
 
-def _link(rows: Rows, score: Floats, yes: Bools, no: Bools) -> _Link:
+def _link(rows: Rows, score: Floats, yes: Bools, no: Bools) -> Link:
     z = standardised(score)
     slopes, separations, errors, overlaps = [], [], [], []
     for side in (rows.in_a, rows.in_b):
@@ -84,10 +91,10 @@ def _link(rows: Rows, score: Floats, yes: Bools, no: Bools) -> _Link:
         separations.append(groups.mean(x, y) - groups.mean(x, ~y))
         errors.append(groups.mean(fit.residuals**2, fit.rows))
         overlaps.append(float(fit.gradient.sum()))
-    return _Link(slopes[0], slopes[1], separations[0], separations[1], errors[1] - errors[0], min(overlaps))
+    return Link(slopes[0], slopes[1], separations[0], separations[1], errors[1] - errors[0], min(overlaps))
 
 
-def _judge(link: _Link, rules: Rules) -> Agreement:
+def _judge(link: Link, rules: Rules) -> Agreement:
     a, b = link.slope_a, link.slope_b
     # Where the score parts the labels cleanly, a slope hangs on a few cases, and the separation on all.
     least, most = sorted((link.separation_a.z, link.separation_b.z))

@@ -1,42 +1,50 @@
 """The label diagnostic: how often each domain gives each label."""
 
-from annoshift.core.arrays import Bools
+from collections.abc import Iterable
+from typing import NamedTuple
+
 from annoshift.core.evidence import Estimate, Labels
 from annoshift.core.rules import Rules, bonferroni, critical
-from annoshift.engine.evidence.rows import Rows
-from annoshift.stats.influence import Stat
+from annoshift.engine.evidence.counts import Counted, Counts
+from annoshift.stats.influence import Stat, wilson
 
 
-def mean_label(rows: Rows, chosen: Bools) -> Estimate:
-    """The positive rate, or the mean label, of the chosen rows."""
-    mean, level = rows.groups.mean(rows.y, chosen), rows.rules.confidence_level
-    return rows.groups.proportion(mean, chosen, level) if rows.scale.yes_no else mean.estimate(level)
+class Shares(NamedTuple):
+    """One domain's labels. Each iterable is read once."""
+
+    groups: int
+    mean: Stat
+    levels: Iterable[Stat]
+    cuts: Iterable[Stat]  # the share above each boundary, or of each class
 
 
-def compare_labels(rows: Rows) -> Labels:
-    level = rows.rules.confidence_level
-    named = list(zip(rows.scale.levels, rows.scale.values, strict=True))
-    a, b = (
-        {name: rows.groups.share(rows.y == value, side, level) for name, value in named}
-        for side in (rows.in_a, rows.in_b)
+def mean_label(counts: Counts[Counted], mean: Stat, groups: int) -> Estimate:
+    """The interval of a positive rate, or of a mean label."""
+    level = counts.rules.confidence_level
+    return wilson(mean, groups, level) if counts.scale.yes_no else mean.estimate(level)
+
+
+def compare_labels(counts: Counts[Counted], a: Shares, b: Shares) -> Labels:
+    level, names = counts.rules.confidence_level, counts.scale.levels
+    of_a, of_b = (
+        {name: wilson(share, side.groups, level) for name, share in zip(names, side.levels, strict=True)}
+        for side in (a, b)
     )
-    if not rows.ordered:
-        return Labels(a, b, None, None, None, _a_share_differs(rows))
-    difference = rows.groups.difference(rows.y, rows.in_b)
-    differ = _differs(difference, rows.unit, rows.rules) or (len(rows.cuts) > 1 and _a_share_differs(rows))
-    return Labels(
-        a, b, mean_label(rows, rows.in_a), mean_label(rows, rows.in_b), difference.estimate(level), differ
-    )
+    if not counts.ordered:
+        return Labels(of_a, of_b, None, None, None, _a_share_differs(counts, a, b))
+    difference = b.mean - a.mean
+    differ = _differs(difference, counts.unit, counts.rules)
+    differ = differ or (len(counts.cuts) > 1 and _a_share_differs(counts, a, b))
+    mean_a, mean_b = (mean_label(counts, side.mean, side.groups) for side in (a, b))
+    return Labels(of_a, of_b, mean_a, mean_b, difference.estimate(level), differ)
 
 
-def _a_share_differs(rows: Rows) -> bool:
+def _a_share_differs(counts: Counts[Counted], a: Shares, b: Shares) -> bool:
     """Boundaries between grades only second the mean, so they must be beyond doubt."""
-    rules = bonferroni(rows.rules, len(rows.cuts))
+    rules = bonferroni(counts.rules, len(counts.cuts))
     return any(
-        _differs(
-            rows.groups.difference(cut.positive, rows.in_b), cut.rarer_share, rules, hints=not rows.ordered
-        )
-        for cut in rows.cuts
+        _differs(in_b - in_a, cut.rarer_share, rules, hints=not counts.ordered)
+        for cut, in_a, in_b in zip(counts.cuts, a.cuts, b.cuts, strict=True)
     )
 
 

@@ -9,20 +9,19 @@ import numpy as np
 from annoshift.core.arrays import Bools, Floats, Ints
 from annoshift.core.rules import Declared, Rules
 from annoshift.core.scale import Scale, Split
+from annoshift.engine.evidence.counts import Counted, Counts
+from annoshift.engine.evidence.labels import Shares
 from annoshift.stats.influence import Groups, Stat, average
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Cut(Split):
-    """A boundary between grades, a quartile of a continuous label or one class, with the rows' answers."""
+class Cut(Counted):
+    """A boundary or a class, with the rows' answers."""
 
     positive: Bools
-    support_a: int  # groups on the rarer side, in A
-    support_b: int
-    rarer_share: float  # of both domains' cases
 
 
-class Rows:
+class Rows(Counts[Cut]):
     """Labels, domains and groups of A and B stacked, with the rules to judge them by."""
 
     def __init__(
@@ -35,17 +34,15 @@ class Rows:
         declared: Declared | None = None,
         weights: Floats | None = None,  # a survey's, with a mean of 1 in each domain
     ) -> None:
-        self.scale = scale
+        super().__init__(scale, rules, declared)
         self.y = np.asarray(y, dtype=float)
         self.in_b = np.asarray(in_b, dtype=bool)
         self.in_a = ~self.in_b
         codes = groups if np.bincount(groups).all() else np.unique(groups, return_inverse=True)[1]
         self.groups = Groups(codes, weights=weights)
-        self.rules, self.declared = rules, declared or Declared()
-        self.ordered = scale.ordered
 
     @cached_property
-    def cuts(self) -> list[Cut]:
+    def cuts(self) -> list[Cut]:  # type: ignore[override]
         return list(map(self._cut, self.scale.splits(self.y)))
 
     def _cut(self, split: Split) -> Cut:
@@ -59,32 +56,23 @@ class Rows:
             **vars(split), positive=positive, support_a=a, support_b=b, rarer_share=min(share, 1 - share)
         )
 
-    def enough(self, support: int) -> bool:
-        return support >= max(self.rules.min_class_rows, 2)
-
     @cached_property
-    def common_cuts(self) -> list[Cut]:
-        """The cuts with enough cases on both sides, in both domains."""
-        return [cut for cut in self.cuts if self.enough(min(cut.support_a, cut.support_b))]
-
-    @cached_property
-    def unit(self) -> float:
-        """The r that margins on the mean label are multiples of."""
-        if self.scale.yes_no:
-            return self.cuts[0].rarer_share
+    def label_sd(self) -> float:  # type: ignore[override]
         return self.sd(self.y, np.ones(len(self.y), dtype=bool))
+
+    @cached_property
+    def label_range(self) -> tuple[float, float]:  # type: ignore[override]
+        values = self.scale.values or (float(self.y.min()), float(self.y.max()))
+        return values[0], values[-1]
 
     def sd(self, values: Floats, rows: Bools) -> float:
         return math.sqrt(self.groups.average((values - self.groups.average(values, rows)) ** 2, rows))
 
-    def tolerance(self, cut: Cut | None = None) -> float:
-        """The largest gap that doesn't matter: in all, or at one cut.
-
-        The user's tolerance is in the label's unit, so it holds for a class but not for a boundary's rate.
-        """
-        if self.declared.tolerance is not None and (cut is None or not self.ordered):
-            return self.declared.tolerance
-        return self.rules.no_shift_margin * (self.unit if cut is None else cut.rarer_share)
+    def shares(self, side: Bools) -> Shares:
+        groups = self.groups
+        levels = (groups.mean(self.y == value, side) for value in self.scale.values)
+        cuts = (groups.mean(cut.positive, side) for cut in self.cuts)
+        return Shares(groups.count(side), groups.mean(self.y, side), levels, cuts)
 
     @cached_property
     def balance(self) -> Floats:

@@ -1,20 +1,30 @@
 """Has the severity score's distribution moved between the domains?"""
 
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from annoshift.core.arrays import Floats
 from annoshift.core.evidence import Bin, Severity
 from annoshift.core.rules import Rules, bonferroni, critical
-from annoshift.engine.evidence.agreement import compare_agreement
+from annoshift.engine.evidence.agreement import Agreement
+from annoshift.engine.evidence.counts import Counted, Counts
 from annoshift.engine.evidence.labels import mean_label
 from annoshift.engine.evidence.rows import Rows
 from annoshift.stats.influence import TINY, Stat
 
 _BANDS = 10
 _LEAST_IN_BAND = 10  # groups: a smaller band would come close to showing a patient's label
+
+
+class Spread(NamedTuple):
+    """A score in one domain."""
+
+    mean: Stat
+    variance: Stat
 
 
 @dataclass(frozen=True)
@@ -56,26 +66,27 @@ class Movement:
         return abs(change.value) > margin and abs(change.z) > self.rules.shift_z
 
 
-def movements(rows: Rows, score: Floats) -> list[Movement]:
+def spreads(rows: Rows, score: Floats) -> Iterator[tuple[Spread, Spread]]:
+    groups = rows.groups
+    for own in score.reshape(len(score), -1).T:
+        a, b = (Spread(groups.mean(own, s), groups.covariance(own, own, s)) for s in (rows.in_a, rows.in_b))
+        yield a, b
+
+
+def movements(counts: Counts[Counted], scores: Iterable[tuple[Spread, Spread]]) -> list[Movement]:
     """One for an ordered label; for unordered classes, one per class that is common in either domain."""
-    if rows.ordered:
-        return [_movement(rows, score, rows.rules)]
-    common = [k for k, cut in enumerate(rows.cuts) if rows.enough(max(cut.support_a, cut.support_b))]
-    return [_movement(rows, score[:, k], bonferroni(rows.rules, len(common))) for k in common]
+    used = [0] if counts.ordered else counts.used
+    rules = bonferroni(counts.rules, len(used))
+    return [_movement(a, b, rules) for k, (a, b) in enumerate(scores) if k in used]
 
 
-def _movement(rows: Rows, score: Floats, rules: Rules) -> Movement:
-    a, b = (rows.groups.covariance(score, score, side) for side in (rows.in_a, rows.in_b))
-    sd = max(math.sqrt((a.value + b.value) / 2), TINY)
-    return Movement(rows.groups.difference(score, rows.in_b) / sd, (b.log() - a.log()) / 2.0, rules)
+def _movement(a: Spread, b: Spread, rules: Rules) -> Movement:
+    sd = max(math.sqrt((a.variance.value + b.variance.value) / 2), TINY)
+    return Movement((b.mean - a.mean) / sd, (b.variance.log() - a.variance.log()) / 2.0, rules)
 
 
-def compare_severity(
-    rows: Rows, score: Floats, auroc: float, moves: list[Movement], erasing_offset: float | None
-) -> Severity:
-    level = rows.rules.confidence_level
-    agreement = compare_agreement(rows, score)
-    curve_a, curve_b = _curves(rows, score) if rows.ordered else ((), ())
+def compare_severity(rules: Rules, auroc: float, moves: list[Movement], agreement: Agreement) -> Severity:
+    level = rules.confidence_level
     return Severity(
         auroc=auroc,
         mean_shift=max((move.mean for move in moves), key=lambda s: abs(s.z)).estimate(level),
@@ -87,20 +98,22 @@ def compare_severity(
         alike=all(move.alike for move in moves) and (agreement.noisier is None or agreement.labels_blamed),
         noisier=agreement.noisier,
         inverted=agreement.inverted,
-        erasing_offset=erasing_offset,
-        curve_a=curve_a,
-        curve_b=curve_b,
     )
 
 
-def _curves(rows: Rows, score: Floats) -> tuple[tuple[Bin, ...], tuple[Bin, ...]]:
+def curves(rows: Rows, score: Floats) -> tuple[tuple[Bin, ...], tuple[Bin, ...]]:
     bands = int(np.clip(min(rows.in_a.sum(), rows.in_b.sum()) // 40, 3, _BANDS))
     band = np.searchsorted(np.quantile(score, np.arange(1, bands) / bands), score)
+    groups = rows.groups
     a, b = (
         tuple(
-            Bin(100 * (k + 0.5) / bands, int(chosen.sum()), mean_label(rows, chosen))
+            Bin(
+                100 * (k + 0.5) / bands,
+                int(chosen.sum()),
+                mean_label(rows, groups.mean(rows.y, chosen), size),
+            )
             for k in range(bands)
-            if rows.groups.count(chosen := side & (band == k)) >= _LEAST_IN_BAND
+            if (size := groups.count(chosen := side & (band == k))) >= _LEAST_IN_BAND
         )
         for side in (rows.in_a, rows.in_b)
     )

@@ -6,6 +6,7 @@ size of the shift in what wasn't. So the inputs' typical shift, tau, stands for 
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import null_space
@@ -15,6 +16,7 @@ from scipy.special import chdtrc, ndtr
 from annoshift.core.arrays import Floats, Ints
 from annoshift.core.evidence import Allowance
 from annoshift.core.held_out import Features, InvariantScore
+from annoshift.core.rules import Rules
 from annoshift.engine.evidence.rows import Rows
 from annoshift.stats.calibration import centre_domains, standardised
 
@@ -23,15 +25,13 @@ _FURTHER = 1.5  # than the placebos, a score may move: some alterations look muc
 _LEAST_OFFSET = 0.03  # SDs: about the least that a thousand images a side can show
 
 
-def site_allowance(rows: Rows, features: Features | None, score: Floats, *, unexplained: bool) -> Allowance:
-    """Sites that are shown to differ also get `Rules.least_allowance`, since a few inputs show tau poorly.
+def site_allowance(tau: float, rules: Rules, *, differ: bool) -> Allowance:
+    """Sites that are shown to `differ` also get `Rules.least_allowance`, as a few inputs show tau poorly.
 
     Where only their means differ, that is phased in with tau, so that a trifle in a huge table costs little.
     """
-    tau = 0.0 if features is None else typical_shift(rows, features, score)
-    least = rows.rules.least_allowance
-    shown = unexplained or (features is not None and features.corrected)
-    return Allowance(tau, math.hypot(tau, least if shown else min(least, 2 * tau)))
+    least = rules.least_allowance
+    return Allowance(tau, math.hypot(tau, least if differ else min(least, 2 * tau)))
 
 
 def scanner_allowance(rows: Rows, invariant: InvariantScore) -> Allowance:
@@ -66,28 +66,41 @@ def _influence(rows: Rows, chosen: Ints, weighted: Floats) -> Floats:
 
 
 def typical_shift(rows: Rows, features: Features, score: Floats) -> float:
-    """The root mean square difference, in SDs, along the inputs' directions other than severity.
-
-    Sampling error is taken off, and a difference that chance could explain counts as none.
-    """
+    """The inputs' tau, from the rows."""
     scores = standardised(score.reshape(len(score), -1)[features.rows])
     difference, x = _centred(rows, features.rows, standardised(features.values))
     weighted = x * _shares(rows, features.rows)[:, None]
-    variances, axes = np.linalg.eigh(weighted.T @ x / 2)
-    whiten = axes / np.sqrt(np.maximum(variances, 0) + _RIDGE)
-    others = null_space(scores.T @ weighted @ whiten)  # severity moves the inputs as they covary with it
-    directions = float((others**2).sum(axis=1) @ (variances / (variances + _RIDGE)))
-    project = whiten @ others
-    if not project.size:
-        return 0.0
-
     influence = _influence(rows, features.rows, weighted)
-    noise = project.T @ (influence.T @ influence) @ project
-    size, expected = float(np.sum((difference @ project) ** 2)), float(np.trace(noise))
-    # Satterthwaite: by chance, the squared length is about a multiple of a chi-square.
-    multiple = float(np.sum(noise**2)) / max(expected, 1e-18) + 1e-9
-    if size <= expected or chdtrc(max(expected / multiple, 1), size / multiple) > 2 * ndtr(
-        -rows.rules.shift_z
-    ):
-        return 0.0
-    return math.sqrt((size - expected) / max(directions, 1))
+    shift = Shift.of(difference, influence.T @ influence, weighted.T @ x / 2, scores.T @ weighted)
+    return shift.typical(rows.rules)
+
+
+class Shift(NamedTuple):
+    """How far the inputs' means moved, once they are whitened and some directions are left out."""
+
+    size: float  # the squared length of the move
+    expected: float  # what sampling error adds to that
+    multiple: float  # by chance, the size is about this times a chi-square (Satterthwaite)
+    directions: float  # in which the inputs vary
+
+    @classmethod
+    def of(cls, difference: Floats, error: Floats, within: Floats, left_out: Floats) -> "Shift":
+        """From the standardised inputs' `difference`, its covariance, and theirs `within` the domains.
+
+        `left_out` has a row for each score, of its covariances with the inputs: the way that it moves them.
+        """
+        variances, axes = np.linalg.eigh(within)
+        whiten = axes / np.sqrt(np.maximum(variances, 0) + _RIDGE)
+        others = null_space(left_out @ whiten)
+        directions = float((others**2).sum(axis=1) @ (variances / (variances + _RIDGE)))
+        project = whiten @ others
+        noise = project.T @ error @ project
+        size, expected = float(np.sum((difference @ project) ** 2)), float(np.trace(noise))
+        return cls(size, expected, float(np.sum(noise**2)) / max(expected, 1e-18) + 1e-9, directions)
+
+    def typical(self, rules: Rules) -> float:
+        """Tau: the root mean square move, in SDs, less sampling error. 0 if chance could explain it."""
+        chance = chdtrc(max(self.expected / self.multiple, 1), self.size / self.multiple)
+        if self.size <= self.expected or chance > 2 * ndtr(-rules.shift_z):
+            return 0.0
+        return math.sqrt((self.size - self.expected) / max(self.directions, 1))

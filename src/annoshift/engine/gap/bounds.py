@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 from scipy.optimize import brentq
 from scipy.special import ndtr, owens_t
@@ -25,6 +25,15 @@ class Ends:
     unseen_variance: float = 0.0  # what labels too rare to have turned up would have added
     per_sd: tuple[float, float] = (0.0, 0.0)  # how far each end moves if B's score is off by one SD
 
+    @classmethod
+    def of(cls, home: Stat, away: Stat, expected: Stat, moved: Stat, *rest: Any) -> "Ends":
+        """From the mean label of the domain that sets the standard, and of the other.
+
+        `expected` is what the first's graders would give the other's cases, if those were selected on the
+        inputs. `moved` is how far case mix moved the mean label, if they were selected on the label.
+        """
+        return cls(away - expected, away - home - moved, away - home, *rest)
+
     def mirrored(self) -> "Ends":
         """The same, with A and B exchanged."""
         stats = (stat * -1.0 for stat in (self.forward, self.reverse, self.difference))
@@ -43,6 +52,12 @@ class Doubts:
     other_range: bool = False  # the domains cover other ranges of severity, which can mimic a gap
     blind: bool = False  # the score can't be relied on, so any part of the labels' difference may be grading
     scanners: float = 0.0  # the SD of the offset that they may give the score, in the score's SDs
+
+
+def room(mean: Stat, least: float, most: float) -> tuple[float, float]:
+    """The gaps that a mean label leaves possible on a scale with these ends, allowing for its own error."""
+    low, high = mean.value - most - 3 * mean.se, mean.value - least + 3 * mean.se
+    return max(low, least - most), min(high, most - least)
 
 
 def joint_critical(correlation: float, confidence_level: float) -> float:
@@ -136,6 +151,16 @@ def spanning_both(evidence: Evidence, other: Evidence) -> Evidence:
     parts = tuple(replace(part, gap=both(part.gap, second.gap)) for part, second in pairs)
     unordered = evidence.labels.difference is None
     return replace(evidence, parts=parts, gap=clearest(parts) if unordered else both(evidence.gap, other.gap))
+
+
+def to_erase(evidence: Evidence) -> tuple[Gap | None, int | None]:
+    """The gap that an offset would have to explain: the total, or else the clearest part's and its place."""
+    total = None if evidence.labels.difference is None else evidence.gap
+    if total and (total.found or total.withheld):
+        return total, None
+    if (gap := clearest(evidence.parts)) and (gap.found or gap.withheld):
+        return gap, [part.gap for part in evidence.parts].index(gap)
+    return None, None
 
 
 def direction(low: float, high: float, size: float, margin: float) -> Direction | None:

@@ -6,8 +6,9 @@ import numpy as np
 
 from annoshift.core.arrays import Floats
 from annoshift.core.evidence import Estimate, Gap, Part
-from annoshift.core.rules import Rules, bonferroni, critical, total_and_parts
-from annoshift.engine.evidence.rows import Cut, Rows
+from annoshift.core.rules import critical
+from annoshift.engine.evidence.counts import Counted, Counts
+from annoshift.engine.evidence.rows import Rows
 from annoshift.engine.gap.bounds import direction
 from annoshift.stats.influence import Groups
 
@@ -37,7 +38,7 @@ def direct_gaps(
 ) -> tuple[Gap | None, tuple[Part, ...]]:
     """The gap in all, which unordered classes don't have, and at each boundary or class."""
     cuts = [] if rows.scale.yes_no else rows.cuts
-    of_total, of_part = shared_error_rate(rows, len(cuts))
+    of_total, of_part = rows.shared_error_rate(len(cuts))
     parts = []
     for cut in cuts:
         mean = mean_change(groups, cut.holds(by_b) * 1.0 - cut.holds(by_a), 1.0, of_part.confidence_level)
@@ -50,13 +51,8 @@ def direct_gaps(
     return measured_gap(rows, mean_change(groups, changes, step, of_total.confidence_level)), tuple(parts)
 
 
-def shared_error_rate(rows: Rows, parts: int) -> tuple[Rules, Rules]:
-    """The rules for the total gap, and for each boundary's or class's."""
-    return total_and_parts(rows.rules, parts) if rows.ordered else (rows.rules, bonferroni(rows.rules, parts))
-
-
-def measured_gap(rows: Rows, mean: Estimate, cut: Cut | None = None) -> Gap:
+def measured_gap(counts: Counts[Counted], mean: Estimate, cut: Counted | None = None) -> Gap:
     """An interval that rests on no model, as a gap: in all, or at one cut."""
-    margin = rows.rules.gap_margin * (rows.unit if cut is None else cut.rarer_share)
+    margin = counts.rules.gap_margin * (counts.unit if cut is None else cut.rarer_share)
     found = direction(mean.low, mean.high, abs(mean.value), margin)
-    return Gap(mean.value, mean.value, mean.low, mean.high, found, rows.tolerance(cut))
+    return Gap(mean.value, mean.value, mean.low, mean.high, found, counts.tolerance(cut))

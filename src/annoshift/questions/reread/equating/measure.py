@@ -13,8 +13,8 @@ from annoshift.core.arrays import Bools, Floats
 from annoshift.core.evidence import Estimate, Evidence, Gap, Part
 from annoshift.core.rereaders import FIRST_BATCH, NextBatch
 from annoshift.core.rules import critical
-from annoshift.engine.evidence.rows import Cut, Rows
-from annoshift.engine.gap.direct import measured_gap, shared_error_rate
+from annoshift.engine.evidence.counts import Counted, Counts
+from annoshift.engine.gap.direct import measured_gap
 from annoshift.questions.reread.equating.gap import Measured, against_reader, chained, student
 from annoshift.questions.reread.equating.tally import Means, Tally
 from annoshift.stats.influence import Stat
@@ -35,7 +35,7 @@ class Measure:
     """One gap: in all, or at one `cut`. The ungradable cases of B may add anything in the range `lost`."""
 
     graded: Measured
-    cut: Cut | None
+    cut: Counted | None
     confidence_level: float
     share: Stat  # of B that can be graded
     lost: tuple[Stat, Stat]
@@ -49,33 +49,32 @@ class Measure:
         return Estimate(own.value, min(low, own.low), max(high, own.high))
 
 
-def measures(rows: Rows, tallies: Sequence[Tally]) -> list[Measure]:
+def measures(counts: Counts[Counted], tallies: Sequence[Tally]) -> list[Measure]:
     """The total first, unless the classes are unordered. For one site alone, they are against the reader."""
     b = tallies[-1]
-    ends = rows.scale.values or (float(rows.y.min()), float(rows.y.max()))
-    whole, cuts = (ends[0], ends[-1]), [] if rows.scale.yes_no else rows.cuts
-    of_total, of_part = shared_error_rate(rows, len(cuts))
+    whole, cuts = counts.label_range, [] if counts.scale.yes_no else counts.cuts
+    of_total, of_part = counts.shared_error_rate(len(cuts))
     if len(tallies) == 1:
-        far = 0.0 if rows.scale.discrete else 10 * rows.unit  # a reader may go beyond the labels seen
+        far = 0.0 if counts.scale.discrete else 10 * counts.unit  # a reader may go beyond the labels seen
         total: Measured | None = against_reader(b.label or b.splits[0], (whole[0] - far, whole[1] + far))
         parts = [against_reader(own, (0.0, 1.0)) for own in b.splits]
     else:
-        total, parts = chained(tallies[0], b, [cut.step for cut in rows.cuts])
+        total, parts = chained(tallies[0], b, [cut.step for cut in counts.cuts])
 
-    def measure(graded: Measured, cut: Cut | None, means: Means, level: float) -> Measure:
+    def measure(graded: Measured, cut: Counted | None, means: Means, level: float) -> Measure:
         least, most = (
             means.lost + (b.graded - 1.0) * end for end in (whole if cut is None else (0, 1))[::-1]
         )
         return Measure(graded, cut, level, b.graded, (least, most))
 
     each = [measure(*own, of_part.confidence_level) for own in zip(parts, cuts, b.splits, strict=False)]
-    if total and rows.ordered:
+    if total and counts.ordered:
         each.insert(0, measure(total, None, b.label or b.splits[0], of_total.confidence_level))
     return each
 
 
 def gaps(
-    rows: Rows,
+    counts: Counts[Counted],
     each: Sequence[Measure],
     tallies: Sequence[Tally],
     looks: Looks | None,
@@ -88,7 +87,7 @@ def gaps(
         z = student(
             looks.critical(own.confidence_level) if looks else critical(own.confidence_level), tallies
         )
-        gap = measured_gap(rows, (own.graded if graded else own).interval(z), own.cut)
+        gap = measured_gap(counts, (own.graded if graded else own).interval(z), own.cut)
         if own.cut is None:
             total = gap
         else:
@@ -110,17 +109,17 @@ def shares_of(budget: int, read: Sequence[int], left: Sequence[int]) -> list[int
 
 
 def next_batch(
-    rows: Rows, each: Sequence[Measure], looks: Looks, read: Sequence[int], left: Sequence[int]
+    counts: Counts[Counted], each: Sequence[Measure], looks: Looks, read: Sequence[int], left: Sequence[int]
 ) -> NextBatch | None:
     """The fewest further cases that will probably settle it, by the predictive probability of success."""
     if not (most := sum(left)):
         return None
     sizes = np.unique(np.minimum([50, 100, 150, 200, 300, 400, 500, 600, 800, 1000, 1500, 2000, 3000], most))
-    deciding, chances = each[:1] if rows.ordered else each, []
+    deciding, chances = each[:1] if counts.ordered else each, []
     for size in sizes.tolist():
         growth = information(np.add(read, shares_of(size, read, left)).tolist()) / information(read)
         later = looks.then(looks.information[-1] * growth)
-        shown, narrow = np.array([_chances(rows, own, growth, later) for own in deciding]).T
+        shown, narrow = np.array([_chances(counts, own, growth, later) for own in deciding]).T
         chances.append(min(1 - np.prod(1 - shown) + np.prod(narrow), 1.0))
         if chances[-1] >= _WANTED:
             return NextBatch(size, float(chances[-1]))
@@ -128,10 +127,10 @@ def next_batch(
     return NextBatch(int(sizes[at]), float(chances[at]), enough_left=False)
 
 
-def _chances(rows: Rows, own: Measure, growth: float, looks: Looks) -> tuple[float, float]:
+def _chances(counts: Counts[Counted], own: Measure, growth: float, looks: Looks) -> tuple[float, float]:
     """That a gap is shown once the information has grown so much, and that one that matters is ruled out."""
-    now, unit = own.graded, rows.unit if own.cut is None else own.cut.rarer_share
-    unit = unit if rows.scale.numeric and own.cut is None else math.sqrt(unit * (1 - unit))
+    now, unit = own.graded, counts.unit if own.cut is None else own.cut.rarer_share
+    unit = unit if counts.scale.numeric and own.cut is None else math.sqrt(unit * (1 - unit))
     growth = 1 / (now.fixed + (1 - now.fixed) / growth)
     later, alpha = (
         replace(now, error=now.error / math.sqrt(growth)),
@@ -154,7 +153,7 @@ def _chances(rows: Rows, own: Measure, growth: float, looks: Looks) -> tuple[flo
     def chance(event: Bools | Floats) -> float:
         return float(belief @ event.mean(axis=1) / belief.sum())
 
-    tolerance, shown = rows.tolerance(own.cut), beyond(0.0, 1) | beyond(0.0, -1)
+    tolerance, shown = counts.tolerance(own.cut), beyond(0.0, 1) | beyond(0.0, -1)
     return chance(shown), chance(beyond(-tolerance, 1) & beyond(tolerance, -1) & ~shown)
 
 
