@@ -115,3 +115,12 @@ def test_exchanging_the_sites_turns_each_end_round():
     ends = Ends(estimate(0.1), estimate(0.2), estimate(0.3), 0.4, 0.3).mirrored()
     assert (ends.forward.value, ends.reverse.value, ends.difference.value) == (-0.1, -0.2, -0.3)
     assert ends.possible == (-1, 1)
+
+
+def test_ends_that_are_correlated_need_a_z_in_between_unless_there_is_an_allowance():
+    forward = estimate(0.2)
+    reverse = forward * 0.9 + estimate(0, 4) * math.sqrt(1 - 0.9**2) + 0.02
+    ends = Ends(forward, reverse, forward, 0.4, 0.3)
+    z, usual = ((0.2 - bound(ends, Rules(), Doubts(True, size), 0.1).low) / SE for size in (0, 1e-9))
+    both = stats.multivariate_normal(cov=[[1, 0.9], [0.9, 1]], seed=0).cdf([-z, -z])
+    assert (both, usual) == approx((0.025, Z), abs=1e-4)

@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import roc_auc_score
 
 from annoshift.stats.calibration import centre_domains, regress, spline, standardised
-from annoshift.stats.influence import Groups, Stat, average
+from annoshift.stats.influence import Groups, Stat, auroc, average
 from annoshift.stats.logistic import newton, with_intercept
 from annoshift.stats.sequential import Looks, spent
 from annoshift.stats.stratified import Weighted, merged, stratum_weights
@@ -129,3 +129,32 @@ def test_a_stratified_means_variance_is_the_textbooks_for_two_phases(rng):
     assert (found.value, found.variance, sample.size) == approx((mean, variance, 40))
     twice = Weighted.mixed([sample, sample], [0.3, 0.7]).mean(np.tile(values, 2))
     assert (twice.value, twice.variance) == approx((mean, variance))
+
+
+def test_a_covariances_error_does_not_depend_on_the_means(rng):
+    x, y = rng.normal(5, 1, (2, 80))
+    products = (x - x.mean()) * (y - y.mean())
+    assert Groups(np.arange(80)).covariance(x, y, np.ones(80, bool)).se == approx(stats.sem(products, ddof=0))
+
+
+def test_a_patients_rows_count_for_as_much_as_they_differ():
+    """Half the patients have one positive row of two, so the share varies by a third of a binomial's."""
+    groups, everyone = Groups(np.arange(80) // 2), np.ones(80, bool)
+    found = groups.share(np.arange(80) % 4 == 0, everyone, 0.95)
+    assert (found.low, found.high) == approx(stats.binomtest(30, 120).proportion_ci(method="wilson"))
+    assert (groups.count(everyone), groups.take(np.arange(40)).count(everyone[:40])) == (40, 20)
+
+
+def test_over_its_own_rows_a_fitted_mean_is_the_labels_mean_with_its_error(rng):
+    x, groups = rng.normal(size=200), Groups(np.arange(200), weights=rng.uniform(1, 3, 200))
+    y, everyone = rng.random(200) < expit(x), np.ones(200, bool)
+    found, plain = regress(groups, x[:, None], y, everyone).mean(everyone), groups.mean(y, everyone)
+    assert found.influence == approx(plain.influence, abs=1e-6)
+    assert auroc(y * 1, x) == approx(roc_auc_score(y, x))
+
+
+def test_survey_weights_count_in_a_sample_and_in_the_sites_effective_size():
+    survey, rows, none = np.tile([1.0, 3], 50), np.arange(4), np.zeros(100, int)
+    sample = Weighted.post_stratified(rows, np.ones(4), np.array([0, 0, 1, 2]), none, survey, np.arange(100))
+    assert (sample.value(np.array([0, 1.0, 0, 1])), sample.population) == approx((0.75, 200**2 / 500))
+    assert sample.cells.tolist() == [0, 0, 1, 1]  # strata of one case are pooled
