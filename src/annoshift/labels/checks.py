@@ -43,17 +43,17 @@ class Seen(NamedTuple):
     unit_spacing: bool  # its sizes are the same in mm as in pixels
     is_empty: bool
     is_boxes: bool
-    framed: bool
+    framed: bool | None  # whether its whole edge is outlined; None if it is all one value
     classes: frozenset[Class]
     remarks: frozenset[str]
 
 
 def seen_in(outline: Outline, reader: str) -> Seen:
-    framed = False
+    framed = None if outline.is_empty else False
     if outline.boxes is None and outline.pixels.shape == outline.grid.shape:
         pixels = outline.pixels
         sides = pixels[..., 0], pixels[..., -1], pixels[..., 0, :], pixels[..., -1, :]
-        framed = bool(np.mean([side.mean() for side in sides]) > _FRAMED) and not pixels.all()
+        framed = None if pixels.all() else bool(np.mean([side.mean() for side in sides]) > _FRAMED)
     ones = set(outline.grid.spacing or (1,)) == {1} and not outline.grid.relative
     about = unit_of(outline), outline.axes, ones, outline.is_empty, outline.boxes is not None, framed
     return Seen(outline.origin, reader, *about, outline.classes, outline.remarks)
@@ -144,7 +144,7 @@ def _check_codings(seen: Sequence[Seen], positive: Collection[str]) -> None:
 def _check_background(seen: Sequence[Seen], settings: Settings, notes: Notes) -> None:
     """Black on white would make the background the lesion."""
     framed = [one for one in seen if one.framed]
-    drawn = Counter(one.reader for one in seen if not one.is_empty)
+    drawn = Counter(one.reader for one in seen if one.framed is not None)
     for reader, total in Counter(one.reader for one in framed).items():
         if 2 * total > drawn[reader]:
             first = next(one for one in framed if one.reader == reader)
