@@ -15,7 +15,7 @@ from annoshift import InputError
 from annoshift.util.files import write_text
 from benchmarks import command
 from benchmarks.environment import environment
-from benchmarks.raters import real, trial
+from benchmarks.raters import panels, real, trial
 from benchmarks.raters.simulated import PICKS, World, draw
 from benchmarks.speed.measure import cost
 from benchmarks.verdicts.rates import Rate
@@ -23,7 +23,7 @@ from benchmarks.verdicts.store import Record, Series, Store
 from benchmarks.verdicts.summary import table
 from benchmarks.verdicts.targets import Target
 
-PARTS = ("simulated", "crowd-kit", "speed")
+PARTS = ("simulated", "panels", "crowd-kit", "speed")
 _UNLIKE = {"spread": 0.3, "unlike_noise": True}
 _GRADES = (-0.5, 0.3, 1.0, 1.6)
 _TEAM = World(7, 850, readers=2, uneven=0)
@@ -68,7 +68,7 @@ def main(options: argparse.Namespace) -> int:
     store = Store(out, seed, options.jobs, options.scheduler, code=[Path(__file__).parent])
     runs = {name: partial(trial.simulated, name, world, seed) for name, world in WORLDS.items()}
     runs = runs if "simulated" in options.parts else {}
-    if options.data:
+    if options.data and runs:
         runs |= {name: partial(run, options.data.resolve(), name, seed) for name, run in _REAL.items()}
     records = store.complete(
         Series(name, options.runs if re.search(_CHECKED, name) else -(-options.runs // 4), run)
@@ -76,6 +76,9 @@ def main(options: argparse.Namespace) -> int:
         if re.search(options.only, name)
     )
     text, targets = _rates(records), list(_targets(records))
+    if "panels" in options.parts:
+        more, target = panels.measure(store, options)
+        text, targets = text + more, targets + target
     missed = any(target.outcome == "missed" for target in targets)
     rows = [(own.name, own.rate, own.outcome, own.worst) for own in targets]
     text = table("Targets", ("target", "measured", "outcome", "worst cell"), rows) + text

@@ -154,7 +154,13 @@ def parse(arguments: Sequence[str]) -> tuple[str, dict[str, Any]]:
         top.add_argument("--version", action="version", version=f"annoshift {VERSION}")
         top.parse_known_args(arguments[:1] or ["--help"])
         top.error(f"there is no command {arguments[0]!r}. Start with one of: {', '.join(parsers)}")
-    return arguments[0], vars(parsers[arguments[0]].parse_intermixed_args(_bare_switches(arguments[1:])))
+    command = arguments[0]
+    options = vars(parsers[command].parse_intermixed_args(_bare_switches(arguments[1:])))
+    given = {f"--{name.replace('_', '-')}" for name, value in options.items() if value}
+    for flag, other in QUESTIONS[command].needs.items() if command in QUESTIONS else ():
+        if flag in given and other not in given:
+            raise InputError(f"{flag} only goes with {other}. Give that too, or leave it out.")
+    return command, options
 
 
 def _bare_switches(arguments: Sequence[str]) -> list[str]:

@@ -12,7 +12,7 @@ from annoshift.core.scale import Scale
 from annoshift.questions.question import OwnOptions
 from annoshift.report import repeat
 from annoshift.report.json import SCHEMA
-from annoshift.report.model import Noted, Report
+from annoshift.report.model import Noted, Report, Table
 
 
 def about(asked: OwnOptions, notes: Notes) -> dict[str, Any]:
@@ -33,6 +33,8 @@ class OfOneTable(Noted, Protocol):
     def undecided(self) -> bool: ...
     @property
     def confidence_level(self) -> float: ...
+    @property
+    def subgroups(self) -> Mapping[str, Any]: ...
 
 
 Answered = TypeVar("Answered", bound=OfOneTable)
@@ -47,6 +49,7 @@ class OneTableReport(Report[Answered]):
 
     def data(self) -> dict[str, Any]:
         result = self.result
+        subgroups = {name: type(self)(own).data() for name, own in result.subgroups.items()}
         return {
             "schema": SCHEMA,
             "answer": self.answer(),
@@ -55,15 +58,23 @@ class OneTableReport(Report[Answered]):
             "labels": {"kind": result.scale.kind, "levels": result.scale.levels},
             "confidence_level": result.confidence_level,
             **self.own_data(),
+            **({"subgroups": subgroups} if subgroups else {}),
             "warnings": result.warnings,
             "guesses": [asdict(guess) for guess in result.guesses],
             "settings": result.settings,
         }
 
+    def details(self, most: int) -> Sequence[Table]:
+        """The tables that a page on several findings or subgroups has for each."""
+        return self.tables(most)
+
     def again(self, files: Sequence[str]) -> str:
+        return self.repeating(self.result.settings, files)
+
+    def repeating(self, settings: Mapping[str, Any], files: Sequence[str]) -> str:
         if not files:
-            return super().again(files)
-        return repeat.command(self.asked.as_flags(self.result.settings), files, self.command)
+            return repeat.call(settings, verb=self.command)
+        return repeat.command(self.asked.as_flags(settings), files, self.command)
 
     def tags(self, *, found: bool) -> dict[str, str]:
         status = "detected" if found else "not_identifiable" if self.result.undecided else "not_detected"

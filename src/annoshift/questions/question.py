@@ -39,7 +39,8 @@ class OwnOptions:
     settings: Settings
 
     command: ClassVar[str]
-    reworded: ClassVar[Mapping[str, str]]  # options of `Settings` that need other help here
+    reworded: ClassVar[Mapping[str, str]]  # more options of `Settings`, or those that need other help here
+    instead: ClassVar[Mapping[str, str]] = {}  # why it refuses an option, where the reason is its own
 
     @classmethod
     def options(cls) -> dict[str, o.Option[Any, Any]]:
@@ -55,7 +56,7 @@ class OwnOptions:
         taken = cls.options()
         for name in sorted(keywords.keys() - taken.keys()):
             if name in OPTIONS:
-                fix = _INSTEAD.get(name, "Leave it out.")
+                fix = cls.instead.get(name) or _INSTEAD.get(name, "Leave it out.")
                 raise InputError(f"`annoshift {cls.command}` can't use {OPTIONS[name].flag}. {fix}")
             close = "".join(f" Did you mean {word!r}?" for word in get_close_matches(name, taken, n=1))
             raise TypeError(f"{cls.command}() got an unexpected keyword argument {name!r}.{close}")
@@ -104,4 +105,5 @@ class Question:
     files: str = ""  # their help, if they aren't domains
     options: Mapping[str, o.Option[Any, Any]] = field(default_factory=lambda: OPTIONS)  # shared with Python
     flags: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # its own, as argparse takes them
+    needs: Mapping[str, str] = field(default_factory=dict)  # flags that only go with another, and that one
     fail_on: str = ""  # the help of --fail-on. Without it, there is no report and no flag for one

@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import date
 from itertools import combinations
 
+import jsonschema
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,6 +18,7 @@ from annoshift.questions.drift.series import Series
 from annoshift.questions.drift.steps import Stretches, _partition, lasting_steps, stretches
 from benchmarks.drift import real
 from benchmarks.drift.simulated import World, draw
+from tests.questions.diagnose.report.test_json import SCHEMA, closed
 
 
 def drift(table, **options):
@@ -174,6 +176,37 @@ def test_rows_keep_their_dates_whatever_their_order_and_gaps(rng):
     found = drift(pd.concat([table, extra]).sample(frac=1, random_state=0))
     assert [own.mean_label for own in found.periods] == pytest.approx(table.groupby("date")["label"].mean())
     assert found.changes[0].low == pytest.approx(drift(table).changes[0].low)
+
+
+def test_findings_and_subgroups_each_get_their_own_changes(rng):
+    table, month, severity = months(rng, 8)
+    site = np.where(rng.random(len(month)) < 0.5, "north", "south")
+    table = table.assign(
+        site=site, moved=severity > -0.8 * (month >= 5) * (site == "south"), kept=severity > 0.3
+    )
+    found = drift(table, label=None, findings="moved,kept", by="site")
+    dates = {
+        (name, site): [str(change.at) for change in one.changes]
+        for name, own in found.findings.items()
+        for site, one in own.subgroups.items()
+    }
+    assert {key: own for key, own in dates.items() if own} == {("moved", "south"): ["2024-06-01"]}
+    south = found.findings["moved"].subgroups["south"]
+    assert south.changes[0].low < norm.cdf(0.8) - 0.5 < south.changes[0].high
+    assert south.confidence_level == pytest.approx(1 - 0.05 / 6)
+    assert found._report().alarm().annotation and not found._report(date(2024, 7, 1)).alarm().annotation
+    jsonschema.validate(found.to_dict(), closed(SCHEMA))
+
+
+def test_weights_undo_a_change_in_how_cases_were_sampled(rng):
+    table, month, severity = months(rng, 8, 900)
+    table = table.assign(label=severity > 0, w=np.where((severity <= 0) & (month >= 4), 3.0, 1.0))
+    table = table[rng.random(len(table)) < 1 / table["w"]]
+    found = drift(table, weights="w")
+    means = [np.average(own["label"], weights=own["w"]) for _, own in table.groupby("date")]
+    assert [own.mean_label for own in found.periods] == pytest.approx(means)
+    assert not (found.changes or found.other_changes)
+    assert found.periods[-1].margin > 1.3 * found.periods[0].margin
 
 
 def test_weak_inputs_leave_it_undecided(rng):

@@ -141,7 +141,6 @@ def test_the_second_look_finds_slips_and_not_a_known_offset(rng):
         (None, {"rater": None, "raters": "case,grade"}, "Leave out --label"),
         (None, {"reference": "Zed"}, "No rater is named 'Zed'"),
         (None, {"paired": True}, "`annoshift raters` can't use --paired"),
-        (None, {"blank": "negative"}, "can't use --blank"),
         (None, {"ignore": "nothing"}, "has no column 'nothing'"),
         (None, {"id": None, "ignore": "case"}, "name the column of cases with --id"),
         (None, {"cut": 2, "tolerance": 5}, "For 5 points, give 0.05"),

@@ -122,7 +122,9 @@ class _Sides:
             window = next((own for own in options if not self._inputs_differ(own)), window)
         sides, matched = window[:2], window.same_months
         # The scatter of a side's mean, as a share of one period's.
-        share = np.sqrt(sum(np.sum((np.bincount(line.period[rows]) / rows.sum()) ** 2) for rows in sides))
+        weights = np.ones(len(line.period)) if line.cases.weights is None else line.cases.weights
+        sizes = [np.bincount(line.period[rows], weights[rows]) for rows in sides]
+        share = np.sqrt(sum(np.sum((own / own.sum()) ** 2) for own in sizes))
         scatters = {}
         for fit in fits:
             sd = fit.scatter * share * fit.threshold / critical(fit.series.rules.confidence_level)
@@ -163,7 +165,9 @@ def _fits(line: Timeline, halves: Result) -> list[Stretches]:
         return []
     later, held_out = line.period >= line.middle, fitted.held_out
     period = np.r_[line.period[~later], line.period[later]][fitted.order]
-    rows = Rows(held_out.scale, held_out.y, held_out.in_b, held_out.groups, halves.rules)
+    rows = Rows(
+        held_out.scale, held_out.y, held_out.in_b, held_out.groups, halves.rules, weights=held_out.weights
+    )
     return [stretches(series) for series in all_series(rows, fitted.score, period)]
 
 
@@ -171,9 +175,7 @@ def _is_idle(at: int, found: dict[int, Change]) -> bool:
     """Whether a proposed step shows nothing, so that its neighbours are better judged without it."""
 
     def quiet(change: Change) -> bool:
-        evidence = change.diagnosis.evidence
-        moved = evidence.unexplained or (evidence.severity is not None and evidence.severity.mean_moved)
-        return not (change.kind or (moved and change.diagnosis.undecided))
+        return not (change.kind or (change.inputs_moved and change.diagnosis.undecided))
 
     steps = list(found)
     place = steps.index(at)
@@ -183,7 +185,7 @@ def _is_idle(at: int, found: dict[int, Change]) -> bool:
 
 def _charted(fits: list[Stretches], behind: list[Stretches], changes: tuple[Change, ...]) -> Stretches:
     """The mean label, unless the changes show only at a boundary or in a class."""
-    in_total = any(own.low is not None and own.high is not None and own.low * own.high > 0 for own in changes)
+    in_total = any(own.in_total for own in changes)
     return fits[0] if not behind or (in_total and fits[0].series.part is None) else behind[0]
 
 

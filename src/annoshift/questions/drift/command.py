@@ -32,8 +32,8 @@ class SinceWhen(OwnOptions):
     reworded: ClassVar[Mapping[str, str]] = {
         "id": "a case's name, which is no input",
         "time": "the date on which each case was graded",
-        "date_order": OPTIONS["date_order"].help,
-        "blank": OPTIONS["blank"].help,  # for raters, a blank is a case that wasn't read
+        **{name: OPTIONS[name].help for name in ("date_order", "blank", "weights", "findings")},
+        "by": "also look within each subgroup, such as by site",
     }
 
     def __post_init__(self) -> None:
@@ -42,9 +42,7 @@ class SinceWhen(OwnOptions):
 
 
 def _run(files: list[str], fail_since: date | None, **keywords: Any) -> Report[Any]:
-    from annoshift.questions.drift.report import DriftReport
-
-    return DriftReport(annoshift.drift(files[0], **keywords), fail_since)
+    return annoshift.drift(files[0], **keywords)._report(fail_since)
 
 
 def _day(text: str) -> date:
@@ -72,5 +70,6 @@ DRIFT = Question(
             "help": "for --fail-on, pass changes before this day, such as 2025-07-01",
         }
     },
+    needs={"--fail-since": "--fail-on"},
     fail_on="exit with 1 if grading changed; also if the data can't tell; or also on any other change",
 )

@@ -121,16 +121,9 @@ def _finding(result: DriftResult, change: Change) -> str:
     terms, start = Terms(change.diagnosis), f"From {when(change.at, result.step)}, "
     if change.kind == "noisier":
         return f"{start}the labels' noise differs."
-    if (
-        result.scale.ordered
-        and change.low is not None
-        and change.high is not None
-        and change.low * change.high > 0
-    ):
-        does = terms.grades("higher" if change.low > 0 else "lower")
-        return (
-            f"{start}the team {does} than before: the suggested gap is {terms.span(change.low, change.high)}."
-        )
+    if result.scale.ordered and change.in_total and (bounds := change.diagnosis.bounds):
+        does = terms.grades("higher" if bounds.low > 0 else "lower")
+        return f"{start}the team {does} than before: the suggested gap is {terms.span(*bounds)}."
     places = listing([terms.part(part) for part in _found(change)], 3, quoted=False)
     return (
         f"{start}grading differs"
@@ -153,7 +146,9 @@ def _how_sure(result: DriftResult) -> str:
     if moves := _open(result):
         lines.append(f"{_obstacle(moves[-1])}.")
     elif others := result.other_changes:
-        cause = "the measuring or the patients" if all(map(_inputs_moved, others)) else "something else"
+        cause = (
+            "the measuring or the patients" if all(own.inputs_moved for own in others) else "something else"
+        )
         lines.append(
             f"Labels {'also ' * bool(result.changes)}moved against the inputs {_dates(result, others)}, "
             f"but {cause} may be why."
@@ -161,11 +156,6 @@ def _how_sure(result: DriftResult) -> str:
     elif result.undecided:
         lines.append(f"{_obstacle(result.overall)}.")
     return " ".join(lines)
-
-
-def _inputs_moved(change: Change) -> bool:
-    evidence = change.diagnosis.evidence
-    return evidence.unexplained or (evidence.severity is not None and evidence.severity.mean_moved)
 
 
 def _obstacle(change: Change) -> str:
@@ -179,7 +169,7 @@ def _obstacle(change: Change) -> str:
         return "The inputs moved while the labels didn't, as after a change of instrument"
     if result.evidence.unexplained:
         return "The inputs changed by more than severity explains"
-    if _inputs_moved(change):
+    if change.inputs_moved:
         return "The case mix or the measuring moved, which can mimic a change of grading"
     if change.kind == "noisier":
         return "The labels are noisier in one half of the series than in the other"
@@ -225,6 +215,16 @@ def _row(result: DriftResult, change: Change) -> tuple[str, str, str]:
     )
     size += "" if result.scale.ordered or change.low is None else f" in {terms.measure}"
     return at, at if earliest == latest else f"{earliest} to {latest}", size
+
+
+def in_short(result: DriftResult) -> str:
+    """For a row among other findings or subgroups: the changes, or else what bounds one."""
+    unit = Units(result.scale).unit
+    rows = [_row(result, own) for own in result.changes or (result.overall, *_open(result))[-1:]]
+    where = "" if result.changes or _open(result) else "between the halves"
+    return "; ".join(
+        f"{size} {unit} {where or f'from {at}'}" if size[-1].isdigit() else size for at, _, size in rows[-2:]
+    )
 
 
 def _changes(result: DriftResult) -> Table | None:

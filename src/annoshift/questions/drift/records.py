@@ -25,7 +25,7 @@ class Period:
     mean_label: float  # or the share of the class that the chart is for
     expected: float  # the mean label that its inputs predict, by the first stretch's grading
     centre: float  # the mean `excess` of its stretch, which runs from one change to the next
-    margin: float  # from the centre to either control limit
+    margin: float  # of error, from the centre to either control limit
 
     @property
     def excess(self) -> float:
@@ -54,6 +54,16 @@ class Change:
     def kind(self) -> Kind | None:
         return self.diagnosis.annotation.kind
 
+    @property
+    def in_total(self) -> bool:
+        """Whether its bounds are clear of zero, and not only those at a boundary."""
+        return self.low is not None and self.high is not None and self.low * self.high > 0
+
+    @property
+    def inputs_moved(self) -> bool:
+        evidence = self.diagnosis.evidence
+        return evidence.unexplained or (evidence.severity is not None and evidence.severity.mean_moved)
+
 
 @dataclass(frozen=True)
 class DriftResult:
@@ -73,6 +83,7 @@ class DriftResult:
     guesses: tuple[Guess, ...] = field(default=(), repr=False, compare=False)
     settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
     origin: Origin | None = field(default=None, repr=False, compare=False)
+    subgroups: Mapping[str, DriftResult] = field(default_factory=dict, repr=False)
 
     @property
     def undecided(self) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING, Any
 
@@ -10,9 +11,12 @@ from annoshift.questions.drift import prose
 from annoshift.questions.drift.command import SinceWhen
 from annoshift.questions.drift.records import Change, DriftResult, Period
 from annoshift.questions.one_table import OneTableReport
+from annoshift.questions.several import SeveralReports
 from annoshift.report.json import part_of
-from annoshift.report.model import Alarm, Brief, Step, Table
+from annoshift.report.model import Alarm, Brief, Noted, Step, Table
+from annoshift.report.terms import names, raised
 from annoshift.tracking.runs import Run, known
+from annoshift.util.words import short
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -40,6 +44,10 @@ class DriftReport(OneTableReport[DriftResult]):
 
     def tables(self, most: int) -> list[Table]:
         return prose.tables(self.result, most)
+
+    def details(self, most: int) -> list[Table]:
+        """Without the periods."""
+        return self.tables(most)[:-1]
 
     def assumptions(self) -> Sequence[str]:
         return prose.ASSUMPTIONS
@@ -102,6 +110,51 @@ class DriftReport(OneTableReport[DriftResult]):
             not (result.changes or (self.since and result.other_changes)) and result.undecided
         )
         return Alarm(bool(changes), undecided, bool(changes or undecided or others))
+
+
+class SeveralDrifts(SeveralReports[DriftResult]):
+    command, words = "drift", prose.WORDS
+
+    def __init__(self, result: Noted, since: date | None = None) -> None:
+        super().__init__(result)
+        self.since = since
+
+    def report_of(self, result: DriftResult) -> DriftReport:
+        return DriftReport(result)
+
+    def alarm(self) -> Alarm:
+        """The words tell of every change, but those before `since` raise no alarm."""
+        each = {name: DriftReport(own.result, self.since).alarm() for name, own in self.parts.items()}
+        found, anything = (
+            any(getattr(own, level) for own in each.values()) for level in ("annotation", "anything")
+        )
+        open_ = [name for name, own in each.items() if own.undecided]
+        return Alarm(found, bool(open_), anything, f" for {names(open_)}")
+
+    def claim(self) -> str:
+        return "The model suggests a change of grading" if self.found else "Grading was steady"
+
+    def tables(self, most: int) -> list[Table]:
+        rows: list[tuple[str, ...]] = [
+            (short(name, 40), own.verdict(), prose.in_short(own.result)) for name, own in self.parts.items()
+        ]
+        note = f"The JSON has {len(rows) - most:,} more." * (len(rows) > most)
+        return [
+            Table(f"Each {self.noun}", (raised(self.noun), "Verdict", "Suggested size"), rows[:most], note)
+        ]
+
+    def steps(self) -> list[Step]:
+        """The re-read is of one label, so it has the user's own confidence level."""
+        first = self.first.result
+        return prose.steps(
+            replace(first, settings={**first.settings, "rules": self.result.settings["rules"]})
+        )
+
+    def figure(self) -> Figure:
+        return self.first.figure()
+
+    def caption(self) -> str:
+        return f"For {short(self.leading[0])}. {self.first.caption()}"
 
 
 def _change(change: Change) -> dict[str, Any]:

@@ -3,17 +3,25 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from datetime import date
+from functools import partial
 from typing import Any
 
+from annoshift.core.arrays import Ints
 from annoshift.core.domain import Notes
 from annoshift.core.result import Origin
+from annoshift.core.settings import Settings
+from annoshift.inputs.text.embedding import Embeddings
+from annoshift.questions.diagnose.findings import check_findings, each_finding
 from annoshift.questions.drift.changes import find_changes
 from annoshift.questions.drift.command import SinceWhen
 from annoshift.questions.drift.records import DriftResult
-from annoshift.questions.drift.report import DriftReport
-from annoshift.questions.drift.timeline import read_timeline
+from annoshift.questions.drift.report import DriftReport, SeveralDrifts
+from annoshift.questions.drift.timeline import Timeline, read_timeline
 from annoshift.questions.keywords import check_tolerance, taking
 from annoshift.questions.one_table import about
+from annoshift.questions.several import ByFinding, for_findings, with_subgroups
+from annoshift.read.sources import open_one
 from annoshift.report.views import Views
 
 
@@ -31,6 +39,8 @@ class Drift(Views, DriftResult):
         The control chart's points, each with its `start`, `rows`, `mean_label`, `expected` and `excess`.
     undecided : bool
         No change is shown, and one that matters isn't ruled out.
+    subgroups : mapping
+        With `by`, a `Drift` under each subgroup's name.
     warnings, guesses : tuple
         What to check in the data, and what reading it assumed.
 
@@ -43,12 +53,25 @@ class Drift(Views, DriftResult):
     (8, '2025-04-01')
     """
 
-    def _report(self) -> DriftReport:
-        return DriftReport(self)
+    def _report(self, since: date | None = None) -> DriftReport | SeveralDrifts:
+        return (SeveralDrifts if self.subgroups else DriftReport)(self, since)
+
+
+@dataclass(frozen=True)
+class DriftByFinding(Views, ByFinding[Drift]):
+    """A `Drift` under each name in `findings`."""
+
+    @property
+    def comparison(self) -> tuple[dict[str, Any], str]:
+        """As for one label, around the latest change in any finding."""
+        return max(self.findings.values(), key=lambda own: (bool(own.changes), own.to_reread.at)).comparison
+
+    def _report(self, since: date | None = None) -> SeveralDrifts:
+        return SeveralDrifts(self, since)
 
 
 @taking(SinceWhen.options())
-def drift(table: Any, **keywords: Any) -> Drift:
+def drift(table: Any, **keywords: Any) -> Drift | DriftByFinding:
     """Say when grading changed, apart from case mix and measuring, and by how much.
 
     A change comes from a model, so it is only suggested. The chance of any false one, over 24 monthly runs
@@ -64,6 +87,7 @@ def drift(table: Any, **keywords: Any) -> Drift:
     Returns
     -------
     Drift
+        With `findings`, a result that has one under each name in its `findings`.
 
     Raises
     ------
@@ -81,7 +105,23 @@ def drift(table: Any, **keywords: Any) -> Drift:
     ('2025-04-01', 'higher', True)
     """
     asked, notes = SinceWhen.of(keywords), Notes()
-    line = read_timeline(table, asked, notes)
-    check_tolerance(line.task.scale, asked.settings)
-    origin = Origin(table, None, asked.settings, many=False)
-    return Drift(**vars(replace(find_changes(line, notes), origin=origin, **about(asked, notes))))
+    if asked.settings.findings:
+        check_findings(asked.settings)
+    source, texts = open_one(table, asked.settings, notes), Embeddings()
+
+    def of_label(own: SinceWhen, notes: Notes) -> Drift:
+        line = read_timeline(source, own, texts, notes)
+        check_tolerance(line.task.scale, own.settings)
+        found: Drift = with_subgroups(line.cases.subgroups, partial(_changes, line), own.settings, notes)
+        return replace(found, origin=Origin(table, None, own.settings, many=False), **about(own, notes))
+
+    if not asked.settings.findings:
+        return of_label(asked, notes)
+    settings = each_finding([source], asked.settings)
+    each = for_findings(settings, lambda own: of_label(replace(asked, settings=own), []), notes)
+    return DriftByFinding(each, **about(asked, notes))
+
+
+def _changes(line: Timeline, rows: Ints | None, settings: Settings, notes: Notes) -> Drift:
+    line = replace(line, task=replace(line.task, settings=settings))
+    return Drift(**vars(find_changes(line if rows is None else line.take(rows), notes)))

@@ -55,19 +55,27 @@ def _series(
     rows: Rows, part: str | None, rules: Rules, y: Floats | Bools, score: Floats, period: Ints
 ) -> Series:
     fit = regress(rows.groups, spline(score, 4), y, np.ones(len(y), bool))
-    sizes = np.bincount(period)
+    sizes, weights = (
+        np.bincount(period),
+        np.ones(len(y)) if rows.groups.weights is None else rows.groups.weights,
+    )
+    totals = np.bincount(period, weights)
     patients = np.unique(rows.groups.codes * len(sizes) + period, return_inverse=True)[1]
 
     def mean(values: Floats | Bools) -> Floats:
-        return np.asarray(np.bincount(period, values) / sizes)
+        return np.asarray(np.bincount(period, weights * values) / totals)
 
     def variance(values: Floats, shape: Floats) -> Floats:
         """Of each period's mean. Its size is measured on all periods, with a patient's rows together."""
-        centred = values - np.where(sizes >= _FEW_ROWS, mean(values), values.mean())[period]
-        sums = np.bincount(patients, centred)
-        return np.asarray(max(sums @ sums, 1e-12 * len(y) * y.var()) / shape.sum() * mean(shape) / sizes)
+        centred = (
+            values - np.where(sizes >= _FEW_ROWS, mean(values), np.average(values, weights=weights))[period]
+        )
+        sums = np.bincount(patients, weights * centred)
+        size = max(sums @ sums, 1e-12 * len(y) * y.var()) / (weights**2 * shape).sum()
+        return np.asarray(size * mean(weights * shape) / totals)
 
-    slope = float(np.mean((fit.fitted - fit.fitted.mean()) * y) / y.var())
+    (_, covariance), (_, of_labels) = np.cov(fit.fitted, y, aweights=weights)
+    slope = float(covariance / of_labels)
     # A month of clear cases varies less, but a chance of next to nothing isn't to be relied on.
     shape = fit.gradient + fit.gradient.mean() / 10
     return Series(

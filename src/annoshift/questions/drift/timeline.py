@@ -1,7 +1,8 @@
 """A table of dated cases, read as one sample with each row's period."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -9,15 +10,15 @@ import pandas as pd
 from annoshift.core.arrays import Ints
 from annoshift.core.domain import Guess, Notes, Sample
 from annoshift.engine.fitter import Task
-from annoshift.engine.models.stack import pooled
+from annoshift.engine.models.stack import pooled, take
 from annoshift.inputs.load import load
+from annoshift.inputs.text.embedding import Embeddings
 from annoshift.questions.drift.command import SinceWhen
 from annoshift.questions.drift.periods import periods
 from annoshift.read.dates import Days
 from annoshift.read.infer.columns import NoInputs
-from annoshift.read.infer.screening import GRADER_NAME, spoken
-from annoshift.read.one_table import check_roles, part, places, without
-from annoshift.read.sources import Source, dates_of, open_one
+from annoshift.read.one_table import check_roles, part, places
+from annoshift.read.sources import Source, dates_of
 from annoshift.util.errors import InputError
 from annoshift.util.words import listing, quote
 
@@ -31,13 +32,25 @@ class Timeline:
     step: str
     starts: Days  # of each period
     period: Ints  # of each case
-    months: Ints  # of each case, counted from January 1970
-    middle: int  # the period with which the later half of the cases starts
+    days: Days  # of each case
+
+    @cached_property
+    def months(self) -> Ints:
+        """Of each case, counted from January 1970."""
+        return self.days.astype("datetime64[M]").astype(np.intp)
+
+    @cached_property
+    def middle(self) -> int:
+        """The period with which the later half of the cases starts."""
+        return _middle(self.period)
+
+    def take(self, rows: Ints) -> Self:
+        _, starts, period = periods(self.days[rows], self.step, "", "It", [])
+        return replace(self, cases=take(self.cases, rows), starts=starts, period=period, days=self.days[rows])
 
 
-def read_timeline(table: Any, asked: SinceWhen, notes: Notes) -> Timeline:
+def read_timeline(source: Source, asked: SinceWhen, texts: Embeddings, notes: Notes) -> Timeline:
     settings, time = asked.settings, str(asked.settings.time)
-    source = open_one(table, settings, notes)
     check_roles(source, {"--time": [time], "--label": [settings.label], "--id": [settings.id]}, settings)
     where = f"Column {quote(time)} of {source.table.origin}"
     days = dates_of(source, settings, notes)
@@ -46,11 +59,7 @@ def read_timeline(table: Any, asked: SinceWhen, notes: Notes) -> Timeline:
     later = period >= _middle(period)
     halves = {"the earlier half": dated[~later], "the later half": dated[later]}
     try:
-        dataset = load(
-            {name: part(source, rows) for name, rows in halves.items()},
-            None,
-            without(source, settings, _graders(source, asked, notes)),
-        )
+        dataset = load({name: part(source, rows) for name, rows in halves.items()}, None, settings, texts)
     except NoInputs as error:
         raise _no_inputs(source) from error
     notes.extend(dataset.notes)
@@ -62,8 +71,7 @@ def read_timeline(table: Any, asked: SinceWhen, notes: Notes) -> Timeline:
     cases = _without_clocks(pooled(list(dataset.samples), "all"), days, asked, dataset.case_mix, notes)
     if cases.X is None and cases.scores is None:
         raise _no_inputs(source)
-    months = days.astype("datetime64[M]").astype(np.intp)
-    return Timeline(cases, Task.of(dataset, settings), step, starts, period, months, _middle(period))
+    return Timeline(cases, Task.of(dataset, settings), step, starts, period, days)
 
 
 def _middle(period: Ints) -> int:
@@ -74,25 +82,9 @@ def _middle(period: Ints) -> int:
 def _no_inputs(source: Source) -> InputError:
     return InputError(
         f"{source.table.origin} has no input column to judge severity from, so a change of grading can't be "
-        "told from one of case mix. Add measurements or a path column for images, name free text "
-        "with --text, or a model's output "
-        "with --score. Ids, dates and copies of the label don't count."
+        "told from one of case mix. Add measurements or a path column for images, name free text with "
+        "--text, or a model's output with --score. Ids, dates and copies of the label don't count."
     )
-
-
-def _graders(source: Source, asked: SinceWhen, notes: Notes) -> list[str]:
-    """Columns that say who graded. As inputs, they would explain away a change of staff."""
-    settings = asked.settings
-    named = source.positions((settings.label, settings.group, *settings.ignore, *settings.case_mix))
-    found = [
-        name
-        for at, name in enumerate(source.names)
-        if at not in named and GRADER_NAME.fullmatch(spoken(name))
-    ]
-    if settings.features or settings.text or source.inputs is not None:
-        return []
-    notes.extend(Guess("It is no input: it says who graded.", name, "--features") for name in found)
-    return found
 
 
 def _without_clocks(

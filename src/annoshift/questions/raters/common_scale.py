@@ -1,6 +1,6 @@
 """Many raters' labels as one label for each case, on the standard's scale, and how much they disagree."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -127,6 +127,20 @@ def as_table(ratings: Ratings, found: Consensus, id: str, label: str) -> pd.Data
     np.minimum.at(first, ratings.case, ratings.rows)
     table = pd.DataFrame({f"{id}_id" if id in columns else id: ratings.ids, **columns})
     return table.iloc[np.argsort(first, kind="stable")].reset_index(drop=True)
+
+
+def side_by_side(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """The findings' tables as one, in which each column starts with its finding's name."""
+    named = []
+    for finding, table in tables.items():
+        id, aligned, *_ = table.columns
+        label = aligned.removesuffix("aligned")
+        whole = dict.fromkeys(
+            table.select_dtypes("integer"), "Int64"
+        )  # so that they stay whole beside a blank
+        own = table.astype(whole).set_index(id)
+        named.append(own.rename(columns={name: f"{finding}_{name.removeprefix(label)}" for name in own}))
+    return pd.concat(named, axis=1).reset_index()
 
 
 def _spelled(ratings: Ratings, y: Floats) -> list[str]:

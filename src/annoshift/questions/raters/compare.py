@@ -12,6 +12,7 @@ from annoshift.core.settings import Settings
 from annoshift.questions.raters.design import Design
 from annoshift.questions.raters.links import Linked, against_average, as_array, link, on_all_cases
 from annoshift.questions.raters.measures import Measure, Measures
+from annoshift.questions.raters.panel import against_panel
 from annoshift.questions.raters.records import Link, Rater, Ratings, rows_by_code
 from annoshift.questions.raters.second_opinions import adjudicators
 from annoshift.questions.raters.team import InTeam, teams, within_team
@@ -20,7 +21,7 @@ from annoshift.read.sources import Source
 from annoshift.util.errors import InputError
 from annoshift.util.parallel import one_thread
 from annoshift.util.progress import Counted
-from annoshift.util.words import listing
+from annoshift.util.words import listing, quote
 
 _MOST = 0.75  # of the ratings: linked raters who gave more stand for the average rater
 _MANY_OWN = 100  # cases, from which inputs say more of a rater than a handful of shared cases does
@@ -37,16 +38,23 @@ class Compared:
 
 
 def compare_raters(
-    ratings: Ratings, source: Source | None, reference: int | None, settings: Settings, notes: Notes
+    ratings: Ratings, source: Source | None, reference: list[int], settings: Settings, notes: Notes
 ) -> Compared:
-    """`source` is the table with the cases' inputs, if there is one."""
+    """`source` has the cases' inputs, if there are any. With no `reference` raters, the average is one."""
     count, scale = len(ratings.names), ratings.scale
-    tests = count - 1 if reference is not None or count == 2 else count
+    tests = count - 1 if len(reference) == 1 or count == 2 else count
     measures = Measures(ratings, bonferroni(settings.rules, tests), settings.declared)
     design = Design(ratings.case, ratings.rater, ratings.patient)
     cases, picked = np.bincount(design.rater), _picked(design, ratings, measures, notes)
     barely = (design.shared_cases < settings.rules.min_class_rows) & (cases >= _MANY_OWN)
-    team = teams(ratings, picked | barely)
+    panel = reference if len(reference) > 1 else []
+    reference = [k for k in reference if not picked[k]] or reference[:1]  # an adjudicator sets no standard
+    team = teams(ratings, picked | (barely & ~np.isin(np.arange(count), panel)))
+    if apart := [ratings.names[k] for k in reference if team[k] != team[reference[0]]]:
+        raise InputError(
+            f"No shared case links {listing(apart)} to {quote(ratings.names[reference[0]])}, so they make no "
+            "panel. Give --reference raters who read some of the same cases, and name those cases with --id."
+        )
     try:
         links = _links(ratings, team, picked, source, reference, settings, measures, notes) if source else {}
     except NoInputs as error:
@@ -76,7 +84,7 @@ def compare_raters(
         if number in levels:
             each = zip(measures.each, own.gaps, levels[number], strict=True)
             standing = measures.standing([_added(*three) for three in each])
-        at_home = reference is not None and team[reference] == number
+        at_home = number in team[reference]
         direct = standing is not None and (len(levels) == 1 or at_home)
         how: Link = "shared_cases" if direct else "inputs"
         raters.append(
@@ -95,7 +103,11 @@ def compare_raters(
                 called_in=own.called_in or bool(picked[k]),
             )
         )
+    if panel:
+        raters = against_panel(ratings, raters, panel, settings.rules)
     _note_unrelated(raters, notes)
+    if np.ptp(ratings.y) == 0:
+        notes.append("Every rating is the same, so nothing shows where a rater would draw the line.")
     if called := [name for k, name in enumerate(ratings.names) if within[k].called_in]:
         notes.append(
             f"Cases seem to have gone to {listing(called)} for their first labels, as positives or disputes "
@@ -126,24 +138,24 @@ def _links(
     team: Ints,
     picked: Bools,
     source: Source,
-    reference: int | None,
+    reference: list[int],
     settings: Settings,
     measures: Measures,
     notes: Notes,
 ) -> dict[int, Linked]:
     """By their number, the teams that have enough cases to be compared by their inputs."""
-    if not team.any():
+    if not team.any() or np.ptp(ratings.y) == 0:
         return {}
     chosen, rng = {}, np.random.default_rng(settings.seed)
     for number, rows in enumerate(rows_by_code(team[ratings.rater])):
-        if reference is not None and team[reference] == number:
-            rows = np.flatnonzero(ratings.rater == reference)
+        if number in team[reference]:
+            rows = np.flatnonzero(np.isin(ratings.rater, reference))
         rows = rng.permutation(rows)
         rows = np.sort(rows[np.unique(ratings.case[rows], return_index=True)[1]])
         if len(rows) >= settings.rules.min_class_rows and not picked[ratings.rater[rows[0]]]:
             chosen[number] = rows
-    if reference is not None:
-        home = int(team[reference])
+    if reference:
+        home = int(team[reference[0]])
         chosen = {home: chosen[home], **chosen} if home in chosen else {}
     if len(chosen) < 2:
         return {}
@@ -158,14 +170,14 @@ def _levels(
     links: dict[int, Linked],
     within: dict[int, InTeam],
     measures: Measures,
-    reference: int | None,
+    reference: list[int],
 ) -> dict[int, list[Floats | None]]:
     """For each team that is linked to the standard, its own standard against that, in each measure."""
     links = {k: own for k, own in links.items() if any(own.gaps.values())}
     shares = np.bincount(team[ratings.rater]) / len(ratings.y)
-    if len(links) < 2 or (reference is None and shares[list(links)].sum() <= _MOST):
-        home = 0 if reference is None else int(team[reference])
-        stands = (reference is not None or shares[0] > _MOST) and (team == home).sum() > 1
+    if len(links) < 2 or (not reference and shares[list(links)].sum() <= _MOST):
+        home = int(team[reference[0]]) if reference else 0
+        stands = (reference or shares[0] > _MOST) and (team == home).sum() > 1
         return {home: [np.zeros(4)] * len(measures.each)} if stands else {}
     levels: dict[int, list[Floats | None]] = {k: [None] * len(measures.each) for k in links}
     for at, measure in enumerate(measures.each):
@@ -177,7 +189,7 @@ def _levels(
         # The ratings that stood for a team lean towards its busier raters.
         inner = np.array([gap.forward if (gap := within[r].gaps[at]) else 0.0 for r in range(len(team))])
         leaning = np.array([inner[ratings.rater[links[k].rows]].mean() for k in known])
-        if reference is None:
+        if not reference:
             sizes = np.bincount(team)[list(known)].astype(float)
             gaps = against_average(gaps, np.array([len(links[k].rows) for k in known], float), sizes)
             leaning -= np.average(leaning, weights=sizes)
@@ -205,5 +217,5 @@ def _note_unrelated(raters: list[Rater], notes: Notes) -> None:
     if noise and np.median(noise) > _UNRELATED:
         notes.append(
             "The raters agree hardly more than by chance. Check that an equal id means the same case for all "
-            "of them: if each numbered their own cases, leave out --id."
+            "of them: if each numbered their own cases, give that column to --ignore and not to --id."
         )

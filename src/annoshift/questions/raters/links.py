@@ -68,6 +68,8 @@ def _loaded(source: Source, ratings: Ratings, teams: Mapping[str, Ints], setting
         without(source, settings, [settings.label] if settings.label else []),
         label=None,
         reference=None,
+        by=None,
+        blank=None,
         cut=None,
         positive=None,
         order=None,

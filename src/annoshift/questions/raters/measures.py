@@ -50,7 +50,8 @@ class Measures:
         if scale.ordered:
             step = min((cut.step for cut in rows.cuts), default=0.0)
             margin = rules.gap_margin * rows.unit
-            self.each.append(Measure(None, y, step, float(np.ptp(y)), of_total, margin, rows.tolerance()))
+            span = float(np.ptp(scale.values or y))
+            self.each.append(Measure(None, y, step, span, of_total, margin, rows.tolerance()))
         else:
             of_part = bonferroni(rules, len(common))
         for cut in common:

@@ -21,6 +21,7 @@ _SKILL_SD = 0.4  # how far a rater's correlation, as a share of their co-raters'
 _LEAST_USUAL = 0.1  # a weaker correlation among the co-raters is no yardstick
 _AS_USUAL = 0.93  # of the co-raters' correlation: about what is left to a rater who guesses one time in ten
 _UNUSUAL_Z = 3.0
+_DOUBTFUL_Z = 2.0  # too little to name a rater as noisier, but enough not to advise pooling
 _MOST = 0.999
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(16)
 
@@ -55,7 +56,7 @@ class Agreement(NamedTuple):
     """For each rater."""
 
     noise: list[Estimate | None]
-    may_be_noisier: Bools  # than their co-raters: by much but not clearly, or clearly but not by much
+    may_be_noisier: Bools  # than their co-raters: by much but not clearly, or probably but not by much
     noisier: Bools  # clearly, and not because their cases are harder
     skill: Floats  # how closely they follow severity, where 1 is as their co-raters do
     skill_variance: Floats
@@ -81,7 +82,8 @@ def agreement(design: Design, labels: Sequence[Floats], rules: Rules, *, discret
     )
     usual[~(usual > _LEAST_USUAL)] = np.nan
     fisher = np.hypot(error / (1 - value**2), usual_error / (1 - usual**2))
-    clearly = np.arctanh(usual) - np.arctanh(value) > rules.slope_z * fisher
+    shortfall = np.arctanh(usual) - np.arctanh(value)
+    clearly, doubtful = shortfall > rules.slope_z * fisher, shortfall > _DOUBTFUL_Z * fisher
     less = (value < np.sqrt(rules.slope_ratio) * usual) & ~own.flawless
     margin = _UNUSUAL_Z / np.sqrt(design.freedom)
     fair = direct | np.all([np.abs(design.unusual(y)) <= margin * y.std() for y in labels], axis=0)
@@ -91,7 +93,7 @@ def agreement(design: Design, labels: Sequence[Floats], rules: Rules, *, discret
     weight = np.nan_to_num(_SKILL_SD**2 / (_SKILL_SD**2 + variance))
     return Agreement(
         own.noise(rules.confidence_level),
-        less | (clearly & (value < _AS_USUAL * usual) & ~own.flawless),
+        less | (doubtful & (value < _AS_USUAL * usual) & ~own.flawless),
         less & clearly & fair,
         1 + weight * np.nan_to_num(harder * (value / usual - 1)),
         (1 - weight) * _SKILL_SD**2,

@@ -16,6 +16,10 @@ from annoshift.util.words import among, count, listing, short
 
 MOST_DRAWN = 40
 _MOST_NAMED, _MOST_PARTS, _MOST_DISPUTED = 4, 60, 10
+AGREE_FIRST = (
+    "Don't rely on single labels. Have the raters agree on what each label means, starting with the "
+    "disputed cases that --out ranks, and then read new cases."
+)
 WORDS = {
     "Gap": (
         "A rater's mean label minus the standard's, had both read every case. It doesn't say who is right."
@@ -73,7 +77,8 @@ class Roster:
     def shown(self, most: int) -> list[Rater]:
         """In the order of their gaps. Of too many, those who stand out and then those with the most cases."""
         rest = sorted((one for one in self.everyone if not one.kind), key=lambda one: -one.cases)
-        chosen = [*self.flagged, *rest][:most]
+        members_first = sorted([*self.flagged, *rest], key=lambda one: one.name not in self.result.panel)
+        chosen = members_first[:most]
         return sorted(chosen, key=lambda one: (one.gap is None, one.gap is None and one.team, -_signed(one)))
 
     def name(self, name: str, most: int = 40) -> str:
@@ -87,8 +92,14 @@ class Roster:
         return listing([self.called(one.name) for one in raters], _MOST_NAMED, quoted=False)
 
     @property
+    def tolerance(self) -> str:
+        return f"{self.terms.amount(self.result.tolerance, signed=False)} {self.terms.unit}"
+
+    @property
     def standard(self) -> str:
-        if self.result.reference is not None:
+        if self.result.panel:
+            return f"the panel of {len(self.result.panel)}"
+        if isinstance(self.result.reference, str):
             return self.called(self.result.reference)
         linked = len(self.everyone) - len(self.unlinked)
         return (
@@ -129,7 +140,7 @@ def _size(one: Rater) -> float:
 
 
 def brief(roster: Roster) -> Brief:
-    return Brief(_what(roster), _how_much(roster), _how_sure(roster), _action(roster))
+    return Brief(_what(roster), _how_much(roster), how_sure(roster), _action(roster))
 
 
 def _what(roster: Roster) -> str:
@@ -153,21 +164,22 @@ def _what(roster: Roster) -> str:
 def _how_much(roster: Roster) -> str:
     terms, flagged = roster.terms, roster.flagged
     if flagged:
-        each = "; ".join(_finding(roster, one) for one in flagged[:_MOST_NAMED])
-        against = f"Against {roster.standard}: " if flagged[0].standing and flagged[0].standing.kind else ""
+        each = "; ".join(finding(roster, one) for one in flagged[:_MOST_NAMED])
+        against = f"Against {roster.standard}, " if flagged[0].standing and flagged[0].standing.kind else ""
         return f"{against}{each}{'; and so on' * (len(flagged) > _MOST_NAMED)}."
     ends = [end for one in roster.everyone for end in (one.low, one.high) if end is not None]
     if not ends:
         return "Their labels may differ through their grading, or through the cases that each was dealt."
-    tolerance = f"{terms.amount(roster.result.tolerance, signed=False)} {terms.unit}"
-    limit = f" The tolerance is {tolerance}." if terms.scale.ordered else ""
+    limit = (
+        f" The tolerance is {roster.tolerance}." if terms.scale.ordered and roster.result.tolerance else ""
+    )
     return (
         f"Every {'linked ' * bool(roster.unlinked)}rater's gap lies within "
         f"{terms.span(min(ends), max(ends))}.{limit}"
     )
 
 
-def _finding(roster: Roster, one: Rater) -> str:
+def finding(roster: Roster, one: Rater) -> str:
     terms, name, own = roster.terms, roster.called(one.name), leading(one)
     if own is None or own.kind is None:
         return f"{name} is noisier than {'their co-raters' if one.noise else 'the others'}"
@@ -182,7 +194,7 @@ def _found(standing: Standing) -> list[Part]:
     return [part for part in standing.parts if part.gap and part.gap.found]
 
 
-def _how_sure(roster: Roster) -> str:
+def how_sure(roster: Roster) -> str:
     result, unlinked = roster.result, roster.unlinked
     by_inputs = [one for one in roster.everyone if one.link == "inputs"]
     lines = [
@@ -222,10 +234,7 @@ def _how_sure(roster: Roster) -> str:
 def _action(roster: Roster) -> str:
     result, unsure = roster.result, [one for one in roster.everyone if one.undecided]
     if roster.most_agree_poorly:
-        return (
-            "Don't rely on single labels. Have the raters agree on what each label means, starting with the "
-            "disputed cases that --out ranks, and then read new cases."
-        )
+        return AGREE_FIRST
     if odd := [one for one in unsure if not roster.flagged and (one.called_in or one in roster.disagreeing)]:
         return f"Have {roster.names(odd)} read the same random cases as two others, and run this on those."
     if roster.unlinked or any(one.link == "inputs" for one in roster.everyone):
@@ -268,7 +277,7 @@ def overview(roster: Roster, most: int) -> Table:
         "Team": [str(one.team) if one.in_team else "-" for one in shown],
         "Gap within the team": [roster.gap(one.in_team) if one.in_team else "-" for one in shown],
         "Noise": [with_interval(one.noise) for one in shown],
-        "Stands out": list(map(_reading, shown)),
+        "Stands out": list(map(reading, shown)),
     }
     columns = {head: cells for head, cells in columns.items() if head == "Rater" or set(cells) != {"-"}}
     note = f"The gap is against {roster.standard}, had everyone read every case."
@@ -285,7 +294,7 @@ def overview(roster: Roster, most: int) -> Table:
     return Table("Raters", tuple(columns), list(zip(*columns.values(), strict=True)), note)
 
 
-def _reading(one: Rater) -> str:
+def reading(one: Rater) -> str:
     own = leading(one)
     kind = (own and own.kind) or ""
     in_places = (
@@ -367,15 +376,16 @@ def methods(roster: Roster) -> str:
 
 def caption(result: RaterResults) -> str:
     roster = Roster(result)
-    text = f"Each rater's gap against {roster.standard}, with its interval. An orange square stands out."
+    text = f"Each rater's gap against {roster.standard}, with its interval. An orange square "
+    text += "is beyond every member's." if result.outsiders() else "stands out."
     if any(one.in_team for one in roster.unlinked):
         text += " A rater who isn't linked is drawn against the average of their own team."
     if result.scale.ordered:
-        text += (
-            f" The band is the tolerance, {roster.terms.amount(result.tolerance, signed=False)} "
-            f"{roster.terms.unit}."
-        )
-    if any(one.noise for one in roster.everyone):
-        text += " The second panel has each rater's noise."
+        text += f" The band is the tolerance, {roster.tolerance}."
+    if result.panel:
+        second = "sensitivity and specificity" if result.scale.yes_no else result.scale.agreement[0]
+        text += f" Dashed lines mark the members' range. The second chart has each rater's {second}."
+    elif any(one.noise for one in roster.everyone):
+        text += " The second chart has each rater's noise."
     left = len(roster.everyone) - MOST_DRAWN
     return text + f" {left:,} raters aren't drawn; those who stand out most are." * (left > 0)

@@ -1,7 +1,8 @@
-"""A table of many raters' labels, with a row for each rating or a column for each rater."""
+"""One label of an opened table, read as ratings: each with its rater, its case and its patient."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,9 +12,10 @@ from numpy.typing import NDArray
 
 from annoshift.core.arrays import Floats, Ints
 from annoshift.core.domain import Guess, Notes
+from annoshift.core.options import names_in
 from annoshift.core.scale import Scale
 from annoshift.core.settings import Settings
-from annoshift.questions.raters.command import WhichRater
+from annoshift.questions.raters.files import Opened, check_count
 from annoshift.questions.raters.records import Ratings, rows_by_code
 from annoshift.read import limits
 from annoshift.read.images.manifests import path_column
@@ -26,140 +28,111 @@ from annoshift.read.infer.orders import declared_order, with_common_order
 from annoshift.read.infer.patients import note_patients, patient_columns
 from annoshift.read.infer.roles import Reader
 from annoshift.read.infer.screening import names_patient
-from annoshift.read.one_table import check_roles
-from annoshift.read.sources import Source, divisions, open_one
+from annoshift.read.infer.subgroups import subgroups
+from annoshift.read.sources import Source
 from annoshift.read.tables.cells import Cells
 from annoshift.read.uncertain import Policy
 from annoshift.util.errors import InputError
 from annoshift.util.words import count, fold, listing, quote
 
-MAX_RATERS = 2000
+MAX_PANEL = 50
 _CHECKED_ALONE = 50  # up to so many raters may each have coded their labels in a way of their own
 
 
-def read_ratings(table: Any, asked: WhichRater, notes: Notes) -> tuple[Ratings, Source]:
+def read_ratings(opened: Opened, settings: Settings, notes: Notes) -> tuple[Ratings, Source]:
     """The ratings, and the table that their `rows` point into."""
-    settings = asked.settings
-    if (asked.rater is None) == (not asked.raters):
-        raise InputError(
-            "Say how the table is laid out. With a row for each rating, give --rater COL and --label "
-            "COL. With a column for each rater, give only --raters COL,COL,..."
-        )
-    if asked.raters and settings.label:
-        raise InputError("--raters already names the columns that hold the labels. Leave out --label.")
-    source = open_one(table, replace(settings, label=settings.label or next(iter(asked.raters), None)), notes)
-    _check_roles(source, asked)
-    if asked.raters:
-        long, rows, rater, names = _stacked(source, asked)
-        settings = replace(settings, label=None, score=None)
+    source, wide, names = opened.source, opened.wide, list(opened.names)
+    check_named([source], settings)
+    if wide:
+        columns = [_column_of(source, name, settings.label) for name in names]
+        long, rows = _stacked(source, columns, settings)
+        names = names if settings.label else [str(column.name) for column in columns]
+        settings = replace(settings, label=None)
     else:
-        rater, names = divisions(source, str(asked.rater), "--rater", settings, notes)
-        _check_count(len(names), f"Column {quote(asked.rater)} of {source.table.origin}")
-        rows = np.flatnonzero(rater >= 0)
-        long, rater = source.take(rows), rater[rows]
+        long, rows, columns = source, np.arange(len(source.table.frame)), []
     quiet: Notes = []  # in a column for each rater, a blank is only a case that they didn't read
-    reader = Reader(
-        replace(
-            long,
-            name="the table",
-            policy=Policy(settings.uncertain),
-            given={**long.given, "rater": pd.Series(rater)},
-        ),
-        replace(settings, score=None, text=None),
-        first=True,
-        notes=quiet if asked.raters else notes,
-    )
+    labels_only = replace(settings, score=None, text=None)
+    reader = Reader(replace(long, name="the table"), labels_only, first=True, notes=quiet if wide else notes)
     notes.extend(replace(note, column=None) for note in quiet if isinstance(note, Guess))
     rows = rows[reader.kept]
-    present, rater = np.unique(rater[reader.kept], return_inverse=True)
+    present, rater = np.unique(long.given["rater"].to_numpy()[reader.kept], return_inverse=True)
     if len(present) < len(names):
         notes.append(f"Left out {listing(sorted(set(names) - {names[k] for k in present}))}: no labels.")
     names = [names[k] for k in present]
-    _check_count(len(names), f"Where it has labels, {source.table.origin}")
-    columns = [source.column(name, "--raters") for name in asked.raters]
+    check_count(len(names), f"Where it has labels, {source.table.origin}")
     orders = list(map(declared_order, columns)) or [reader.order]
     settings = with_common_order(orders, reader.labels.vocabulary, settings)
-    scale, y = _labels(reader, "" if asked.raters else reader.label_column, rater, names, settings, notes)
-    if np.ptp(y) == 0:
-        raise InputError(
-            f"Every rating in {reader.origin} is the same, so there is nothing to compare. Check the labels."
-        )
-    case, ids = _cases(reader, source, rows, asked, notes)
+    scale, y = _labels(reader, "" if wide else reader.label_column, rater, names, settings, notes)
+    case, ids = _cases(reader, source, rows, wide, notes)
     if repeats := int(pd.Index(case * len(names) + rater).duplicated().sum()):
         notes.append(
             f"Found {count(repeats, 'rating')} of a case by a rater who had rated it already. Their "
             "mean counts."
         )
     patient, column = _patients(reader, source, rows, case, rater, notes)
-    judged = _judged(source, rows, case, asked.rater) if asked.rater else []
-    source = replace(source, patients=column, aside=dict.fromkeys(judged, OTHER_FINDINGS) | reader.of_boxes)
-    return Ratings(scale, y, rater, case, rows, tuple(names), ids, patient), source
+    judged = [] if wide else _judged(source, rows, case, opened.columns)
+    source = replace(
+        source,
+        patients=column,
+        aside={**source.aside, **dict.fromkeys(judged, OTHER_FINDINGS), **reader.of_boxes},
+    )
+    by = subgroups([cells], str(settings.by), notes)[0] if (cells := reader.subgroups()) else None
+    return Ratings(scale, y, rater, case, rows, tuple(names), ids, patient, by), source
 
 
-def _judged(source: Source, rows: Ints, case: Ints, rater: str) -> list[str]:
+def _judged(source: Source, rows: Ints, case: Ints, of_raters: Sequence[str]) -> list[str]:
     """The columns with few values on which a case's raters disagree. No team is linked by those."""
-    frame = comparable(source).iloc[rows]
-    return varying(frame, case, [n for n in few_valued(frame) if source.find(n) != source.find(rater)])
+    frame, skipped = comparable(source).iloc[rows], source.positions(of_raters)
+    return varying(frame, case, [name for name in few_valued(frame) if source.find(name) not in skipped])
 
 
-def reference_among(names: tuple[str, ...], reference: str | None) -> int | None:
-    if reference is None:
-        return None
-    if reference in names:
-        return names.index(reference)
-    if fold(reference) not in (folded := list(map(fold, names))):
+def reference_among(names: tuple[str, ...], reference: str | None) -> list[int]:
+    """The places of the raters whom it names. One's name may have a comma of its own."""
+    places = {fold(name): k for k, name in enumerate(names)} | {name: k for k, name in enumerate(names)}
+    named = [reference] if reference and fold(reference) in places else names_in(reference)
+    if absent := [name for name in named if fold(name) not in places]:
         raise InputError(
-            f"No rater is named {quote(reference)}. Give --reference one of {listing(names, 20)}."
+            f"No rater is named {quote(absent[0])}. Give --reference one or more of {listing(names, 20)}."
         )
-    return folded.index(fold(reference))
-
-
-def _check_roles(source: Source, asked: WhichRater) -> None:
-    settings = asked.settings
-    roles = {
-        "--raters": asked.raters,
-        "--rater": [asked.rater],
-        "--label": [settings.label],
-        "--id": [settings.id],
-    }
-    check_roles(source, roles, settings)
-    check_named([source], settings)
-
-
-def _check_count(raters: int, where: str) -> None:
-    if raters < 2:
-        raise InputError(f"{where} names fewer than two raters. Give a table with two or more.")
-    if raters > MAX_RATERS:
+    if len(named) > MAX_PANEL:
         raise InputError(
-            f"{where} names {raters:,} raters, and the limit is {MAX_RATERS:,}. Check the column, or keep "
-            "the raters with the most ratings."
+            f"--reference names {len(named):,} raters, and the limit is {MAX_PANEL}. Name fewer."
         )
+    return list(dict.fromkeys(places.get(name, places[fold(name)]) for name in named))
 
 
-def _stacked(source: Source, asked: WhichRater) -> tuple[Source, Ints, Ints, list[str]]:
-    """The raters' columns one under another: a table of those, and each rating's row and rater."""
-    _check_count(len(asked.raters), "--raters")
-    settings, columns, rows = asked.settings, [], []
-    for name in asked.raters:
-        column = source.column(name, "--raters")
-        filled = column.notna() & (column.astype(str) != "")
-        if extra := settings.missing_in(name) - settings.missing_in(""):  # declared for this rater alone
+def _column_of(source: Source, rater: str, finding: str | None) -> pd.Series:
+    """A rater's own column, or theirs for one finding, such as `ann_edema` or `Edema Ann`."""
+    names = [f"{rater}_{finding}", f"{finding}_{rater}"] if finding else [rater]
+    return source.column(
+        next((name for name in names if source.find(name) is not None), names[0]), "--raters"
+    )
+
+
+def _stacked(source: Source, columns: Sequence[pd.Series], settings: Settings) -> tuple[Source, Ints]:
+    """The raters' columns one under another, as a table with a row for each rating; and each one's row."""
+    cells, rows = [], []
+    for column in columns:
+        filled = (column.notna() & (column.astype(str) != "")) | (settings.blank == "negative")
+        # Some spellings of missing may be declared for this rater alone.
+        if extra := settings.missing_in(str(column.name)) - settings.missing_in(""):
             filled &= ~column.map(fold, na_action="ignore").isin(extra)
         rows.append(np.flatnonzero(filled))
-        columns.append(column.iloc[rows[-1]])
+        cells.append(column.iloc[rows[-1]])
         limits.check_shape(f"With a row for each rating, {source.table.origin}", sum(map(len, rows)), 1)
-    every = np.concatenate(rows)
-    roles = {"id": source.column(settings.id, "--id")} if settings.id else {}
+    every, named = np.concatenate(rows), {"id": settings.id, "by": settings.by}
+    roles = {role: source.column(name, f"--{role}") for role, name in named.items() if name}
     slim = replace(
         source, table=replace(source.table, frame=source.table.frame.iloc[:, :0]), given=roles
     ).take(every)
-    labels = pd.concat(columns, ignore_index=True).rename("label")
-    # The decimal mark is told from the table's columns, so the labels are one of them too.
-    slim = replace(
-        slim, table=replace(slim.table, frame=labels.to_frame()), given={**slim.given, "label": labels}
-    )
-    rater = np.repeat(np.arange(len(rows)), list(map(len, rows)))
-    return slim, every, rater, [str(column.name) for column in columns]
+    labels = pd.concat(cells, ignore_index=True).rename("label")
+    rater = pd.Series(np.repeat(np.arange(len(rows)), list(map(len, rows))))
+    return replace(
+        slim,
+        table=replace(slim.table, frame=labels.to_frame()),  # from which the decimal mark is told
+        given={**slim.given, "label": labels, "rater": rater},
+        policy=Policy(settings.uncertain, settings.blank),
+    ), every
 
 
 def _labels(
@@ -193,21 +166,19 @@ def _has_means(cells: Cells) -> bool:
     return len(levels) > 2 and bool((levels % 1).any())
 
 
-def _cases(
-    reader: Reader, source: Source, rows: Ints, asked: WhichRater, notes: Notes
-) -> tuple[Ints, NDArray[Any]]:
+def _cases(reader: Reader, source: Source, rows: Ints, wide: bool, notes: Notes) -> tuple[Ints, NDArray[Any]]:
     """Each rating's case, and each case's name."""
-    name = asked.settings.id
-    if name is None and not asked.raters and (name := path_column(source, asked.settings)):
+    name = reader.settings.id
+    if name is None and not wide and (name := path_column(source, reader.settings)):
         notes.append(Guess("Ratings of one image file are of one case.", name, "--id"))
     if name is None:
-        if not asked.raters:
+        if not wide:
             notes.append(
                 "Without --id, no case counts as shared. If raters share cases, name their column with --id."
             )
         distinct, case = np.unique(rows, return_inverse=True)
         return case, np.array(list(map(source.table.where, distinct)), dtype=object)
-    keys = reader.keys(reader.source.given["id"] if asked.raters else reader.source.column(name, "--id"))
+    keys = reader.keys(reader.source.given["id"] if wide else reader.source.column(name, "--id"))
     case, ids = pd.factorize(keys)
     if (case < 0).any():
         place = source.table.where(int(rows[case.argmin()]))

@@ -16,9 +16,11 @@ from annoshift.core.scale import Scale
 from annoshift.core.verdicts import Kind, Status
 
 Link = Literal["shared_cases", "inputs"]
+Spread = Literal["within", "outside", "undecided"]
 
 # Noise past the first is poor agreement: a kappa under about 0.4. Limits past the second leave it open.
 POOR_NOISE, _OPEN_NOISE = 1 / 3, 0.5
+KAPPA_MARGIN = 0.1  # under that of a panel's member, down to which an outsider agrees as well
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,18 @@ class Ratings:
     names: tuple[str, ...]  # of each rater
     ids: NDArray[Any]  # of each case
     patient: Ints  # of each case
+    subgroups: NDArray[Any] | None = None
+
+    def take(self, rows: Ints) -> Ratings:
+        raters, rater = np.unique(self.rater[rows], return_inverse=True)
+        cases, case = np.unique(self.case[rows], return_inverse=True)
+        names, patient = (
+            tuple(self.names[k] for k in raters),
+            np.unique(self.patient[cases], return_inverse=True)[1],
+        )
+        return Ratings(
+            self.scale, self.y[rows], rater, case, self.rows[rows], names, self.ids[cases], patient
+        )
 
 
 @dataclass(frozen=True)
@@ -60,6 +74,19 @@ class Standing:
 
 
 @dataclass(frozen=True)
+class AgainstPanel:
+    """A rater against a reference panel. A member is scored against the other members."""
+
+    member: bool
+    agreement: Estimate | None  # kappa, or for a continuous label Lin's concordance
+    sensitivity: Estimate | None  # against the majority, for a yes or no
+    specificity: Estimate | None
+    spread: Spread | None = None  # where an outsider lies, against the members' own spread
+    beyond: Kind | None = None  # how their gap lies beyond every member's
+    agrees_less: bool = False  # than every member does
+
+
+@dataclass(frozen=True)
 class Rater:
     """One rater. `gap`, `low` and `high` are None where nothing links them to the standard."""
 
@@ -75,6 +102,12 @@ class Rater:
     noisier: bool  # clearly more than their co-raters
     may_be_noisier: bool = field(default=False, repr=False)  # but not clearly, or not by much
     called_in: bool = field(default=False, repr=False)  # to cases that seem picked for the others' labels
+    against_panel: AgainstPanel | None = None
+
+    @property
+    def spread(self) -> Spread | None:
+        """Whether they lie within the panel's own spread. None for a member, or without a panel."""
+        return self.against_panel and self.against_panel.spread
 
     @property
     def _gap(self) -> Gap | None:
@@ -130,7 +163,7 @@ class RaterResults:
     """Each rater against the average rater or a reference. Users get it as an `annoshift.Raters`."""
 
     raters: Mapping[str, Rater]
-    reference: str | None
+    reference: str | tuple[str, ...] | None  # several make a panel
     scale: Scale
     cases: int
     tolerance: float  # the largest gap that doesn't matter
@@ -140,6 +173,15 @@ class RaterResults:
     guesses: tuple[Guess, ...] = field(default=(), repr=False, compare=False)
     settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
     show_cases: bool = field(default=False, repr=False)  # outputs that get passed on may name cases
+    subgroups: Mapping[str, RaterResults] = field(default_factory=dict, repr=False)
+
+    @property
+    def panel(self) -> tuple[str, ...]:
+        return self.reference if isinstance(self.reference, tuple) else ()
+
+    def outsiders(self, spread: str | None = None) -> list[Rater]:
+        """The raters who aren't in the panel, if there is one: all, or those who lie so."""
+        return [one for one in self.raters.values() if one.spread and spread in (None, one.spread)]
 
     @property
     def flagged(self) -> list[str]:
@@ -147,8 +189,15 @@ class RaterResults:
         return [name for name, one in self.raters.items() if one.kind]
 
     @property
+    def found(self) -> list[str]:
+        """Those who lie outside the panel's spread. Where nobody is set against a panel, the `flagged`."""
+        return [one.name for one in self.outsiders("outside")] if self.outsiders() else self.flagged
+
+    @property
     def undecided(self) -> bool:
-        """Nobody stands out, but for someone a gap that matters, or poor agreement, isn't ruled out."""
+        """Nobody is `found`, but for someone a gap that matters, or poor agreement, isn't ruled out."""
+        if self.outsiders():
+            return not self.found and bool(self.outsiders("undecided"))
         return not self.flagged and any(one.undecided for one in self.raters.values())
 
 

@@ -7,11 +7,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from annoshift.questions.one_table import OneTableReport
-from annoshift.questions.raters import prose
+from annoshift.questions.raters import panel_prose, prose
 from annoshift.questions.raters.command import WhichRater
 from annoshift.questions.raters.records import Rater, RaterResults, Standing
 from annoshift.report.json import part_of
 from annoshift.report.model import Alarm, Brief, Table
+from annoshift.report.terms import joined
 from annoshift.tracking.runs import Run, known
 
 if TYPE_CHECKING:
@@ -32,6 +33,8 @@ class RatersReport(OneTableReport[RaterResults]):
         return f"{len(self.result.raters):,} raters against {self.roster.standard}"
 
     def verdict(self) -> str:
+        if self.result.outsiders():
+            return panel_prose.verdict(self.roster)
         if self.roster.flagged:
             return "Raters differ"
         if self.roster.most_agree_poorly:
@@ -39,10 +42,11 @@ class RatersReport(OneTableReport[RaterResults]):
         return "Can't tell" if self.result.undecided else "Raters grade alike"
 
     def brief(self) -> Brief:
-        return prose.brief(self.roster)
+        return (panel_prose if self.result.outsiders() else prose).brief(self.roster)
 
     def tables(self, most: int) -> list[Table]:
-        return list(filter(None, [prose.overview(self.roster, most), prose.boundaries(self.roster)]))
+        panel = panel_prose.table(self.roster, most) if self.result.panel else None
+        return list(filter(None, [prose.overview(self.roster, most), panel, prose.boundaries(self.roster)]))
 
     def private_tables(self, *, passed_on: bool) -> list[Table]:
         allowed = self.result.show_cases or not passed_on
@@ -52,7 +56,9 @@ class RatersReport(OneTableReport[RaterResults]):
         return list(prose.assumptions(self.roster))
 
     def methods(self) -> str:
-        return prose.methods(self.roster)
+        return joined(
+            prose.methods(self.roster), panel_prose.methods(self.roster) if self.result.panel else ""
+        )
 
     def figure(self) -> Figure:
         from annoshift.questions.raters.figure import draw
@@ -62,6 +68,11 @@ class RatersReport(OneTableReport[RaterResults]):
     def caption(self) -> str:
         drawn = any(one.standing or one.in_team for one in self.roster.everyone)
         return prose.caption(self.result) if drawn else ""
+
+    def page(self, context: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+        return super().page(
+            context | {"words": prose.WORDS | panel_prose.WORDS} if self.result.panel else context
+        )
 
     def own_data(self) -> dict[str, Any]:
         result = self.result
@@ -79,22 +90,23 @@ class RatersReport(OneTableReport[RaterResults]):
         result = self.result
         everyone = sorted(result.raters.values(), key=lambda one: (not one.kind, -one.cases))
         return Run(
-            f"raters against {result.reference or 'the average rater'}",
+            f"raters against {', '.join(result.panel) or result.reference or 'the average rater'}",
             metrics=known(
                 raters=len(everyone),
                 cases=result.cases,
                 raters_flagged=len(result.flagged),
                 raters_undecided=sum(one.undecided for one in everyone),
+                raters_outside_panel=len(result.found) if result.outsiders() else None,
                 raters_unlinked=sum(one.link is None for one in everyone),
                 largest_gap=max((abs(one.gap) for one in everyone if one.gap is not None), default=None),
             ),
-            tags=self.tags(found=bool(result.flagged)),
+            tags=self.tags(found=bool(result.found)),
             children=list(map(_run, everyone[:_MOST_CHILDREN])),
         )
 
     def alarm(self) -> Alarm:
-        found, undecided = bool(self.result.flagged), self.result.undecided
-        return Alarm(found, undecided, found or undecided)
+        found, undecided = bool(self.result.found), self.result.undecided
+        return Alarm(found, undecided, found or undecided or bool(self.result.flagged))
 
 
 def _rater(one: Rater) -> dict[str, Any]:
@@ -103,6 +115,7 @@ def _rater(one: Rater) -> dict[str, Any]:
         **{key: getattr(one, key) for key in _AS_THEY_ARE},
         "noise": one.noise and asdict(one.noise),
         "in_team": one.in_team and _standing(one.in_team),
+        **({"against_panel": asdict(one.against_panel)} if one.against_panel else {}),
     }
 
 
@@ -117,6 +130,14 @@ def _standing(standing: Standing | None) -> dict[str, Any]:
 
 
 def _run(one: Rater) -> Run:
-    noise = one.noise.value if one.noise else None
-    metrics = known(gap=one.gap, bounds_low=one.low, bounds_high=one.high, noise=noise, cases=one.cases)
-    return Run(one.name, {"rater": one.name}, metrics, {"kind": "rater", "annotation": one.status})
+    estimates, tags = {"noise": one.noise}, {"kind": "rater", "annotation": one.status}
+    if own := one.against_panel:
+        estimates |= {
+            "agreement": own.agreement,
+            "sensitivity": own.sensitivity,
+            "specificity": own.specificity,
+        }
+        tags["panel"] = own.spread or "member"
+    values = {name: estimate.value for name, estimate in estimates.items() if estimate}
+    metrics = known(gap=one.gap, bounds_low=one.low, bounds_high=one.high, cases=one.cases, **values)
+    return Run(one.name, {"rater": one.name}, metrics, tags)

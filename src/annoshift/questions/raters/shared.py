@@ -24,7 +24,8 @@ class Gaps(NamedTuple):
 class SharedCases:
     """For raters who are all linked. `standard` has each one's weight in what they are compared with."""
 
-    def __init__(self, design: Design, standard: Floats) -> None:
+    def __init__(self, design: Design, standard: Floats, *, named: bool = True) -> None:
+        """A standard that isn't `named` is the average rater."""
         self.design, self.standard = design, standard
         self._inverse = np.linalg.inv(self._squares(np.ones(len(design.case))) + 1 / design.raters)
         self._inverse -= 1 / design.raters
@@ -33,7 +34,7 @@ class SharedCases:
         hidden = self._squares(self._leverage())
         self.hidden = _spread(self._contrasts, hidden)
         # An average over many raters is well known even where some of them aren't.
-        known = standard if standard.max() == 1 else design.shared_cases / design.shared_cases.sum()
+        known = standard if named or standard.max() == 1 else design.shared_cases / design.shared_cases.sum()
         contrasts = self._inverse - known @ self._inverse
         whole = np.diag(contrasts) - contrasts @ known
         self.freedom: Floats = np.clip(

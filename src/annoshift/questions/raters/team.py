@@ -47,8 +47,8 @@ class InTeam:
     skill: float = 1.0  # how closely their labels follow severity, where 1 is as closely as their co-raters'
 
 
-def within_team(ratings: Ratings, rows: Ints, measures: Measures, reference: int | None) -> dict[int, InTeam]:
-    """The raters of these ratings against the reference if it is among them, else against their average."""
+def within_team(ratings: Ratings, rows: Ints, measures: Measures, reference: list[int]) -> dict[int, InTeam]:
+    """The raters of these ratings against the reference raters, or if it has none, against their average."""
     design = Design(ratings.case[rows], ratings.rater[rows], ratings.patient)
     if design.raters == 1:
         return {int(design.members[0]): InTeam([measure.gap(0, 0, 0, 0) for measure in measures.each])}
@@ -56,9 +56,11 @@ def within_team(ratings: Ratings, rows: Ints, measures: Measures, reference: int
     second = second_opinions(design, labels)
     late = second.late if second else np.zeros(len(design.case), bool)
     only = second.only if second else np.zeros(design.raters, bool)
-    too_few = _too_few(design, only) & (reference not in design.members)
-    standard = design.members == reference if reference in design.members else ~(too_few | only)
-    shared = SharedCases(design, standard / standard.sum())
+    named = np.isin(design.members, reference)
+    too_few = _too_few(design, only) & ~named.any()
+    standard = named if named.any() else ~too_few
+    standard = standard & ~only if (standard & ~only).any() else standard
+    shared = SharedCases(design, standard / standard.sum(), named=bool(named.any()))
     scale = ratings.scale
     answers = [cut.positive for cut in measures.rows.cuts] if scale.discrete else [ratings.y]
     found = noise.agreement(
