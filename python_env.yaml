@@ -42,6 +42,7 @@ dependencies:
   - cuda-toolkit==13.0.3.0 ; platform_machine != 'aarch64' and sys_platform == 'linux'
   - cycler==0.12.1
   - databricks-sdk==0.178.0
+  - defusedxml==0.7.1
   - dictdiffer==0.10.0
   - diskcache==5.6.3
   - distro==1.9.0
@@ -78,6 +79,7 @@ dependencies:
   - gunicorn==26.2.0 ; sys_platform != 'win32'
   - h11==0.16.0
   - hf-xet==1.8.2 ; platform_machine == 'AMD64' or platform_machine == 'ARM64' or platform_machine == 'aarch64' or platform_machine == 'amd64' or platform_machine == 'arm64' or platform_machine == 'x86_64'
+  - highdicom==0.28.2
   - httpcore2==2.18.2 ; sys_platform != 'emscripten'
   - httpx2==2.18.2
   - httpx2-jsfetch==1.0 ; python_full_version >= '3.12' and sys_platform == 'emscripten'
@@ -151,6 +153,7 @@ dependencies:
   - pyarrow==26.0.1
   - pyasn1==0.6.5
   - pyasn1-modules==0.4.2
+  - pycocotools==2.0.11
   - pycparser==3.12 ; implementation_name != 'PyPy'
   - pydantic==2.14.4
   - pydantic-core==2.50.5
@@ -160,6 +163,7 @@ dependencies:
   - pygit2==1.21.0
   - pygments==2.21.1
   - pygtrie==2.6.2
+  - pyjpegls==1.5.1
   - pyparsing==3.3.4
   - pyreadstat==1.3.9
   - python-calamine==0.11.0
@@ -180,6 +184,7 @@ dependencies:
   - scmrepo==3.6.2
   - semver==3.2.2
   - setuptools==84.2.1 ; python_full_version >= '3.12' or platform_machine != 'aarch64'
+  - shapely==2.2.0
   - shellingham==1.5.4
   - shortuuid==1.0.13
   - shtab==1.14.2

@@ -23,7 +23,7 @@ class Numbers(NamedTuple):
     """What one outline says of its case. An empty one has found nothing, and its size is 0."""
 
     found: bool
-    count: int
+    count: int  # type: ignore[assignment]
     size: float
     unit: str
     lesions: Floats  # each one's size
@@ -83,7 +83,7 @@ class Lesions:
         iou = each / (self.sizes[:, None] + other.sizes - each)
         iou[iou < MATCH_IOU] = 0
         pairs = np.column_stack(linear_sum_assignment(iou, maximize=True))
-        linked = each >= MATCH_IOU * np.minimum.outer(self.sizes, other.sizes)
+        linked: Any = each >= MATCH_IOU * np.minimum.outer(self.sizes, other.sizes)
         return Agreement(
             2 * together / (self.size + other.size),
             float(np.percentile(self.distances(other, shift), 95)),
@@ -142,7 +142,7 @@ class MaskLesions(Lesions):
             for beside in (slice(None, -2), slice(2, None)):
                 inner[middle] &= pixels[(*middle[:axis], beside, *middle[axis + 1 :])]
         places = np.column_stack(np.unravel_index(np.flatnonzero(pixels & ~inner), pixels.shape))
-        return KDTree((places + self.outline.corner) * self.spacing, balanced_tree=False)
+        return KDTree((places + self.outline.corner) * self.spacing, balanced_tree=False, compact_nodes=False)
 
     def distances(self, other: MaskLesions, shift: Ints) -> Floats:
         moved = shift * self.spacing

@@ -53,6 +53,15 @@ def test_positive_picks_a_class_by_its_number_or_colour(write, manifest):
         sizes(table, positive="3")
 
 
+def test_a_white_class_is_found_also_where_it_is_alone(write, manifest):
+    colours = np.uint8([[0, 0, 0], [255, 0, 0], [255, 255, 255]])
+    masks = [(DISC + 2 * SQUARE).astype(np.uint8), SQUARE * np.uint8(2)]
+    assert sizes(manifest(*(colours[own] for own in masks)), positive="#FFFFFF") == [SQUARE.sum()] * 2
+    (alone := Image.fromarray(masks[1])).putpalette(colours.tobytes())
+    alone.save("palette.png")
+    np.testing.assert_array_equal(read_mask("palette.png", ["2"]).whole(), SQUARE)
+
+
 def test_a_number_for_each_of_many_lesions_is_no_blur(write):
     cells = np.kron(np.arange(1, 256).reshape(15, 17), np.pad(np.ones((3, 3), int), 1))
     assert numbers(read_mask(write("cells.png", cells.astype(np.uint8))))[:3] == (True, 255, 255 * 9)
@@ -295,6 +304,19 @@ def test_dicom_seg_is_placed_by_its_positions(kind, series):
     assert agreement(read_mask(both), read_mask(seg("none.dcm", series, VOLUME * 0, kind))).dice == 0
     with pytest.raises(InputError, match=r"9\.dcm is DICOM CT, not SEG"):
         read_mask("ct/9.dcm")
+
+
+@pytest.mark.filterwarnings("ignore:The string")
+def test_dicom_seg_that_states_no_spacing_is_not_given_a_wrong_one(series):
+    from pydicom import dcmread
+
+    for name, labels in (("one.dcm", VOLUME & 2), ("apart.dcm", VOLUME * (np.arange(6) > 1)[:, None, None])):
+        data = dcmread(seg(name, series, labels.astype(np.uint8)))
+        del data.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0].SpacingBetweenSlices
+        data.save_as(name)
+    assert numbers(read_mask("one.dcm")).size == pytest.approx(6 * VOXEL)
+    with pytest.raises(InputError, match=r"apart\.dcm has gaps between its slices"):
+        read_mask("apart.dcm")
 
 
 @pytest.mark.filterwarnings("ignore:The string")

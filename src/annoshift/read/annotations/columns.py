@@ -105,7 +105,7 @@ def sizes_in(source: Source, corners: Floats, settings: Settings) -> list[tuple[
             [pd.to_numeric(own, errors="coerce").to_numpy(float, na_value=np.nan) for own in columns]
         )
         known, drawn = ((sizes >= 1) & (sizes % 1 == 0)).all(axis=1), np.isfinite(corners).all(axis=1)
-        if 2 * (corners[:, [3, 2]] <= sizes).all(axis=1)[known].sum() > drawn.sum():
+        if 2 * (known & (corners[:, [3, 2]] <= sizes).all(axis=1)).sum() > drawn.sum():
             return [(int(h), int(w)) if own else None for (h, w), own in zip(sizes, known, strict=True)]
     return [None] * len(corners)
 

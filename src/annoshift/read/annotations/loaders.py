@@ -41,7 +41,7 @@ def _place(source: Source, rows: Sequence[int] | Ints) -> str:
 def _from_boxes(source: Source, raters: Ints, settings: Settings, notes: Notes) -> Load:
     corners, classes = columns.boxes_in(source, settings, notes)
     sizes, shares = columns.sizes_in(source, corners, settings), columns.are_shares(corners, raters)
-    has_box = ~np.isnan(corners).all(axis=1)
+    has_box = np.isfinite(corners).sum(axis=1) > 0
 
     def load(rows: Ints, image: Grid | None) -> Outline:
         size = sizes[rows[0]]

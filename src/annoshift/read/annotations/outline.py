@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,7 +26,14 @@ _DRIFT = 0.25  # pixels by which two grids may differ anywhere, since headers ro
 
 def is_wanted(names: Class, positive: Collection[str]) -> bool:
     """Whether --positive picks a class. Without it, every class counts."""
-    return not positive or not set(map(label_key, positive)).isdisjoint(map(label_key, names))
+    return not positive or not set(map(_class_key, positive)).isdisjoint(map(_class_key, names))
+
+
+@lru_cache(maxsize=1024)
+def _class_key(name: str) -> str:
+    """A grey is named by its level, since a colour mask that has only that class is read as a grey one."""
+    grey = re.fullmatch(r"#([0-9a-f]{2})\1\1", name.lower())
+    return str(int(grey[1], 16)) if grey else label_key(name)
 
 
 def size_text(shape: Sequence[int]) -> str:
@@ -86,6 +94,10 @@ class Patch(NamedTuple):
     def end(self) -> Ints:
         return self.corner + self.values.shape
 
+    def only_slice(self) -> Patch:
+        """Of a volume that has one."""
+        return Patch(self.values[0], self.corner[1:]) if self.values.size else Patch.empty()
+
     def shared(self, other: Patch) -> tuple[NDArray[Any], NDArray[Any]]:
         """Each one's values where the two overlap, as views."""
         start = np.maximum(self.corner, other.corner)
@@ -109,8 +121,11 @@ class Grid:
     affine: Floats | None = None  # from slice, row and column to mm in the patient, as NIfTI counts them
     relative: bool = False  # positions are shares of the image's sides, whose lengths aren't known
 
-    def shift_onto(self, other: Grid, what: str) -> Ints:
-        """What to add to a slice, row and column here to get the other's, which is `what`'s."""
+    def shift_onto(self, other: Grid, what: str, reach: ArrayLike = 1) -> Ints:
+        """What to add to a slice, row and column here to get those of the other, which is `what`'s.
+
+        The two must agree on all of this grid or, if it has no shape, as far as `reach`.
+        """
         if self.shape and other.shape and self.shape != other.shape:
             turned = sorted(self.shape) == sorted(other.shape)
             raise Unreadable(
@@ -121,7 +136,7 @@ class Grid:
             return np.zeros(3, np.intp)
         onto = np.linalg.solve(other.affine, self.affine)
         shift = np.rint(onto[:3, 3])
-        sides = np.array((1, *(self.shape or other.shape or (512, 512, 512)))[-3:]) - 1
+        sides = np.append([1, 1], self.shape or reach)[-3:].clip(1) - 1
         drift = np.abs(onto[:3, :3] - np.eye(3)) @ sides + np.abs(onto[:3, 3] - shift)
         if drift.max() > _DRIFT or (self.shape and other.shape and shift.any()):
             raise Unreadable(
@@ -181,12 +196,13 @@ class Outline:
     def shift_onto(self, other: Outline) -> Ints:
         """What moves its pixels onto the grid of another outline of its case."""
         what = f"{other.origin.rstrip(',')}, of the same case,"
-        shift = self.grid.shift_onto(other.grid, what)[-self.axes :]
+        reach = 1 if self.drawn is None else self.drawn.end
+        shift = self.grid.shift_onto(other.grid, what, reach)[-self.axes :]
         if self.is_empty or other.is_empty:
             return shift
         if (self.boxes is None) != (other.boxes is None):
             raise Unreadable(f"and {what} are boxes and a mask. Compare both as boxes, with --boxes bbox.")
-        if self.axes != other.axes or not np.allclose(self.spacing, other.spacing, rtol=1e-3):
+        if self.axes != other.axes or not np.allclose(self.spacing, other.spacing, rtol=0.01):
             raise Unreadable(
                 f"and {what} differ in spacing, or only one is a volume. Save both on their image's grid, "
                 "or list the images in a path column."

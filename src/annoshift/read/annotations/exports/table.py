@@ -77,7 +77,7 @@ def as_table(path: Path, entries: Sequence[Entry], notes: Notes) -> RawTable:
     }
     labels = _labels(entries)
     columns = {name: own for name, own in standard.items() if any(cell is not None for cell in own)}
-    aside = {}
+    aside: dict[str, str] = {}
     for group, prefix, holding in (
         (labels, "label", "what the raters said"),
         (_columns([own.fields for own in entries]), "data", ""),
