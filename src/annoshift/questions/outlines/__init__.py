@@ -1,0 +1,1 @@
+"""`--masks` and `--boxes`: who outlines more cases, more lesions or larger ones."""

@@ -1,0 +1,1 @@
+"""Outlines of different images, where a model has to allow for the cases and the scanner."""
