@@ -1,7 +1,9 @@
 """The function that most users call."""
 
+from __future__ import annotations
+
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from annoshift.core.domain import Dataset
 from annoshift.core.result import FindingResults, ManyResults, Origin, Result
@@ -15,14 +17,18 @@ from annoshift.questions.diagnose.results import Comparisons, Diagnosis, Finding
 from annoshift.questions.diagnose.second_opinions import SecondOpinions
 from annoshift.questions.diagnose.subgroups import compare_with_subgroups
 from annoshift.questions.keywords import check_tolerance, keywords_of
+from annoshift.questions.outlines import asks_for_outlines
 from annoshift.read.images.cache import kept_for_a_run
 from annoshift.read.sources import open_domains
 from annoshift.util.errors import InputError
 from annoshift.util.words import quote
 
+if TYPE_CHECKING:
+    from annoshift.questions.outlines.run import Outlines
+
 
 @keywords_of(Settings)
-def diagnose(a: Any, b: Any = None, **keywords: Any) -> Diagnosis | Comparisons | Findings:
+def diagnose(a: Any, b: Any = None, **keywords: Any) -> Diagnosis | Comparisons | Findings | Outlines:
     """Say whether domains differ in grading, case mix or acquisition, and by how much.
 
     A domain is a site, a grader or any other source of labelled cases. Each keyword is also a flag of
@@ -37,9 +43,9 @@ def diagnose(a: Any, b: Any = None, **keywords: Any) -> Diagnosis | Comparisons 
 
     Returns
     -------
-    Diagnosis, Comparisons or Findings
+    Diagnosis, Comparisons, Findings or Outlines
         The second for more than two domains: each against `reference`, or else against the rest. The third
-        with `findings`.
+        with `findings`, and the last with `masks` or `boxes`.
 
     Raises
     ------
@@ -60,6 +66,10 @@ def diagnose(a: Any, b: Any = None, **keywords: Any) -> Diagnosis | Comparisons 
     [0.17, 0.23]
     """
     settings = Settings(**keywords)
+    if asks_for_outlines(Origin(a, b, settings, many=False).items, settings):
+        from annoshift.questions.outlines.run import compare_domains
+
+        return compare_domains(a, b, settings)
     if settings.findings:
         return Findings._of(_of_findings(a, b, settings))
     result = _of_one_label(a, b, load(a, b, settings), settings)

@@ -3,9 +3,12 @@
 from typing import Any
 
 import annoshift
+from annoshift.core.settings import Settings
 from annoshift.questions.diagnose.command import FOR, chosen
 from annoshift.questions.drift.command import SinceWhen
+from annoshift.questions.outlines import asks_for_outlines
 from annoshift.questions.question import Done, Question
+from annoshift.util.errors import InputError
 
 
 def _run(
@@ -14,6 +17,14 @@ def _run(
     from annoshift.questions.reread.run import sheet_path
 
     sheet_path(out, cases)
+    if asks_for_outlines(files, settings := Settings(**keywords)):
+        from annoshift.questions.outlines.run import compare_domains
+
+        if target:
+            raise InputError("Outlines are re-read for two domains at a time. Give those, and no --for.")
+        outlines = compare_domains(files, None, settings, modelled=False)
+        sheet = annoshift.reread(outlines, out, cases=cases, show=show)
+        return Done(str(sheet), [*outlines.warnings, *sheet.warnings])
     if keywords["time"] and not keywords["at"] and len(files) == 1:
         asked = {name: keywords[name] for name in SinceWhen.options().keys() & keywords.keys()}
         cut, target = annoshift.drift(files[0], **asked).comparison

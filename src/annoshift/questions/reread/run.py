@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
@@ -16,6 +17,7 @@ from annoshift.core.result import FindingResults, Result, named
 from annoshift.questions.diagnose.run import diagnose
 from annoshift.questions.diagnose.second_opinions import tables_behind
 from annoshift.questions.drift.records import DriftResult
+from annoshift.questions.outlines.records import OutlineResults
 from annoshift.questions.reread import prose, worksheet
 from annoshift.questions.reread.cases import Cases
 from annoshift.questions.reread.forecast import half_width
@@ -43,7 +45,7 @@ class Worksheet:
 
 
 def reread(
-    result: Result | FindingResults | DriftResult,
+    result: Result | FindingResults | DriftResult | OutlineResults,
     out: str | PathLike[str] | None = None,
     *,
     cases: int = FIRST_BATCH,
@@ -54,11 +56,12 @@ def reread(
 
     A's cases are controls: they show how the reader differs from A's graders, so that this cancels. Images
     also get a page to grade in, with a folder beside it if they are large. Give the filled sheet to
-    `diagnose(..., reread=)`; drawing from that result gives a second batch.
+    `diagnose(..., reread=)`; drawing from that result gives a second batch. For outlines, the sheet comes
+    with a folder of the images, which the reader outlines in their own tool.
 
     Parameters
     ----------
-    result : Diagnosis, Findings or Drift
+    result : Diagnosis, Findings, Outlines or Drift
         What `diagnose` returned; or what `drift` did, for the cases before and since its latest change. The
         tables are read again, so leave them as they were.
     out : path, optional
@@ -78,7 +81,7 @@ def reread(
     Worksheet
         With the blank sheet as `table`, whose index has each case's domain and its index there (with
         `same_reader`, B's index alone); the `files` written; `warnings`; and `half_width`, a forecast of the
-        interval that the re-reads will give.
+        interval that the re-reads will give (NaN for outlines).
 
     Examples
     --------
@@ -93,6 +96,8 @@ def reread(
     >>> len(sheet.table.loc["North"]), len(sheet.table.loc["South"])
     (25, 25)
     """
+    if isinstance(result, OutlineResults):
+        return _of_outlines(result, out, cases, show, same_reader)
     if isinstance(result, DriftResult):
         result = _around_the_change(result)
     each = dict(result.findings) if isinstance(result, FindingResults) else {"": result}
@@ -137,6 +142,21 @@ def reread(
         (*again, *picked.cautions(0 if earlier else cases, path, page, chosen)),
         prose.of_worksheet(result, drawn, forecast, files, filled, columns, maps[0].allowed, same_reader),
     )
+
+
+def _of_outlines(
+    result: OutlineResults, out: str | PathLike[str] | None, cases: int, show: object, same_reader: bool
+) -> Worksheet:
+    from annoshift.questions.outlines.draw import draw_and_store
+
+    path = sheet_path(out, cases)
+    if show or path.suffix.lower() == ".html":
+        raise InputError(
+            "Outlines are drawn in the reader's own tool, from the images alone. Leave out --show, and end "
+            "--out in .csv, .tsv or .xlsx."
+        )
+    table, files, warnings, text = draw_and_store(result, path, int(cases), same_reader=same_reader)
+    return Worksheet(table, tuple(files), math.nan, tuple(warnings), text)
 
 
 def sheet_path(out: str | PathLike[str] | None, cases: int) -> Path:

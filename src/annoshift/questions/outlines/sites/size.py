@@ -12,7 +12,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,14 +23,14 @@ from annoshift.core.arrays import Bools, Floats, Ints
 from annoshift.core.evidence import Estimate
 from annoshift.core.rules import critical
 from annoshift.engine.models.folds import FOLDS, assign_folds
+from annoshift.questions.outlines.records import Obstacle
 from annoshift.questions.outlines.sites.windows import ARCS, STEPS, Seen
 from annoshift.stats.influence import TINY, Groups, Stat
-
-Obstacle = Literal["images_differ", "head_fails_there", "weak_head"]
 
 _PENALTY = 0.05  # of the head's ridge, for features with an SD of 1
 _WIDEST = 2 * float(STEPS[-1])  # the largest gap that the copies span
 _MOST_FROM_SIZE = 0.5  # of the score's slope. A head that follows the size more than this sees no edge
+_CLEAR_SLOPE = 4.0  # standard errors by which the score must rise as an outline grows
 _LEAST_CARRIED = 0.8  # of a site's own head's correlation, which the other site's head must reach there
 _APART = 0.55  # an AUROC that the windows of like sites clearly stay under
 _SURELY = 0.98  # the confidence at which those two checks stop a comparison
@@ -58,9 +58,8 @@ class Comparison:
     def obstacle(self) -> Obstacle | None:
         if self.told_apart.low > _APART:
             return "images_differ"
-        if (self._follows_size(self._score(0.0)[0]).value) > _MOST_FROM_SIZE * self._slope.value:
-            return "weak_head"
-        if self._slope.z < 2 * critical(_SURELY):
+        from_size = self._follows_size(self._score(0.0)[0]).value
+        if self._slope.z < _CLEAR_SLOPE or from_size > _MOST_FROM_SIZE * self._slope.value:
             return "weak_head"
         return "head_fails_there" if self.carried.value < _LEAST_CARRIED and self.carried.high < 1 else None
 
@@ -84,7 +83,8 @@ class Comparison:
             scores = scores - scores.mean(axis=1, keepdims=True)
             fits.append(scores @ target / (np.linalg.norm(scores, axis=1) * np.linalg.norm(target) + TINY))
         ratios = [
-            self.groups.mean(fits[not side], self.in_b == side) / self.groups.mean(fits[side], self.in_b == side)
+            self.groups.mean(fits[not side], self.in_b == side)
+            / self.groups.mean(fits[side], self.in_b == side)
             for side in (False, True)
         ]
         return min(ratios, key=lambda ratio: ratio.value).estimate(_SURELY)

@@ -88,7 +88,9 @@ class Frame:
         places = [first + np.arange(side) for first, side in zip(start, sides, strict=True)]
         nearest = [own.clip(0, side - 1) for own, side in zip(places, mask.shape, strict=True)]
         in_image = np.outer(*(own == near for own, near in zip(places, nearest, strict=True)))
-        drawn, valid = (_resized(own * np.uint8(255), SIDE) > 127 for own in (mask[np.ix_(*nearest)], in_image))
+        drawn, valid = (
+            _resized(own * np.uint8(255), SIDE) > 127 for own in (mask[np.ix_(*nearest)], in_image)
+        )
         if min((drawn & valid).sum(), (~drawn & valid).sum()) < _SMALLEST:
             return None
         picture = _resized(image[np.ix_(*nearest)], self.pixels)
@@ -112,7 +114,9 @@ def _arcs(drawn: Bools, valid: Bools) -> NDArray[np.float32]:
         band = np.flatnonzero(off < max(_THICKNESS, np.partition(off, ARCS)[ARCS] + 1e-6))
         for arc in np.array_split(band[np.argsort(angle[band])], ARCS):
             weights = np.maximum(_THICKNESS - off[arc], 1e-3)
-            arcs.append((_bilinear()[:, rows[arc]] * weights) @ _bilinear()[:, columns[arc]].T / weights.sum())
+            arcs.append(
+                (_bilinear()[:, rows[arc]] * weights) @ _bilinear()[:, columns[arc]].T / weights.sum()
+            )
     return np.array(arcs, np.float32).reshape(len(STEPS), ARCS, -1)
 
 
