@@ -56,12 +56,32 @@ def test_json_is_pythons_result_and_the_page_repeats_the_run(run, command, brows
 def test_cases_are_named_only_on_the_terminal_unless_asked(run):
     assert "=case" in run(*RATERS, "--json", "r.json").out and "=case" not in Path("r.json").read_text()
     assert len(strictly(run(*RATERS, "--json", "-", "--show-patients").out)["second_look"]) == 20
-    table = history().assign(case=lambda own: "=case" + own.index.astype(str))
+    table = history()[::6].assign(case=lambda own: "=case" + own.index.astype(str))
     for found in (
         annoshift.raters("ratings.csv", id="case", rater="rater", label="grade"),
         annoshift.drift(table, id="case", time="date", label="grade"),
     ):
         assert "=case" not in f"{found!r} {found.to_dict()} {found.to_html()} {found._repr_html_()}"
+
+
+def test_a_reader_study_from_files_to_its_page_and_its_labels(run, browser, inaccessible):
+    table = pd.read_csv("ratings.csv").eval("mild = grade >= 1").eval("severe = grade >= 3")
+    for name, own in table.replace(HOSTILE, "<b>$x$").groupby("rater"):
+        own[["case", "mild", "severe"]].to_csv(f"{name}.csv", index=False)
+    files = ("Ann.csv", "Cem.csv", "Eli.csv", "<b>$x$.csv")
+    command = ("raters", *files, "--id", "case", "--findings", "mild,severe", "--reference", "Ann,Cem,Eli")
+    ran = run(
+        *command, "--json", "r.json", "--html", "page.html", "--out", "l.csv", "--fail-on", "annotation"
+    )
+    found, text = strictly(Path("r.json").read_text()), Path("page.html").read_text()
+    lenient = found["findings"]["severe"]["raters"]["<b>$x$"]["against_panel"]
+    assert ran.code == 1 and (lenient["spread"], lenient["beyond"]) == ("outside", "higher")
+    assert {"mild_aligned", "severe_second_look"} < set(pd.read_csv("l.csv"))
+    assert parse(shlex.split(unescape(re.search('id="repeat">(.*?)<', text)[1]))[1:]) == parse(command)
+    assert "<b>$x$" not in text and "=case" not in text + json.dumps(found)
+    page = browser.new_page(viewport={"width": 390, "height": 800})
+    page.goto(Path("page.html").absolute().as_uri())
+    assert page.evaluate("document.documentElement.scrollWidth <= 390") and inaccessible(page) == []
 
 
 def test_the_fixed_keys(run):
@@ -95,6 +115,7 @@ def test_a_known_change_can_be_passed(run):
     assert run(*DRIFT, "--fail-on", "any", "--fail-since", "2025-04-01").code == 1
     assert run(*DRIFT, "--fail-on", "any", "--fail-since", "2025-05-01").code == 0
     assert "Write it as 2025-07-01" in run(*DRIFT, "--fail-on", "any", "--fail-since", "1/5/2025").err
+    assert "--fail-on" in run(*DRIFT, "--fail-since", "2025-05-01").err
 
 
 @pytest.mark.parametrize("command", [RATERS, DRIFT], ids=lambda own: own[0])
@@ -122,6 +143,11 @@ def test_mlflow_gets_the_numbers_and_no_cases_id(run, monkeypatch, tmp_path):
     assert parent.data.metrics["raters_flagged"] == len(raters["flagged"])
     files = list(Path(client.download_artifacts(raters["run"], "")).iterdir())
     assert len(files) == 3 and not any("=case" in file.read_text() for file in files)
+    flags = ("--by", "half", "--reference", "Ann,Cem,Eli", "--mlflow", "--json", "-")
+    pd.read_csv("ratings.csv").assign(half=lambda own: own.index // 1350).to_csv("ratings.csv", index=False)
+    halves = strictly(run(*RATERS, *flags).out)["subgroups"]
+    (second,) = client.search_runs([parent.info.experiment_id], "run_name = 'half 1'")
+    assert second.data.metrics["raters_flagged"] == len(halves["1"]["flagged"])
     curve = client.get_metric_history(drift["run"], "period_excess")
     assert [point.value for point in curve] == pytest.approx([own["excess"] for own in drift["periods"]])
     assert client.get_run(drift["run"]).data.tags["last_change"] == "2025-04-01"

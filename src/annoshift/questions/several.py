@@ -43,7 +43,7 @@ def for_findings(
     each: Mapping[str, Settings], answer: Callable[[Settings], Any], notes: Notes
 ) -> dict[str, Any]:
     """Each finding's result. Their guesses, and the warnings that all have, move to `notes`."""
-    results = {}
+    results: dict[str, Any] = {}
     with kept_for_a_run():  # so that images are embedded once
         for name, settings in each.items():
             settings.progress(Counted("Comparing the findings", len(results), len(each)))
@@ -140,14 +140,15 @@ class SeveralReports(Report[Any], Generic[Answered]):
     def sizes(self) -> list[str]:
         """Sentences on how large the differences are, or may be."""
         worded = self.leading[: _MOST_WORDED if self.found else 1]
-        return [f"For {short(name)}: {self.parts[name].brief().size}" for name in worded]
+        return [f"For {short(name)}, {lowered(self.parts[name].brief().size)}" for name in worded]
 
     def brief(self) -> Brief:
         level = self.result.settings["rules"]["confidence_level"]  # of all the parts together
         first, *_ = self.leading
+        results: dict[str, Any] = {name: self.parts[name].result for name in self.leading}
         said = {
-            name: self.report_of(replace(self.parts[name].result, confidence_level=level)).brief()
-            for name in self.leading
+            name: self.report_of(replace(own, confidence_level=level)).brief()
+            for name, own in results.items()
         }
         certainty, action = said[first].certainty, said[first].action
         if any(own.certainty != certainty for own in said.values()):
@@ -158,12 +159,13 @@ class SeveralReports(Report[Any], Generic[Answered]):
         return Brief(self.headline(), joined(*self.sizes()), joined(certainty, allowance), action)
 
     def headline(self) -> str:
-        total, open_ = count(len(self.parts), self.noun), f"{len(self.undecided):,}: {names(self.undecided)}"
+        total, open_ = count(len(self.parts), self.noun), self.undecided
         if self.found:
-            rest = f"The data can't tell for another {open_}." * bool(self.undecided)
+            rest = f"The data can't tell for another {len(open_):,}: {names(open_)}." * bool(open_)
             return joined(f"{self.claim()} for {len(self.found):,} of {total}: {names(self.found)}.", rest)
-        if self.undecided:
-            return f"No difference is shown in {total}, but the data can't rule one out for {open_}."
+        if open_:
+            where = f"{len(open_):,} of {total}: {names(open_)}"
+            return f"No difference is shown, but one isn't ruled out for {where}."
         return f"{self.claim()} for each of {total}."
 
     def assumptions(self) -> list[str]:

@@ -176,6 +176,34 @@ def test_outsiders_against_the_panels_own_spread(rng):
     assert (found.found, found.reference) == (["beyond", "erratic"], tuple(panel))
 
 
+def test_an_adjudicator_in_the_panel_changes_nobodys_scores(rng):
+    tables = read(rng, 600, a=(0.5, 0.5), b=(0.5, 0.5), senior=(0.5, 0.5), model=(0.1, 0.5))
+    senior = tables.pop("senior")[tables["a"]["edema"] != tables["b"]["edema"]]
+    two = annoshift.raters(tables, id="study", label="edema", reference="a,b").raters
+    three = annoshift.raters(tables | {"senior": senior}, id="study", label="edema", reference="a,b,senior")
+    assert [three.raters[name].against_panel for name in two] == [one.against_panel for one in two.values()]
+    assert three.found == ["model"]
+
+
+def test_an_export_needs_no_flags_for_its_cases_and_raters(tables, tmp_path):
+    def tasks(*raters):
+        def said(rater, row):
+            value = {"choices": [str(tables[rater]["edema"][row])]}
+            result = [{"from_name": "edema", "to_name": "image", "type": "choices", "value": value}]
+            return {"completed_by": rater, "result": result}
+
+        rows = [
+            {"id": k, "data": {"image": f"{k}.png"}, "annotations": [said(r, k) for r in raters]}
+            for k in range(300)
+        ]
+        (file := tmp_path / f"{'-'.join(raters)}.json").write_text(json.dumps(rows))
+        return file
+
+    expected = pytest.approx(bounds(annoshift.raters(tables, id="study", label="edema")))
+    for given in (tasks(*tables), list(map(tasks, tables))):
+        assert bounds(annoshift.raters(given, label="edema")) == expected
+
+
 def test_nobody_is_scored_against_themself(rng):
     tables = read(rng, **dict.fromkeys(["a", "b", "c", "model"], (0.5, 0.5)))
     found = annoshift.raters(tables, id="study", label="edema", reference="a,b,c").raters

@@ -139,7 +139,9 @@ def side_by_side(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
             table.select_dtypes("integer"), "Int64"
         )  # so that they stay whole beside a blank
         own = table.astype(whole).set_index(id)
-        named.append(own.rename(columns={name: f"{finding}_{name.removeprefix(label)}" for name in own}))
+        named.append(
+            own.rename(columns={name: f"{finding}_{name.removeprefix(label)}" for name in own.columns})
+        )
     return pd.concat(named, axis=1).reset_index()
 
 

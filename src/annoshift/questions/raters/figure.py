@@ -7,12 +7,12 @@ from dataclasses import astuple
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch, Rectangle
+from matplotlib.patches import Rectangle
 
 from annoshift.core.evidence import Estimate
 from annoshift.questions.raters.prose import MOST_DRAWN, Roster
 from annoshift.questions.raters.records import Rater, RaterResults
-from annoshift.questions.raters.several import gap_text
+from annoshift.questions.raters.several import gap_text, status
 from annoshift.report.figures.canvas import blank, dress, literal
 from annoshift.report.figures.phone import WIDE_ONLY
 from annoshift.report.figures.style import BLUE, INK, MUTED, ORANGE, PALE_BLUE, PAPER, RULE
@@ -20,17 +20,17 @@ from annoshift.report.terms import raised
 from annoshift.util.words import among
 
 _MOST_NAMED = 8  # of the outsiders' operating points
-_POINTS = {
+_POINTS: dict[str | None, tuple[str, str, str]] = {
     None: (BLUE, "o", "a member"),
     "outside": (ORANGE, "s", "outside the panel's spread"),
     **dict.fromkeys(("within", "undecided"), (INK, "D", "another rater")),
 }
-_CELLS = {  # each kind of a map's cell, with its colour and that of its text
-    "higher": (ORANGE, PAPER),
-    "lower": (BLUE, PAPER),
-    "noisier, or otherwise different": (INK, PAPER),
-    "can't tell": ("#dde1e5", MUTED),
-    "within the tolerance": (PAPER, INK),
+_CELLS = {  # each status in a map, with its legend, its colour and that of its text
+    "higher": ("higher", ORANGE, PAPER),
+    "lower": ("lower", BLUE, PAPER),
+    "different": ("noisier, or otherwise different", INK, PAPER),
+    "undecided": ("can't tell", "#dde1e5", MUTED),
+    "alike": ("alike", PAPER, INK),
 }
 
 
@@ -42,15 +42,13 @@ def draw(result: RaterResults) -> Figure:
     figure = blank(max(1.3 + 0.27 * len(shown), 3.8 * bool(points)))
     charts = 1 + bool(points or any(second))
     gaps, *others = figure.subplots(1, charts, squeeze=False, width_ratios=[3, 2 + bool(points)][:charts])[0]
+    members = [terms.factor * (one.gap or 0) for one in roster.members] if result.outsiders() else []
     if result.scale.ordered:
         margin = terms.factor * result.tolerance
-        gaps.axvspan(-margin, margin, color=PALE_BLUE, linewidth=0)
+        gaps.axvspan(min([0, *members]) - margin, max([0, *members]) + margin, color=PALE_BLUE, linewidth=0)
     gaps.axvline(0, color=MUTED, linewidth=0.8)
-    if members := [
-        terms.factor * gap for name in result.panel if (gap := result.raters[name].gap) is not None
-    ]:
-        for end in (min(members), max(members)):
-            gaps.axvline(end, color=BLUE, linewidth=1, linestyle="--")
+    for end in (min(members), max(members)) if members else ():
+        gaps.axvline(end, color=BLUE, linewidth=1, linestyle="--")
     for row, one in enumerate(shown):
         if (standing := one.standing or one.in_team) and (gap := standing.gap):
             found = bool(
@@ -91,7 +89,7 @@ def _agreement(
         if estimate:
             _mark(axes, row, estimate, one.against_panel.agrees_less if one.against_panel else one.noisier)
     if result.panel:
-        dress(axes, raised(result.scale.agreement[0]), "0: guessing; 1: as the members")
+        dress(axes, raised(result.scale.agreement[0]), "0: guessing; 1: always agreeing")
         axes.set_xlim(min(axes.get_xlim()[0], 0), 1)
     else:
         dress(axes, "Noise", "0: as a co-rater; 1: guessing")
@@ -123,39 +121,16 @@ def draw_map(rows: Mapping[str, Roster], raters: Sequence[str]) -> Figure:
     axes, legend = figure.subplots(), {}
     for row, roster in enumerate(rows.values()):
         for column, one in enumerate(map(roster.result.raters.get, raters)):
-            kind = _kind(one)
-            fill, ink = _CELLS[kind]
-            legend[kind] = Patch(facecolor=fill, edgecolor=RULE, label=kind)
-            axes.add_patch(Rectangle((column - 0.5, row - 0.5), 1, 1, facecolor=fill, edgecolor=RULE))
-            axes.text(
-                column,
-                row,
-                gap_text(roster, one),
-                color=ink,
-                size=9.5,
-                ha="center",
-                va="center",
-                gid=WIDE_ONLY,
-            )
-            if one and one.spread == "outside":
-                frame = Rectangle(
-                    (column - 0.46, row - 0.42), 0.92, 0.84, fill=False, edgecolor=INK, linewidth=2.5
-                )
-                frame.set_label("outside the panel's spread")
-                legend["outside"] = axes.add_patch(frame)
+            label, fill, ink = _CELLS[status(one)]
+            cell = Rectangle((column - 0.5, row - 0.5), 1, 1, facecolor=fill, edgecolor=RULE, label=label)
+            legend[status(one)] = axes.add_patch(cell)
+            text = gap_text(roster, one)
+            axes.text(column, row, text, color=ink, size=9.5, ha="center", va="center", gid=WIDE_ONLY)
     names = [literal(among(name, raters), 12) for name in raters]
     dress(axes, "Each rater's gap")
     axes.set_xticks(range(len(raters)), names, rotation=90 * (len(raters) * max(map(len, names)) > 80))
     axes.set_yticks(range(len(rows)), [literal(label, 48) for label in rows])
     axes.set(xlim=(-0.5, len(raters) - 0.5), ylim=(len(rows) - 0.5, -0.5))
-    handles = [legend[kind] for kind in (*_CELLS, "outside") if kind in legend]
-    figure.legend(handles=handles, loc="outside lower center", ncols=3, frameon=False, fontsize=9.5)
+    handles = [legend[kind] for kind in _CELLS if kind in legend]
+    figure.legend(handles=handles, loc="outside lower center", ncols=5, frameon=False, fontsize=9.5)
     return figure
-
-
-def _kind(one: Rater | None) -> str:
-    if one is None or one.undecided:
-        return "can't tell"
-    if one.kind in ("higher", "lower"):
-        return one.kind
-    return "noisier, or otherwise different" if one.kind else "within the tolerance"

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -19,17 +19,18 @@ from annoshift.questions.raters.command import WhichRater
 from annoshift.read import limits
 from annoshift.read.images.manifests import path_column, with_paths
 from annoshift.read.images.paths import PATH_COLUMNS
-from annoshift.read.infer.roles import Reader
+from annoshift.read.infer.roles import keys_in
 from annoshift.read.infer.screening import names_identifier
 from annoshift.read.one_table import check_roles, claim
 from annoshift.read.sources import Source, divisions, open_domains, open_one
-from annoshift.read.tables.cells import as_text, decimal_mark, parse
+from annoshift.read.tables.cells import as_text, decimal_mark, holds_numbers, parse
 from annoshift.read.tables.grid import RawTable
 from annoshift.read.uncertain import Policy, policy_for
 from annoshift.util.errors import InputError
 from annoshift.util.words import count, listing, name_key, quote
 
 MAX_RATERS = 2000
+_SOME_SHARED = 0.1  # of the rows: a column whose values recur less often is no evident id
 _MANY_BLANKS, _OFTEN_BLANK = 10, 0.1  # of a rater's cells: a count, and a share
 
 
@@ -53,13 +54,14 @@ class _Files(RawTable):
     def where(self, row: int) -> str:
         return f"{super().where(row)} of {self.files[row]}"
 
-    def take(self, rows: Ints) -> _Files:
-        taken = super().take(rows)
-        return replace(self, frame=taken.frame, lines=taken.lines, files=self.files[rows])
+    def take(self, rows: Ints) -> RawTable:
+        return replace(cast("_Files", super().take(rows)), files=self.files[rows])
 
 
 def open_ratings(tables: Sequence[Any], asked: WhichRater, notes: Notes) -> Opened:
-    settings, one_each = asked.settings, len(tables) > 1 and not (asked.rater or asked.raters)
+    sources = _sources(tables, asked, notes)
+    asked = _as_exported(sources, asked)
+    settings, one_each = asked.settings, len(sources) > 1 and not (asked.rater or asked.raters)
     if (asked.rater and asked.raters) or not (asked.rater or asked.raters or one_each):
         raise InputError(
             "Say how the table is laid out. With a row for each rating, give --rater COL and --label COL. "
@@ -67,24 +69,13 @@ def open_ratings(tables: Sequence[Any], asked: WhichRater, notes: Notes) -> Open
         )
     if settings.names and not one_each:
         raise InputError("--names names the raters of a file each. Here the table does, so leave it out.")
-    header = replace(settings, label=settings.label or next(iter(asked.raters), None), reference=None)
-    if len(tables) == 1:
-        source = open_one(tables[0], header, notes)
-    else:
-        sources = _sources(tables, header, notes)
-        if one_each and not settings.id:
-            settings = replace(settings, id=_evident_id(sources, settings, notes))
-        source = open_one(_joined(sources, asked, settings), settings, [])
-        settings = replace(settings, names=None)
+    if one_each:
+        settings = replace(settings, names=None, id=settings.id or _evident_id(sources, settings, notes))
+    source = sources[0] if len(sources) == 1 else open_one(_joined(sources, asked, settings), settings, [])
     _check_roles(source, asked)
     if asked.raters:
         check_count(len(asked.raters), "--raters")
-        keys = tuple(map(name_key, asked.raters))
-        own = [
-            name for name in source.names if name_key(name).startswith(keys) or name_key(name).endswith(keys)
-        ]
-        by_finding = source.find(asked.raters[0]) is None
-        return Opened(source, asked.raters, True, own if by_finding else asked.raters, settings)
+        return Opened(source, asked.raters, True, _raters_columns(source, asked.raters), settings)
     if one_each:
         names = [own.name for own in sources]
         rater = np.repeat(np.arange(len(names)), [len(own.table.frame) for own in sources])
@@ -92,11 +83,31 @@ def open_ratings(tables: Sequence[Any], asked: WhichRater, notes: Notes) -> Open
     else:
         rater, names = divisions(source, str(asked.rater), "--rater", settings, notes)
         check_count(len(names), f"Column {quote(asked.rater)} of {source.table.origin}")
-    source = replace(source, given={**source.given, "rater": pd.Series(rater)}, policy=_policy(settings))
-    source = source if rater.min() >= 0 else source.take(np.flatnonzero(rater >= 0))
+    policy = Policy(settings.uncertain, settings.blank)
+    source = replace(source, given={**source.given, "rater": pd.Series(rater)}, policy=policy)
+    source = source.take(np.flatnonzero(rater >= 0))
     if settings.findings or one_each:
         source = _with_blanks_settled(source, names, settings, notes)
     return Opened(source, names, False, [asked.rater] if asked.rater else [], settings)
+
+
+def _as_exported(sources: list[Source], asked: WhichRater) -> WhichRater:
+    """An annotation tool's export has its own columns for the case and the rater."""
+    if asked.raters or any(source.table.drawings is None for source in sources):
+        return asked
+    named = [source.column("rater", "--rater") for source in sources if source.find("rater") is not None]
+    rater = "rater" if any(own.nunique() > 1 for own in named) else None
+    return replace(
+        asked, rater=asked.rater or rater, settings=replace(asked.settings, id=asked.settings.id or "case")
+    )
+
+
+def _raters_columns(source: Source, raters: Sequence[str]) -> Sequence[str]:
+    """Those that bear their names, or else one for each rater and finding."""
+    if source.find(raters[0]) is not None:
+        return raters
+    keys = tuple(map(name_key, raters))
+    return [name for name in source.names if name_key(name).startswith(keys) or name_key(name).endswith(keys)]
 
 
 def check_count(raters: int, where: str) -> None:
@@ -107,10 +118,6 @@ def check_count(raters: int, where: str) -> None:
             f"{where} names {raters:,} raters, and the limit is {MAX_RATERS:,}. Check the column, or keep "
             "the raters with the most ratings."
         )
-
-
-def _policy(settings: Settings) -> Policy:
-    return Policy(settings.uncertain, settings.blank)
 
 
 def _label_columns(settings: Settings) -> tuple[str, Sequence[str]]:
@@ -130,7 +137,11 @@ def _check_roles(source: Source, asked: WhichRater) -> None:
     claim(source, "--by", [settings.by], dict.fromkeys(taken, "which holds the raters or their labels"))
 
 
-def _sources(tables: Sequence[Any], settings: Settings, notes: Notes) -> list[Source]:
+def _sources(tables: Sequence[Any], asked: WhichRater, notes: Notes) -> list[Source]:
+    in_header = asked.settings.label or next(iter(asked.raters), None)
+    settings = replace(asked.settings, label=in_header, reference=None)
+    if len(tables) == 1:
+        return [open_one(tables[0], settings, notes)]
     if len(tables) > limits.MAX_DOMAINS:
         raise InputError(
             f"There are {len(tables):,} files, and the limit is {limits.MAX_DOMAINS}. Put them in one table, "
@@ -162,28 +173,30 @@ def _with_index_as_columns(source: Source) -> Source:
 
 def _ids(source: Source, name: str, settings: Settings) -> pd.Series:
     """A column of names, in the form that all files share: one may have 007 where another has 7."""
-    labelled = replace(source, given={"label": pd.Series(np.ones(len(source.table.frame)))})
-    reader = Reader(labelled, Settings(missing=settings.missing), first=True, notes=[])
-    return pd.Series(reader.keys(source.column(name, "--id")), dtype=object)
+    where = f"Column {quote(name)} of {source.table.origin}"
+    return pd.Series(keys_in(source.column(name, "--id"), where, settings.missing_in(name)), dtype=object)
 
 
 def _evident_id(sources: list[Source], settings: Settings, notes: Notes) -> str | None:
     """The column by which the files' rows are of the same cases. Their order is never relied on."""
     first = sources[0]
     taken = first.positions((settings.label, *settings.findings, *settings.ignore, *settings.features))
-    likely = {0, *first.positions(PATH_COLUMNS), *first.positions(filter(names_identifier, first.names))}
+    identifiers = [name for name in first.names if names_identifier(name)]
+    likely = {0, *first.positions((*PATH_COLUMNS, *identifiers))}
     for name in (first.names[at] for at in sorted(likely - taken)):
         if any(source.find(name) is None for source in sources):
             continue
         each = [_ids(source, name, settings).dropna() for source in sources]
         ids = pd.concat(each)
-        if any(own.duplicated().any() for own in each) or not ids.duplicated(keep=False).mean() > 0.1:
+        if (
+            any(own.duplicated().any() for own in each)
+            or not ids.duplicated(keep=False).mean() > _SOME_SHARED
+        ):
             continue
         numbers = pd.to_numeric(ids, errors="coerce")
         homes = {source.home.absolute() for source in sources}
-        if (numbers.notna().all() and np.ptp(numbers) < 2 * ids.nunique()) or (
-            len(homes) > 1 and name == path_column(first, settings)
-        ):
+        counted = numbers.notna().all() and np.ptp(numbers) < 2 * ids.nunique()
+        if counted or (len(homes) > 1 and name == path_column(first, settings)):
             raise InputError(
                 f"The files have equal values of {quote(name)}, but each rater may have counted their own "
                 f"cases. If an equal value is the same case, name it with --id. If not, with --ignore."
@@ -204,12 +217,8 @@ def _evident_id(sources: list[Source], settings: Settings, notes: Notes) -> str 
 def _joined(sources: list[Source], asked: WhichRater, settings: Settings) -> Source:
     """Columns are matched by name, however each file orders and spells them."""
     flag, labels = _label_columns(settings)
-    needed: dict[str, Sequence[str | None]] = {
-        "--id": [settings.id],
-        "--group": [settings.group],
-        "--by": [settings.by],
-    }
-    needed |= {} if asked.raters else {"--rater": [asked.rater], flag: labels}
+    needed: dict[str, Sequence[str | None]] = {} if asked.raters else {"--rater": [asked.rater], flag: labels}
+    needed |= {"--id": [settings.id], "--group": [settings.group], "--by": [settings.by]}
     spelled: dict[str, str] = {}
     frames = []
     for source in sources:
@@ -220,12 +229,11 @@ def _joined(sources: list[Source], asked: WhichRater, settings: Settings) -> Sou
     sizes, origins = list(map(len, frames)), [source.table.origin for source in sources]
     origin = " + ".join(origins if len(origins) < 4 else [*origins[:2], f"{len(origins) - 2} more"])
     limits.check_shape(origin, sum(sizes), len(spelled))
-    lines = np.concatenate(
-        [own.table.take(np.arange(size)).lines for own, size in zip(sources, sizes, strict=True)]
-    )
-    table = _Files(
-        origin, pd.concat(frames, ignore_index=True), lines, files=np.repeat(np.array(origins, object), sizes)
-    )
+    lines = [own.table.lines for own in sources]
+    rows = [np.arange(size) + 1 if own is None else own for own, size in zip(lines, sizes, strict=True)]
+    aside = {name: why for source in sources for name, why in source.table.aside.items()}
+    frame, files = pd.concat(frames, ignore_index=True), np.repeat(np.array(origins, object), sizes)
+    table = _Files(origin, frame, np.concatenate(rows), aside=aside, files=files)
     return replace(sources[0], table=table)
 
 
@@ -277,10 +285,8 @@ def _with_blanks_settled(source: Source, names: Sequence[str], settings: Setting
     if not labels:
         return source
     columns = [source.column(name, flag) for name in labels]
-    texts = pd.DataFrame(
-        {at: as_text(own, f"Column {quote(own.name)}").to_pandas() for at, own in enumerate(columns)}
-    )
-    rater, blanks = source.given["rater"].to_numpy(), texts.isna().sum(axis=1).to_numpy()
+    cells = pd.DataFrame(dict(enumerate(map(_with_blanks_missing, columns))))
+    rater, blanks = source.given["rater"].to_numpy(), cells.isna().sum(axis=1).to_numpy()
     partly = np.bincount(rater, blanks % len(labels), len(names))
     unread = (blanks == len(labels)) & (partly[rater] == 0) & (len(labels) > 1 and not settings.blank)
     if unread.any():
@@ -288,14 +294,21 @@ def _with_blanks_settled(source: Source, names: Sequence[str], settings: Setting
             f"Left out {count(int(unread.sum()), 'row')} in which every finding is blank, as unread."
         )
     kept, lists = np.flatnonzero(~unread), bool(settings.label and settings.findings)
-    policy = _policy(settings)
+    policy = Policy(settings.uncertain, settings.blank)
     if not lists and (settings.findings or settings.uncertain or source.positions(PATH_COLUMNS)):
         policy = policy_for([own.iloc[kept] for own in columns], settings, notes)
-    for k, own in texts.iloc[kept].groupby(rater[kept]) if not policy.blank else ():
-        ticks = lists or own.stack().nunique() < 2 or partly[k] > _OFTEN_BLANK * own.size
-        if ticks and (cells := int(own.isna().to_numpy().sum())) >= _MANY_BLANKS:
+    for k in () if policy.blank else np.flatnonzero(np.bincount(rater[kept], blanks[kept]) >= _MANY_BLANKS):
+        own = cells[(rater == k) & ~unread]
+        if lists or own.stack().nunique() < 2 or partly[k] > _OFTEN_BLANK * own.size:
             raise InputError(
-                f"The rater {quote(names[k])} left {cells:,} labels blank. If a blank means that the finding "
-                "is absent, give --blank negative. If it means that it wasn't judged, give --blank drop."
+                f"The rater {quote(names[int(k)])} left {own.isna().to_numpy().sum():,} labels blank. If a "
+                "blank means absent, give --blank negative. If it means not judged, give --blank drop."
             )
-    return replace(source.take(kept) if unread.any() else source, policy=policy)
+    return replace(source.take(kept), policy=policy)
+
+
+def _with_blanks_missing(column: pd.Series) -> NDArray[Any]:
+    cells = (
+        column if holds_numbers(column.dtype) else as_text(column, f"Column {quote(column.name)}").to_pandas()
+    )
+    return np.asarray(cells)

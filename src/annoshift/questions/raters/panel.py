@@ -30,11 +30,11 @@ def against_panel(
     ratings: Ratings, raters: Sequence[Rater], panel: Sequence[int], rules: Rules
 ) -> list[Rater]:
     """The same raters, each with their `against_panel`."""
-    # An adjudicator's cases are picked for the other members' labels, so they would skew any agreement.
+    # An adjudicator's cases are picked for the other members' labels, so they tell nothing of the spread.
     scored = [k for k, one in enumerate(raters) if not one.called_in]
     votes = _Votes(ratings, [k for k in scored if k in panel], rules)
     kappas = {k: votes.agreement(k) for k in scored}
-    standings = [own for k in panel if (own := raters[k].standing)]
+    standings = [standing for k in votes.members if (standing := raters[k].standing)]
     found = []
     for k, one in enumerate(raters):
         scores = votes.operating_point(k) if ratings.scale.yes_no and k in kappas else (None, None)
@@ -42,7 +42,7 @@ def against_panel(
         if not own.member:
             each = [(kappas[m], votes.difference(k, m) if k in kappas else None) for m in votes.members]
             less, as_well = _agrees(each, bonferroni(rules, len(raters) - len(panel)))
-            beyond = one.standing and _beyond(one.standing, standings)
+            beyond = _beyond(one.standing, standings) if one.standing else None
             within = as_well and one.standing and _among(one.standing, standings)
             spread: Spread = "outside" if beyond or less else "within" if within else "undecided"
             own = replace(own, spread=spread, beyond=beyond, agrees_less=less)
@@ -161,7 +161,8 @@ class _Votes:
         )
         mean = (self.sums[case] - removed) / others[:, None]
         patients, every = self._patients(case), np.ones(len(case), bool)
-        if patients.count(~np.isclose(mean, np.median(mean, axis=0)).all(axis=1)) < self.rules.min_class_rows:
+        unusual = np.abs(mean - np.median(mean, axis=0)).sum(axis=1) > 1e-9 * np.abs(mean).max()
+        if patients.count(unusual) < self.rules.min_class_rows:
             return None
         squares = (labels**2).sum(axis=1) + (self.squares[case] - (removed**2).sum(axis=1)) / others
         observed = patients.mean(squares - 2 * (labels * mean).sum(axis=1), every)

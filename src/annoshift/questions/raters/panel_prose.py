@@ -36,7 +36,7 @@ def lies(roster: Roster, raters: Sequence[Rater], where: str) -> str:
 def brief(roster: Roster) -> Brief:
     """For a panel that isn't all of the raters."""
     outside, within, open_ = map(roster.result.outsiders, ("outside", "within", "undecided"))
-    members = [one for one in roster.everyone if one.name in roster.result.panel]
+    members = roster.members
     kappas = [own.agreement.value for one in members if (own := one.against_panel) and own.agreement]
     poor = bool(kappas) and median(kappas) < _POOR_KAPPA
     what = joined(
@@ -49,7 +49,7 @@ def brief(roster: Roster) -> Brief:
     size = joined(
         *(f"{raised(finding(roster, one))}." for one in [*outside, *open_, *within][:_MOST_WORDED]),
         f"The members' gaps run from {roster.terms.span(min(gaps), max(gaps))}." if gaps else "",
-        f"Their {_kappa(roster)} runs from {_between(kappas)}." if kappas else "",
+        f"Their {_kappa(roster)} is {_between(kappas)}." if kappas else "",
     )
     tolerance = f"{roster.tolerance} " * roster.result.scale.ordered or "the tolerance "
     rule = (
@@ -61,7 +61,7 @@ def brief(roster: Roster) -> Brief:
     elif poor:
         action = prose.AGREE_FIRST
     elif open_:
-        action = f"Have {roster.names(open_)} and at least two members read more of the same cases."
+        action = f"Have {roster.names(open_)} read more cases that two or more members read too."
     else:
         action = f"Use {roster.names(within)} as one more member, on cases like these."
     return Brief(what, size, joined(prose.how_sure(roster), rule * bool(within or open_)), action)
@@ -72,7 +72,7 @@ def _kappa(roster: Roster) -> str:
 
 
 def _between(values: Sequence[float]) -> str:
-    return f"{fixed(min(values), 2)} to {fixed(max(values), 2)}"
+    return " to ".join(dict.fromkeys(fixed(end(values), 2) for end in (min, max)))
 
 
 def finding(roster: Roster, one: Rater) -> str:

@@ -51,6 +51,11 @@ class Roster:
         return list(self.result.raters.values())
 
     @cached_property
+    def members(self) -> list[Rater]:
+        """Those who set a panel's spread, as an adjudicator doesn't."""
+        return [one for one in self.everyone if one.name in self.result.panel and not one.called_in]
+
+    @cached_property
     def unlinked(self) -> list[Rater]:
         return [one for one in self.everyone if one.standing is None]
 
@@ -77,8 +82,8 @@ class Roster:
     def shown(self, most: int) -> list[Rater]:
         """In the order of their gaps. Of too many, those who stand out and then those with the most cases."""
         rest = sorted((one for one in self.everyone if not one.kind), key=lambda one: -one.cases)
-        members_first = sorted([*self.flagged, *rest], key=lambda one: one.name not in self.result.panel)
-        chosen = members_first[:most]
+        found = self.result.outsiders("outside")
+        chosen = list({one.name: one for one in (*found, *self.flagged, *rest)}.values())[:most]
         return sorted(chosen, key=lambda one: (one.gap is None, one.gap is None and one.team, -_signed(one)))
 
     def name(self, name: str, most: int = 40) -> str:
@@ -214,7 +219,7 @@ def how_sure(roster: Roster) -> str:
         who = (
             "Raters who share no case are"
             if len(by_inputs) == len(roster.everyone)
-            else f"{len(by_inputs):,} of the raters are"
+            else f"{len(by_inputs):,} of the raters {'is' if len(by_inputs) == 1 else 'are'}"
         )
         lines.append(
             f"{who} linked only by their cases' inputs, so their gaps are only suggested by a model: "
@@ -380,11 +385,12 @@ def caption(result: RaterResults) -> str:
     text += "is beyond every member's." if result.outsiders() else "stands out."
     if any(one.in_team for one in roster.unlinked):
         text += " A rater who isn't linked is drawn against the average of their own team."
+    text += " Dashed lines mark the members' range." * bool(result.outsiders())
     if result.scale.ordered:
-        text += f" The band is the tolerance, {roster.tolerance}."
+        text += f" The band {'adds' if result.outsiders() else 'is'} the tolerance, {roster.tolerance}."
     if result.panel:
         second = "sensitivity and specificity" if result.scale.yes_no else result.scale.agreement[0]
-        text += f" Dashed lines mark the members' range. The second chart has each rater's {second}."
+        text += f" The second chart has each rater's {second}, where there are enough cases."
     elif any(one.noise for one in roster.everyone):
         text += " The second chart has each rater's noise."
     left = len(roster.everyone) - MOST_DRAWN

@@ -70,7 +70,7 @@ def read_ratings(opened: Opened, settings: Settings, notes: Notes) -> tuple[Rati
             "mean counts."
         )
     patient, column = _patients(reader, source, rows, case, rater, notes)
-    judged = [] if wide else _judged(source, rows, case, opened.columns)
+    judged = [] if wide else _judged(source, rows, case, (*opened.columns, *settings.ignore))
     source = replace(
         source,
         patients=column,
@@ -80,10 +80,12 @@ def read_ratings(opened: Opened, settings: Settings, notes: Notes) -> tuple[Rati
     return Ratings(scale, y, rater, case, rows, tuple(names), ids, patient, by), source
 
 
-def _judged(source: Source, rows: Ints, case: Ints, of_raters: Sequence[str]) -> list[str]:
+def _judged(source: Source, rows: Ints, case: Ints, no_inputs: Sequence[str]) -> list[str]:
     """The columns with few values on which a case's raters disagree. No team is linked by those."""
-    frame, skipped = comparable(source).iloc[rows], source.positions(of_raters)
-    return varying(frame, case, [name for name in few_valued(frame) if source.find(name) not in skipped])
+    frame = (
+        comparable(source).drop(columns=[source.names[at] for at in source.positions(no_inputs)]).iloc[rows]
+    )
+    return varying(frame, case, few_valued(frame))
 
 
 def reference_among(names: tuple[str, ...], reference: str | None) -> list[int]:

@@ -107,7 +107,7 @@ class Rater:
     @property
     def spread(self) -> Spread | None:
         """Whether they lie within the panel's own spread. None for a member, or without a panel."""
-        return self.against_panel and self.against_panel.spread
+        return self.against_panel.spread if self.against_panel else None
 
     @property
     def _gap(self) -> Gap | None:

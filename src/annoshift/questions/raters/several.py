@@ -38,9 +38,8 @@ class RatersMap(SeveralReports[RaterResults]):
     @cached_property
     def columns(self) -> list[str]:
         """The raters who are shown. Of too many, those who stand out most often."""
-        flags = Counter(
-            name for own in self.parts.values() for name in (*own.result.flagged, *own.result.found)
-        )
+        results = [own.result for own in self.parts.values()]
+        flags = Counter(name for own in results for name in (*own.flagged, *own.found))
         chosen = sorted(self.raters, key=lambda name: -flags[name])[:_MOST_COLUMNS]
         return [name for name in self.raters if name in chosen]
 
@@ -99,14 +98,15 @@ class RatersMap(SeveralReports[RaterResults]):
 
     def _map(self, rows: dict[str, Roster]) -> Table:
         def cell(roster: Roster, one: Rater | None) -> str:
-            mark = "" if one is None else " *" if one.kind else " ?" * one.undecided
-            return gap_text(roster, one) + mark
+            return gap_text(roster, one) + {"alike": "", "undecided": " ?"}.get(status(one), " *")
 
         cells = [
             (label, *(cell(own, own.result.raters.get(name)) for name in self.columns))
             for label, own in rows.items()
         ]
-        note = f"{self._gaps()} * stands out, by their gap or their noise; ? is where the data can't tell."
+        note = (
+            f"* stands out, by their gap or their agreement; ? is where the data can't tell. {self._gaps()}"
+        )
         return Table("Each rater's gap", self._head(self.columns), cells, note + self._left_out(len(rows)))
 
     def _spreads(self, rows: dict[str, Roster]) -> Table:
@@ -127,12 +127,21 @@ class RatersMap(SeveralReports[RaterResults]):
             for one in own.flagged
         ]
         note = f"The JSON has {len(rows) - most:,} more." * (len(rows) > most)
-        return Table("Who stands out", (raised(self.noun), "Rater", "Stands out", "Gap"), rows[:most], note)
+        return Table(
+            "Who stands out from the standard",
+            (raised(self.noun), "Rater", "Stands out", "Gap"),
+            rows[:most],
+            note,
+        )
 
     def _gaps(self) -> str:
         first, *_ = self.rosters.values()
         units = {own.terms.unit for own in self.rosters.values()}
-        return f"Gaps are against {first.standard}{f', in {first.terms.unit}' * (len(units) == 1)}."
+        return joined(
+            f"Gaps are against {first.standard}{f', in {first.terms.unit}' * (len(units) == 1)}.",
+            "A rater who isn't a member is marked by whether they lie within the panel's spread."
+            * bool(first.result.outsiders()),
+        )
 
     def _left_out(self, rows: int) -> str:
         left = {"rater": len(self.raters) - len(self.columns), self.noun: len(self.parts) - rows}
@@ -147,8 +156,8 @@ class RatersMap(SeveralReports[RaterResults]):
 
     def caption(self) -> str:
         text = (
-            f"Each rater's gap, by {self.noun}. {self._gaps()} A grey cell doesn't mean that they agree: the "
-            "data can't tell."
+            f"Each rater's gap, by {self.noun}. {self._gaps()} Grey isn't agreement: there the data "
+            "can't tell."
         )
         return text + self._left_out(_MOST_DRAWN)
 
@@ -156,6 +165,16 @@ class RatersMap(SeveralReports[RaterResults]):
 def _size(result: RaterResults, rater: str) -> float:
     """In tolerances, since the findings' units may differ."""
     return abs(result.raters[rater].gap or 0) / (result.tolerance or 1)
+
+
+def status(one: Rater | None) -> str:
+    """For a cell of the map. An outsider goes by the panel's spread, as the headline does."""
+    if one is None or (one.spread == "undecided" if one.spread else one.undecided):
+        return "undecided"
+    if one.spread == "within" or not (one.spread or one.kind):
+        return "alike"
+    kind = one.against_panel.beyond if one.against_panel and one.spread else one.kind
+    return kind if kind in ("higher", "lower") else "different"
 
 
 def gap_text(roster: Roster, one: Rater | None) -> str:
