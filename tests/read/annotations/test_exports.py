@@ -217,7 +217,9 @@ def test_prodigys_reject_is_a_no_only_to_a_question_of_yes_or_no(tmp_path):
         {"label": name, "answer": answer, "_input_hash": 1}
         for name, answer in (("A", "accept"), ("B", "reject"))
     ]
-    assert table(answers("two.jsonl", "classification", *two), "A", "B") == [["yes", "no"]]
+    assert table(answers("two.jsonl", "classification", *two), "A", "B", "label") == [["yes", "no", "A"]]
+    each = [{"label": name, **own} for name, own in (("A", three[0]), ("B", three[0]), ("B", three[1]))]
+    assert table(answers("each.jsonl", "classification", *each), "label") == [["A"], ["B"], [None]]
 
 
 def test_a_table_of_answers_is_not_taken_for_prodigys(tmp_path):

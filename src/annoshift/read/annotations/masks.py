@@ -59,6 +59,8 @@ def _on_image(outline: Outline, image: Grid) -> Outline:
     own, patch = outline.grid, outline.patch
     shift = own.shift_onto(image, "its image", patch.end)
     if own.shape is not None:
+        if own.affine is None and image.affine is not None:
+            outline = outline.remarked("the mask states no orientation, and is taken to be upright")
         affine = image.affine if own.affine is None else own.affine
         return replace(outline, grid=Grid(image.shape, image.spacing or own.spacing, affine))
     placed = patch._replace(corner=patch.corner + shift)  # DICOM SEG, with only some of the slices

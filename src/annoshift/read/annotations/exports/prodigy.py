@@ -51,11 +51,27 @@ def entries(path: Path, document: Any, notes: Notes) -> list[Entry]:
         again = earlier is not None and (not yes_or_no or question in earlier.answers)
         lost["answer", "that the same annotator gave again later"] += again
         found[key] = entry
-    if len({question for entry in found.values() for question in entry.answers}) > 1:
-        for entry in found.values():  # it would be the answer to one question or another
-            entry.records = {name: value for name, value in entry.records.items() if name != "answer"}
+    _list_accepted(list(found.values()))
     notes += left_out(path, lost)
     return list(found.values())
+
+
+def _list_accepted(found: list[Entry]) -> None:
+    """With questions about several classes, `label` lists the accepted ones, if that tells of all the others.
+
+    It does where every question was put, or where the classes exclude each other.
+    """
+    questions = {question for entry in found for question in entry.answers}
+    if len(questions) < 2:
+        return
+    accepted = [[name for name, said in entry.answers.items() if said == "yes"] for entry in found]
+    exclusive = max(map(len, accepted)) <= 1
+    for entry, own in zip(found, accepted, strict=True):
+        entry.records = {name: value for name, value in entry.records.items() if name != "answer"}
+        if entry.answers.keys() == questions:
+            entry.answers["label"] = "|".join(sorted(own)) or NOTHING
+        elif exclusive and own:
+            entry.answers["label"] = own[0]
 
 
 def _entry(task: Any, number: int) -> Entry:
