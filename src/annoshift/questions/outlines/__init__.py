@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from annoshift.core.settings import Settings
+from annoshift.util.errors import InputError
 
 
 def asks_for_outlines(tables: Iterable[object], settings: Settings) -> bool:
@@ -12,3 +13,11 @@ def asks_for_outlines(tables: Iterable[object], settings: Settings) -> bool:
     from annoshift.read.annotations.readings import holds_outlines
 
     return any(map(holds_outlines, tables))
+
+
+def refuse_outlines(command: str, tables: Iterable[object], settings: Settings) -> None:
+    if asks_for_outlines(tables, settings):
+        raise InputError(
+            f"`annoshift {command}` takes one label for each case, and not outlines (--masks or --boxes). "
+            "Compare those with `annoshift diagnose` or `annoshift raters`."
+        )
