@@ -47,8 +47,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _ask(question: Question, files: list[str], **keywords: Any) -> int:
     outputs = Outputs(**{own.name: keywords.pop(own.name) for own in fields(Outputs) if question.fail_on})
-    if keywords.get("fail_since") and not outputs.fail_on:
-        raise InputError("--fail-since limits --fail-on. Give that too, or leave it out.")
     outputs.check(keywords.get("out"))
     with progress_bar("Reading the data") as step:
         answer = question.run(files, progress=step, **keywords)
