@@ -33,6 +33,10 @@ def draw(result: DriftResult) -> Figure:
     )
     chart.plot(spans, np.repeat(centre, 2), color=BLUE, linewidth=1.4, label="level of the stretch")
     chart.plot(days, excess, f"{dots}-", color=INK, linewidth=0.8, markersize=4)
+    # A period with a handful of cases, as the last often is, mustn't flatten the rest.
+    usual = np.minimum(margin, 2 * np.median(margin))
+    seen = np.r_[excess, centre - usual, centre + usual]
+    chart.set_ylim(seen.min() - 0.05 * np.ptp(seen), seen.max() + 0.05 * np.ptp(seen))
     outside = np.abs(excess - centre) > margin
     if outside.any():
         chart.plot(

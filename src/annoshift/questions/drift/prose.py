@@ -14,7 +14,7 @@ from annoshift.questions.diagnose.prose.terms import Terms
 from annoshift.questions.drift.records import Change, DriftResult
 from annoshift.report import repeat
 from annoshift.report.model import POINTS, Brief, Step, Table
-from annoshift.report.terms import Units, confidence, fixed, percent
+from annoshift.report.terms import Units, confidence, fixed, joined, percent
 from annoshift.util.version import VERSION
 from annoshift.util.words import count, listing
 
@@ -255,7 +255,7 @@ def _others(result: DriftResult) -> Table | None:
 
 def _periods(result: DriftResult, most: int) -> Table:
     terms, rows = chart_terms(result), list[tuple[str, ...]]()
-    decimals = min(max(1 - math.floor(math.log10(result.periods[-1].margin)), 0), 12)
+    decimals = min(max(1 - math.floor(math.log10(min(own.margin for own in result.periods))), 0), 12)
     marks = {own.at: "other change" for own in result.other_changes} | {
         own.at: "change" for own in result.changes
     }
@@ -307,9 +307,10 @@ def methods(result: DriftResult) -> str:
 
 
 def caption(result: DriftResult) -> str:
-    return (
+    return joined(
         f"A control chart of {charted(result)}. Above, each {result.step}'s labels minus what its inputs "
-        "predict, with each stretch's level and control limits. An orange line marks a suggested change of "
-        "grading, and a dotted one a change that may have another cause. Below, the labels and the "
-        "predictions themselves: case mix moves both."
+        "predict, with each stretch's level and control limits.",
+        "An orange line marks a suggested change of grading." * bool(result.changes),
+        "A dotted line marks a change that may have another cause." * bool(result.other_changes),
+        "Below, the labels and the predictions themselves: case mix moves both.",
     )

@@ -103,6 +103,9 @@ class _Votes:
         self.labels = np.column_stack([design.readings(own) for own in columns])
         self.case, self.readings = design.case, rows_by_code(design.rater)
         self.votes = np.isin(design.rater, members)
+        self.vote_of = {member: np.full(design.cases, -1) for member in members}  # their reading of each case
+        for member, vote in self.vote_of.items():
+            vote[self.case[self.readings[member]]] = self.readings[member]
         self.count = design.case_sum(self.votes)
         self.sums = np.column_stack([design.case_sum(own * self.votes) for own in self.labels.T])
         self.squares = design.case_sum((self.labels**2).sum(axis=1) * self.votes)
@@ -118,9 +121,10 @@ class _Votes:
 
     def difference(self, outsider: int, member: int) -> Stat | None:
         """The outsider's kappa minus the member's, on the same cases and with the same other members."""
-        own, theirs = self.readings[outsider], self._with_others(self.readings[member])
-        _, mine, beside = np.intersect1d(self.case[own], self.case[theirs], True, return_indices=True)
-        first, second = self._kappa(own[mine], theirs[beside]), self._kappa(theirs[beside], theirs[beside])
+        own = self.readings[outsider]
+        theirs = self.vote_of[member][self.case[own]]
+        both = (theirs >= 0) & (self.count[self.case[own]] > 1)
+        first, second = self._kappa(own[both], theirs[both]), self._kappa(theirs[both], theirs[both])
         return first and second and first - second
 
     def operating_point(self, rater: int) -> tuple[Estimate | None, Estimate | None]:
