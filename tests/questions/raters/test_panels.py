@@ -118,6 +118,11 @@ def test_findings_share_the_error_rate_in_every_layout(tables):
         (by_finding, {"raters": list(tables)}),
     ):
         assert bounds(annoshift.raters(given, id="study", findings=FINDINGS, **layout)) == expected
+    ticked = table.pivot(index="study", columns="rater", values="seen").replace("No Finding", None)
+    options = {"id": "study", "findings": FINDINGS, "raters": list(tables)}
+    assert bounds(annoshift.raters(ticked, blank="negative", **options)) == expected
+    with pytest.raises(InputError, match="give --blank negative"):
+        annoshift.raters(ticked, **options)
 
 
 def test_a_labellers_blanks_are_negative_and_a_readers_empty_rows_are_unread(tables):

@@ -30,6 +30,7 @@ from annoshift.util.errors import InputError
 from annoshift.util.words import count, listing, name_key, quote
 
 MAX_RATERS = 2000
+_ASK_OF_BLANKS = "If a blank means absent, give --blank negative. If it means not judged, give --blank drop."
 _SOME_SHARED = 0.1  # of the rows: a column whose values recur less often is no evident id
 _MANY_BLANKS, _OFTEN_BLANK = 10, 0.1  # of a rater's cells: a count, and a share
 
@@ -75,7 +76,10 @@ def open_ratings(tables: Sequence[Any], asked: WhichRater, notes: Notes) -> Open
     _check_roles(source, asked)
     if asked.raters:
         check_count(len(asked.raters), "--raters")
-        return Opened(source, asked.raters, True, _raters_columns(source, asked.raters), settings)
+        columns = _raters_columns(source, asked.raters)
+        if settings.findings and not settings.blank and columns:
+            _check_unread(source, columns)
+        return Opened(source, asked.raters, True, columns, settings)
     if one_each:
         names = [own.name for own in sources]
         rater = np.repeat(np.arange(len(names)), [len(own.table.frame) for own in sources])
@@ -108,6 +112,13 @@ def _raters_columns(source: Source, raters: Sequence[str]) -> Sequence[str]:
         return raters
     keys = tuple(map(name_key, raters))
     return [name for name in source.names if name_key(name).startswith(keys) or name_key(name).endswith(keys)]
+
+
+def _check_unread(source: Source, columns: Sequence[str]) -> None:
+    """In a wide table a blank is unread, unless many cases would then have no reader at all."""
+    blank = [pd.isna(_with_blanks_missing(source.column(name, "--raters"))) for name in columns]
+    if (cases := int(np.all(blank, axis=0).sum())) >= _MANY_BLANKS:
+        raise InputError(f"In {source.table.origin}, all raters left {cases:,} rows blank. {_ASK_OF_BLANKS}")
 
 
 def check_count(raters: int, where: str) -> None:
@@ -301,8 +312,8 @@ def _with_blanks_settled(source: Source, names: Sequence[str], settings: Setting
         own = cells[(rater == k) & ~unread]
         if lists or own.stack().nunique() < 2 or partly[k] > _OFTEN_BLANK * own.size:
             raise InputError(
-                f"The rater {quote(names[int(k)])} left {own.isna().to_numpy().sum():,} labels blank. If a "
-                "blank means absent, give --blank negative. If it means not judged, give --blank drop."
+                f"The rater {quote(names[int(k)])} left {own.isna().to_numpy().sum():,} labels blank. "
+                f"{_ASK_OF_BLANKS}"
             )
     return replace(source.take(kept), policy=policy)
 

@@ -18,6 +18,7 @@ from annoshift.core.settings import Settings
 from annoshift.questions.diagnose.findings import check_findings, each_finding
 from annoshift.questions.keywords import check_tolerance, taking
 from annoshift.questions.one_table import about
+from annoshift.questions.outlines import asks_for_outlines
 from annoshift.questions.raters import common_scale
 from annoshift.questions.raters.command import WhichRater
 from annoshift.questions.raters.compare import compare_raters
@@ -125,7 +126,7 @@ def raters(table: Any, *, out: str | PathLike[str] | None = None, **keywords: An
         table = list(table.values())
     tables = list(table) if isinstance(table, list | tuple) else [table]
     asked, notes = WhichRater.of(keywords), Notes()
-    if asked.settings.masks or asked.settings.boxes:
+    if asks_for_outlines([] if asked.raters else tables, asked.settings):
         from annoshift.questions.outlines.run import of_raters
 
         return of_raters(tables, asked, out)
