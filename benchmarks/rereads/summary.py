@@ -86,7 +86,7 @@ def _judged(found: Sequence[Record]) -> tuple[str, ...]:
 
 
 def cells(records: Records) -> str:
-    head, rows, rivals, later = ("false claims", "found", "holds", "width"), [], [], []
+    head, rows, rivals, later, aligned = ("false claims", "found", "holds", "width"), [], [], [], []
     ways = {
         "all": "batches of 200",
         "followed": "as the report asks",
@@ -95,9 +95,9 @@ def cells(records: Records) -> str:
     for name, own in records.items():
         own = [one for one in own if one]
         removed = [one["removed"] for one in own if one["removed"] is not None]
-        aligned = f"{100 * np.mean(removed):.0f}" if removed else "–"
         gap = f"{np.mean([one['gap'] for one in own]):.2f}"
-        rows.append((name, len(own), gap, *_judged(_of(records, "first", name)), aligned))
+        rows.append((name, len(own), gap, *_judged(_of(records, "first", name))))
+        aligned += [(name, len(own), gap, f"{100 * np.mean(removed):.0f}")] if removed else []
         if not name.startswith("synthetic") and "grades" not in name and "continuous" not in name:
             rivals.append(
                 (
@@ -115,9 +115,10 @@ def cells(records: Records) -> str:
                 if (found := _of(records, key, name))
             ]
     return (
-        table("After the first batch", ("cell", "runs", "true gap", *head, "gap that `align` removes"), rows)
+        table("After the first batch", ("cell", "runs", "true gap", *head), rows)
         + table("Rivals: false claims or found / holds", ("cell", *_METHODS.values()), rivals)
         + table("Over several batches", ("cell", "read", *head[:3], "mean reads of B"), later)
+        + table("Aligned labels", ("cell", "runs", "true gap", "gap that `align` removes"), aligned)
     )
 
 

@@ -11,6 +11,7 @@ import pytest
 
 import annoshift
 from annoshift import InputError
+from annoshift.cli import main
 
 
 @pytest.mark.parametrize("cut", [-0.7, 0.7])
@@ -181,3 +182,8 @@ def test_a_gap_that_is_only_just_found_is_halved(sites, way, margin, share):
     reread = replace(result.reread, direct=direct, vouched=False)
     table = annoshift.align(replace(result, reread=reread)).table
     assert (table["label"] - table["label_probability"]).mean() == pytest.approx(share * size, abs=1e-3)
+
+
+def test_outlines_are_refused_before_any_file_is_read(capsys):
+    assert main(["align", "a.csv", "b.csv", "--masks", "mask"]) == 2
+    assert "not outlines" in capsys.readouterr().err

@@ -3,7 +3,9 @@
 from typing import Any
 
 import annoshift
+from annoshift.core.settings import Settings
 from annoshift.questions.diagnose.command import FOR, chosen
+from annoshift.questions.outlines import refuse_outlines
 from annoshift.questions.question import Done, Question
 from annoshift.util.errors import InputError
 
@@ -13,6 +15,7 @@ def _run(files: list[str], out: str | None, target: str | None, trust_model: boo
 
     copy_path(out)  # these checks come before the long work
     check_unweighted(keywords["weights"])
+    refuse_outlines("align", files, Settings(**keywords))
     if keywords["findings"]:
         raise InputError(
             "`annoshift align` takes one label at a time. Name it with --label, and the other findings with "
