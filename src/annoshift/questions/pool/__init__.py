@@ -1,0 +1,1 @@
+"""`pool`: which way of training on both sites predicts the labels of A best."""
