@@ -13,6 +13,8 @@ from annoshift.core.domain import Guess, Notes
 from annoshift.core.settings import Settings
 from annoshift.labels.outlines import Agreement, unit_of
 from annoshift.read.annotations.outline import Class, Outline, is_wanted
+from annoshift.read.infer.lists import label_key
+from annoshift.read.infer.positive import Tally, check_negatives
 from annoshift.util.errors import InputError
 from annoshift.util.private import private
 from annoshift.util.words import count, listing, natural
@@ -59,10 +61,11 @@ def seen_in(outline: Outline, reader: str) -> Seen:
     return Seen(outline.origin, reader, *about, outline.classes, outline.remarks)
 
 
-def check_run(seen: Sequence[Seen], settings: Settings, notes: Notes) -> str:
+def check_run(seen: Sequence[Seen], tables: Sequence[str], settings: Settings, notes: Notes) -> str:
     """Stop on such a fault, note what was assumed, and give the unit of all sizes."""
     if settings.positive:
-        _check_positive(seen, settings)
+        _check_positive(seen, tables, settings)
+        _check_spellings(seen, settings, notes)
         _check_codings(seen, settings.positive)
     else:
         _check_background(seen, settings, notes)
@@ -95,15 +98,14 @@ def _common_unit(seen: Sequence[Seen]) -> str:
     )
 
 
-def _check_positive(seen: Sequence[Seen], settings: Settings) -> None:
+def _check_positive(seen: Sequence[Seen], tables: Sequence[str], settings: Settings) -> None:
     """Each class that it names was drawn, and no reader seems to have another name for it."""
     every = {names for one in seen for names in one.classes}
     for word in settings.positive:
         if not any(is_wanted(names, [word]) for names in every):
             found = f"Their classes are {_named(every)}." if every else "They have no classes: leave it out."
-            raise InputError(
-                f"No outline, from {seen[0].origin} on, has the class {listing([word])} (--positive). {found}"
-            )
+            where = listing(dict.fromkeys(tables), 3, quoted=False)
+            raise InputError(f"No outline in {where} has the class {listing([word])} (--positive). {found}")
     by_reader: dict[str, set[Class]] = defaultdict(set)
     for one in seen:
         by_reader[one.reader] |= one.classes
@@ -118,6 +120,18 @@ def _check_positive(seen: Sequence[Seen], settings: Settings) -> None:
                 f"in {one.origin}, which the others don't. If that is the same class, add it to --positive. "
                 "If not, name it with --negative."
             )
+
+
+def _check_spellings(seen: Sequence[Seen], settings: Settings, notes: Notes) -> None:
+    """A reader who writes `Masses` for some masses would seem to miss them."""
+    words = {names[0]: label_key(names[0]) for one in seen for names in one.classes if len(names) == 1}
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for one in seen:
+        counts[one.reader].update([words[names[0]] for names in one.classes if len(names) == 1])
+    shown = {key: word for word, key in words.items()}
+    wanted, negative = (set(map(label_key, own)) for own in (settings.positive, settings.negative))
+    wanted = {word for word in wanted if word[:1].isalpha()}  # one colour's code resembles another's
+    check_negatives(Tally(counts, Counter(one.reader for one in seen), shown, True), wanted, negative, notes)
 
 
 def _check_codings(seen: Sequence[Seen], positive: Collection[str]) -> None:

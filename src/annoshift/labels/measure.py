@@ -59,7 +59,8 @@ def measure(
         threaded(measure_case, batch)
         done += len(batch)
     rows = range(len(outlines))
-    unit = checks.check_run([seen[row] for row in rows], settings, notes)
+    tables = [own.source.table.origin for own in readings]
+    unit = checks.check_run([seen[row] for row in rows], tables, settings, notes)
     agreements = {pair: agreements[pair] for pair in pairs}
     checks.check_orientation(agreements, outlines, readers)
     return Measured([numbers[row]._replace(unit=unit) for row in rows], agreements, unit)

@@ -45,6 +45,13 @@ def test_a_case_with_no_box_of_the_class_is_a_negative_for_those_who_read_it(tab
     assert found(write("dutch.csv", TEXT.replace(",", ";").replace(".", ",").encode())) == MASS
 
 
+def test_another_spelling_of_the_class_is_not_a_miss(table):
+    table.loc[0, "class_name"] = "Masses"
+    with pytest.raises(InputError, match="R1 has the label 'Masses'"):
+        found(table)
+    assert found(table, positive="Mass,Masses") == MASS
+
+
 def test_widths_and_centres_are_known_by_their_names(table):
     sized = table.assign(w=table.x_max - table.x_min, h=table.y_max - table.y_min)
     centred = sized.assign(x_center=sized.x_min + sized.w / 2, y_center=sized.y_min + sized.h / 2)

@@ -49,7 +49,7 @@ def test_positive_picks_a_class_by_its_number_or_colour(write, manifest):
     assert sizes(table, positive="2") == [SQUARE.sum(), 0]
     _, measured, notes = read(table, masks="mask")
     assert measured.numbers[0].size == (DISC | SQUARE).sum() and "2 classes" in str(notes)
-    with pytest.raises(InputError, match=r"m0.png.*'3'.*classes are '1' and '2'"):
+    with pytest.raises(InputError, match=r"Table A has the class '3'.*classes are '1' and '2'"):
         sizes(table, positive="3")
 
 

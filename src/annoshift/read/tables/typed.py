@@ -33,7 +33,8 @@ def undamaged(path: Path, kind: str) -> Iterator[None]:
                 f"The text in {path} can't be decoded ({brief(error)}). Give its encoding with --encoding, "
                 "such as utf-8 or cp1252."
             ) from None
-        raise InputError(f"{path} is a damaged {kind} file ({brief(error)}). Export it again.") from None
+        cause = f"it lacks {brief(error)}" if isinstance(error, KeyError) else brief(error)
+        raise InputError(f"{path} is a damaged {kind} file ({cause}). Export it again.") from None
 
 
 def read_parquet(path: Path) -> RawTable:
