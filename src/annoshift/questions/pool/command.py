@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import annoshift
 from annoshift.core import options as o
 from annoshift.core.settings import OPTIONS
 from annoshift.questions.question import OwnOptions, Question
-from annoshift.util.errors import InputError
 
 if TYPE_CHECKING:
     from annoshift.report.model import Report
@@ -28,7 +27,7 @@ _REFUSED = {
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class HowToTrain(OwnOptions):
-    command = "pool"
+    command, instead = "pool", _REFUSED
     reworded: ClassVar[Mapping[str, str]] = {
         **{name: OPTIONS[name].help for name in _OF_TWO_DOMAINS},
         "reference": "the domain whose labels the model must predict (default: the first of two)",
@@ -39,12 +38,6 @@ class HowToTrain(OwnOptions):
     @classmethod
     def options(cls) -> dict[str, o.Option[Any, Any]]:
         return {name: option for name, option in super().options().items() if name not in _REFUSED}
-
-    @classmethod
-    def of(cls, keywords: Mapping[str, Any]) -> Self:
-        for name in sorted(keywords.keys() & _REFUSED.keys()):
-            raise InputError(f"`annoshift pool` can't use {OPTIONS[name].flag}. {_REFUSED[name]}")
-        return super().of(keywords)
 
     @property
     def recorded(self) -> dict[str, Any]:

@@ -58,19 +58,20 @@ def compare(sites: Sites, known: Known, settings: Settings) -> Comparison:
     recipes = {
         name: Score(
             losses[name].estimate(level),
-            (losses[name] - losses["a_only"]).estimate(level),
-            (losses[name] - losses[best]).estimate(level),
+            _with_all_cases((losses[name] - losses["a_only"]).estimate(level), trained / a.rows),
+            _with_all_cases((losses[name] - losses[best]).estimate(level), trained / a.rows),
             *_ranking_and_calibration(rows, predictions[name], targets),
         )
         for name in RECIPES
     }
     curve = list(map(mean, np.concatenate([fold.curve.mean(axis=1) for fold in folds], axis=1)))
     doublings = np.concatenate([(fold.curve[-2] - fold.curve[-1]).mean(axis=1) for fold in folds])
+    change = (losses[with_b] - losses["a_only"]).estimate(level)
     return Comparison(
         best=best,
         recipes=recipes,
         with_b=with_b,
-        worth=worth_of(recipes[with_b].difference, curve, doublings, trained, len(sites.y) - a.rows, level),
+        worth=worth_of(change, curve, doublings, trained, len(sites.y) - a.rows, level),
         curve=tuple(Point(round(trained / k), own.value) for k, own in zip(PARTS, curve, strict=True)),
         a=a,
         others=tuple(others),
@@ -97,6 +98,11 @@ def choose(losses: Mapping[str, Stat], level: float) -> tuple[str, str]:
     helping = [name for name in RECIPES[1:] if (losses[name] - losses["a_only"]).estimate(level).high < 0]
     best = min(helping, key=lambda name: losses[name].value, default="a_only")
     return best, best if helping else with_b
+
+
+def _with_all_cases(change: Estimate, share: float) -> Estimate:
+    """Folds train on a `share` of A. With all of it B matters less, so the interval reaches nearer 0."""
+    return Estimate(change.value, min(change.low, share * change.low), max(change.high, share * change.high))
 
 
 def _each_fold(sites: Sites, known: Known, settings: Settings) -> list[_Fold]:

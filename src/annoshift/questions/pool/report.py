@@ -7,21 +7,20 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from annoshift.core.evidence import Estimate
-from annoshift.questions.one_table import OneTableReport
 from annoshift.questions.pool import prose
-from annoshift.questions.pool.command import HowToTrain
 from annoshift.questions.pool.handover import Handover
 from annoshift.questions.pool.records import Comparison, Score
 from annoshift.report import repeat
-from annoshift.report.model import Alarm, Brief, Step, Table
+from annoshift.report.json import SCHEMA
+from annoshift.report.model import Alarm, Brief, Report, Step, Table
 from annoshift.tracking.runs import Run, known
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class PoolReport(OneTableReport[Comparison]):
-    command, asked, words = "pool", HowToTrain, prose.WORDS
+class PoolReport(Report[Comparison]):
+    command, words = "pool", prose.WORDS
 
     def __init__(self, result: Comparison, handover: Handover) -> None:
         super().__init__(result)
@@ -65,12 +64,12 @@ class PoolReport(OneTableReport[Comparison]):
     def caption(self) -> str:
         return prose.caption(self.result)
 
-    def own_data(self) -> dict[str, Any]:
-        result, plain = (
-            self.result,
-            ("best", "tied", "with_b", "effect", "folds", "held_out", "folds_aligned"),
-        )
+    def data(self) -> dict[str, Any]:
+        result = self.result
+        plain = "best", "tied", "with_b", "effect", "undecided", "folds", "held_out", "folds_aligned"
         return {
+            "schema": SCHEMA,
+            "answer": self.answer(),
             **{key: getattr(result, key) for key in plain},
             "loss": "squared_error" if result.scale.numeric else "brier",
             "recipes": {name: asdict(own) for name, own in result.recipes.items()},
@@ -78,7 +77,13 @@ class PoolReport(OneTableReport[Comparison]):
             "learning_curve": list(map(asdict, result.curve)),
             "target": asdict(result.a),
             "others": list(map(asdict, result.others)),
+            "labels": {"kind": result.scale.kind, "levels": result.scale.levels},
+            "unit": result.scale.unit,
+            "confidence_level": result.confidence_level,
             "code": self.handover.scikit_learn(),
+            "warnings": result.warnings,
+            "guesses": list(map(asdict, result.guesses)),
+            "settings": result.settings,
         }
 
     def again(self, files: Sequence[str]) -> str:
