@@ -22,7 +22,7 @@ from annoshift.engine.models.folds import assign_folds, distinct, spread_over
 from annoshift.engine.models.stack import Stack
 from annoshift.engine.verdict.conclude import conclude
 
-_MOST_MEASUREMENTS = 50  # more numeric inputs than this are taken for an embedding
+MOST_MEASUREMENTS = 50  # more numeric inputs than this are taken for an embedding
 
 
 @dataclass(frozen=True)
@@ -111,5 +111,5 @@ class Fitter:
             values = np.hstack([values, dropped.values[rows]])
             names += [dropped.names[k] for k in dropped.source]
         embedded = self.bare.images or self.samples[0].texts is not None
-        embedding = embedded or design.wide or encoded.measured.sum() > _MOST_MEASUREMENTS
+        embedding = embedded or design.wide or encoded.measured.sum() > MOST_MEASUREMENTS
         return Features(rows, values, () if embedding else tuple(names), corrected=dropped is not None)

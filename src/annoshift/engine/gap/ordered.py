@@ -13,7 +13,7 @@ from annoshift.engine.gap.bounds import Ends, room, to_erase
 from annoshift.stats.calibration import Fit, regress, spline
 from annoshift.stats.influence import Stat, combine
 
-LEAST_SLOPE = 1e-3  # a score with no slope says nothing: the reverse end runs to what is possible
+_LEAST_SLOPE = 1e-3  # a score with no slope says nothing: the reverse end runs to what is possible
 
 
 def ordered_ends(rows: Rows, score: Floats, case_mix: Floats | None) -> tuple[Ends, Iterator[Ends | None]]:
@@ -88,7 +88,7 @@ def fitted_slope(
     The calibration's error scales this slope and the fitted values' shift alike, so it is left out of both.
     """
     slope = rows.groups.covariance(fitted, selector, home) / rows.groups.covariance(y, selector, home)
-    return slope if slope.value > LEAST_SLOPE else Stat(LEAST_SLOPE, slope.influence)
+    return slope if slope.value > _LEAST_SLOPE else Stat(LEAST_SLOPE, slope.influence)
 
 
 def mean_slope(rows: Rows, fitted: Floats) -> Stat:

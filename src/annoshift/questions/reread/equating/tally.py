@@ -15,7 +15,7 @@ from annoshift.stats.stratified import Weighted
 
 # Disagreements that are imagined in each direction, so that a few real ones don't give too small an error.
 # Bonett and Price add one. With controls, both sites add some, and the interval has other allowances.
-_IMAGINED, _IMAGINED_WITH_CONTROLS = 1.0, 0.25
+_IMAGINED, IMAGINED_WITH_CONTROLS = 1.0, 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ def tally(
     """`readings` is NaN where a case can't be graded. `y` and `survey` are for every case of the site."""
     graded, own, slots = ~np.isnan(readings), y[sample.rows], 2 * len(splits) + 2
     patients = len(np.unique(sample.patients[graded]))
-    cases = _IMAGINED_WITH_CONTROLS if controlled else _IMAGINED
+    cases = IMAGINED_WITH_CONTROLS if controlled else _IMAGINED
 
     def mean(values: Floats | Bools) -> Stat:
         stat = sample.mean(values)
