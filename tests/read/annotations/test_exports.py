@@ -94,6 +94,8 @@ def test_ticking_nothing_is_an_answer_unless_one_choice_was_due(tmp_path):
         ["severe", "No finding", None],
         [None, "a", None],
     ]
+    (note,) = open_table(tmp_path / "p.json").notes
+    assert "1 reading" in note and "'grade'" in note and "--blank negative" in note
 
 
 COCO = {
@@ -220,6 +222,13 @@ def test_prodigys_reject_is_a_no_only_to_a_question_of_yes_or_no(tmp_path):
     assert table(answers("two.jsonl", "classification", *two), "A", "B", "label") == [["yes", "no", "A"]]
     each = [{"label": name, **own} for name, own in (("A", three[0]), ("B", three[0]), ("B", three[1]))]
     assert table(answers("each.jsonl", "classification", *each), "label") == [["A"], ["B"], [None]]
+
+
+def test_prodigys_unnamed_sessions_are_no_raters_and_lose_no_answer(tmp_path):
+    sessions = ["2025-01-01_10-00-00", "2025-01-02_10-00-00"]
+    tasks = [{"text": "t", "answer": "accept", "_input_hash": 1, "_session_id": own} for own in sessions]
+    frame = open_table(save_lines(tmp_path / "t.jsonl", tasks)).frame
+    assert "rater" not in frame and frame["_session_id"].tolist() == sessions
 
 
 def test_a_table_of_answers_is_not_taken_for_prodigys(tmp_path):

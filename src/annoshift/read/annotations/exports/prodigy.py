@@ -42,7 +42,7 @@ def entries(path: Path, document: Any, notes: Notes) -> list[Entry]:
             continue
         entry, question = _entry(task, number), str(task.get("label") or "label")
         # A suggested span is a question of its own. Those about a whole case share its row.
-        key = entry.case, entry.rater, str(task.get("spans") or "") if yes_or_no else None
+        key = entry.case, entry.image, _session(task), str(task.get("spans") or "") if yes_or_no else None
         earlier = found.get(key)
         if yes_or_no:
             entry.answers = {**(earlier.answers if earlier else {}), question: _ANSWERS[task["answer"]]}
@@ -74,11 +74,15 @@ def _list_accepted(found: list[Entry]) -> None:
             entry.answers["label"] = own[0]
 
 
+def _session(task: Any) -> Any:
+    return task.get("_annotator_id") or task.get("_session_id")
+
+
 def _entry(task: Any, number: int) -> Entry:
     meta = task.get("meta") or {}
     names = (task.get("path"), task.get("image"), meta.get("file"))
     image = next((own for own in names if isinstance(own, str) and not own.startswith("data:")), "")
-    rater = task.get("_annotator_id") or task.get("_session_id")
+    rater = _session(task)
     date = datetime.fromtimestamp(task["_timestamp"], UTC).isoformat() if task.get("_timestamp") else None
     given = scalars({**meta, **task}, *_NO_FIELDS)
     records = {name: value for name, value in given.items() if name.startswith("_") or name == "score"}

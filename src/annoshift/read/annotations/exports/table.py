@@ -76,6 +76,12 @@ def as_table(path: Path, entries: Sequence[Entry], notes: Notes) -> RawTable:
         "path": [found.get(image) for image in images],
     }
     labels = _labels(entries)
+    for name in sorted({name for own in entries for name in own.chosen}):
+        if unticked := labels[name].count(None):
+            notes.append(
+                f"In {count(unticked, 'reading')} of {path}, nothing is ticked for {quote(name)}, so that "
+                "label is blank. With --blank negative, a blank means no finding."
+            )
     columns = {name: own for name, own in standard.items() if any(cell is not None for cell in own)}
     aside: dict[str, str] = {}
     for group, prefix, holding in (
