@@ -239,7 +239,9 @@ class Result:
     declared: Declared = field(default_factory=Declared, repr=False)
     guesses: tuple[Guess, ...] = field(default=(), repr=False, compare=False)
     by: Subgroups | None = field(default=None, repr=False)
-    summarised: bool = field(default=False, repr=False)  # it is from the sites' summaries, with no row at hand
+    summarised: bool = field(
+        default=False, repr=False
+    )  # it is from the sites' summaries, with no row at hand
 
     @property
     def final(self) -> Result:

@@ -175,3 +175,18 @@ def test_narrow_bounds_beside_an_open_question_are_explained(pair, rng):
 def test_a_domain_called_a_is_not_lost_in_a_sentence(pair):
     result = annoshift.diagnose(*pair(Scenario(threshold=-0.7), 400), label="label", names="a,b")
     assert "domain b calls more cases positive than domain a would" in answer(result)[0]
+
+
+@pytest.mark.parametrize(("case", "points"), [("no_shift", True), ("annotation", False), ("paired", False)])
+def test_advice_to_pool_comes_with_a_way_to_try_it(case, points, result_of):
+    """A gap that is only suggested is measured first, and labels with no inputs train nothing."""
+    assert ("`annoshift pool`" in answer(result_of(case))[-1]) == points
+
+
+@pytest.mark.parametrize("sites", [2, 3])
+def test_the_call_to_pool_runs_as_printed(sites, rng):
+    tables = {name: draw(REFERENCE, 200, rng) for name in "ABC"[:sites]}
+    result = annoshift.diagnose(tables, label="label", reference="A", tolerance=0.3)
+    (call,) = (command for _, command in result._report().steps() if ".pool(" in command)
+    given = {"annoshift": annoshift, "tables": tables, "a": tables["A"], "b": tables["B"]}
+    assert "site_term" in eval(call, given).recipes

@@ -12,6 +12,7 @@ from annoshift.questions.diagnose.prose.certainty import tolerated
 from annoshift.questions.diagnose.prose.rereads import held_up
 from annoshift.questions.diagnose.prose.shortage import shortages
 from annoshift.questions.diagnose.prose.terms import Terms, comparisons, correction, in_places, opposed
+from annoshift.questions.pool.command import HowToTrain
 from annoshift.questions.reread.equating.measure import rereads_for
 from annoshift.report import repeat
 from annoshift.report.model import Step
@@ -24,6 +25,7 @@ _MOST_DOMAINS = 3
 _NAME_A_REFERENCE = (
     "name a domain that you trust with --reference, against which re-reads can measure the others"
 )
+_TO_TRAIN = "to train on both, try the recipes on these data"
 NO_ID = (
     " In place of COLUMN, name the one by which a case is looked up; or give --show with those to grade from."
 )
@@ -35,6 +37,7 @@ class _Advice:
     aligning: bool = False  # `annoshift align` does it
     why_reread: str = ""
     detail: str = ""  # follows the action, where there is room
+    pooling: bool = False  # it comes to using both sites' labels, which `annoshift pool` tries out
 
 
 def next_step(result: Result, *, detailed: bool = True) -> str:
@@ -44,6 +47,8 @@ def next_step(result: Result, *, detailed: bool = True) -> str:
         sentences.append(advice.action + advice.detail * detailed + align)
     if advice.why_reread:
         sentences.append(f"{advice.why_reread}, {_ask(result)}" + " (`annoshift reread`)" * runs)
+    elif advice.pooling and _pool_command(result):
+        sentences.append(f"{_TO_TRAIN} (`annoshift pool`)")
     return ". ".join([sentences[0], *map(raised, sentences[1:])])
 
 
@@ -63,7 +68,23 @@ def steps(result: Result) -> list[Step]:
         text += " This draws them, and writes a blind worksheet." * (not _pooled(result))
         text += NO_ID * _lacks_id(result)
         found.append((text, reread_command(result)))
+    elif advice.pooling and (command := _pool_command(result)):
+        found.append((f"{raised(_TO_TRAIN)}.", command))
     return found
+
+
+def _pool_command(result: Result) -> str:
+    """Empty where there are no inputs to train on, or `pool` would take the data in another sense."""
+    origin = result.origin
+    if origin is None or origin.pooled or result.evidence.inputs is None:
+        return ""
+    if origin.settings.weights or origin.settings.standard_column:
+        return ""
+    taken = HowToTrain.options()
+    settings = {name: value for name, value in origin.settings.recorded.items() if name in taken}
+    if origin.files:
+        return repeat.command(settings, origin.files, "pool")
+    return repeat.call(settings, many=origin.many).replace("diagnose", "pool", 1)
 
 
 def _pooled(result: Result) -> bool:
@@ -88,7 +109,7 @@ def _advise(result: Result) -> _Advice:
     terms, reread = Terms(replace(final, origin=result.origin)), result.reread
     advice = _for_gap(terms) if final.annotation.status == "detected" else _for_no_gap(terms)
     if result.harmonised and final.verdict == "no_shift":
-        advice = _Advice(f"pool only after {correction(final)}, and if {tolerated(terms)}")
+        advice = _Advice(f"pool only after {correction(final)}, and if {tolerated(terms)}", pooling=True)
     if final.verdict == "no_shift" and result.standard and result.standard.differs:
         advice = _Advice("find out why one is closer to the reference standard, before pooling")
     settled = reread is not None and (reread.next is None or held_up(reread))
@@ -125,13 +146,13 @@ def _for_gap(terms: Terms) -> _Advice:
     if result.annotation.kind == "noisier":
         return _Advice("have some cases graded twice within each domain, and compare the readings (--paired)")
     if _tolerable(result):
-        return _Advice(f"the labels can be pooled even so, if {tolerated(terms)}")
+        return _Advice(f"the labels can be pooled even so, if {tolerated(terms)}", pooling=True)
     action = f"agree on {terms.scale.to_agree_on} before pooling"
     if result.evidence.paired:
-        return _Advice(action)
+        return _Advice(action, pooling=True)
     both = result.verdict == "prevalence_and_annotation"
     action += f", or put the labels on the scale of {terms.a}" + " and reweight for case mix" * both
-    return _Advice(action, True)
+    return _Advice(action, True, pooling=True)
 
 
 def _tolerable(result: Result) -> bool:
@@ -148,21 +169,24 @@ def _for_no_gap(terms: Terms) -> _Advice:
     if result.by and result.by.detected:
         return _Advice(f"before pooling, look into the gap within {listing(result.by.detected, 3)}")
     if result.verdict == "no_shift":
-        return _Advice(f"nothing here speaks against pooling, if {tolerated(terms)}")
+        return _Advice(f"nothing here speaks against pooling, if {tolerated(terms)}", pooling=True)
     if result.verdict == "prevalence":
         reweight = f"reweight {terms.b} to the case mix of {terms.a}"
         if result.undecided:
             return _Advice(
                 f"don't pool yet. For one case mix, {reweight}", True, "to settle it", _weights(terms)
             )
-        return _Advice(f"pool if {tolerated(terms)}, and {reweight}", True, detail=_weights(terms))
+        return _Advice(
+            f"pool if {tolerated(terms)}, and {reweight}", True, detail=_weights(terms), pooling=True
+        )
     if result.evidence.paired and result.verdict == "acquisition":
         return _Advice("find out why the same cases have other measurements, before you pool the inputs")
     if result.evidence.paired:
         return _Advice("have both grade more cases")
     if not result.undecided:
         return _Advice(
-            f"the labels can be pooled if {tolerated(terms)}, but first compare how the two measure"
+            f"the labels can be pooled if {tolerated(terms)}, but first compare how the two measure",
+            pooling=True,
         )
     return _Advice(_for_doubt(terms), why_reread="to settle it")
 
@@ -309,6 +333,7 @@ def diagnose_command(result: Result, settings: Mapping[str, Any]) -> str:
 
 def next_step_of_many(result: ManyResults) -> str:
     ones = comparisons(result).values()
+    training = ". To train on all, try `annoshift pool`" * bool(_pool_command(next(iter(ones))))
     found = [one for one in ones if one.annotation.status == "detected"]
     if len(found) > 1 and result.reference is None:
         return (
@@ -319,12 +344,13 @@ def next_step_of_many(result: ManyResults) -> str:
         if not all(one.measured for one in found):
             ask = _NAME_A_REFERENCE if result.reference is None else "have a reader grade cases of both sites"
             return f"to measure the gap of {odd}, {ask}" + " (`annoshift reread`)" * bool(result.reference)
-        return f"agree with {odd} on {found[0].scale.to_agree_on} before pooling"
+        return f"agree with {odd} on {found[0].scale.to_agree_on} before pooling{training}"
     if not any(one.undecided for one in ones):
         widest = max(ones, key=lambda one: max(map(abs, one.bounds or (0,))))
         if all(one.verdict == "no_shift" for one in ones):
-            return f"nothing here speaks against pooling, if {tolerated(Terms(widest))}"
-        return f"the labels can be pooled if {tolerated(Terms(widest))}, but allow for the other differences"
+            return f"nothing here speaks against pooling, if {tolerated(Terms(widest))}{training}"
+        condition = tolerated(Terms(widest))
+        return f"the labels can be pooled if {condition}, but allow for the other differences{training}"
     if any(one.evidence.paired for one in ones):
         return "have more cases graded by all"
     if all(one.verdict == "no_shift" or _more_cases_help(one) for one in ones):
@@ -348,4 +374,9 @@ def steps_of_many(result: ManyResults) -> list[Step]:
     each = [
         [(f"{Terms(one).b}: {text}", command) for text, command in steps(one) if command] for one in ranked
     ]
-    return [step for own in list(filter(None, each))[:_MOST_DOMAINS] for step in own]
+    found = [step for own in list(filter(None, each))[:_MOST_DOMAINS] for step in own]
+    training = _pool_command(ranked[0])  # one command takes all the domains
+    listed = [(text, command) for text, command in found if command != training]
+    return listed + [("To train on all of them, try the recipes on these data.", training)] * (
+        listed != found
+    )
