@@ -88,7 +88,7 @@ def fitted_slope(
     The calibration's error scales this slope and the fitted values' shift alike, so it is left out of both.
     """
     slope = rows.groups.covariance(fitted, selector, home) / rows.groups.covariance(y, selector, home)
-    return slope if slope.value > _LEAST_SLOPE else Stat(LEAST_SLOPE, slope.influence)
+    return slope if slope.value > _LEAST_SLOPE else Stat(_LEAST_SLOPE, slope.influence)
 
 
 def mean_slope(rows: Rows, fitted: Floats) -> Stat:
