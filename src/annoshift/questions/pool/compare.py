@@ -25,7 +25,8 @@ from annoshift.stats.influence import Stat, average
 from annoshift.util.parallel import imap, one_thread
 from annoshift.util.progress import Counted
 
-_ENOUGH_HELD_OUT = 10_000  # cases of A, after which no more folds are scored
+# No more folds are scored after so many cases of A, with so many patients who lack its commonest label.
+_ENOUGH_CASES, _ENOUGH_INFORMATIVE = 10_000, 200
 _LITTLE_TO_GAIN = 0.05  # of the loss of A alone
 
 
@@ -106,7 +107,8 @@ def _with_all_cases(change: Estimate, share: float) -> Estimate:
 
 
 def _each_fold(sites: Sites, known: Known, settings: Settings) -> list[_Fold]:
-    wanted, folds = min(math.ceil(FOLDS * _ENOUGH_HELD_OUT / sites.in_a.sum()), FOLDS), list[_Fold]()
+    share = max(_ENOUGH_CASES / sites.in_a.sum(), _ENOUGH_INFORMATIVE / sites.informative)
+    wanted, folds = min(math.ceil(FOLDS * share), FOLDS), list[_Fold]()
     work = partial(_held_out, sites, known, settings.seed, math.ceil(FOLDS / wanted))
     with closing(imap(work, range(wanted), settings.scheduler)) as results:
         for done in range(wanted):

@@ -22,12 +22,12 @@ def draw(result: Comparison) -> Figure:
 def _recipes(axes: Axes, terms: Terms) -> None:
     result = terms.result
     axes.axvline(0, color=MUTED, linewidth=0.8)
-    for row, (name, own) in enumerate(result.recipes.items()):
+    for row, (name, own) in enumerate(terms.ranked.items()):
         change, best = own.difference, name == result.best
         colour = BLUE if best else MUTED
         axes.hlines(row, terms.percent * change.low, terms.percent * change.high, colour, linewidth=1.8)
         axes.plot(terms.percent * change.value, row, "s" if best else "o", color=colour, markersize=6)
-    axes.set_yticks(range(len(result.recipes)), list(result.recipes))
+    axes.set_yticks(range(len(result.recipes)), list(terms.ranked))
     axes.set_ylim(len(result.recipes) - 0.4, -0.6)
     dress(axes, f"Against {literal(terms.a, 24)} alone", f"Change of the {terms.loss}, in %")
 

@@ -40,6 +40,7 @@ class Terms:
         self.b = called(others[0].name) if len(others) == 1 else "the other sites"
         self.both = "both sites" if len(others) == 1 else "all sites"
         self.loss = "mean squared error" if result.scale.numeric else "Brier score"
+        self.ranked = dict(sorted(result.recipes.items(), key=lambda item: item[1].loss.value))
         self.percent = 100 / (result.recipes["a_only"].loss.value or 1)
 
     def recipe(self, name: str) -> str:
@@ -86,25 +87,21 @@ def brief(result: Comparison, file: str | None) -> Brief:
 
 
 def _worth(terms: Terms) -> str:
-    result, worth, cases = terms.result, terms.result.worth, f"more cases of {terms.a}"
-    if worth is None:
+    result, worth = terms.result, terms.result.worth
+    likely = (worth.cases or 0) if worth else 0
+    if worth is None or (worth.high is None and worth.low <= 0 and likely <= 0):
         return f"The learning curve of {terms.a} is too flat or too noisy to put that in cases."
-    if worth.high is not None and worth.high <= 0 and worth.cases is not None:
-        return f"That is like losing about {_rough(-worth.cases)} of the cases of {terms.a}."
+    if worth.high is not None and worth.high <= 0:
+        return f"That is like losing about {_rough(-likely)} of the cases of {terms.a}."
     start = f"The {count(sum(own.rows for own in result.others), 'case')} of {terms.b}"
-    guess = f", perhaps {_rough(worth.cases)}" if worth.cases and worth.cases > 0 else ""
+    more, guess = f"more cases of {terms.a}", f", perhaps {_rough(likely)}" * (likely > 0)
     if worth.high is None and worth.low <= 0:
-        likely = (
-            f" {start} may be worth {_rough(worth.cases)} {cases}, or none." if guess and worth.cases else ""
-        )
-        return f"The learning curve of {terms.a} sets no limits on that in cases.{likely}"
+        return f"{start} may be worth {_rough(likely)} {more}, but also none, or far more."
     if worth.high is None:
-        return (
-            f"{start} are worth at least {_rough(worth.low)} {cases}{guess}; the curve sets no upper limit."
-        )
+        return f"{start} are worth at least {_rough(worth.low)} {more}{guess}; the data set no upper limit."
     if worth.low <= 0:
-        return f"{start} are worth at most {_rough(worth.high)} {cases}, and may be worth none."
-    return f"{start} are worth {_rough(worth.low)} to {_rough(worth.high)} {cases}{guess}."
+        return f"{start} are worth at most {_rough(worth.high)} {more}, and may be worth none."
+    return f"{start} are worth {_rough(worth.low)} to {_rough(worth.high)} {more}{guess}."
 
 
 def _rough(cases: int) -> str:
@@ -129,7 +126,7 @@ def tables(result: Comparison) -> list[Table]:
     decimals = max(2 - math.floor(math.log10(result.recipes["a_only"].loss.value or 1)), 0)
     losses: list[tuple[str, ...]] = []
     calibration: list[tuple[str, ...]] = []
-    for name, own in result.recipes.items():
+    for name, own in terms.ranked.items():
         change, off = "-" if name == "a_only" else terms.change(own.difference), own.calibration_offset
         marked, loss = name + " *" * (name == result.best), fixed(own.loss.value, decimals)
         losses.append((marked, terms.recipe(name), loss, change, with_interval(own.auroc, 3)))
@@ -143,7 +140,7 @@ def tables(result: Comparison) -> list[Table]:
             ("recipe", "trained on", terms.loss, "against a_only", "AUROC"),
             losses,
             joined(
-                f"* The one to use. Lower losses are better. Intervals are {level}.", _of_aligning(result)
+                f"* The one to use. The least loss comes first. Intervals are {level}.", _of_aligning(result)
             ),
             page_only=(1,),
         ),

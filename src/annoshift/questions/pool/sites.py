@@ -40,6 +40,7 @@ class Sites:
     both: Floats  # everyone's, encoded together
     case_mix: Floats | None
     encoding: Encoding
+    informative: int  # patients of A with another label than its commonest
     notes: tuple[str, ...]
 
     @property
@@ -64,7 +65,7 @@ def gather_sites(dataset: Dataset, inputs: pd.DataFrame, settings: Settings) -> 
     shared = np.isin(rows.fold_units, rows.fold_units[~rows.in_b])
     folds = assign_folds(rows.fold_units, rows.strata, ~shared, np.random.default_rng(settings.seed))
     place, y = np.argsort(rows.order), np.r_[a.y, rest.y]
-    _check_enough(a, rows.fold_units[place][site == 0])
+    informative = _informative(a, rows.fold_units[place][site == 0])
 
     encoding = Encoding.of(inputs, text=bool(settings.text))
     if len(y) * encoding.width > MOST_CELLS:
@@ -87,6 +88,7 @@ def gather_sites(dataset: Dataset, inputs: pd.DataFrame, settings: Settings) -> 
         both=encoding.applied(inputs),
         case_mix=declared.features_of(dataset.case_mix) if declared else None,
         encoding=encoding,
+        informative=informative,
         notes=tuple(_notes(a, rows, shared)),
     )
 
@@ -109,7 +111,8 @@ def _notes(a: Sample, rows: Stack, shared: Bools) -> Iterator[str]:
         )
 
 
-def _check_enough(a: Sample, units: Ints) -> None:
+def _informative(a: Sample, units: Ints) -> int:
+    """Refuses an A that is too small to test on."""
     if (patients := distinct(units)) < LEAST_PATIENTS:
         raise InputError(
             f"{a.name} has {count(patients, 'patient')} with inputs of their own, too few to test on. "
@@ -121,3 +124,4 @@ def _check_enough(a: Sample, units: Ints) -> None:
             f"{a.name} has {count(others, 'patient')} with another label than its commonest, too few to "
             f"test on. `annoshift pool` needs {LEAST_OF_OTHER_LABELS}."
         )
+    return others

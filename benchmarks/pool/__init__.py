@@ -1,0 +1,1 @@
+"""Whether `annoshift pool` picks a good recipe, and whether its intervals hold."""
