@@ -81,3 +81,20 @@ def test_refusals(site, change, options, message):
 def test_many_sites_need_a_target(site):
     with pytest.raises(annoshift.InputError, match="Give --reference one of 'A', 'B' and 'C'"):
         annoshift.pool([site(50, seed) for seed in range(3)], label="label")
+
+
+def test_the_docs_real_example(shared, capsys):
+    docs = Path(__file__).parents[3] / "docs"
+    files = [
+        str(shared / f"heart/processed.{name}.data")
+        for name in ("cleveland", "hungarian", "switzerland", "va")
+    ]
+    columns = re.search(r"--columns (\S+)", (docs / "benchmarks/hospitals.md").read_text("utf-8"))[1]
+    flags = ["--names=Cleveland,Hungary,Zürich,Long Beach", "--reference=Long Beach", f"--columns={columns}"]
+    assert main(["pool", *files, *flags, "--label=num", "--cut=1", "--missing=chol=0"]) == 0
+    said, quoted = (
+        capsys.readouterr().out,
+        re.search(r"```text\n(.*?)```", (docs / "pool.md").read_text("utf-8"), re.DOTALL)[1],
+    )
+    for passage in quoted.split("[...]"):
+        assert " ".join(passage.split()) in " ".join(said.split())

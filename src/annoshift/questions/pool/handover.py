@@ -65,7 +65,7 @@ class Handover:
             weight=needed[0] if self.recipe in ("a_only", "weighted") else None,
             terms=needed * (self.recipe == "site_term"),
             soft=needed[1:] * (self.recipe == "aligned"),
-            guarded=any(set(str(word)) & set("=+-@") for word in words),
+            guarded=any(lines.FORMULA.search(word) for word in words),
         )
 
     @property

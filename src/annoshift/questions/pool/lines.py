@@ -6,6 +6,7 @@ Those of scikit-learn repeat the steps of `heads.py`. Users' names stand in them
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,7 @@ from annoshift.core.scale import Scale
 from annoshift.questions.pool.heads import MOST_CATEGORIES, MOST_SDS, Encoding, Penalty
 
 _MOST_LISTED = 8
+FORMULA = re.compile(r'(^|[;,])[\s"]*[-+=@]')  # text that may get an apostrophe in front, in CSV
 _MODULES = ("numpy as np", "pandas as pd", "torch", "torch.nn.functional as F")
 _OF_SKLEARN = {
     "compose": ["make_column_transformer"],
@@ -35,11 +37,11 @@ class Layout:
     weight: str | None = None
     terms: tuple[str, ...] = ()
     soft: tuple[str, ...] = ()
-    guarded: bool = False  # a category has an apostrophe in front, in CSV
+    guarded: bool = False  # a category or a class looks like a formula
 
     def listed(self, names: Sequence[str]) -> str:
         """Neighbouring columns: by name, or by place if they are many or a spreadsheet's guard may apply."""
-        plain = all(name.isprintable() and not set(name) & set("=+-@") for name in names)
+        plain = all(name.isprintable() and not FORMULA.search(name) for name in names)
         if plain and len(names) <= _MOST_LISTED:
             return repr(list(names))
         first = self.columns.index(names[0])
@@ -50,7 +52,6 @@ def scikit_learn(
     recipe: str, layout: Layout, scale: Scale, penalty: Penalty, components: int | None, path: Path
 ) -> str:
     """They end with `predict`, which takes a table of new cases of A."""
-    head = "Ridge" if scale.numeric else "LogisticRegression"
     lines = _reading(recipe, layout, scale, path) + _encoding(layout, components)
     x, new = "encode.transform(table)", "encode.transform(cases)"
     if layout.terms:
@@ -58,7 +59,7 @@ def scikit_learn(
             f"sites = {penalty.site_weight} * table[{layout.listed(layout.terms)}]  # hardly penalised"
         )
         x, new = f"np.c_[{x}, sites]", f"np.c_[{new}, np.zeros((len(cases), {len(layout.terms)}))]"
-    lines.append(f"X = {x}")
+    lines.append(f"X = {x}.astype(float)")
     given = f"X, table[{layout.label!r}]" + (f", table[{layout.weight!r}]" if layout.weight else "")
     if layout.soft and scale.numeric:
         given = f"X, table[{layout.soft[0]!r}]"
@@ -66,14 +67,12 @@ def scikit_learn(
         lines += [f"chances = {_chances(layout, scale)}", "rows, labels = np.nonzero(chances)"]
         labels = "labels" if scale.yes_no else f"np.array({list(scale.levels)!r})[labels]"
         given = f"X[rows], {labels}, chances[rows, labels]"
-    options = (
-        f"alpha={penalty.of_head:g}"
-        if scale.numeric
-        else f"C=1 / {penalty.of_head:g}, solver='newton-cg', tol=1e-6"
-    )
+    head = f"LogisticRegression(C=1 / {penalty.of_head:g}, solver='newton-cg', tol=1e-6)"
+    if scale.numeric:
+        head = f"Ridge(alpha={penalty.of_head:g})"
     predicted = f"predict({new})" if scale.numeric else f"predict_proba({new})" + "[:, 1]" * scale.yes_no
     lines += [
-        f"model = {head}({options}).fit({given})",
+        f"model = {head}.fit({given})",
         "",
         "def predict(cases):",
         f"    return model.{predicted}",
@@ -97,12 +96,8 @@ def pytorch(recipe: str, layout: Layout, scale: Scale, path: Path) -> str:
             f"terms = torch.zeros({len(layout.terms)}, {outputs}, requires_grad=True)  # train these too",
         ]
         each += " + sites[rows] @ terms"
-    name = (
-        "mse_loss"
-        if scale.numeric
-        else "binary_cross_entropy_with_logits"
-        if scale.yes_no
-        else "cross_entropy"
+    name = {"binary": "binary_cross_entropy_with_logits", "classes": "cross_entropy"}.get(
+        scale.kind, "mse_loss"
     )
     each = f"F.{name}({each}, labels[rows], reduction='none')"
     if layout.weight and recipe != "a_only":

@@ -45,9 +45,7 @@ class PoolReport(Report[Comparison]):
     def steps(self) -> list[Step]:
         """Code starts on a line of its own, so that the terminal doesn't indent it."""
         handover, first = self.handover, "Write the table with --out pooled.csv. " * (not self.handover.path)
-        steps = [
-            (f"{first}These lines train the model that was scored, on every case.", handover.scikit_learn())
-        ]
+        steps = [(f"{first}These lines train the chosen model on every case.", handover.scikit_learn())]
         if "path" in handover.names or "text" in handover.names:
             own = "To train a network of your own on the table's images or texts, use this loss."
             steps.append((own, handover.pytorch()))

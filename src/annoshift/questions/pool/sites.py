@@ -21,7 +21,7 @@ from annoshift.util.words import count
 
 LEAST_PATIENTS = 25  # of A
 LEAST_OF_OTHER_LABELS = 5  # patients of A with another label than its commonest
-MOST_CELLS = 250_000_000  # of the encoded inputs
+MOST_CELLS = 250_000_000  # of the encoded inputs and the site terms
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +68,7 @@ def gather_sites(dataset: Dataset, inputs: pd.DataFrame, settings: Settings) -> 
     informative = _informative(a, rows.fold_units[place][site == 0])
 
     encoding = Encoding.of(inputs, text=bool(settings.text))
-    if len(y) * encoding.width > MOST_CELLS:
+    if len(y) * (encoding.width + len(samples)) > MOST_CELLS:
         raise InputError(
             f"{count(len(y), 'row')} of {encoding.width:,} inputs are past the limit of {MOST_CELLS:,} cells "
             "for `annoshift pool`. Use a random sample, or fewer columns."
