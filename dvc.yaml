@@ -14,7 +14,6 @@ stages:
       - ${code}/read/images
       - ${code}/study/collection
       - ${code}/study/phantoms.py
-      - ${code}/study/source.py
       - ${code}/study/stages/ingest.py
     params: [seed, source]
     outs: [data/ingested]
@@ -103,11 +102,9 @@ stages:
       - ${code}/read/images/pixels.py
       - ${code}/stats/influence.py
       - ${code}/study/finetune.py
-      - ${code}/study/fitting.py
       - ${code}/study/heads.py
       - ${code}/study/learners.py
       - ${code}/study/problems.py
-      - ${code}/study/figures/search.py
       - ${code}/study/stages/tune.py
     params: [domain_model, finetune, frozen, model, seed, tune]
     outs:
@@ -126,7 +123,6 @@ stages:
       - ${code}/inputs/image/scanner/transforms.py
       - ${code}/stats/influence.py
       - ${code}/study/finetune.py
-      - ${code}/study/fitting.py
       - ${code}/study/heads.py
       - ${code}/study/learners.py
       - ${code}/study/problems.py
@@ -174,7 +170,7 @@ stages:
       - ${code}/report
       - ${code}/stats
       - ${code}/synthetic.py
-      - ${code}/study/figures
+      - ${code}/study/signature.py
       - ${code}/study/findings.py
       - ${code}/study/stages/synthetic.py
     params: [seed, synthetic]
@@ -191,7 +187,7 @@ stages:
       - ${code}/questions/keywords.py
       - ${code}/stats
       - ${code}/synthetic.py
-      - ${code}/study/figures
+      - ${code}/study/signature.py
       - ${code}/study/stages/sweeps.py
     params: [seed, sweeps]
     outs: [results/sweeps]
@@ -210,10 +206,9 @@ stages:
       - ${code}/read/images/pixels.py
       - ${code}/report
       - ${code}/study/diagnostics.py
-      - ${code}/study/figures
+      - ${code}/study/signature.py
       - ${code}/study/findings.py
       - ${code}/study/stages/aggregate.py
-      - ${code}/study/summary.py
     params: [conditions, model, reference.cut, source.images, split, threshold]
     outs:
       - results/figures

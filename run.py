@@ -115,9 +115,7 @@ def tests(options):
     install("dev")
     one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
     workers = ("-n", "auto", "--maxprocesses", "4", "--dist", "loadgroup")
-    # Otherwise glibc gives each large array back to the system, and pays again to map the next.
-    keep_memory = dict.fromkeys(("MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"), str(2**25))
-    return python("-m", "pytest", *workers, *options.pytest, **one_thread, **keep_memory)
+    return python("-m", "pytest", *workers, *options.pytest, **one_thread)
 
 
 def main():

@@ -7,8 +7,8 @@ import shutil
 import socket
 import subprocess
 import sys
-from contextlib import chdir
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from unittest.mock import patch
 
@@ -21,9 +21,9 @@ ROOT = Path(__file__).resolve().parents[2]
 PARTS = ["src/annoshift", "data/phantoms", ".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore"]
 PARTS += ["MLproject", "conda.yaml", "dvc.yaml"]
 TINY = {
-    "source.phantom_subjects": "200",
+    "source.phantom_subjects": "140",
     "split.validation": "0.1",
-    "split.test": "0.5",
+    "split.test": "0.55",
     "only": "annotation,acquisition,acquisition_and_annotation",
     "tune.trials": "2",
     "synthetic.rows": "300",
@@ -31,6 +31,12 @@ TINY = {
     "sweeps.repeats": "2",
 }
 os.environ.update(QUIET)
+
+
+def run_stages(*names):
+    """In this process, which has the libraries loaded, and in the current folder."""
+    for name in names:
+        import_module(f"annoshift.study.stages.{name}").run(params.load())
 
 
 @dataclass
@@ -142,18 +148,25 @@ def study_copy(study, tmp_path):
 
 
 @pytest.fixture
-def launch(study_copy, capfd):
-    """Runs an entry point of `study_copy` from this process, which has MLflow loaded. Returns its output."""
+def launch(monkeypatch, capfd):
+    """Runs an entry point from this process, which has MLflow loaded, and returns its output.
+
+    The test is then in the folder and the environment that the stages had, and can run more of them.
+    """
     from annoshift.study.launch import main
 
-    def run(step):
-        with chdir(study_copy.root), patch.dict(os.environ, study_copy.environment(), clear=True):
-            code = main([step])
+    def run(project, step, changes=None, **variables):
+        monkeypatch.chdir(project.root)
+        environment = project.environment(**variables)
+        os.environ.clear()
+        os.environ.update(environment)
+        code = main([step, *(part for key, value in (changes or {}).items() for part in (f"--{key}", value))])
         output = "".join(capfd.readouterr())
         assert code == 0 and "Traceback" not in output, output
         return output
 
-    return run
+    with patch.dict(os.environ):
+        yield run
 
 
 @pytest.fixture

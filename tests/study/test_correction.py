@@ -5,12 +5,13 @@ import pandas as pd
 import pytest
 from scipy.ndimage import gaussian_filter
 
-from annoshift.study import layout, summary
+from annoshift.study import layout
 from annoshift.study.degrade import degrade
+from annoshift.study.findings import as_induced
 from annoshift.study.learners import read_head
 from annoshift.study.phantoms import draw_phantoms
-from annoshift.study.problems import Problem, problems
-from annoshift.study.records import read_match, read_runs
+from annoshift.study.problems import Problem, problems, read_match
+from annoshift.study.records import read_runs
 from annoshift.study.stages import correct, diagnose, embed, train, tune
 from annoshift.study.storage import read_array, read_table, write_array, write_table
 
@@ -54,13 +55,6 @@ def apart(one, other):
     return (one - other.astype(int)).std(axis=(1, 2)).mean()
 
 
-def test_the_estimate_follows_the_training_images_and_nothing_else(domains, make_params):
-    domains(np.copy, lambda images: np.concatenate([soft(images[:40]), 255 - images[40:]]))
-    correct.run(make_params())
-    found = read_match(layout.correction(NAME))[0].difference
-    assert (found.blur, found.contrast, found.inverted) == pytest.approx((0.9, 0.55, False), rel=0.05)
-
-
 def test_a_sharper_b_is_the_side_that_is_changed_and_trained_again(domains, make_params):
     images, params = domains(soft, np.copy), make_params({"tune.trials": "0"})
     run_stages(params)
@@ -83,19 +77,23 @@ def test_a_difference_that_no_match_removes_is_not_called_corrected(domains, mak
     assert (result.verdict, result.annotation.status) == ("nonrecoverable_acquisition", "not_identifiable")
 
 
-def test_fine_tuning_learns_from_the_corrected_pixels(domains, make_params, monkeypatch):
+def test_the_estimate_follows_the_training_images_alone_and_fine_tuning_learns_from_it(
+    domains, make_params, monkeypatch
+):
     from annoshift.study import finetune
     from annoshift.study.serving import load_predictor
 
-    images = domains(np.copy, soft, test=4)
+    images = domains(np.copy, lambda own: np.concatenate([soft(own[:40]), 255 - own[40:]]), test=4)
     changes = {"model": "finetune", "domain_model": "frozen", "tune.trials": "0", "finetune.max_epochs": "1"}
     params, given, fine_tune = make_params(changes), [], finetune.fine_tune
     monkeypatch.setattr(finetune, "fine_tune", lambda *a, **k: given.append(a[0][0]) or fine_tune(*a, **k))
     run_stages(params)
+    found = read_match(layout.correction(NAME))[0].difference
+    assert (found.blur, found.contrast, found.inverted) == pytest.approx((0.9, 0.55, False), rel=0.05)
     off = [apart(own, soft(images[:40])) for own in given]  # A, B, and corrected A
     assert off[0] > 8 > 1 > off[2] > off[1] == 0
     assert read_runs(layout.training(NAME))["corrected_a"].params["model"] == "finetune"
-    predicted = load_predictor(layout.model(NAME, "corrected_a")).predict(soft(images[60:]))
+    predicted = load_predictor(layout.model(NAME, "corrected_a")).predict(255 - images[60:])
     assert pd.read_csv(layout.predictions(NAME)).corrected_by_a[4:].tolist() == pytest.approx(
         predicted, abs=1e-3
     )
@@ -105,7 +103,7 @@ def test_a_wrong_verdict_after_the_correction_is_not_counted_as_right():
     found = dict.fromkeys(("verdict", "induced"), "recoverable_acquisition") | {
         "harmonised_induced": "prevalence"
     }
-    said = [summary.as_induced(found | {"harmonised_verdict": then}) for then in ("prevalence", "annotation")]
+    said = [as_induced(found | {"harmonised_verdict": then}) for then in ("prevalence", "annotation")]
     assert said == [True, False]
 
 

@@ -9,14 +9,13 @@ import pytest
 from annoshift.study import layout, storage
 from annoshift.study.degrade import degrade
 from annoshift.study.phantoms import draw_phantoms
-from annoshift.study.source import source_fingerprint
 from annoshift.study.stages import ingest, validate
 from annoshift.study.stages.ingest import manifest as manifest_of
 from annoshift.study.stages.split import split
 from annoshift.study.stages.variants import cases
 from annoshift.util.errors import InputError
 
-pytestmark = pytest.mark.xdist_group("data")  # one worker imports Great Expectations
+pytestmark = pytest.mark.xdist_group("study")  # so that one worker imports Great Expectations
 
 
 @pytest.fixture(scope="module")
@@ -102,7 +101,7 @@ def test_ingest_follows_what_a_manifest_says_and_not_how_it_is_saved(tmp_path, w
 
     def named(text):
         labels.write_text(text)
-        return source_fingerprint(source)
+        return ingest.source_fingerprint(source)
 
     text = f"path,subject,grade\n{inside},s1,0\n{outside},s2,3\n"
     first = named(text)

@@ -10,7 +10,7 @@ from annoshift.study.params import read_values
 ROOT = Path(__file__).resolve().parents[2]
 # Code that decides no output: plumbing, logging, and what the study never asks for.
 EXEMPT = r"""util.* | tracking.* | questions\.(reread|align|raters|drift).*
-    | core\.(arrays|domain|options|settings) | study\.(layout|params|records|storage|reuse|replay|publish)"""
+    | core\.(arrays|domain|options|settings) | study\.(layout|params|records|storage|reuse|publish)"""
 READERS = r"read.* | inputs\.load"  # which plain arrays pass through unchanged
 WORDS = r"report.* | questions\.diagnose\.prose.*"
 UNUSED = {  # what a stage imports, and has no output from

@@ -12,9 +12,12 @@ import pytest
 from mlflow import MlflowClient
 
 from annoshift.study import layout
-from annoshift.study.storage import write_array
+from annoshift.study.params import load, read_values
+from annoshift.study.stages import embed
+from annoshift.study.storage import dvc_hash, read_json, write_array, write_json
 from annoshift.tracking import check_store
 from annoshift.util.errors import InputError
+from tests.study.conftest import ROOT, Project
 
 pytestmark = pytest.mark.xdist_group("study")
 STUDY = (sys.executable, "src/annoshift/study")
@@ -45,45 +48,68 @@ def cached(project, file):
     return project.root / ".dvc/cache/files/md5" / name[:2] / name[2:]
 
 
-def test_a_run_that_is_stopped_in_every_way_ends_as_an_unbroken_one(study, study_copy, runs_of):
+def record_as_another_processor(project):
+    """Commits other last digits in the metrics, and other hashes for them and for the synthetic scenarios."""
+    file, lock = project.root / layout.METRICS, project.root / layout.LOCK
+    metrics, before = read_json(file), dvc_hash(file)
+    metrics["annotation"]["gap_low"] = round(metrics["annotation"]["gap_low"] + 0.001, 3)
+    write_json(file, metrics)
+    (own,) = read_values(lock)["stages"]["synthetic"]["outs"]
+    lock.write_text(lock.read_text().replace(before, dvc_hash(file)).replace(own["md5"][:32], "f" * 32))
+    project.commit()
+
+
+def test_a_run_that_is_stopped_in_every_way_ends_as_an_unbroken_one(study, study_copy, launch, runs_of):
+    """Git has another processor's study, which stays as it is. One more run then only takes its name."""
     project = study_copy
     lost = [layout.degraded("acquisition"), layout.SYNTHETIC / "verdicts.json"]
     for file in lost:  # from the folder and the cache, so that two stages have work to do
         cached(project, file).unlink()
         (project.root / file).unlink()
 
-    full = project.run("bash", "-c", 'ulimit -f 8000; exec "$@"', "-", *STUDY, "variants", fails=True)
+    record_as_another_processor(project)
+
+    full = project.run("bash", "-c", 'ulimit -f 4000; exec "$@"', "-", *STUDY, "variants", fails=True)
     assert "File too large. Free some space, then run the same command to resume." in full
     assert not (project.root / lost[0]).exists()
     for file in [*project.root.glob("mlflow.db*"), project.root / layout.LOGGED]:
         file.unlink()
 
-    second = project.start(*LAUNCH, PYTHONUNBUFFERED="1")
-    output = read_until(second, "annotation: annotation") + signalled(second, signal.SIGINT)
+    first = project.start(*LAUNCH, PYTHONUNBUFFERED="1")
+    output = read_until(first, "no_shift: ") + signalled(first, signal.SIGINT)
     assert "Stopped. Run the same command to resume." in output
     assert "Traceback" not in output
     assert started(output) == ["variants", "synthetic"]
     assert [run.info.status for run in runs_of(project.uri, "synthetic")] == ["KILLED"]
 
-    third = project.start(*LAUNCH)
-    assert started(read_until(third, "Logging the verdicts")) == ["synthetic", "aggregate"]
-    while third.poll() is None and not list(project.root.glob("mlruns/*/models/*")):
+    second = project.start("mlflow", "run", ".", "--env-manager", "local", "--experiment-name", "annoshift")
+    output = read_until(second, "Running stage")
+    third = project.start(*LAUNCH, PYTHONIOENCODING="cp1252")
+    read_until(third, "Another run is at work")
+    assert started(output + read_until(second, "Logging the verdicts")) == ["synthetic", "aggregate"]
+    while second.poll() is None and not list(project.root.glob("mlruns/*/models/*")):
         time.sleep(0.05)
-    assert "Verdicts" not in signalled(third, signal.SIGKILL)
+    assert "Verdicts" not in signalled(second, signal.SIGKILL)
 
-    both = [project.start(*LAUNCH) for _ in range(2)]
-    outputs = [process.communicate()[0] for process in both]
-    assert [process.returncode for process in both] == [0, 0], outputs
-    assert started("".join(outputs)) == ["aggregate"]
-    assert sum("Another run is at work" in output for output in outputs) == 1
+    output = third.communicate()[0]
+    assert (third.returncode, started(output), "Verdicts" in output) == (0, ["aggregate"], True), output
+    assert [run.info.status for run in runs_of(project.uri, "study")] == ["FINISHED", "KILLED"]
     for file in [*lost, layout.VERDICTS]:
         assert (project.root / file).read_bytes() == (study.root / file).read_bytes()
-    for kind in ("training", "trial", "condition"):
+    assert "Updating lock file" in output and project.status() == ""
+
+    client, experiment = MlflowClient(project.uri), runs_of(project.uri, "study")[0].info.experiment_id
+    assert len(runs_of(project.uri, "condition")) == 3
+    named = client.create_run(experiment, run_name="second-try-2")  # as `mlflow run --run-name` does
+    output = launch(project, "aggregate", MLFLOW_RUN_ID=named.info.run_id)
+    assert not re.search("Running stage|is cached", output) and "Verdicts" in output
+    assert (runs_of(project.uri, "study")[0].info.run_name, project.status()) == ("second-try-2", "")
+    for kind in ("training", "trial", "diagnostics"):
         assert len(runs_of(project.uri, kind)) == len(runs_of(study.uri, kind))
-    assert {int(version.version) for version in MlflowClient(project.uri).search_model_versions()} == {1}
+    assert [int(version.version) for version in client.search_model_versions()] == [1] * 7
 
 
-def test_damaged_outputs_cache_and_lock_are_made_whole(study, study_copy, tmp_path):
+def test_damaged_outputs_cache_and_lock_are_made_whole(study, study_copy, launch, tmp_path, caplog):
     root, cut, flipped = study_copy.root, layout.predictions("annotation"), layout.SPLITS
     (root / cut).write_bytes((root / cut).read_bytes()[:2000])
     held = cached(study_copy, flipped)
@@ -98,21 +124,20 @@ def test_damaged_outputs_cache_and_lock_are_made_whole(study, study_copy, tmp_pa
     (root / layout.SCRATCH / "rwlock").write_text("")
     (partial := root / layout.MODELS / ".partial-0123456789ab.safetensors").write_bytes(b"half")
 
-    output = study_copy.run(*STUDY, "launch", "train")
+    output = launch(study_copy, "train")
     assert "split" in started(output) and "ingest" not in started(output)
-    assert (output.count("was damaged"), output.count("and 0 are new")) == (2, 2)
+    assert (caplog.text.count("was damaged"), output.count("and 0 are new")) == (2, 2)
     assert not partial.exists()
     for file in (cut, flipped):
         assert (root / file).read_bytes() == (study.root / file).read_bytes()
 
 
-def test_changed_code_is_never_handed_an_old_result(study_copy):
+def test_changed_code_is_never_handed_an_old_result(study_copy, monkeypatch):
     """Not from the stage's index, and not from the embeddings that a kill would resume from."""
-    write_array(study_copy.root / layout.IMAGES, np.load(study_copy.root / layout.IMAGES)[:8])
-    study_copy.set({"only": "annotation"})
-    stage = study_copy.root / "src/annoshift/study/stages/embed.py"
-    stage.write_text(stage.read_text().replace("    keep_only((), layout.EMBEDDINGS)", "    pass"))
-    study_copy.run(*STUDY, "embed")
+    study_copy.enter(monkeypatch).set({"only": "annotation"})
+    write_array(layout.IMAGES, images := np.load(layout.IMAGES)[:8])
+    embed.run(load())
+    embed.embedded(images, load())
     assert any(path.is_file() for path in (study_copy.root / layout.EMBEDDINGS).rglob("*"))
     before = np.load(study_copy.root / layout.features("reference"))
     encoders = study_copy.root / "src/annoshift/inputs/image/encoders.py"
@@ -123,10 +148,10 @@ def test_changed_code_is_never_handed_an_old_result(study_copy):
     np.testing.assert_array_equal(np.load(study_copy.root / layout.features("reference")), 2 * before)
 
 
-def test_runs_that_start_together_make_one_sound_store(study, tmp_path):
-    uri = f"sqlite:///{tmp_path / 'new.db'}"
-    three = [study.start(*STUDY, "store", MLFLOW_TRACKING_URI=uri) for _ in range(3)]
-    assert [(process.communicate()[0], process.returncode) for process in three] == [(f"{uri}\n", 0)] * 3
+def test_runs_that_start_together_make_one_sound_store(tmp_path):
+    uri, command = f"sqlite:///{tmp_path / 'new.db'}", (sys.executable, ROOT / "src/annoshift/study", "store")
+    both = [Project(tmp_path).start(*command, MLFLOW_TRACKING_URI=uri) for _ in range(2)]
+    assert [(process.communicate()[0], process.returncode) for process in both] == [(f"{uri}\n", 0)] * 2
     assert sorted(found.name for found in MlflowClient(uri).search_experiments()) == [
         "Default",
         "annoshift",

@@ -90,7 +90,8 @@ def test_early_stopping_keeps_the_best_epoch(fit, monkeypatch):
 
 
 def test_only_a_whole_checkpoint_of_the_same_fit_is_resumed(fit, trained_epochs, caplog):
-    once, few = replace(QUICK, max_epochs=1), (TRAIN[0][:4], TRAIN[1][:4])
+    """Nor does a batch hold a single image, on which batch norm raises at this size."""
+    once, few = replace(QUICK, max_epochs=1, batch_size=2), (TRAIN[0][:3, :32, :32], TRAIN[1][:3])
     checkpoint = fit(once, few).checkpoint
     fit(once, few)
     assert len(trained_epochs) == 1
@@ -102,8 +103,9 @@ def test_only_a_whole_checkpoint_of_the_same_fit_is_resumed(fit, trained_epochs,
     spoilt += [whole.replace(b"val_loss", b"val_lost", 1)]
     for number, content in enumerate(spoilt, 1):
         checkpoint.write_bytes(content)
-        fit(once, few)
-        assert len(trained_epochs) == 3 + caplog.text.count("is damaged") == 3 + number
+        assert finetune._read_checkpoint(checkpoint) == ({}, {})
+        assert caplog.text.count("is damaged") == number
+    assert np.isfinite(fit(once, few).best.train_loss) and len(trained_epochs) == 4
 
 
 def test_balancing_weighs_the_classes_equally(fit):
@@ -119,12 +121,6 @@ def test_balancing_weighs_the_classes_equally(fit):
 def test_divergence_names_the_learning_rate(fit):
     with pytest.raises(InputError, match=r"diverged in epoch 1\. Lower its learning_rate"):
         fit(replace(QUICK, learning_rate=1e30))
-
-
-def test_no_batch_holds_a_single_image(fit):
-    tiny, y = TRAIN[0][:3, :32, :32], TRAIN[1][:3]  # batch norm raises on one image of this size
-    tuned = fit(replace(QUICK, max_epochs=1, batch_size=2), train=(tiny, y))
-    assert np.isfinite(tuned.best.train_loss)
 
 
 @pytest.mark.parametrize(

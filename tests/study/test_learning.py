@@ -15,7 +15,8 @@ from annoshift.stats.influence import auroc
 from annoshift.study import layout
 from annoshift.study.heads import Trainer
 from annoshift.study.learners import FineTuned, Fit, read_head
-from annoshift.study.records import opened_store, read_runs, write_match
+from annoshift.study.problems import write_match
+from annoshift.study.records import opened_store, read_runs
 from annoshift.study.stages import train, tune
 from annoshift.study.storage import read_table, write_array, write_table
 
@@ -118,7 +119,7 @@ class KnownCurves(FineTuned):
 def test_the_search_starts_from_the_thesis_and_prunes_weak_trials(folder, make_params):
     params = make_params({"tune.trials": "12"})
     problem = SimpleNamespace(variant="reference", role="task", title="model A", hashes=dict, datasets=list)
-    search = tune.search(problem, KnownCurves(params), params, *opened_store())
+    search = tune.search(problem, params, opened_store(), KnownCurves(params))
     first = search.children[0].params
     assert (first["learning_rate"], first["weight_decay"], first["patience"]) == (1e-4, 1e-4, 7)
     pruned = [trial for trial in search.children if trial.tags["state"] == "pruned"]

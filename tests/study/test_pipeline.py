@@ -15,10 +15,11 @@ from optuna.storages.journal import JournalFileBackend, JournalStorage
 from PIL import Image
 from sklearn.metrics import roc_auc_score
 
-from annoshift.study import layout
-from annoshift.study.params import load, read_values
+from annoshift.study.params import load
+from annoshift.study.publish import register
+from annoshift.study.records import opened_store, replay
 from annoshift.study.stages import aggregate
-from annoshift.study.storage import dvc_hash, read_json, write_json
+from tests.study.conftest import run_stages
 
 pytestmark = pytest.mark.xdist_group("study")
 
@@ -145,7 +146,7 @@ def test_the_verdict_follows_the_metrics_in_mlflow_and_names_its_runs(study_copy
     } | dict.fromkeys(("run.reference", "run.task", "run.domain"), "training")
     client.log_metric(condition.data.tags["run.diagnostics"], "evidence.inputs.unexplained", 1, step=1)
     study_copy.enter(monkeypatch)
-    aggregate.run(load())
+    aggregate.decide(load(), opened_store())
     assert study_copy.json("results/verdicts.json")["conditions"]["annotation"]["verdict"] == "acquisition"
 
 
@@ -163,43 +164,19 @@ def test_training_logs_its_curve_and_the_hashes_of_its_data(study, runs_of):
     assert curve[-1].value < curve[0].value
 
 
-def record_as_another_processor(project):
-    """Commits other last digits in the metrics, and other hashes for them and for the sweeps."""
-    file, lock = project.root / layout.METRICS, project.root / layout.LOCK
-    metrics, before = read_json(file), dvc_hash(file)
-    metrics["annotation"]["gap_low"] = round(metrics["annotation"]["gap_low"] + 0.001, 3)
-    write_json(file, metrics)
-    (sweeps,) = read_values(lock)["stages"]["sweeps"]["outs"]
-    lock.write_text(lock.read_text().replace(before, dvc_hash(file)).replace(sweeps["md5"][:32], "f" * 32))
-    project.commit()
-
-
-def test_another_processor_changes_nothing_in_git_and_a_second_run_only_takes_its_name(
-    study, study_copy, launch, runs_of
+def test_a_new_blur_redoes_only_what_depends_on_it_and_dvc_shows_the_change(
+    study, study_copy, runs_of, monkeypatch
 ):
-    assert "up to date" in study_copy.run("dvc", "status")
-    record_as_another_processor(study_copy)
-    first = launch("aggregate")
-    assert "Updating lock file" in first and "Verdicts" in first
-    assert study_copy.status() == ""
-
-    output = study_copy.mlflow_run("--run-name", "second-try-2", PYTHONIOENCODING="cp1252")
-    assert not re.search("Running stage|is cached", output) and "Verdicts" in output
-    assert runs_of(study_copy.uri, "study")[0].info.run_name == "second-try-2"
-    for kind in ("training", "trial", "diagnostics"):
-        assert len(runs_of(study_copy.uri, kind)) == len(runs_of(study.uri, kind))
-    assert len(MlflowClient(study_copy.uri).search_model_versions()) == 7
-    assert study_copy.status() == ""
-
-
-def test_a_new_blur_redoes_only_what_depends_on_it_and_dvc_shows_the_change(study, study_copy, runs_of):
-    ran = study_copy.stages_run("dvc", "exp", "run", "-n", "soft", "-S", "conditions.acquisition.blur=3")
-    assert not ran & {"ingest", "split", "synthetic", "sweeps"}
+    study_copy.enter(monkeypatch)
+    blur = ("-S", "conditions.acquisition.blur=3")
+    assert study_copy.stages_run("dvc", "exp", "run", *blur, "variants", "synthetic", "sweeps") == {
+        "variants"
+    }
+    run_stages("correct", "embed", "tune", "train", "diagnose")
     for kind, new in (("tuning", 2), ("training", 2), ("diagnostics", 1)):
         added = runs_of(study_copy.uri, kind)[: -len(runs_of(study.uri, kind))]
         assert [run.data.tags["condition"] for run in added] == ["acquisition"] * new
-    assert any(run.info.run_name.endswith("(soft)") for run in runs_of(study_copy.uri, "study"))
-
+    aggregate.decide(load(), opened_store())
     changed = json.loads(study_copy.run("dvc", "metrics", "diff", "--json"))["results/metrics.json"]
     assert {name.split(".")[0] for name in changed} == {"acquisition"}
     plots = json.loads(study_copy.run("dvc", "plots", "show", "--json"))
@@ -247,11 +224,12 @@ def test_a_registered_model_predicts_from_an_image_in_a_fresh_process(study, tmp
 
 
 def test_other_values_work_elsewhere_reuse_what_they_can_and_register_under_other_names(
-    study, study_copy, runs_of
+    study, study_copy, launch, runs_of
 ):
-    changes = ["conditions.annotation.cut=3", "conditions.strict.cut=3", "only=annotation,strict"]
-    changes += ["output=runs/strict"]
-    output = study_copy.mlflow_run("-e", "train", *(part for change in changes for part in ("-P", change)))
+    changes = {"conditions.annotation.cut": "3", "conditions.strict.cut": "3", "only": "annotation,strict"}
+    output = launch(study_copy, "variants", changes | {"output": "runs/strict"})
+    run_stages("correct", "embed", "tune", "train")
+    register(load(), store := opened_store(), replay(store, "train", load()), {})
     cases = pd.read_csv(study_copy.root / "runs/strict/data/variants/strict.csv")
     assert cases.label.tolist() == (cases.grade >= 3).astype(int).tolist()
     assert "Stage 'ingest' is cached" in output
@@ -262,20 +240,19 @@ def test_other_values_work_elsewhere_reuse_what_they_can_and_register_under_othe
     assert len({version.name for version in versions}) == len(versions) == 2
 
 
-def test_the_diagnose_entry_point_takes_images_and_logs_their_correction(study, folder, runs_of, tmp_path):
+def test_the_diagnose_entry_point_takes_images_and_logs_their_correction(folder, launch, runs_of, tmp_path):
     from annoshift.study.degrade import degrade
     from annoshift.study.phantoms import draw_phantoms
 
-    images, table = draw_phantoms(240, seed=4)
+    images, table = draw_phantoms(160, seed=4)
     images = np.ascontiguousarray(images[:, 48:112, 16:80])
-    images[240:] = degrade(images[240:], blur=1.4, contrast=0.7)
+    images[160:] = degrade(images[160:], blur=1.4, contrast=0.7)
     a, b = tmp_path / "delft", tmp_path / "leiden site"
     for row, image in enumerate(images):
-        (graded := (a, b)[row // 240] / str(table.grade[row])).mkdir(parents=True, exist_ok=True)
+        (graded := (a, b)[row // 160] / str(table.grade[row])).mkdir(parents=True, exist_ok=True)
         Image.fromarray(image).save(graded / f"{table.subject[row]}{table.side[row]}.png")
-    given = [f"a={a}", f"b={b}", "cut=2", "cache=off", r"patient_pattern=m(\d+)"]
-    flags = ["--experiment-name", "images", *(part for one in given for part in ("-P", one))]
-    study.clone(tmp_path / "clone").mlflow_run("-e", "diagnose", *flags, MLFLOW_TRACKING_URI=folder.uri)
+    given = {"a": str(a), "b": str(b), "cut": "2", "cache": "off", "patient_pattern": r"m(\d+)"}
+    launch(folder, "diagnose", given | {"image_size": "64"})
     (run,) = runs_of(folder.uri, "diagnosis")
     assert (run.data.tags["verdict"], run.data.tags["scanner"]) == ("recoverable_acquisition", "corrected")
     assert run.data.metrics["scanner_blur"] == pytest.approx(1.4, rel=0.15)

@@ -5,10 +5,9 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_hex
 
-from annoshift import diagnose
 from annoshift.report.figures.style import BLUE, ORANGE
-from annoshift.study.figures.signature import signature_figure
-from annoshift.study.stages.synthetic import _as_the_thesis_corrects
+from annoshift.study.signature import signature_figure
+from annoshift.study.stages.synthetic import _diagnosed
 from annoshift.synthetic import REFERENCE, THESIS_SCENARIOS, draw
 
 
@@ -16,7 +15,7 @@ def diagnosed(name, rows=2000):
     """As the synthetic stage does, which starts afresh without a column that a correction drops."""
     rng = np.random.default_rng(5)
     a, b = draw(REFERENCE, rows, rng), draw(THESIS_SCENARIOS[name], rows, rng)
-    return _as_the_thesis_corrects(diagnose(a, b, label="label"), a, b, seed=0)
+    return _diagnosed(a, b, seed=0)
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from annoshift.study import layout, params, replay, storage
+from annoshift.study import layout, params, records, storage
 from annoshift.study.findings import finding_run
 from annoshift.study.learners import read_head
 from annoshift.study.stages import aggregate, diagnose
@@ -68,7 +68,7 @@ def test_stored_predictions_give_the_stored_verdicts_under_the_same_names(old_st
 
 def test_stored_runs_are_logged(old_study, folder, runs_of):
     uri = folder.uri
-    replay.training(old_study, Store())
+    records.replay(Store(), "train", old_study)
     fits = {run.info.run_name: run.data.metrics["best_val_auroc"] for run in runs_of(uri, "training")}
     assert (len(fits), len(runs_of(uri, "trial"))) == (5, 5)
     assert fits["train model A"] == pytest.approx(0.977, abs=0.001)

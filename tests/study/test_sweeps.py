@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from annoshift.study.figures.sweeps import combined_sweep_figure, sweep_figure
 from annoshift.study.stages import sweeps
 
 NOISE = 0.5
@@ -52,7 +51,7 @@ def lines(axes):
 
 
 def test_figure_5_draws_the_runs(runs):
-    figure = sweep_figure(runs)
+    figure = sweeps.sweep_figure(runs)
     _, net, _, gap, _, claims = figure.axes
     alone = runs[runs["threshold"] == 0].groupby("mean")
     np.testing.assert_allclose(lines(net)["B→A: B's model on A"], alone["b_to_a_net_direction"].mean())
@@ -63,7 +62,7 @@ def test_figure_5_draws_the_runs(runs):
 
 
 def test_figure_6_has_a_panel_per_case_mix_and_fits_its_page(runs):
-    figure = combined_sweep_figure(runs)
+    figure = sweeps.combined_sweep_figure(runs)
     titles = ["B's mean severity is −0.7", "The same case mix", "B's mean severity is +0.7"]
     assert [axes.get_title() for axes in figure.axes[:3]] == titles
     np.testing.assert_allclose(lines(figure.axes[5])["True gap"], [0.161, 0, -0.258], atol=0.001)

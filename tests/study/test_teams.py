@@ -1,6 +1,7 @@
 """Between teams: a real DVC remote, a real MLflow server, a tracked source and the lock."""
 
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -13,12 +14,16 @@ import pandas as pd
 import pytest
 from mlflow import MlflowClient
 
+from annoshift.study.stages import ingest
+from annoshift.util.errors import InputError
+
 pytestmark = pytest.mark.xdist_group("study")
 CHECK_LOCK = Path(__file__).resolve().parents[2] / ".ci" / "check_lock.py"
 
 
 @pytest.fixture
-def server(study, tmp_path):
+def server(study, tmp_path, _empty_store):
+    shutil.copyfile(_empty_store, tmp_path / "server.db")
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -52,7 +57,7 @@ def test_a_teammate_who_pulls_trains_nothing_yet_gets_the_runs_on_their_server(
     study_copy.commit()
     mate = study_copy.clone(tmp_path / "mate")
     mate.run("dvc", "pull")
-    assert mate.stages_run("dvc", "repro", MLFLOW_TRACKING_URI=server) == {"aggregate"}
+    assert mate.stages_run("dvc", "exp", "run", "-n", "pulled", MLFLOW_TRACKING_URI=server) == {"aggregate"}
     assert mate.status() == ""
 
     def held(uri, kind):
@@ -63,6 +68,7 @@ def test_a_teammate_who_pulls_trains_nothing_yet_gets_the_runs_on_their_server(
     for kind in ("condition", "scenario", "training", "trial", "diagnostics"):
         assert held(server, kind) == held(study_copy.uri, kind) != {}
     client, (parent,) = MlflowClient(server), runs_of(server, "study")
+    assert parent.info.run_name.endswith("(pulled)")
     fetched = client.download_artifacts(parent.info.run_id, "verdicts.json", str(tmp_path))
     assert Path(fetched).read_bytes() == (study_copy.root / "results/verdicts.json").read_bytes()
     distinct = list((tmp_path / "served").rglob("model.safetensors"))
@@ -70,13 +76,12 @@ def test_a_teammate_who_pulls_trains_nothing_yet_gets_the_runs_on_their_server(
     assert not (mate.root / "mlflow.db").exists()
 
 
-def test_a_dead_server_stops_the_run_before_any_stage(study_copy, dead_server):
-    study_copy.set({"seed": "1"})
-    variables = {"MLFLOW_TRACKING_URI": dead_server, "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1"}
-    output = study_copy.run("dvc", "repro", fails=True, **variables)
-    assert f"Can't use the MLflow tracking store at {dead_server}: nothing answers there" in output
-    assert output.count("Running stage") == 1
-    assert "Retry" not in output
+def test_a_dead_server_stops_the_first_stage(folder, dead_server, make_params, monkeypatch, caplog):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", dead_server)
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")
+    with pytest.raises(InputError, match=f"tracking store at {dead_server}: nothing answers there"):
+        ingest.run(make_params())
+    assert not (folder.root / "data").exists() and "Retry" not in caplog.text
 
 
 def test_a_clone_without_a_remote_rebuilds_splits_and_variants_byte_for_byte(study, tmp_path):
@@ -89,10 +94,10 @@ def test_a_clone_without_a_remote_rebuilds_splits_and_variants_byte_for_byte(stu
 
 
 def test_a_team_can_track_its_own_images_as_the_source(study_copy, write_folder, tmp_path):
-    write_folder(study_copy.root / "data/hips")
+    write_folder(study_copy.root / "data/hips", 10)
     study_copy.run("dvc", "add", "data/hips")
     study_copy.set({"source.images": "data/hips"})
-    study_copy.run("dvc", "repro", "variants")
+    study_copy.run("dvc", "repro", "split")
     study_copy.run("dvc", "remote", "add", "--default", "team", tmp_path / "remote")
     study_copy.run("dvc", "push")
     study_copy.commit()
@@ -100,10 +105,8 @@ def test_a_team_can_track_its_own_images_as_the_source(study_copy, write_folder,
 
     mate = study_copy.clone(tmp_path / "mate")
     mate.run("dvc", "pull")
-    assert mate.stages_run("dvc", "repro", "variants") == set()
-    assert set(pd.read_csv(mate.root / "data/variants/annotation.csv").subject) == set(
-        range(9_000_000, 9_000_040)
-    )
+    assert mate.stages_run("dvc", "repro", "split") == set()
+    assert set(pd.read_csv(mate.root / "data/splits.csv").subject) == set(range(9_000_000, 9_000_010))
 
 
 def touch(project, module):

@@ -18,7 +18,7 @@ def test_the_current_model_has_its_files_after_mlflow_gc(deleted, folder):
     client = store.client
 
     def current():
-        run_id = store.log(Run("fit", fingerprint="abc"), store.experiment())
+        run_id = store.log(Run("fit", fingerprint="abc"))
         save, example = lambda file: file.write_text("weights"), lambda: None
         registry.register(store, registry.Model("m", "", "abc", run_id, {}, "unused", save, example))
         return client.get_model_version_by_alias("m", registry.ALIAS)

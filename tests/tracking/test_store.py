@@ -3,7 +3,6 @@
 import shutil
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -60,10 +59,10 @@ def test_a_deleted_experiment_stays_deleted(folder):
 @pytest.mark.parametrize(("error", "status"), [(ZeroDivisionError, "FAILED"), (KeyboardInterrupt, "KILLED")])
 def test_a_run_shows_its_progress_and_how_it_ended(error, status, folder):
     store, run = Store(), Run("fit")
-    with pytest.raises(error), store.live(run, store.experiment()) as live:
+    with pytest.raises(error), store.live(run) as live:
         for curve in ([0.9], [0.9, 0.5]):
-            live.update(replace(run, curves={"loss": curve}))
-        store.end_abandoned([store.experiment()])
+            live.update(curves={"loss": curve})
+        store.end_abandoned()
         assert store.client.get_run(live.id).info.status == "RUNNING"
         raise error
     assert [point.value for point in store.client.get_metric_history(live.id, "loss")] == [0.9, 0.5]

@@ -4,8 +4,6 @@ Another processor gives other last digits, and so other hashes in dvc.lock. Betw
 lock and metrics lie in DVC's scratch folder. Each run starts from them, and so finds its work done.
 """
 
-from __future__ import annotations
-
 import json
 import shutil
 import subprocess

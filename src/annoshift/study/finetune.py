@@ -237,13 +237,16 @@ class _Fit:
 
 def _stored(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
     """Copies in the one layout that safetensors takes."""
-    return {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
+    import torch
+
+    plain = torch.contiguous_format
+    return {name: own.detach().to("cpu", copy=True, memory_format=plain) for name, own in tensors.items()}
 
 
 def _crc(notes: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> str:
     crc = zlib.crc32(json.dumps([notes, sorted(tensors)]).encode())
     for name in sorted(tensors):
-        crc = zlib.crc32(tensors[name].numpy().tobytes(), crc)
+        crc = zlib.crc32(tensors[name].numpy().reshape(-1).data, crc)
     return str(crc)
 
 

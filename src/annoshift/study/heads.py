@@ -3,8 +3,6 @@
 scikit-learn's gives no curve, and importing it would take longer than most of these fits.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """MLproject's entry points: have DVC bring a step up to date, and see that MLflow has it."""
 
-from __future__ import annotations
-
 import os
 import re
 import signal
@@ -9,7 +7,6 @@ import subprocess
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,40 +14,19 @@ import psutil
 from filelock import FileLock, Timeout
 
 from annoshift import tracking
-from annoshift.study import committed, layout, overrides, recovery, summary
+from annoshift.study import committed, layout, overrides, records, recovery, stages
 from annoshift.study.params import FILE, Params, checked, read_values
-from annoshift.study.records import opened_store
-from annoshift.study.source import source_fingerprint
+from annoshift.study.stages.ingest import source_fingerprint
 from annoshift.study.storage import fingerprint
 from annoshift.tracking.address import sqlite_file, tracking_uri, uri_of
 from annoshift.tracking.runs import PROCESS, PROJECT, process_tag
+from annoshift.tracking.store import Live
 from annoshift.util.errors import InputError
 
-# Each entry point is the DVC stage of its name, but `correct` also embeds the corrected images.
-_STEPS = [
-    "ingest",
-    "validate",
-    "split",
-    "variants",
-    "embed",
-    "correct",
-    "tune",
-    "train",
-    "synthetic",
-    "sweeps",
-    "aggregate",
-]
 _SAME_MODELS = ("source.images", "weights", "only", "synthetic.", "sweeps.")  # -P values that change no model
+_SAID_BY_TITLE = (*overrides.PATHS, "model", "split.disjoint", "split.positive_share")
 _QUOTED = re.compile(r'(?<=\0)"([^"]*)"(?![^\0])')  # whole arguments, where NUL stands between them
 _ALIASES = {"images": "source.images"}
-_SAID_BY_TITLE = (
-    "source.images",
-    "source.labels",
-    "weights",
-    "model",
-    "split.disjoint",
-    "split.positive_share",
-)
 
 
 def main(arguments: list[str]) -> int:
@@ -59,8 +35,8 @@ def main(arguments: list[str]) -> int:
     os.environ["MLFLOW_TRACKING_URI"] = _uri_of_mlflow_run()
     if step == "diagnose":
         return _diagnose(options)
-    if step not in _STEPS:
-        raise InputError(f"There is no step {step!r}. Choose one of: {', '.join(_STEPS)}.")
+    if step not in stages.NAMES:
+        raise InputError(f"There is no step {step!r}. Choose one of: {', '.join(stages.NAMES)}.")
     output = options.pop("output", None)
     changes = {_ALIASES.get(key, key): value for key, value in options.items()}
     tracked = read_values()
@@ -76,7 +52,7 @@ def main(arguments: list[str]) -> int:
 def prepare_store() -> int:
     """Make or check the tracking store, and print where a local one is."""
     tracking.check_store()
-    opened_store()
+    records.opened_store()
     print(tracking_uri() if sqlite_file(tracking_uri()) else "")
     return 0
 
@@ -95,9 +71,8 @@ def _uri_of_mlflow_run() -> str:
 def _tell_stages(tracked: Mapping[str, Any], changes: Mapping[str, str]) -> None:
     """Through the environment. MLFLOW_RUN_ID goes by another name, or each stage would resume that run."""
     said = ", ".join(f"{key}={value}" for key, value in changes.items() if key not in _SAID_BY_TITLE)
-    bearing = overrides.applied(
-        tracked, {key: value for key, value in changes.items() if not key.startswith(_SAME_MODELS)}
-    )
+    of_models = {key: value for key, value in changes.items() if not key.startswith(_SAME_MODELS)}
+    bearing = overrides.applied(tracked, of_models)
     os.environ[overrides.SUFFIX] = "" if bearing == tracked else f"-{fingerprint(bearing)[:8]}"
     os.environ[overrides.LABEL], os.environ[PROJECT] = said, os.fspath(Path.cwd())
     os.environ[overrides.RUN] = os.environ.pop("MLFLOW_RUN_ID", "")
@@ -105,12 +80,12 @@ def _tell_stages(tracked: Mapping[str, Any], changes: Mapping[str, str]) -> None
 
 def _run(step: str, params: Params, source: str) -> int:
     """Open the run, have DVC bring the step up to date, and log what DVC skipped."""
-    store, steps = opened_store()
-    run = tracking.Run(f"{step}: {summary.title(params)}", params.model_dump(), tags={"kind": "step"})
+    store = records.opened_store()
+    run = tracking.Run(f"{step}: {params.title}", params.model_dump(), tags={"kind": "step"})
     if step == "aggregate":
-        run = replace(run, name=overrides.study_name(params), tags={"kind": "study"})
+        run = tracking.Run(overrides.study_name(params), run.params, tags={"kind": "study"})
     if run_id := os.environ[overrides.RUN]:
-        store.reopen(run_id).update(replace(run, tags={**run.tags, PROCESS: str(process_tag())}))
+        Live(store, run_id, run).update({PROCESS: str(process_tag())})
     recovery.tidy()
     recovery.verify_cache()
     code = 0
@@ -119,32 +94,25 @@ def _run(step: str, params: Params, source: str) -> int:
         if not code and layout.SOURCE.read_text().strip() != source:
             code = _dvc("repro", "--force", "--single-item", "ingest")
     logged = layout.LOGGED.exists() and layout.LOGGED.stat().st_mtime_ns
+    # Each entry point is the DVC stage of its name, but `correct` also embeds the corrected images.
     if code := code or _dvc("repro", "embed" if step == "correct" else step):
-        store.end_abandoned([steps, store.experiment()])
-        return code
-    if step != "aggregate" or logged == layout.LOGGED.stat().st_mtime_ns:
+        store.end_abandoned()
+    elif step != "aggregate" or logged == layout.LOGGED.stat().st_mtime_ns:
         _log_skipped(step, params, store, run)
-    return 0
+    return code
 
 
 def _log_skipped(step: str, params: Params, store: tracking.Store, run: tracking.Run) -> None:
-    from annoshift.study import publish, register, replay
+    from annoshift.study import publish
     from annoshift.study.stages import aggregate
 
     if step == "aggregate":
         aggregate.run(params)
         return
-    replays = {
-        "validate": replay.validation,
-        "tune": replay.tuning,
-        "synthetic": replay.synthetic,
-        "sweeps": replay.sweeps,
-    }
+    logged = records.replay(store, step, params)
     if step == "train":
-        register.register(params, store, replay.training(params, store), {})
-    elif step in replays:
-        replays[step](params, store)
-    store.log(run, store.experiment(), into=os.environ[overrides.RUN])
+        publish.register(params, store, logged, {})
+    store.log(run, into=os.environ[overrides.RUN])
     print(f"The {step} step is up to date in {Path.cwd()}\n{publish.how_to_browse()}")
 
 
@@ -166,14 +134,8 @@ def _diagnose(options: dict[str, str]) -> int:
     from annoshift.cli import main
 
     files = [options.pop(side) for side in ("a", "b") if side in options]
-    return main(
-        [
-            "diagnose",
-            *files,
-            *(f"--{key.replace('_', '-')}={value}" for key, value in options.items()),
-            "--mlflow",
-        ]
-    )
+    flags = [f"--{key.replace('_', '-')}={value}" for key, value in options.items()]
+    return main(["diagnose", *files, *flags, "--mlflow"])
 
 
 @contextmanager
@@ -191,14 +153,11 @@ def _in_own_folder(
     tracked: Mapping[str, Any], values: Mapping[str, Any], output: str | None
 ) -> Iterator[Params]:
     """The same overrides lead to the same folder, where a run resumes."""
-    same_source = all(
-        values["source"][key] == tracked.get("source", {}).get(key) for key in ("images", "labels")
-    )
+    source = tracked.get("source", {})
+    same_source = all(values["source"][key] == source.get(key) for key in ("images", "labels"))
     values = overrides.with_absolute_paths(values)
     params = checked(values, str(FILE))
-    folder = Path(
-        output or overrides.RUNS / f"{summary.source_name(params)}-{fingerprint(values)[:8]}"
-    ).expanduser()
+    folder = Path(output or overrides.RUNS / f"{params.source.name}-{fingerprint(values)[:8]}").expanduser()
     # The project's cache spares what is already trained. Other images stay out of its remote's reach.
     cache = recovery.cache_folder() if same_source else overrides.RUNS / ".cache"
     overrides.claim(folder)

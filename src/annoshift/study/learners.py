@@ -1,14 +1,18 @@
-"""The two ways to make a model, behind one interface: a head on frozen features, or a fine-tuned network."""
+"""The two ways to make a model, behind one interface: a head on frozen features, or a fine-tuned network.
+
+The stages that tune and train fit each distinct model once, and on all cores.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from safetensors import safe_open
 from safetensors.numpy import load_file, save
 from scipy.special import expit
@@ -18,9 +22,12 @@ from annoshift.study import layout
 from annoshift.study.heads import Head, Trainer
 from annoshift.study.params import Params
 from annoshift.study.problems import FOLDS, Problem
-from annoshift.study.reuse import code_of
+from annoshift.study.records import as_fields, from_fields, opened_store
+from annoshift.study.reuse import Made, code_of, content
+from annoshift.tracking import Run, Store
 from annoshift.util.errors import require_format
 from annoshift.util.files import atomic
+from annoshift.util.parallel import one_thread, threaded
 
 if TYPE_CHECKING:
     from optuna import Trial
@@ -57,7 +64,7 @@ class Frozen:
     def fit(self, settings: Settings, on_epoch: OnEpoch) -> Fit:
         head, curves = self._trainer.fit(**settings)
         metrics = {f"best_{name}": curves[name][-1] for name in ("val_auroc", "val_loss")}
-        return Fit(metrics, curves, lambda path: _save_heads(path, head.coef, np.array([head.intercept])))
+        return Fit(metrics, curves, lambda path: _save_heads(path, head.coef, [head.intercept]))
 
     def cross_fit(self, settings: Settings, path: Path) -> None:
         """Store a head for each fold of all the splits together, fitted without that fold."""
@@ -65,9 +72,7 @@ class Frozen:
         for fold in range(FOLDS):
             train = x[folds != fold], y[folds != fold]
             heads.append(Trainer(train, self._val, equal_classes=self._domain).fit(**settings)[0])
-        _save_heads(
-            path, np.array([head.coef for head in heads]), np.array([head.intercept for head in heads])
-        )
+        _save_heads(path, [head.coef for head in heads], [head.intercept for head in heads])
 
 
 class FineTuned:
@@ -100,10 +105,8 @@ class FineTuned:
             for name, curve in curves.items():
                 curve.append(getattr(epoch, name))
             on_epoch(curves)
-            print(
-                f"{self._problem.title}: epoch {epoch.number}, validation AUROC {epoch.val_auroc:.3f}",
-                flush=True,
-            )
+            said = f"epoch {epoch.number}, validation AUROC {epoch.val_auroc:.3f}"
+            print(f"{self._problem.title}: {said}", flush=True)
 
         tuned = fine_tune(
             self._train,
@@ -118,11 +121,7 @@ class FineTuned:
             share = self._train[1].mean()
             state["fc.bias"] = state["fc.bias"].clone()
             state["fc.bias"][1] += math.log(share / (1 - share))
-        metrics = {
-            "best_val_auroc": best.val_auroc,
-            "best_val_loss": best.val_loss,
-            "best_epoch": best.number,
-        }
+        metrics = dict(best_val_auroc=best.val_auroc, best_val_loss=best.val_loss, best_epoch=best.number)
         return Fit(metrics, curves, lambda path: save_fine_tuned(path, state), tuned.checkpoint.name)
 
 
@@ -135,6 +134,45 @@ def is_frozen(problem: Problem, params: Params) -> bool:
 
 def learner(problem: Problem, params: Params) -> Learner:
     return (Frozen if is_frozen(problem, params) else FineTuned)(problem, params)
+
+
+def identity(problem: Problem, params: Params, splits: Sequence[str] = ("train", "val")) -> list[Any]:
+    """All that decides a model. Conditions that differ in none of it share the model."""
+    frozen = is_frozen(problem, params)
+    data = [content(*problem.data(split, pixels=not frozen)) for split in splits]
+    return [data, problem.domain, (params.frozen if frozen else params.finetune).model_dump(), params.seed]
+
+
+def once_each(
+    made: Made,
+    inputs: Mapping[Problem, Any],
+    params: Params,
+    files: Callable[[Problem], Sequence[Path]],
+    work: Callable[[Problem, Params, Store], Run],
+) -> dict[Problem, Run]:
+    """Each problem's run and `files`. `work` makes them, for the first problem of any inputs that are new."""
+    waiting = [problem for problem in inputs if made.lacks(files(problem), inputs[problem])]
+    if waiting:
+        store, heads = opened_store(), [problem for problem in waiting if is_frozen(problem, params)]
+
+        def make(problem: Problem) -> None:
+            made.keep(files(problem), run=as_fields(work(problem, params, store)))
+
+        with one_thread():  # each, so that the number of cores changes no digit
+            threaded(make, sorted(heads, key=lambda problem: not problem.domain))  # the longest first
+        for problem in waiting:
+            if problem not in heads:
+                make(problem)
+    distinct = len(set(made.keys.values()))
+    print(f"{distinct} distinct models serve as {len(inputs)}, and {len(waiting)} are new")
+    return {problem: from_fields(made.restored(files(problem))["notes"]["run"]) for problem in inputs}
+
+
+def labelled(run: Run, problem: Problem, name: str, **more: Any) -> Run:
+    """A shared model's run, under this problem's own names. Its fingerprint stays, so it is logged once."""
+    tags = {key: value for key, value in run.tags.items() if not key.startswith("dvc.")}
+    tags |= {"condition": problem.variant, "role": problem.role} | problem.hashes()
+    return replace(run, name=f"{name} {problem.title}", tags=tags, datasets=problem.datasets(), **more)
 
 
 def checkpoints() -> Path:
@@ -165,8 +203,8 @@ def read_head(path: Path) -> Head | None:
         return Head(file.get_tensor("coef"), float(file.get_tensor("intercept")[0]))
 
 
-def _save_heads(path: Path, coef: Floats, intercept: Floats) -> None:
-    tensors = {"coef": coef, "intercept": intercept}
+def _save_heads(path: Path, coef: ArrayLike, intercept: ArrayLike) -> None:
+    tensors = {"coef": np.asarray(coef), "intercept": np.asarray(intercept)}
     with atomic(path) as scratch:
         scratch.write_bytes(save(tensors, {_HEAD: str(_FORMAT)}))
 

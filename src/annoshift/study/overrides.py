@@ -1,7 +1,5 @@
 """`-P` overrides, and the folder of their own that such a run gets."""
 
-from __future__ import annotations
-
 import copy
 import io
 import os
@@ -14,7 +12,7 @@ from typing import Any
 from configobj import ConfigObj
 from ruamel.yaml import YAMLError
 
-from annoshift.study import layout, summary
+from annoshift.study import layout
 from annoshift.study.params import FILE, Params, yaml
 from annoshift.util.errors import InputError
 from annoshift.util.files import write_text
@@ -24,13 +22,13 @@ RUNS = Path("runs")
 # add to the models' names.
 RUN, LABEL, SUFFIX = "ANNOSHIFT_RUN", "ANNOSHIFT_LABEL", "ANNOSHIFT_MODEL_SUFFIX"
 _MARK = ".annoshift-run"  # lies in every folder that we made, and may therefore write to
-_PATHS = ("source.images", "source.labels", "weights")
-_TEXT = (*_PATHS, "source.grade_column", "source.visit", "source.project")
+PATHS = ("source.images", "source.labels", "weights")
+_TEXT = (*PATHS, "source.grade_column", "source.visit", "source.project")
 
 
 def study_name(params: Params) -> str:
     label = os.environ.get(LABEL) or os.environ.get("DVC_EXP_NAME")
-    return f"study: {summary.title(params)}" + (f" ({label})" if label else "")
+    return f"study: {params.title}" + (f" ({label})" if label else "")
 
 
 def applied(values: Mapping[str, Any], overrides: Mapping[str, str]) -> dict[str, Any]:
@@ -43,9 +41,8 @@ def applied(values: Mapping[str, Any], overrides: Mapping[str, str]) -> dict[str
     if "only" in overrides and isinstance(conditions := result.get("conditions"), dict):
         names = [name.strip() for name in overrides["only"].split(",")]
         if unknown := [name for name in names if name not in conditions]:
-            raise InputError(
-                f"-P only: there is no condition {unknown[0]!r}. Choose from {', '.join(conditions)}."
-            )
+            choices = ", ".join(conditions)
+            raise InputError(f"-P only: there is no condition {unknown[0]!r}. Choose from {choices}.")
         result["conditions"] = {name: conditions[name] for name in names}
     return result
 
@@ -53,7 +50,7 @@ def applied(values: Mapping[str, Any], overrides: Mapping[str, str]) -> dict[str
 def with_absolute_paths(values: Mapping[str, Any]) -> dict[str, Any]:
     """The same checked values, for use from another folder."""
     result = copy.deepcopy(dict(values))
-    for key in _PATHS:
+    for key in PATHS:
         section, name = _section(result, key)
         if section[name]:
             path = Path(section[name]).expanduser().resolve()

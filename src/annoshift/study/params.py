@@ -1,7 +1,5 @@
 """params.yaml: read as DVC reads it, and checked."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
@@ -47,6 +45,11 @@ class Source(_Section):
     @property
     def phantoms(self) -> bool:
         return Path(self.images) == layout.PHANTOMS
+
+    @property
+    def name(self) -> str:
+        """In characters that suit a run, a registered model and a folder."""
+        return re.sub(r"[^A-Za-z0-9]+", "-", Path(self.images).resolve().stem).strip("-")[:40] or "images"
 
 
 class Split(_Section):
@@ -160,6 +163,18 @@ class Params(_Section):
     def variants(self) -> tuple[str, ...]:
         """The names of A and of each B."""
         return REFERENCE, *self.conditions
+
+    @property
+    def title(self) -> str:
+        """Such as `knees, fine-tuned, disjoint subjects`."""
+        share = self.split.positive_share
+        parts = {
+            "synthetic phantoms" if self.source.phantoms else self.source.name: True,
+            "fine-tuned" if self.model == "finetune" else "frozen network": True,
+            "disjoint subjects": self.split.disjoint,
+            f"{share or 0:.0%} positives": share is not None,
+        }
+        return ", ".join(part for part, applies in parts.items() if applies)
 
     @property
     def cross_fits(self) -> bool:

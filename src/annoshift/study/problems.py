@@ -1,21 +1,28 @@
 """What each model learns: a task model its domain's labels, a domain classifier which side a row is on."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from annoshift.core.scanner import Look
+from annoshift.core.scanner import Look, Match
 from annoshift.inputs.image.scanner.transforms import apply
 from annoshift.study import layout
 from annoshift.study.params import REFERENCE, Params
-from annoshift.study.records import read_match
 from annoshift.study.stages.split import lots
-from annoshift.study.storage import dvc_hash, fingerprint, read_array, read_table
+from annoshift.study.storage import (
+    dvc_hash,
+    dvc_tags,
+    fingerprint,
+    read_array,
+    read_json,
+    read_table,
+    write_json,
+)
 
 FOLDS = 5
 _CONTEXTS = {"train": "training", "val": "validation"}
@@ -70,9 +77,8 @@ class Problem:
 
     def folds(self, seed: int) -> NDArray[np.intp]:
         """Each row's fold, which goes by its subject alone, and so is the same in every problem."""
-        return np.array(
-            [int(lot, 16) % FOLDS for lot in lots(rows(self.sides, "all")["subject"], seed, "fold")]
-        )
+        subjects = rows(self.sides, "all")["subject"]
+        return np.array([int(lot, 16) % FOLDS for lot in lots(subjects, seed, "fold")])
 
     def datasets(self) -> list[dict[str, Any]]:
         return [dataset(side, split) for side in self.sides for split in ("train", "val")]
@@ -82,7 +88,7 @@ class Problem:
         files = [layout.IMAGES, *map(layout.cases, self.sides)]
         files += [layout.degraded(side) for side in self.sides if side != REFERENCE]
         files += [layout.correction(self.variant)] if self.corrected else []
-        return {f"dvc.{path.as_posix()}": dvc_hash(path) for path in files}
+        return dvc_tags(*files)
 
 
 def dataset(variant: str, split: str) -> dict[str, Any]:
@@ -109,6 +115,16 @@ def problems(variant: str) -> list[Problem]:
     return [Problem(variant, role) for role in ["task", "domain", *again, *["corrected_domain"] * any(again)]]
 
 
+def write_match(path: Path, match: Match | None, tried: bool) -> None:
+    write_json(path, {"tried": tried, "match": match and asdict(match)})
+
+
+def read_match(path: Path) -> tuple[Match | None, bool]:
+    """The estimate of how the scanners differ, and whether it was close enough to train on."""
+    held = read_json(path)
+    return held["match"] and Match.from_dict(held["match"]), held["tried"]
+
+
 def scanner_changes(condition: str) -> dict[str, Look]:
     """What the condition's correction does, for each side that it changes."""
     match, tried = read_match(layout.correction(condition))
@@ -118,14 +134,18 @@ def scanner_changes(condition: str) -> dict[str, Look]:
 
 def rows(variants: tuple[str, ...], split: str) -> pd.DataFrame:
     """The variants' cases in one split, or in `all`, stacked."""
-    tables = [read_table(layout.cases(name)).assign(in_b=int(name != REFERENCE)) for name in variants]
-    return pd.concat([table if split == "all" else table[table["split"] == split] for table in tables])
+    return pd.concat([_rows(name, split, dvc_hash(layout.cases(name))) for name in variants])
+
+
+@lru_cache(maxsize=100)
+def _rows(variant: str, split: str, content: str) -> pd.DataFrame:
+    table = read_table(layout.cases(variant)).assign(in_b=int(variant != REFERENCE))
+    return table if split == "all" else table[table["split"] == split]
 
 
 def stored(variant: str, cases: pd.DataFrame, *, pixels: bool) -> NDArray[Any]:
     """The uncorrected images or features of some of a domain's cases: its own, or else the archive's."""
-    if variant != REFERENCE and len(
-        own := read_array((layout.degraded if pixels else layout.features)(variant))
-    ):
+    file = (layout.degraded if pixels else layout.features)(variant)
+    if variant != REFERENCE and len(own := read_array(file)):
         return own[cases.index]
     return read_array(layout.IMAGES if pixels else layout.features(REFERENCE))[cases["image"]]

@@ -1,59 +1,55 @@
-"""Log a study's verdicts to MLflow, with links to the runs that they rest on, and print them.
+"""Log a study's verdicts to MLflow, with links to the runs that they rest on, and register its models.
 
 Only settings, summary numbers, figures and models go there: no patient's image, subject or predictions.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import shlex
+import shutil
 import tempfile
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from annoshift.study import layout, replay, summary
-from annoshift.study.findings import finding_run
-from annoshift.study.overrides import RUN, study_name
+from annoshift.inputs.image.weights import resnet18_weights
+from annoshift.study import findings, layout
+from annoshift.study.learners import is_frozen, read_head
+from annoshift.study.overrides import RUN, SUFFIX, study_name
 from annoshift.study.params import REFERENCE, Params
+from annoshift.study.phantoms import draw_phantoms
 from annoshift.study.problems import Problem, dataset
-from annoshift.study.records import TRAINING, sealed
-from annoshift.study.register import model_name, register
-from annoshift.study.storage import dvc_hash, read_json
-from annoshift.tracking import Run, Store, shown_uri
-from annoshift.tracking.registry import ALIAS
-from annoshift.tracking.views import save_view
+from annoshift.study.records import Logged, replay, sealed
+from annoshift.study.serving import save_frozen
+from annoshift.study.storage import dvc_hash, dvc_tags, read_json
+from annoshift.tracking import Run, Store, registry, shown_uri
+from annoshift.tracking.store import TRAINING
+from annoshift.util.files import write_text
 
 _COLUMNS = ["tags.verdict", "tags.harmonised_verdict", "metrics.gap_low", "metrics.gap_high"]
 _COLUMNS += ["metrics.true_gap", "tags.net_direction_reverses", "metrics.a_to_b_net_direction"]
 _COLUMNS += ["metrics.domain_accuracy"]
 
-Sources = Mapping[str, Mapping[str, str]]  # for each condition, the ids of the runs behind it, by their role
 
-
-def publish(params: Params, store: Store, diagnostics: Mapping[str, str]) -> None:
+def publish(params: Params, store: Store, diagnostics: Logged) -> None:
     """`diagnostics` has the run that each condition's verdict was made from."""
     print("Logging the verdicts and registering the models in MLflow", flush=True)
-    study, fits = read_json(layout.VERDICTS), replay.training(params, store)
-    for step in (replay.validation, replay.synthetic, replay.sweeps):
-        step(params, store)
+    study, fits = read_json(layout.VERDICTS), replay(store, "train", params)
+    for stage in ("validate", "synthetic", "sweeps"):
+        replay(store, stage, params)
     register(params, store, fits, study["conditions"])
-    sources = {
-        name: {"diagnostics": run_id, "reference": fits[Problem(REFERENCE, "task")]}
-        | {problem.role: fit for problem, fit in fits.items() if problem.variant == name}
-        for name, run_id in diagnostics.items()
-    }
-    with store.alone(), tempfile.TemporaryDirectory() as scratch:
+    reference = {"reference": fits[REFERENCE]["task"]}
+    sources = {name: diagnostics[name] | reference | fits[name] for name in params.conditions}
+    with store.alone, tempfile.TemporaryDirectory() as scratch:
         run = _study_run(params, study, sources, store.experiment(TRAINING), Path(scratch))
-        store.log(run, store.experiment(), into=os.environ.get(RUN))
-    view = save_view(store, store.experiment(), "verdicts", kind="condition", columns=_COLUMNS)
-    print(f"\nVerdicts: {summary.title(params)}\n\n{summary.verdicts(study)}\n")
+        store.log(run, into=os.environ.get(RUN))
+    view = store.save_view("condition", "verdicts", _COLUMNS)
+    print(f"\nVerdicts: {params.title}\n\n{findings.verdicts(study)}\n")
     print(f"Summary and figures: {layout.SUMMARY.resolve()}")
-    print(
-        f"A's model: models:/{model_name(params, Problem(REFERENCE, 'task'))}@{ALIAS}\n{how_to_browse(view)}"
-    )
+    print(f"A's model: models:/{_model_name(params, Problem(REFERENCE, 'task'))}@{registry.ALIAS}")
+    print(how_to_browse(view))
 
 
 def how_to_browse(page: str = "") -> str:
@@ -68,48 +64,66 @@ def how_to_browse(page: str = "") -> str:
     )
 
 
-def _study_run(params: Params, study: Mapping[str, Any], sources: Sources, steps: str, scratch: Path) -> Run:
+def _study_run(params: Params, study: Mapping[str, Any], sources: Logged, steps: str, scratch: Path) -> Run:
     """The study, with a child run per condition. The children's metrics share names, to be compared."""
-    common = {"source": study["source"], "model": params.model, "threshold": params.threshold}
-    common |= {
-        "disjoint": params.split.disjoint,
-        "positive_share": params.split.positive_share,
-        "seed": params.seed,
-    }
+    common = {key: study[key] for key in ("source", "model", "threshold", "disjoint")}
+    common |= {"positive_share": params.split.positive_share, "seed": params.seed}
     children, lines = [], ["# The runs behind each verdict", ""]
     for name, found in study["conditions"].items():
-        links = ", ".join(
-            f"[{role}](#/experiments/{steps}/runs/{run_id})" for role, run_id in sources[name].items()
-        )
+        used = sources[name].items()
+        links = ", ".join(f"[{role}](#/experiments/{steps}/runs/{run_id})" for role, run_id in used)
         lines.append(f"- {name}: **{found['verdict']}**, from {links}")
-        (file := scratch / name / "diagnosis.json").parent.mkdir()
-        file.write_text(json.dumps(found["diagnosis"], indent=1), encoding="utf-8")
-        tags = {"kind": "condition", "condition": name} | {
-            f"run.{role}": own for role, own in sources[name].items()
-        }
-        child = finding_run(f"{name} ({summary.title(params)})", found, tags)
-        note = {"mlflow.note.content": f"{child.tags['mlflow.note.content']}\n\nRuns used: {links}"}
-        child = replace(child, params={**child.params, **common}, tags={**child.tags, **note})
+        write_text(file := scratch / name / "diagnosis.json", json.dumps(found["diagnosis"], indent=1))
+        tags = {"kind": "condition", "condition": name} | {f"run.{role}": run_id for role, run_id in used}
+        child = findings.finding_run(f"{name} ({params.title})", found, tags, f"\n\nRuns used: {links}")
         data = [dataset(side, params.evaluated) for side in (REFERENCE, name)]
-        children.append(
-            sealed(replace(child, artifacts=[file, *layout.figures(name).values()], datasets=data))
-        )
-    (scratch / "runs.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
-    (scratch / "runs.json").write_text(json.dumps(sources, indent=1), encoding="utf-8")
-    tags = {f"verdict.{name}": found["verdict"] for name, found in study["conditions"].items()}
-    tags |= {
-        f"dvc.{path.as_posix()}": dvc_hash(path) for path in (layout.IMAGES, layout.SPLITS, layout.VERDICTS)
-    }
-    tags |= {"kind": "study", "mlflow.note.content": summary.verdicts(study)}
+        child = replace(child, params=found["settings"] | common, datasets=data)
+        children.append(sealed(replace(child, artifacts=[file, *layout.figures(name).values()])))
+    write_text(scratch / "runs.md", "\n".join(lines) + "\n")
+    write_text(scratch / "runs.json", json.dumps(sources, indent=1))
+    tags = _verdict_of_each(study["conditions"]) | dvc_tags(layout.IMAGES, layout.SPLITS, layout.VERDICTS)
+    tags |= {"kind": "study", "mlflow.note.content": findings.verdicts(study)}
     files = [layout.VERDICTS, layout.SUMMARY, layout.METRICS, layout.FIGURES, layout.VALIDATION_REPORT]
-    right = [summary.as_induced(found) for found in study["conditions"].values()]
+    files += scratch.glob("runs.*")
+    right = [findings.as_induced(found) for found in study["conditions"].values()]
     metrics = {"conditions": len(right), "right_verdicts": sum(right)}
-    run = Run(
-        "study",
-        params.model_dump(),
-        metrics,
-        tags,
-        artifacts=[*files, *scratch.glob("runs.*")],
-        children=children,
-    )
+    run = Run("study", params.model_dump(), metrics, tags, artifacts=files, children=children)
     return replace(sealed(run), name=study_name(params))  # under another label, it is not logged again
+
+
+def _verdict_of_each(conditions: Mapping[str, Any]) -> dict[str, str]:
+    return {f"verdict.{name}": found["verdict"] for name, found in conditions.items()}
+
+
+def _model_name(params: Params, problem: Problem) -> str:
+    return f"annoshift-{params.source.name}-{problem.variant}-{problem.role}{os.environ.get(SUFFIX, '')}"
+
+
+def register(params: Params, store: Store, fits: Logged, conditions: Mapping[str, Any]) -> None:
+    """All but the models of corrected images, which would misread an image as its scanner gives it."""
+    trained = [Problem(name, role) for name in fits for role in fits[name]]
+    for problem in (problem for problem in trained if not problem.corrected):
+        path, name = layout.model(problem.variant, problem.role), problem.variant
+        of_a = name == REFERENCE
+        tags = _verdict_of_each(conditions) if of_a else findings.tags_of(conditions.get(name, {}))
+        meaning = f"grade {params.cut(name)} or more" if problem.role == "task" else "domain B"
+        kind = "frozen" if is_frozen(problem, params) else "finetune"
+        model = registry.Model(
+            name=_model_name(params, problem),
+            description=f"{problem.title}: P({meaning}) from an image. For research, not for clinical use.",
+            fingerprint=dvc_hash(path),
+            run_id=fits[name][problem.role],
+            tags={**tags, "threshold": str(params.threshold), "model": kind},
+            loader="annoshift.study.pyfunc",
+            save=partial(_save_servable, path, params.weights),
+            example=lambda: draw_phantoms(1, seed=0)[0][:1],
+        )
+        registry.register(store, model)
+
+
+def _save_servable(model: Path, weights: str | None, path: Path) -> None:
+    """A head is stored alone, so it gets its network here."""
+    if head := read_head(model):
+        save_frozen(path, resnet18_weights(weights), head.coef, head.intercept)
+    else:
+        shutil.copyfile(model, path)

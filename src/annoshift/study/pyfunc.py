@@ -1,7 +1,5 @@
 """What MLflow calls to load and run a registered model. Stored models name this module."""
 
-from __future__ import annotations
-
 import base64
 import os
 from collections.abc import Mapping

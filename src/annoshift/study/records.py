@@ -1,29 +1,57 @@
-"""MLflow runs, and corrections, as files that DVC tracks.
+"""MLflow runs as files that DVC tracks.
 
 A stage that DVC skips logs nothing, so a teammate who pulls would have an empty store. Each stage therefore
 also writes its runs to a file, without run ids, from which the missing ones are replayed.
 """
 
-from __future__ import annotations
-
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from annoshift.core.scanner import Match
+from annoshift.study import layout
+from annoshift.study.params import Params
 from annoshift.study.storage import fingerprint, read_json, write_json
 from annoshift.tracking import Run, Store
+from annoshift.tracking.store import Live
 
-TRAINING = "-training"  # the suffix of the experiment that holds the runs of the steps
+Logged = dict[str, dict[str, str]]  # the ids of a stage's runs: for each domain, by their roles
 
 
-def opened_store() -> tuple[Store, str]:
-    """The store and the steps' experiment, once the runs that a kill left open are marked."""
+def opened_store() -> Store:
+    """The store, once the runs that a kill left open are marked. It takes seconds to import MLflow."""
     store = Store()
-    steps = store.experiment(TRAINING)
-    store.end_abandoned([steps, store.experiment()])
-    return store, steps
+    store.end_abandoned()
+    return store
+
+
+@contextmanager
+def recorded(store: Store, run: Run, path: Path) -> Iterator[Live]:
+    """A run that is open during the block. If that ends well, the run is sealed and written to `path`."""
+    with store.live(run) as live:
+        yield live
+        live.update(fingerprint=sealed(live.run).fingerprint)
+    write_runs(path, {run.tags["kind"]: live.run})
+
+
+def replay(store: Store, stage: str, params: Params) -> Logged:
+    """Add to the store those of a stage's runs that it lacks, as after `dvc pull`."""
+    if stage == "train":
+        replay(store, "tune", params)
+    files = {
+        "validate": {"": layout.VALIDATION},
+        "tune": {name: layout.tuning(name) for name in params.variants},
+        "train": {name: layout.training(name) for name in params.variants},
+        "diagnose": {name: layout.diagnostics(name) for name in params.conditions},
+        "synthetic": {"": layout.SYNTHETIC / "runs.json"},
+        "sweeps": {"": layout.SWEEPS / "runs.json"},
+    }
+    with store.alone:
+        return {
+            name: {role: store.log(run) for role, run in read_runs(file).items()}
+            for name, file in files.get(stage, {}).items()
+        }
 
 
 def sealed(run: Run) -> Run:
@@ -47,13 +75,3 @@ def write_runs(path: Path, runs: Mapping[str, Run]) -> None:
 
 def read_runs(path: Path) -> dict[str, Run]:
     return {role: from_fields(fields) for role, fields in read_json(path).items()}
-
-
-def write_match(path: Path, match: Match | None, tried: bool) -> None:
-    write_json(path, {"tried": tried, "match": match and asdict(match)})
-
-
-def read_match(path: Path) -> tuple[Match | None, bool]:
-    """The estimate, and whether it was close enough to train on."""
-    stored = read_json(path)
-    return stored["match"] and Match.from_dict(stored["match"]), stored["tried"]

@@ -1,7 +1,5 @@
 """Clear away what a kill, a full disk or a damaged file leaves, which DVC would trust or stop at."""
 
-from __future__ import annotations
-
 import json
 import logging
 from pathlib import Path

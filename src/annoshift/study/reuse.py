@@ -8,13 +8,11 @@ The index also names all the data that dvc.yaml lists for its stage. So it chang
 the next stage need list only this one's outputs.
 """
 
-from __future__ import annotations
-
 import hashlib
 import os
 import shutil
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
@@ -35,6 +33,7 @@ _CHECKOUT = Path(__file__).resolve().parents[3]
 _LIBRARIES = ("numpy", "optuna", "scipy", "torch")
 
 
+@cache
 def _dependencies(stage: str) -> list[str]:
     return list(read_values(_CHECKOUT / "dvc.yaml")["stages"][stage]["deps"])
 
@@ -67,51 +66,50 @@ class Made:
     """One stage's index. A run in a folder of its own also draws on the project's."""
 
     def __init__(self, stage: str) -> None:
-        self.stage, self._turn = stage, threading.Lock()
-        self._earlier, self._now = _entries(Path(), stage), list[dict[str, Any]]()
-        self._project = Path(os.environ.get(PROJECT, "."))
-        self._of_project = _entries(self._project, stage)
+        self._stage, self._turn = stage, threading.Lock()
+        self._indexes = {root: _entries(root, stage) for root in (Path(), Path(os.environ.get(PROJECT, ".")))}
+        self.keys: dict[tuple[Path, ...], str] = {}  # of the files that this run asked for
 
-    def key(self, *inputs: Any) -> str:
-        return fingerprint(code_of(self.stage), *inputs)
+    def lacks(self, paths: Sequence[Path], *inputs: Any) -> bool:
+        """Whether the caller has to make these files, and `keep` them.
 
-    def reuse(self, key: str, paths: Sequence[Path]) -> dict[str, Any] | None:
-        """Copy what was made under that key to `paths`, and return its notes. None if nothing was."""
-        for root, entry in self._candidates(key):
-            sources = [root / name for name in entry["files"]]
-            if [dvc_hash(file) for file in sources if file.is_file()] == [*entry["files"].values()]:
-                for source, path in zip(sources, paths, strict=True):
-                    if source.resolve() != path.resolve():
-                        with atomic(path) as scratch:
-                            shutil.copyfile(source, scratch)
-                self._add(
-                    key,
-                    dict(zip(map(Path.as_posix, paths), entry["files"].values(), strict=True)),
-                    entry["notes"],
-                )
-                return dict(entry["notes"])
-        return None
+        Not if others were made from the same inputs, or are about to be: then these become copies.
+        """
+        key = fingerprint(code_of(self._stage), *inputs)
+        first = key not in self.keys.values()
+        self.keys[tuple(paths)] = key
+        return not self.restored(paths) and first
 
-    def _candidates(self, key: str) -> Iterator[tuple[Path, dict[str, Any]]]:
-        for root, entries in ((Path(), self._now + self._earlier), (self._project, self._of_project)):
-            yield from ((root, entry) for entry in entries if entry["key"] == key)
-
-    def keep(self, key: str, paths: Sequence[Path], **notes: Any) -> None:
+    def keep(self, paths: Sequence[Path], **notes: Any) -> None:
         """Record what was just made, at once, so that a kill loses none of it."""
-        self._add(key, {path.as_posix(): dvc_hash(path) for path in paths}, notes)
         with self._turn:
-            write_json(layout.index(self.stage), {"made": self._now + self._earlier})
+            self._add(paths, notes)
+            write_json(layout.index(self._stage), {"made": self._indexes[Path()]})
 
-    def _add(self, key: str, files: dict[str, str], notes: dict[str, Any]) -> None:
-        with self._turn:
-            self._now = [entry for entry in self._now if entry["files"].keys() != files.keys() or not files]
-            self._now.append({"key": key, "files": files, "notes": notes})
+    def restored(self, paths: Sequence[Path]) -> dict[str, Any]:
+        """Copy to `paths` whatever was made from their inputs and is whole. Returns their entry, if any."""
+        key = self.keys[tuple(paths)]
+        for root, entries in self._indexes.items():
+            for entry in (entry for entry in entries if entry["key"] == key):
+                sources = [root / name for name in entry["files"]]
+                if [dvc_hash(file) for file in sources if file.is_file()] == [*entry["files"].values()]:
+                    for source, path in zip(sources, paths, strict=True):
+                        if not path.is_file() or dvc_hash(path) != dvc_hash(source):
+                            with atomic(path) as scratch:
+                                shutil.copyfile(source, scratch)
+                    return self._add(paths, entry["notes"])
+        return {}
+
+    def _add(self, paths: Sequence[Path], notes: dict[str, Any]) -> dict[str, Any]:
+        files = {path.as_posix(): dvc_hash(path) for path in paths}
+        self._indexes[Path()].insert(0, {"key": self.keys[tuple(paths)], "files": files, "notes": notes})
+        return self._indexes[Path()][0]
 
     def finish(self, *folders: Path, besides: Iterable[Path] = ()) -> None:
         """Leave in the index, and in the stage's folders, only what this run asked for."""
-        made = sorted(self._now, key=lambda entry: [*entry["files"], entry["key"]])
-        write_json(layout.index(self.stage), {"from": _data_of(self.stage), "made": made})
-        keep_only([*(Path(name) for entry in made for name in entry["files"]), *besides], *folders)
+        made = [self.restored(paths) for paths in sorted(self.keys)]
+        write_json(layout.index(self._stage), {"from": _data_of(self._stage), "made": made})
+        keep_only([*(path for paths in self.keys for path in paths), *besides], *folders)
 
 
 def _entries(root: Path, stage: str) -> list[dict[str, Any]]:

@@ -88,6 +88,11 @@ def dvc_hash(path: Path) -> str:
     return _md5(path.resolve(), state.st_ino, state.st_size, state.st_mtime_ns, state.st_ctime_ns)
 
 
+def dvc_tags(*paths: Path) -> dict[str, str]:
+    """Tags that tie an MLflow run to these files."""
+    return {f"dvc.{path.as_posix()}": dvc_hash(path) for path in paths}
+
+
 @lru_cache(maxsize=1000)
 def _md5(path: Path, *state: int) -> str:
     with path.open("rb") as file:

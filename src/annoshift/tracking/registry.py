@@ -1,7 +1,5 @@
 """Models in MLflow's registry."""
 
-from __future__ import annotations
-
 import tempfile
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -16,20 +14,8 @@ from annoshift.tracking.runs import FINGERPRINT
 from annoshift.tracking.store import Store
 
 ALIAS = "current"
-
-_MODEL_NEEDS = (
-    "mlflow",
-    "numpy",
-    "pandas",
-    "pillow",
-    "safetensors",
-    "scipy",
-    "pydicom",
-    "imagecodecs",
-    "pyarrow",
-    "torch",
-    "torchvision",
-)
+_TO_RUN = ("mlflow", "numpy", "pandas", "pyarrow", "safetensors", "scipy", "torch", "torchvision")
+_TO_READ_IMAGES = ("imagecodecs", "pillow", "pydicom")
 
 
 @dataclass(frozen=True)
@@ -49,7 +35,7 @@ class Model:
 def register(store: Store, model: Model) -> None:
     """Add the model to the registry unless it is there, and bring its tags and its alias up to date."""
     client = store.client
-    with store.reaching():
+    with store.alone, store.reaching():
         if not client.search_registered_models(f"name = '{model.name}'"):
             client.create_registered_model(model.name, dict(model.tags), model.description)
         query = f"name = '{model.name}' and tags.{FINGERPRINT} = '{model.fingerprint}'"
@@ -104,7 +90,7 @@ def _upload(client: Any, model: Model) -> str:
             input_example=model.example(),
             # MLflow enforces a schema of inputs, and none admits files as well as arrays.
             signature=ModelSignature(outputs=Schema([TensorSpec(np.dtype(float), (-1,))])),
-            pip_requirements=[f"{name}=={version(name).split('+')[0]}" for name in _MODEL_NEEDS],
+            pip_requirements=[f"{name}=={version(name).split('+')[0]}" for name in _TO_RUN + _TO_READ_IMAGES],
         )
         logged = client.create_logged_model(experiment, model.name, source_run_id=model.run_id)
         client.log_model_artifacts(logged.model_id, folder)

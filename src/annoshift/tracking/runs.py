@@ -66,14 +66,10 @@ def has_ended(tag: str) -> bool:
 
 def is_generated(name: str) -> bool:
     """Whether MLflow made the name up, as it does unless --run-name is given."""
-    from mlflow.utils import name_utils
+    from mlflow.utils.name_utils import _GENERATOR_NOUNS, _GENERATOR_PREDICATES
 
     words = name.split("-")
-    return (
-        len(words) == 3
-        and words[0] in name_utils._GENERATOR_PREDICATES
-        and words[1] in name_utils._GENERATOR_NOUNS
-    )
+    return len(words) == 3 and words[0] in _GENERATOR_PREDICATES and words[1] in _GENERATOR_NOUNS
 
 
 def known(**metrics: float | None) -> dict[str, float]:

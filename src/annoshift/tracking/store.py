@@ -1,7 +1,8 @@
-"""The store that runs are logged to."""
+"""The store that runs are logged to, and the open runs to which work logs as it goes."""
 
 from __future__ import annotations
 
+import json
 import logging
 import os
 import re
@@ -9,15 +10,23 @@ import shutil
 import sqlite3
 import tempfile
 import threading
+import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from annoshift.tracking.address import sqlite_file, tracking_uri, uri_of, without_passwords
-from annoshift.tracking.live import Live
-from annoshift.tracking.runs import FINGERPRINT, PROCESS, Run, has_ended, origin_tags, process_tag
+from annoshift.tracking.runs import (
+    FINGERPRINT,
+    PROCESS,
+    Run,
+    has_ended,
+    is_generated,
+    origin_tags,
+    process_tag,
+)
 from annoshift.util.errors import InputError, require_extra
 from annoshift.util.files import atomic
 
@@ -30,6 +39,9 @@ QUIET = {  # no telemetry, and half a minute, not several, before a dead server 
     "GIT_PYTHON_REFRESH": "quiet",
 }
 _EXPERIMENT = "annoshift"
+TRAINING = "-training"  # the suffix of its sibling, which holds the runs of these kinds:
+_STEP_KINDS = ("validation", "tuning", "trial", "training", "diagnostics")
+_LONGEST_PARAM = 6000
 
 
 def log_run(run: Run, texts: Mapping[str, str] | None = None) -> str:
@@ -37,20 +49,19 @@ def log_run(run: Run, texts: Mapping[str, str] | None = None) -> str:
 
     Each of the `texts` becomes an artifact of that name.
     """
-    store = Store()
     with tempfile.TemporaryDirectory() as folder:
         for name, text in (texts or {}).items():
             Path(folder, name).write_bytes(text.encode())
         run = replace(run, artifacts=[*run.artifacts, *sorted(Path(folder).iterdir())])
-        return store.log(run, store.experiment(), into=os.environ.get("MLFLOW_RUN_ID"))
+        return Store().log(run, into=os.environ.get("MLFLOW_RUN_ID"))
 
 
-def check_store(*, create: bool = False) -> None:
+def check_store() -> None:
     """Stop now, before any long work, if the tracking store can't be used."""
     require_extra("study", "mlflow")
     file = sqlite_file(tracking_uri())
     # A local file needs no slow import to check.
-    if file is None or not os.access(file.parent, os.W_OK) or (create and not file.exists()):
+    if file is None or not os.access(file.parent, os.W_OK):
         Store().experiment()
     elif file.exists():
         try:
@@ -101,20 +112,17 @@ class Store:
         uri = tracking_uri()
         self._file, self._turn = sqlite_file(uri), threading.RLock()
         with self.reaching():
-            self._lock = FileLock(f"{self._file}.lock") if self._file else nullcontext()
+            # Keeps our other processes from adding the same runs to a local store meanwhile.
+            self.alone = FileLock(f"{self._file}.lock") if self._file else nullcontext()
             if self._file and not self._file.exists():
                 self._create(self._file)
             self.client = mlflow.MlflowClient(uri)
-
-    def alone(self) -> AbstractContextManager[Any]:
-        """Keeps our other processes from adding the same runs to a local store meanwhile."""
-        return self._lock
 
     def _create(self, file: Path) -> None:
         """All at once. MLflow makes its tables one by one, and can't open a file that has only some."""
         from mlflow import MlflowClient
 
-        with self.alone(), tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        with self.alone, tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             if not file.exists():
                 new = Path(folder, "new.db")
                 MlflowClient(uri_of(new)).search_experiments()
@@ -135,7 +143,7 @@ class Store:
 
     def experiment(self, suffix: str = "") -> str:
         """The id of the user's experiment, or of its sibling with this suffix. It is made if need be."""
-        with self.reaching(), self.alone():
+        with self.reaching(), self.alone:
             name = os.environ.get("MLFLOW_EXPERIMENT_NAME") or _EXPERIMENT
             if chosen := os.environ.get("MLFLOW_EXPERIMENT_ID"):
                 if not suffix:
@@ -148,71 +156,64 @@ class Store:
             location = (file.parent / "mlruns" / re.sub(r"\W", "-", name)).as_uri() if file else None
             return self.client.create_experiment(name, location)
 
-    def _find(self, run: Run, experiment: str, parent: str | None, status: str) -> str | None:
+    def _home(self, run: Run) -> str:
+        return self.experiment(TRAINING if run.tags.get("kind") in _STEP_KINDS else "")
+
+    def _find(self, run: Run, parent: str | None, status: str) -> str | None:
         """The newest run with the same fingerprint and parent."""
         if not run.fingerprint:
             return None
         query = f"tags.{FINGERPRINT} = '{run.fingerprint}' and status = '{status}'"
         query += f" and tags.mlflow.parentRunId = '{parent}'" if parent else ""
         with self.reaching():
-            runs = self.client.search_runs([experiment], query, max_results=1)
+            runs = self.client.search_runs([self._home(run)], query, max_results=1)
         return runs[0].info.run_id if runs else None
 
-    def _create_run(
-        self, run: Run, experiment: str, parent: str | None, more: Mapping[str, str | None]
-    ) -> Live:
-        tags = {
-            **origin_tags(),
-            **run.tags,
-            "mlflow.parentRunId": parent,
-            FINGERPRINT: run.fingerprint,
-            **more,
-        }
-        tags = {key: value for key, value in tags.items() if value}
+    def _open(self, run: Run, parent: str | None, process: str | None = None) -> Live:
+        own = {"mlflow.parentRunId": parent, FINGERPRINT: run.fingerprint, PROCESS: process}
+        tags = {key: value for key, value in {**origin_tags(), **run.tags, **own}.items() if value}
         with self.reaching():
-            run_id = self.client.create_run(experiment, tags=tags, run_name=run.name).info.run_id
-        return Live(self.client, self.reaching, run_id, new=True)
-
-    def reopen(self, run_id: str) -> Live:
-        return Live(self.client, self.reaching, run_id, new=False)
+            run_id = self.client.create_run(self._home(run), tags=tags, run_name=run.name).info.run_id
+        return Live(self, run_id, run, new=True)
 
     @contextmanager
-    def live(self, run: Run, experiment: str, parent: str | None = None) -> Iterator[Live]:
+    def live(self, run: Run, parent: str | None = None) -> Iterator[Live]:
         """Open a run for the work within the block. It ends as the work does: finished, failed or killed."""
-        live = self._create_run(run, experiment, parent, {PROCESS: process_tag()})
+        live = self._open(run, parent, process_tag())
         try:
-            live.update(run)
+            live.update()
             yield live
         except BaseException as error:
             with suppress(InputError):  # the store may be what failed
-                self.end(live.id, "KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED")
+                self._end(live.id, "KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED")
             raise
-        self.end(live.id)
+        self._end(live.id)
 
-    def end(self, run_id: str, status: str = "FINISHED") -> None:
+    def _end(self, run_id: str, status: str = "FINISHED") -> None:
         with self.reaching():
             self.client.set_terminated(run_id, status)
 
-    def end_abandoned(self, experiments: Sequence[str]) -> None:
+    def end_abandoned(self) -> None:
         """Mark as killed the open runs whose process on this machine is gone, and couldn't say so itself."""
+        experiments = [self.experiment(TRAINING), self.experiment()]
         with self.reaching():
-            for run in self.client.search_runs(list(experiments), "status = 'RUNNING'"):
+            for run in self.client.search_runs(experiments, "status = 'RUNNING'"):
                 if PROCESS in run.data.tags and has_ended(run.data.tags[PROCESS]):
-                    self.end(run.info.run_id, "KILLED")
+                    self._end(run.info.run_id, "KILLED")
 
-    def log(self, run: Run, experiment: str, *, into: str | None = None, parent: str | None = None) -> str:
+    def log(self, run: Run, *, into: str | None = None, parent: str | None = None) -> str:
         """Log a finished run and its children unless they are there, or `into` an open run. Returns its id.
 
         A run that an interruption left half logged is completed.
         """
-        if not into and (found := self._find(run, experiment, parent, "FINISHED")):
+        if not into and (found := self._find(run, parent, "FINISHED")):
             return found
-        begun = into or self._find(run, experiment, parent, "RUNNING")
-        live = self.reopen(begun) if begun else self._create_run(run, experiment, parent, {})
-        live.update(run)
+        begun = into or self._find(run, parent, "RUNNING")
+        live = Live(self, begun, run) if begun else self._open(run, parent)
+        live.update()
         for child in run.children:
-            self.log(child, experiment, parent=live.id)
-        self.end(live.id)
+            self.log(child, parent=live.id)
+        self._end(live.id)
         return live.id
 
     def read(self, run_id: str) -> Run:
@@ -220,3 +221,90 @@ class Store:
         with self.reaching():
             held = self.client.get_run(run_id)
         return Run(held.info.run_name, held.data.params, held.data.metrics, held.data.tags)
+
+    def save_view(self, kind: str, name: str, columns: Sequence[str]) -> str:
+        """Save a table of the runs of one kind, in the order of their names, and return its path in the UI.
+
+        Left alone, the UI opens on its page for traces, and its table shows no metric, no tag and no child
+        run. A column is `tags.NAME` or `metrics.NAME`.
+        """
+        first, keys = "attributes.`Run Name`", ["{}.`{}`".format(*column.split(".", 1)) for column in columns]
+        widths = {key: 195 if key.startswith("tags") else 5 * len(key) for key in keys}
+        view = {
+            "searchFilter": f"tags.kind = '{kind}'",
+            "orderByKey": "tags.`mlflow.runName`",  # in any order but by date, child runs aren't folded away
+            "orderByAsc": True,
+            "selectedColumns": keys,
+            "columnOrder": [first, *keys],
+            "columnWidths": {first: 420, **widths},
+        }
+        experiment = self.experiment()
+        with self.reaching():
+            self.client.set_experiment_tag(experiment, f"mlflow.sharedViewState.{name}", json.dumps(view))
+        return f"/#/experiments/{experiment}/runs?workflowType=machine_learning&viewStateShareKey={name}"
+
+
+class Live:
+    """An open run. It remembers what it has sent, so that each `update` adds only what is new."""
+
+    def __init__(self, store: Store, run_id: str, run: Run, *, new: bool = False) -> None:
+        self._store, self.id, self.run = store, run_id, run
+        self._params: set[str] = set()
+        self._sent: set[tuple[Any, ...]] = set()
+        self._own_name = False
+        if not new:
+            with store.reaching():
+                held = store.client.get_run(run_id)
+                curves = (store.client.get_metric_history(run_id, name) for name in held.data.metrics)
+                self._sent = {(point.key, point.step, point.value) for curve in curves for point in curve}
+            self._params = set(held.data.params)
+            self._own_name = "kind" not in held.data.tags and not is_generated(held.info.run_name)
+            self._own_name |= held.data.tags.get("named_by") == "user"
+
+    def update(self, tags: Mapping[str, str] | None = None, **fields: Any) -> Run:
+        """Add these tags, set these other fields of the run, and send it.
+
+        MLflow lets no parameter change, so the first value stays. So does a name that the user gave.
+        """
+        from mlflow.entities import Metric, Param, RunTag
+
+        run = self.run = replace(self.run, tags={**self.run.tags, **(tags or {})}, **fields)
+        now, client = int(time.time() * 1000), self._store.client
+        points = [(name, 0, float(value)) for name, value in run.metrics.items()]
+        points += [(name, x, y) for name, curve in run.curves.items() for x, y in enumerate(curve, 1)]
+        metrics = [Metric(name, y, now, x) for name, x, y in self._new(points)]
+        params = [Param(key, value) for key, value in _flattened(run.params) if key not in self._params]
+        self._params |= {param.key for param in params}
+        tags = {**run.tags, **({"named_by": "user"} if self._own_name else {"mlflow.runName": run.name})}
+        tags |= {FINGERPRINT: run.fingerprint} if run.fingerprint else {}
+        datasets = [_dataset(**dict(items)) for items in self._new([tuple(d.items()) for d in run.datasets])]
+        with self._store.reaching():
+            client.log_batch(self.id, metrics, params, [RunTag(*tag) for tag in self._new([*tags.items()])])
+            if datasets:
+                client.log_inputs(self.id, datasets)
+            for (path,) in self._new([(str(path),) for path in run.artifacts]):
+                client.log_artifact(self.id, path)
+        return run
+
+    def _new(self, items: list[Any]) -> list[Any]:
+        new = [item for item in items if item not in self._sent]
+        self._sent.update(new)
+        return new
+
+
+def _flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in values.items():
+        if isinstance(value, Mapping) and value:
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            text = value if isinstance(value, str) else json.dumps(value, default=str, ensure_ascii=False)
+            yield re.sub(r"[^\w\-. ]", "_", f"{prefix}{key}"), text[:_LONGEST_PARAM]
+
+
+def _dataset(name: str, digest: str, path: str, rows: int, context: str) -> Any:
+    """What `mlflow.log_input` logs: a description of the data, and none of its rows."""
+    from mlflow.entities import Dataset, DatasetInput, InputTag
+
+    source, profile = json.dumps({"uri": path}), json.dumps({"num_rows": rows})
+    dataset = Dataset(name, digest, "local", source, profile=profile)
+    return DatasetInput(dataset, [InputTag("mlflow.data.context", context)])

@@ -1,7 +1,5 @@
 """Columns and grades of a table that labels images."""
 
-from __future__ import annotations
-
 import logging
 import re
 from collections.abc import Callable, Sequence

@@ -1,26 +1,27 @@
 """A collection of graded images: which files, whose, and with which grades."""
 
-from __future__ import annotations
-
 import logging
 from pathlib import Path
 
 import pandas as pd
 
+from annoshift.read.images import paths
 from annoshift.read.images.names import Entry, grade_named, split_named, subject_and_side
-from annoshift.read.images.paths import PATH_COLUMNS, SUFFIXES, absolute, is_image, unwrapped, walk
+from annoshift.read.images.paths import PATH_COLUMNS, absolute, located
 from annoshift.read.images.patients import dicom_patient
 from annoshift.read.tables.files import open_table
-from annoshift.study.collection import oai
+from annoshift.read.tables.grid import RawTable
+from annoshift.study.collection import columns, oai
 from annoshift.study.collection.columns import find_column, warn_skipped
-from annoshift.study.collection.manifest import read_manifest
 from annoshift.util.errors import InputError
-from annoshift.util.words import count, listing
+from annoshift.util.words import count, listing, quote
 
 _LAYOUT = (
     "Put the images in folders named for their grades (0, 1, 2, ..., inside train, val and test if you "
     "like), or set labels to a manifest or an OAI label file."
 )
+_GRADE_COLUMNS = ("grade", "kl", "kl_grade", "xrkl", "label")
+_SUBJECT_COLUMNS = ("subject", "subject_id", "patient", "patient_id", "src_subject_id", "participant")
 log = logging.getLogger(__name__)
 
 
@@ -42,7 +43,7 @@ def read_collection(
     if not root.exists():
         raise InputError(f"{root} doesn't exist. Give a folder of images.")
     if not root.is_dir():
-        if labels or root.suffix.lower() in {".zip", ".gz", ".tar", ".7z", *SUFFIXES}:
+        if labels or root.suffix.lower() in {".zip", ".gz", ".tar", ".7z", *paths.SUFFIXES}:
             raise InputError(f"{root} is a file. Give a folder of images, unpacked.")
         root, labels = root.parent, root
     if labels:
@@ -66,20 +67,70 @@ def _labelled(
         log.warning("%s", note)
     if find_column(table, PATH_COLUMNS):
         _refuse_unused(f"{labels} is a manifest, not an OAI label file", visit=visit, project=project)
-        return read_manifest(table, (labels.parent, root), grade_column)
+        return _from_manifest(table, (labels.parent, root), grade_column)
     if not oai.is_label_file(table):
         raise InputError(
             f"{labels} has the columns {listing(table.frame.columns)}. A manifest needs a column path; "
             f"an OAI label file needs ID or src_subject_id, and side or hip."
         )
-    return oai.match_images(
-        table, root, _images(root), grade_column=grade_column, visit=visit, project=project
+    return oai.match_images(table, root, _images(root), grade_column, visit, project)
+
+
+def _from_manifest(table: RawTable, roots: tuple[Path, ...], grade_column: str | None) -> list[Entry]:
+    """Its graded rows. Paths start from the first of `roots` under which its first image is found."""
+    path_column = find_column(table, PATH_COLUMNS)
+    subject_column = find_column(table, _SUBJECT_COLUMNS) or find_column(table, ["id"])
+    if not subject_column:
+        log.warning("%s has no subject column, so subjects are taken from the files' names.", table.origin)
+    names = paths.path_texts(table.frame[path_column], table.origin)
+    rows = zip(
+        names,
+        _one_spelling(columns.texts(table, subject_column)),
+        columns.sides(table, find_column(table, ["side", "laterality"])),
+        columns.grades(table, columns.grade_column_of(table, grade_column, _GRADE_COLUMNS)),
+        columns.translated(table, find_column(table, ["split"]), split_named, "Write train, val or test."),
+        strict=True,
     )
+    root = next((root for name in filter(None, names) for root in roots if located(root, name)), roots[0])
+    entries: dict[Path, Entry] = {}
+    ungraded, absent = [], []
+    for row, (name, subject, side, grade, split) in enumerate(rows):
+        if not grade:
+            ungraded.append(name or table.where(row))
+        elif not name or (subject_column and not subject):
+            lacking = subject_column if name else path_column
+            raise InputError(f"In {table.origin}, {table.where(row)} has no {lacking}. Fill it in.")
+        elif not (file := located(root, name)):
+            absent.append(f"{quote(name)} ({table.where(row)})")
+        else:
+            named_subject, named_side = subject_and_side(file.stem)
+            subject = subject or dicom_patient(file) or named_subject or name
+            entry = Entry(str(file), subject, side or named_side, int(grade), split)
+            if entries.setdefault(file, entry) != entry:
+                raise InputError(
+                    f"In {table.origin}, {table.where(row)} lists {quote(name)} again, with other values. "
+                    f"Keep one of the rows."
+                )
+    if absent:
+        raise InputError(
+            f"{table.origin} lists images that aren't in {root}: {listing(absent, 5, quoted=False)}. "
+            f"Give each path from the table's own folder."
+        )
+    if not entries:
+        raise InputError(f"{table.origin} gives no image a grade. Fill the grades in, or set grade_column.")
+    warn_skipped(ungraded, f"rows of {table.origin} with no grade")
+    return list(entries.values())
+
+
+def _one_spelling(subjects: list[str]) -> list[str]:
+    """P01 and p01 are one person, who must not end up in two splits."""
+    first: dict[str, str] = {}
+    return [first.setdefault(subject.casefold(), subject) for subject in subjects]
 
 
 def _from_folders(root: Path) -> list[Entry]:
     files = _images(root)
-    root = unwrapped(root, files)
+    root = paths.unwrapped(root, files)
     entries, stray, nameless = [], [], []
     owners: dict[tuple[str, int], Path] = {}
     for file in files:
@@ -92,9 +143,8 @@ def _from_folders(root: Path) -> list[Entry]:
             continue
         home = root.joinpath(*folders[:depth])
         if owners.setdefault((split, grade), home) != home:
-            raise InputError(
-                f"{owners[split, grade]} and {home} both name grade {grade}. Keep one, or merge them."
-            )
+            both = f"{owners[split, grade]} and {home}"
+            raise InputError(f"{both} both name grade {grade}. Keep one, or merge them.")
         subject, side = _subject(file, home)
         if not subject:
             subject = file.relative_to(root).as_posix()
@@ -124,7 +174,7 @@ def _subject(file: Path, grade_folder: Path) -> tuple[str, str]:
 
 
 def _images(root: Path) -> list[Path]:
-    files = sorted(filter(is_image, walk(root)))
+    files = sorted(filter(paths.is_image, paths.walk(root)))
     if not files:
         raise InputError(f"{root} holds no PNG, JPEG, TIFF or DICOM images. {_LAYOUT}")
     return files

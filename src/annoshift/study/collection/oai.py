@@ -4,8 +4,6 @@ The formats are those that public code reads: `kxr_sq_bu00.txt`, `hxr_sq00.txt` 
 `oai_kxrsemiquant01.txt` and `oai_hxrsemiquant01.txt`.
 """
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -15,16 +13,8 @@ import numpy as np
 
 from annoshift.read.images.names import Entry, oai_joint, split_named
 from annoshift.read.tables.grid import RawTable
-from annoshift.study.collection.columns import (
-    code,
-    find_column,
-    grade_column_of,
-    grades,
-    sides,
-    texts,
-    translated,
-    warn_skipped,
-)
+from annoshift.study.collection import columns
+from annoshift.study.collection.columns import code, find_column, grade_column_of, texts, warn_skipped
 from annoshift.util.errors import InputError
 from annoshift.util.words import listing, name_key, quote
 
@@ -44,7 +34,6 @@ def match_images(
     table: RawTable,
     folder: Path,
     files: Sequence[Path],
-    *,
     grade_column: str | None,
     visit: str | None,
     project: str | None,
@@ -103,16 +92,13 @@ def _readings(
     column = by_visit[chosen] if by_visit else grade_column_of(table, grade_column, ["xrkl", "kl", "grade"])
     if any(row_visits):
         table = table.take(np.flatnonzero(np.array(row_visits) == chosen))
-    readings = defaultdict(list)
-    for subject, side, project, grade in zip(
-        translated(table, id_column, _subject, "An OAI id is a number. Correct it."),
-        sides(table, find_column(table, SIDE_COLUMNS)),
-        translated(table, find_column(table, ["readprj"]), code, "A project is a number. Correct it."),
-        grades(table, column),
-        strict=True,
-    ):
+    subjects = columns.translated(table, id_column, _subject, "An OAI id is a number. Correct it.")
+    joints = zip(subjects, columns.sides(table, find_column(table, SIDE_COLUMNS)), strict=True)
+    project_column, readings = find_column(table, ["readprj"]), defaultdict(list)
+    projects = columns.translated(table, project_column, code, "A project is a number. Correct it.")
+    for joint, project, grade in zip(joints, projects, columns.grades(table, column), strict=True):
         if grade:
-            readings[subject, side].append((project, grade))
+            readings[joint].append((project, grade))
     return chosen, readings
 
 

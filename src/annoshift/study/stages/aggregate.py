@@ -1,7 +1,5 @@
 """Stage: turn each condition's diagnostics, as MLflow holds them, into its verdict. Then log the verdicts."""
 
-from __future__ import annotations
-
 import shutil
 from typing import Any
 
@@ -10,45 +8,36 @@ import pandas as pd
 from annoshift.questions.diagnose.figures import flowchart
 from annoshift.questions.diagnose.report import TwoDomains
 from annoshift.report import text
-from annoshift.study import layout, summary
+from annoshift.study import layout
 from annoshift.study.diagnostics import Diagnostics
-from annoshift.study.figures.signature import signature_figure
-from annoshift.study.findings import finding
+from annoshift.study.findings import document, finding
 from annoshift.study.params import REFERENCE, Params
 from annoshift.study.problems import rows
 from annoshift.study.publish import publish
-from annoshift.study.records import opened_store, read_runs
-from annoshift.study.replay import replay
+from annoshift.study.records import Logged, opened_store, read_runs, replay
+from annoshift.study.signature import signature_figure
 from annoshift.study.storage import read_json, write_figure, write_json, write_table
 from annoshift.tracking import Store
 from annoshift.util.files import write_text
 
 # `dvc metrics` and `dvc exp show` give each metric a column, so they get only these.
-_HEADLINE = (
-    "gap_low",
-    "gap_high",
-    "domain_accuracy",
-    "a_to_a_auroc",
-    "a_to_b_net_direction",
-    "b_to_a_net_direction",
-    "harmonised_domain_auroc",
-    "scanner_blur",
-    "scanner_contrast",
-)
+_HEADLINE: tuple[str, ...] = ("gap_low", "gap_high", "domain_accuracy", "a_to_a_auroc")
+_HEADLINE += ("a_to_b_net_direction", "b_to_a_net_direction")
+_HEADLINE += ("harmonised_domain_auroc", "scanner_blur", "scanner_contrast")
 
 
 def run(params: Params) -> None:
-    store, _ = opened_store()
+    store = opened_store()
     publish(params, store, decide(params, store))
     write_text(layout.LOGGED, "The verdicts are in MLflow.\n")
 
 
-def decide(params: Params, store: Store) -> dict[str, str]:
+def decide(params: Params, store: Store) -> Logged:
     """Write the verdicts, the summary and the figures. Returns the run that each verdict was made from."""
-    runs = {name: replay(store, layout.diagnostics(name))["diagnostics"] for name in params.conditions}
-    results = {name: Diagnostics.of(store.read(run_id)).decide() for name, run_id in runs.items()}
+    runs = replay(store, "diagnose", params)
+    results = {name: Diagnostics.of(store.read(own["diagnostics"])).decide() for name, own in runs.items()}
     study: dict[str, Any] = {
-        "source": summary.source_name(params),
+        "source": params.source.name,
         "model": params.model,
         "threshold": params.threshold,
         "disjoint": params.split.disjoint,
@@ -58,7 +47,7 @@ def decide(params: Params, store: Store) -> dict[str, str]:
         },
         "synthetic": read_json(layout.SYNTHETIC / "verdicts.json")["scenarios"],
     }
-    title = f"{'Cross-fitted' if params.cross_fits else 'Test split'}: {summary.title(params)}"
+    title = f"{'Cross-fitted' if params.cross_fits else 'Test split'}: {params.title}"
     write_figure(layout.FIGURES / "signature.png", signature_figure(results, title=title, measure="auroc"))
     for name, result in results.items():
         write_figure(layout.figure("flowchart", name), flowchart.draw(result.path))
@@ -67,10 +56,8 @@ def decide(params: Params, store: Store) -> dict[str, str]:
         if result.scanner:
             shutil.copyfile(layout.scanner_figure(name), layout.figure("scanners", name))
     _write_for_dvc(study["conditions"])
-    write_text(
-        layout.SUMMARY,
-        summary.document(params, study, {name: text.render(TwoDomains(r)) for name, r in results.items()}),
-    )
+    reports = {name: text.render(TwoDomains(result)) for name, result in results.items()}
+    write_text(layout.SUMMARY, document(params.title, study, reports))
     write_json(layout.VERDICTS, study)
     return runs
 
@@ -92,10 +79,8 @@ def _true_gap(params: Params, name: str) -> float:
 
 
 def _settings(params: Params, name: str) -> dict[str, Any]:
-    return params.condition(name).model_dump() | {
-        "cut": params.cut(name),
-        "reference_cut": params.reference.cut,
-    }
+    cuts = {"cut": params.cut(name), "reference_cut": params.reference.cut}
+    return params.condition(name).model_dump() | cuts
 
 
 def _write_for_dvc(findings: dict[str, Any]) -> None:

@@ -3,8 +3,6 @@
 The estimate sees the training split's pixels and nothing else: no label, and no setting of the condition.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from joblib import Parallel, delayed
 
@@ -15,29 +13,28 @@ from annoshift.inputs.image.scanner.estimate import estimate, sample_size
 from annoshift.questions.diagnose.prose.scanner_words import describe
 from annoshift.study import layout
 from annoshift.study.params import REFERENCE, Params
-from annoshift.study.problems import Problem
-from annoshift.study.records import read_match, write_match
+from annoshift.study.problems import Problem, read_match, write_match
 from annoshift.study.reuse import Made, content
 from annoshift.util.parallel import one_thread
 
 
 def run(params: Params) -> None:
-    made, asking = Made("correct"), [name for name, own in params.conditions.items() if own.harmonise]
-    keys = {name: made.key(content(_sample(REFERENCE), _sample(name))) for name in asking}
-    waiting = {key: name for name, key in keys.items() if made.reuse(key, [layout.correction(name)]) is None}
-    estimates = Parallel(min(len(waiting), 4) or 1, return_as="generator", max_nbytes=None)(
-        delayed(_estimated)(_sample(REFERENCE), _sample(name)) for name in waiting.values()
-    )
-    for (key, name), match in zip(waiting.items(), estimates, strict=True):
-        write_match(layout.correction(name), match, tried=worth_trying(match))
-        made.keep(key, [layout.correction(name)])
-    for name in params.conditions:
-        if name not in keys:
+    made, waiting = Made("correct"), []
+    for name, condition in params.conditions.items():
+        if not condition.harmonise:
             write_match(layout.correction(name), None, tried=False)
-        elif made.reuse(keys[name], [layout.correction(name)]) is not None:
-            match = read_match(layout.correction(name))[0]
-            print(f"{name}: {match and describe(match.difference)}")
+        elif made.lacks([layout.correction(name)], content(_sample(REFERENCE), _sample(name))):
+            waiting.append(name)
+    estimates = Parallel(min(len(waiting), 4) or 1, return_as="generator", max_nbytes=None)(
+        delayed(_estimated)(_sample(REFERENCE), _sample(name)) for name in waiting
+    )
+    for name, match in zip(waiting, estimates, strict=True):
+        write_match(layout.correction(name), match, tried=worth_trying(match))
+        made.keep([layout.correction(name)])
     made.finish(layout.CORRECTIONS, besides=map(layout.correction, params.conditions))
+    for name in params.conditions:
+        if found := read_match(layout.correction(name))[0]:
+            print(f"{name}: {describe(found.difference)}")
 
 
 def _estimated(a: Grey, b: Grey) -> Match:

@@ -1,7 +1,5 @@
 """Stage: from each condition's held-out predictions to its diagnostics, which are logged. No verdict yet."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np
@@ -17,8 +15,8 @@ from annoshift.questions.diagnose.figures import scanner
 from annoshift.study import layout
 from annoshift.study.diagnostics import Diagnostics
 from annoshift.study.params import REFERENCE, Params
-from annoshift.study.problems import Problem, dataset
-from annoshift.study.records import opened_store, read_match, sealed, write_runs
+from annoshift.study.problems import Problem, dataset, read_match
+from annoshift.study.records import opened_store, recorded
 from annoshift.study.reuse import Made
 from annoshift.study.storage import dvc_hash, read_table, write_figure
 from annoshift.tracking import Run
@@ -27,22 +25,20 @@ _NAMES = ("A", "B")
 
 
 def run(params: Params) -> None:
-    made, (store, experiment) = Made("diagnose"), opened_store()
+    made = Made("diagnose")
     for name, condition in params.conditions.items():
         sources = [layout.predictions(name), layout.cases(REFERENCE), layout.cases(name), layout.IMAGES]
         sources += [layout.correction(name), layout.degraded(name)] * condition.harmonise
-        key = made.key(name, list(map(dvc_hash, sources)), params.threshold, params.evaluated)
         files = [layout.diagnostics(name), *[layout.scanner_figure(name)] * condition.harmonise]
-        if made.reuse(key, files) is not None:
+        if not made.lacks(files, name, list(map(dvc_hash, sources)), params.threshold, params.evaluated):
             continue
         tags = {"kind": "diagnostics", "condition": name}
         data = [dataset(side, params.evaluated) for side in (REFERENCE, name)]
         run = Run(f"diagnose {name}", {"threshold": params.threshold}, tags=tags, datasets=data)
-        with store.live(run, experiment) as live:
+        with recorded(opened_store(), run, layout.diagnostics(name)) as live:
             metrics, others = measured(params, name).logged()
-            live.update(run := sealed(replace(run, metrics=metrics, tags=tags | others)))
-        write_runs(layout.diagnostics(name), {"diagnostics": run})
-        made.keep(key, files)
+            live.update(others, metrics=metrics)
+        made.keep(files)
     made.finish(layout.DIAGNOSTICS)
 
 
@@ -60,12 +56,8 @@ def measured(params: Params, name: str) -> Diagnostics:
     pixels = Problem(name, "domain").inputs(params.evaluated, pixels=True).__getitem__
     write_figure(layout.scanner_figure(name), scanner.draw(judge(before, match, after, _NAMES, pixels)))
     erases = after is not None and erases_case_mix(after, match, pixels)
-    return replace(
-        found,
-        match=replace(match, gauges=()),
-        corrected=after.evidence if after else None,
-        erases_case_mix=erases,
-    )
+    corrected = after.evidence if after else None
+    return replace(found, match=replace(match, gauges=()), corrected=corrected, erases_case_mix=erases)
 
 
 def _gathered(table: pd.DataFrame, prefix: str, threshold: float) -> Gathered:

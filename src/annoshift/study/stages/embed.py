@@ -1,7 +1,5 @@
 """Stage: the frozen network's features of the archive, of conditions' own images, and of corrected ones."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,10 +27,9 @@ def run(params: Params) -> None:
     made = Made("embed")
     with progress_bar("Embedding the images") as step:
         for name, path, images, look in _wanted(params):
-            key = made.key(content(images), repr(look))
-            if made.reuse(key, [path]) is None:
+            if made.lacks([path], content(images), repr(look)):
                 write_array(path, embedded(images, params, look, name, step))
-                made.keep(key, [path])
+                made.keep([path])
     made.finish(layout.FEATURES)
     keep_only((), layout.EMBEDDINGS)  # what a kill would have resumed from
 

@@ -1,7 +1,5 @@
 """Stage: train A's model, and each condition's model B and domain classifier. Then predict held-out rows."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,26 +7,24 @@ from pathlib import Path
 import pandas as pd
 
 from annoshift.study import layout
-from annoshift.study.fitting import identity, labelled, once_each
-from annoshift.study.learners import Frozen, learner, predict
+from annoshift.study.learners import Frozen, identity, labelled, learner, once_each, predict
 from annoshift.study.params import REFERENCE, Params
-from annoshift.study.problems import Problem, every_problem, problems, rows
-from annoshift.study.records import opened_store, read_match, read_runs, write_match, write_runs
+from annoshift.study.problems import Problem, every_problem, problems, read_match, rows, write_match
+from annoshift.study.records import read_runs, write_runs
 from annoshift.study.reuse import Made, content, keep_only
-from annoshift.study.storage import dvc_hash, fingerprint, write_table
+from annoshift.study.storage import dvc_hash, dvc_tags, fingerprint, write_table
 from annoshift.tracking import Run, Store
 
 _COLUMNS = ("by_a", "by_b", "p_in_b")
 
 
 def run(params: Params) -> None:
-    made, (store, experiment), keys = Made("train"), opened_store(), {}
+    made, inputs = Made("train"), {}
     for problem in every_problem(params):
         folds = content(problem.folds(params.seed)) if params.cross_fits else None
         data = identity(problem, params, ("train", "val", "all") if params.cross_fits else ("train", "val"))
-        keys[problem] = made.key(data, folds, _tuned(problem))
-    work = partial(_train, params=params, store=store, experiment=experiment)
-    fits = once_each(made, keys, params, partial(_files, params=params), work)
+        inputs[problem] = [data, folds, _tuned(problem)]
+    fits = once_each(made, inputs, params, partial(_files, params=params), _train)
     written = []
     for name in params.variants:
         write_runs(layout.training(name), {p.role: _named(fits[p], p) for p in problems(name)})
@@ -55,29 +51,22 @@ def _files(problem: Problem, params: Params) -> list[Path]:
 
 def _named(run: Run, problem: Problem) -> Run:
     run, path = labelled(run, problem, "train"), layout.model(problem.variant, problem.role)
-    return replace(run, tags={**run.tags, f"dvc.{path.as_posix()}": dvc_hash(path)})
+    return replace(run, tags={**run.tags, **dvc_tags(path)})
 
 
-def _train(problem: Problem, params: Params, store: Store, experiment: str) -> Run:
-    model, path, tuned = (
-        learner(problem, params),
-        layout.model(problem.variant, problem.role),
-        _tuned(problem),
-    )
+def _train(problem: Problem, params: Params, store: Store) -> Run:
+    model, tuned = learner(problem, params), _tuned(problem)
+    path = layout.model(problem.variant, problem.role)
     settings = tuned or model.start
     described = {"model": model.kind, "tuned": tuned is not None, "seed": params.seed, **settings}
-    run = labelled(Run("", described, tags={"kind": "training"}), problem, "train")
-    with store.live(run, experiment) as live:
-        fit = model.fit(settings, lambda curves: live.update(replace(run, curves=curves)))
+    with store.live(labelled(Run("", described, tags={"kind": "training"}), problem, "train")) as live:
+        fit = model.fit(settings, lambda curves: live.update(curves=curves))
         fit.save(path)
         if params.cross_fits and isinstance(model, Frozen):
             model.cross_fit(settings, layout.fold_models(path))
         print(f"{problem.title}: validation AUROC {fit.metrics['best_val_auroc']:.3f}", flush=True)
         sign = fingerprint(described, fit.metrics, dvc_hash(path))
-        live.update(
-            run := _named(replace(run, metrics=fit.metrics, curves=fit.curves, fingerprint=sign), problem)
-        )
-    return run
+        return live.update(dvc_tags(path), metrics=fit.metrics, curves=fit.curves, fingerprint=sign)
 
 
 def _predictions(condition: str, params: Params) -> pd.DataFrame:

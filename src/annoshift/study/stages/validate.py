@@ -1,21 +1,20 @@
 """Stage: check the source, the splits and the variants with Great Expectations, before any training."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.ndimage import gaussian_filter
 
 from annoshift.study import layout
 from annoshift.study.params import REFERENCE, Params
-from annoshift.study.records import opened_store, sealed, write_runs
+from annoshift.study.records import opened_store, recorded
 from annoshift.study.stages.split import SPLITS
-from annoshift.study.stages.variants import pool
-from annoshift.study.storage import dvc_hash, read_array, read_table
+from annoshift.study.stages.variants import source_rows
+from annoshift.study.storage import dvc_hash, dvc_tags, read_array, read_table
 from annoshift.tracking import Run
 from annoshift.util.errors import InputError
 from annoshift.util.files import write_text
@@ -44,25 +43,17 @@ class Check:
 
 
 def run(params: Params) -> None:
-    store, experiment = opened_store()
     run = Run("validate the data", tags={"kind": "validation"})
-    with store.live(run, experiment) as live:
+    with recorded(opened_store(), run, layout.VALIDATION) as live:
         manifest = read_table(layout.MANIFEST)
         outcomes = evaluate(source_checks(manifest, read_array(layout.IMAGES).shape, params))
         if all(outcome.success for _, outcome in outcomes):  # or else the rest would fail for the same cause
             outcomes += evaluate(_made_checks(params))
         write_text(layout.VALIDATION_REPORT, report(outcomes))
         metrics = {"checks": len(outcomes), "failed_checks": sum(not own.success for _, own in outcomes)}
-        tags = {
-            **run.tags,
-            f"dvc.{layout.MANIFEST.as_posix()}": dvc_hash(layout.MANIFEST),
-            "report": dvc_hash(layout.VALIDATION_REPORT),
-        }
-        live.update(
-            run := sealed(replace(run, metrics=metrics, tags=tags, artifacts=[layout.VALIDATION_REPORT]))
-        )
+        tags = dvc_tags(layout.MANIFEST) | {"report": dvc_hash(layout.VALIDATION_REPORT)}
+        live.update(tags, metrics=metrics, artifacts=[layout.VALIDATION_REPORT])
         require(outcomes)
-    write_runs(layout.VALIDATION, {"validation": run})
     write_text(layout.CHECKS / "passed.txt", "passed\n")  # what later stages depend on: it never changes
     print(f"All {len(outcomes)} checks passed")
 
@@ -93,19 +84,11 @@ def evaluate(checks: Iterable[Check]) -> list[tuple[Check, Any]]:
 def report(outcomes: list[tuple[Check, Any]]) -> str:
     """Counts only. Great Expectations' own pages show failing values, which may be patients'."""
     failed = sum(not outcome.success for _, outcome in outcomes)
-    lines = [
-        "# Data validation",
-        "",
-        f"Great Expectations ran {len(outcomes)} checks, and {failed} failed.",
-        "",
-    ]
+    lines = [f"# Data validation\n\nGreat Expectations ran {len(outcomes)} checks, and {failed} failed.\n"]
     lines += ["| outcome | claim | expectation | rows checked | unexpected |", "|---|---|---|---|---|"]
     for check, outcome in sorted(outcomes, key=lambda pair: pair[1].success):
-        cells = [
-            "passed" if outcome.success else "**failed**",
-            check.claim,
-            f"`{check.expectation.expectation_type}`",
-        ]
+        said = "passed" if outcome.success else "**failed**"
+        cells = [said, check.claim, f"`{check.expectation.expectation_type}`"]
         cells += [f"{len(check.table):,}", str(outcome.result.get("unexpected_count", "–"))]
         lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines) + "\n"
@@ -134,8 +117,10 @@ def _offenders(check: Check, result: dict[str, Any]) -> str:
     return f"Not so for {shown}{more}."
 
 
-def _between(column: str, low: float | None, high: float | None = None) -> Any:
-    return gxe.ExpectColumnValuesToBeBetween(column=column, min_value=low, max_value=high)
+def _within(claim: str, name: str, values: Any, low: float, high: float | None, fix: str = _REBUILD) -> Check:
+    """That all `values`, a mapping or a series from the rows' names to numbers, lie from `low` to `high`."""
+    expectation = gxe.ExpectColumnValuesToBeBetween(column=name, min_value=low, max_value=high)
+    return Check(claim, pd.DataFrame({name: values}), expectation, fix)
 
 
 def source_checks(manifest: pd.DataFrame, shape: tuple[int, ...], params: Params) -> Iterator[Check]:
@@ -157,88 +142,67 @@ def source_checks(manifest: pd.DataFrame, shape: tuple[int, ...], params: Params
     grade = pd.to_numeric(table["grade"], errors="coerce")
     counts = {f"grades under {cut}": (grade < cut).sum(), f"grades from {cut} up": (grade >= cut).sum()}
     least = MIN_CLASS_IMAGES * len(SPLITS)
-    yield Check(
-        f"both classes are there, with at least {least} images each",
-        pd.DataFrame({"images": counts}),
-        _between("images", least),
-        "The study needs negatives and positives: add images, or change reference.cut.",
-    )
+    fix = "The study needs negatives and positives: add images, or change reference.cut."
+    claim = f"both classes are there, with at least {least} images each"
+    yield _within(claim, "images", counts, least, None, fix)
 
 
 def split_checks(splits: pd.DataFrame) -> Iterator[Check]:
-    per_subject = splits.groupby("subject")["split"].nunique().rename("splits").to_frame()
+    per_subject = splits.groupby("subject")["split"].nunique()
     fix = "Move each subject's images into one split, or set split.own to false."
-    yield Check("no subject is in two splits", per_subject, _between("splits", 1, 1), fix)
+    yield _within("no subject is in two splits", "splits", per_subject, 1, 1, fix)
 
 
 def variant_checks(name: str, cases: pd.DataFrame, splits: pd.DataFrame, params: Params) -> Iterator[Check]:
     """A variant is what its parameters say: these rows, with these labels."""
-    condition, cut, whole = params.condition(name), params.cut(name), pool(splits, name)
-    again = _REBUILD
+    condition, cut, whole = params.condition(name), params.cut(name), source_rows(splits, name)
     origin = whole.set_index("image").reindex(cases["image"]).set_axis(cases.index)
+    files = origin["file"].fillna("image " + cases["image"].astype(str))
     faithful = (cases[["subject", "grade", "split"]] == origin[["subject", "grade", "split"]]).all(axis=1)
-    rows = pd.DataFrame(
-        {
-            "mismatch": (~faithful | cases["image"].duplicated()).astype(int),
-            "label error": cases["label"] - (origin["grade"] >= cut),
-        }
-    ).set_axis(origin["file"].fillna("image " + cases["image"].astype(str)))
-    yield Check(f"{name} holds the split source's rows, once each", rows, _between("mismatch", 0, 0), again)
-    yield Check(f"{name} is positive from grade {cut} up", rows, _between("label error", 0, 0), again)
+    mismatch = (~faithful | cases["image"].duplicated()).astype(int).set_axis(files)
+    yield _within(f"{name} holds the split source's rows, once each", "mismatch", mismatch, 0, 0)
+    error = (cases["label"] - (origin["grade"] >= cut)).set_axis(files)
+    yield _within(f"{name} is positive from grade {cut} up", "label error", error, 0, 0)
 
     before, after = (table.groupby(["split", "grade"]).size() for table in (whole, cases))
-    kept = np.where(
-        before.index.get_level_values("grade").isin(condition.drop_grades), 1 - condition.drop_share, 1
-    )
-    surplus = (after.reindex(before.index, fill_value=0) - before * kept).round(6)
-    table = pd.DataFrame({"surplus": surplus}).set_axis(
-        [f"{split} grade {grade}" for split, grade in before.index]
-    )
-    dropped = (
-        f"{condition.drop_share:.0%} of grades {condition.drop_grades}"
-        if condition.drop_grades
-        else "nothing"
-    )
-    yield Check(f"{name} drops {dropped}", table, _between("surplus", -0.5, 0.5), again)
+    surplus = {}
+    for (split, grade), size in zip(before.index, before, strict=True):
+        kept = 1 - condition.drop_share if grade in condition.drop_grades else 1
+        surplus[f"{split} grade {grade}"] = round(after.get((split, grade), 0) - size * kept, 6)
+    dropped = f"{condition.drop_share:.0%} of grades {condition.drop_grades}"
+    claim = f"{name} drops {dropped if condition.drop_grades else 'nothing'}"
+    yield _within(claim, "surplus", surplus, -0.5, 0.5)
 
     counts = {
         f"{split} {word}": ((cases["split"] == split) & (cases["label"] == label)).sum()
         for split in SPLITS
         for label, word in enumerate(("negatives", "positives"))
     }
-    yield Check(
-        f"{name} has at least {MIN_CLASS_IMAGES} images of each class in each split",
-        pd.DataFrame({"images": counts}),
-        _between("images", MIN_CLASS_IMAGES),
-        "Add images, or choose a cut or a drop that leaves both classes.",
-    )
+    claim = f"{name} has at least {MIN_CLASS_IMAGES} images of each class in each split"
+    fix = "Add images, or choose a cut or a drop that leaves both classes."
+    yield _within(claim, "images", counts, MIN_CLASS_IMAGES, None, fix)
 
 
 def sharing_check(name: str, cases: pd.DataFrame, reference: pd.DataFrame, params: Params) -> Check:
     subjects = pd.Index(cases["subject"].unique())
-    table = pd.DataFrame({"in A": subjects.isin(reference["subject"]).astype(int)}, index=subjects)
+    in_a = pd.Series(subjects.isin(reference["subject"]).astype(int), subjects)
     shared = 0 if params.split.disjoint else 1
     claim = f"{'all' if shared else 'none'} of {name}'s subjects are in A"
-    return Check(claim, table, _between("in A", shared, shared), "Rebuild the split: dvc repro --force split")
+    return _within(claim, "in A", in_a, shared, shared, "Rebuild the split: dvc repro --force split")
 
 
 def image_check(name: str, cases: pd.DataFrame, own: Any, archive: Any, params: Params) -> Check:
     """A spread of its images against SciPy's Gaussian filter, which shares no code with the stage's."""
-    from scipy.ndimage import gaussian_filter
-
-    condition, again = params.condition(name), _REBUILD
+    condition = params.condition(name)
     expected = len(cases) if condition.degrades else 0
     if len(own) != expected or not expected:
-        table = pd.DataFrame({"images": [len(own)]}, index=[name])
-        return Check(
-            f"{name} has {expected} images of its own", table, _between("images", expected, expected), again
-        )
+        claim = f"{name} has {expected} images of its own"
+        return _within(claim, "images", {name: len(own)}, expected, expected)
     errors = {}
     for row in np.unique(np.linspace(0, len(cases) - 1, _IMAGES_COMPARED).astype(int)):
         original = archive[cases["image"].iloc[row]].astype(float)
-        ideal = original.mean() + condition.contrast * (
-            gaussian_filter(original, condition.blur) - original.mean()
-        )
+        blurred = gaussian_filter(original, condition.blur)
+        ideal = original.mean() + condition.contrast * (blurred - original.mean())
         errors[f"image {cases['image'].iloc[row]}"] = np.abs(own[row] - ideal.clip(0, 255)).mean().round(2)
     claim = f"{name}'s images have blur {condition.blur:g} and contrast {condition.contrast:g}"
-    return Check(claim, pd.DataFrame({"grey levels off": errors}), _between("grey levels off", 0, 0.5), again)
+    return _within(claim, "grey levels off", errors, 0, 0.5)

@@ -1,7 +1,5 @@
 """Stage: make domain A, and each condition's domain B, from the split source."""
 
-from __future__ import annotations
-
 import pandas as pd
 
 from annoshift.study import layout
@@ -20,25 +18,22 @@ def run(params: Params) -> None:
         print(f"{name}: {len(table):,} images, {table['label'].mean():.0%} positive")
         if name == REFERENCE:
             continue
-        own = table["image"].tolist() if condition.degrades else []
-        key = made.key(dvc_hash(layout.IMAGES), own, condition.blur, condition.contrast)
-        if made.reuse(key, [layout.degraded(name)]) is None:
-            write_array(
-                layout.degraded(name), degrade(archive[own], blur=condition.blur, contrast=condition.contrast)
-            )
-            made.keep(key, [layout.degraded(name)])
+        own, path = table["image"].tolist() if condition.degrades else [], layout.degraded(name)
+        if made.lacks([path], dvc_hash(layout.IMAGES), own, condition.blur, condition.contrast):
+            write_array(path, degrade(archive[own], blur=condition.blur, contrast=condition.contrast))
+            made.keep([path])
     made.finish(layout.VARIANTS, besides=map(layout.cases, params.variants))
 
 
 def cases(splits: pd.DataFrame, params: Params, name: str) -> pd.DataFrame:
     """A domain's rows and labels. Conditions that drop alike drop the same images."""
-    condition, table = params.condition(name), pool(splits, name)
+    condition, table = params.condition(name), source_rows(splits, name)
     for _, rows in table[table["grade"].isin(condition.drop_grades)].groupby(["split", "grade"]):
         table = table.drop(drawn(rows, round(condition.drop_share * len(rows)), params.seed, "drop"))
     table = table.assign(label=(table["grade"] >= params.cut(name)).astype(int))
     return table[["image", "subject", "grade", "label", "split"]]
 
 
-def pool(splits: pd.DataFrame, name: str) -> pd.DataFrame:
+def source_rows(splits: pd.DataFrame, name: str) -> pd.DataFrame:
     """The rows that a domain is made from."""
     return splits[splits["domain"].isin(["both", "a" if name == REFERENCE else "b"])]

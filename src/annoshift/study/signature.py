@@ -15,9 +15,9 @@ from matplotlib.patches import Rectangle
 from annoshift.core.evidence import Estimate
 from annoshift.core.result import Result
 from annoshift.report.figures.style import BLUE, INK, MUTED, ORANGE
-from annoshift.study.figures.style import DPI, GREEN, RULE
 
 Measure = Literal["auroc", "accuracy"]
+RULE, GREEN = "#d5dae0", "#00785a"
 
 # Positions are in inches, from the top left.
 _WIDTH, _MARGIN, _BODY, _ROW, _FOOT = 13.4, 0.2, 1.2, 0.46, 1.05
@@ -49,7 +49,7 @@ def signature_figure(diagnoses: Mapping[str, Result], *, title: str, measure: Me
     """The thesis's Figures 4 and 7, for binary labels. A harmonised diagnosis gets a second row."""
     rows = list(_rows(diagnoses))
     bottom = _BODY + _ROW * len(rows)
-    figure = Figure(figsize=(_WIDTH, bottom + _FOOT), dpi=DPI, facecolor="white")
+    figure = Figure(figsize=(_WIDTH, bottom + _FOOT), facecolor="white")
     axes = figure.add_axes((0, 0, 1, 1), xlim=(0, _WIDTH), ylim=(bottom + _FOOT, 0))
     axes.set_axis_off()
     _text(axes, _MARGIN, 0.3, title, ha="left", size=13, weight="bold")
@@ -113,25 +113,14 @@ def _draw_row(axes: Axes, y: float, row: _Row, measure: Measure, scale: _GapScal
             home = values.get(_HOME.get(way, ""))
             _cell(axes, left + number * _CELL, y, value, home, signed=left == _NET)
     reverses = evidence.transfer.reverses if evidence.transfer else None
-    _text(
-        axes,
-        _REVERSES,
-        y,
-        {True: "yes", False: "no", None: "–"}[reverses],
-        weight="bold" if reverses else None,
-    )
+    said = {True: "yes", False: "no", None: "–"}[reverses]
+    _text(axes, _REVERSES, y, said, weight="bold" if reverses else "normal")
     scale.interval(axes, y, row.result)
     _text(axes, _VERDICT, y, _wrapped(_words(row.result.verdict), 16), ha="left", weight="bold")
 
 
 def _cell(
-    axes: Axes,
-    left: float,
-    y: float,
-    value: Estimate | None,
-    baseline: Estimate | None,
-    *,
-    signed: bool = False,
+    axes: Axes, left: float, y: float, value: Estimate | None, baseline: Estimate | None, signed: bool = False
 ) -> None:
     if value and baseline and _differ(value, baseline):
         change = value.value - baseline.value
@@ -204,5 +193,4 @@ def _rule(axes: Axes, y: float, colour: str) -> None:
 def _text(axes: Axes, x: float, y: float, text: str, **style: Any) -> None:
     """Dollar signs in a user's names stay dollar signs."""
     usual: dict[str, Any] = {"ha": "center", "va": "center", "size": 9.5, "color": INK}
-    given = {key: value for key, value in style.items() if value is not None}
-    axes.text(x, y, text, parse_math=False, **(usual | given))
+    axes.text(x, y, text, parse_math=False, **(usual | style))
