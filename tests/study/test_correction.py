@@ -10,7 +10,7 @@ from annoshift.study.degrade import degrade
 from annoshift.study.findings import as_induced
 from annoshift.study.learners import read_head
 from annoshift.study.phantoms import draw_phantoms
-from annoshift.study.problems import Problem, problems, read_match
+from annoshift.study.problems import Problem, problems, read_match, write_match
 from annoshift.study.records import read_runs
 from annoshift.study.stages import correct, diagnose, embed, train, tune
 from annoshift.study.storage import read_array, read_table, write_array, write_table
@@ -66,15 +66,20 @@ def test_a_sharper_b_is_the_side_that_is_changed_and_trained_again(domains, make
     assert len(read_array(layout.corrected(NAME, True))) == 160
 
 
-def test_a_difference_that_no_match_removes_is_not_called_corrected(domains, make_params):
+def test_a_difference_that_the_match_leaves_is_not_called_corrected(domains, make_params):
     def streaked(images):
         return gaussian_filter(images, (0, 0, 2)) // 2 + np.uint8(60) * (np.arange(64) % 8 == 0)
 
-    domains(np.copy, streaked, train=120)
     params = make_params({"tune.trials": "0"})
-    run_stages(params)
-    result = diagnose.measured(params, NAME).decide()
-    assert (result.verdict, result.annotation.status) == ("nonrecoverable_acquisition", "not_identifiable")
+    domains(np.copy, soft)
+    correct.run(params)
+    domains(np.copy, streaked, train=120)  # which that match doesn't fit
+    for stage in (embed, tune, train):
+        stage.run(params)
+    for tried in (True, False):
+        write_match(layout.correction(NAME), read_match(layout.correction(NAME))[0], tried)
+        found = diagnose.measured(params, NAME).decide()
+        assert (found.verdict, found.annotation.status) == ("nonrecoverable_acquisition", "not_identifiable")
 
 
 def test_the_estimate_follows_the_training_images_alone_and_fine_tuning_learns_from_it(

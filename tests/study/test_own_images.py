@@ -123,7 +123,9 @@ def test_an_empty_folder_is_named_and_one_class_fails_validation(folder, write_f
 
 
 def test_a_mistyped_parameter_gets_a_clear_error_and_changes_nothing(study_copy):
-    output = study_copy.mlflow_run("-P", "blur=2", fails=True)
+    output = study_copy.run(
+        sys.executable, "src/annoshift/study", "launch", "train", "--blur", "2", fails=True
+    )
     assert "blur is not a parameter. Did you mean conditions.acquisition.blur?" in output
     assert not (study_copy.root / "runs").exists()
 

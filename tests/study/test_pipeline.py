@@ -244,12 +244,12 @@ def test_the_diagnose_entry_point_takes_images_and_logs_their_correction(folder,
     from annoshift.study.degrade import degrade
     from annoshift.study.phantoms import draw_phantoms
 
-    images, table = draw_phantoms(160, seed=4)
+    images, table = draw_phantoms(240, seed=4)
     images = np.ascontiguousarray(images[:, 48:112, 16:80])
-    images[160:] = degrade(images[160:], blur=1.4, contrast=0.7)
+    images[240:] = degrade(images[240:], blur=1.4, contrast=0.7)
     a, b = tmp_path / "delft", tmp_path / "leiden site"
     for row, image in enumerate(images):
-        (graded := (a, b)[row // 160] / str(table.grade[row])).mkdir(parents=True, exist_ok=True)
+        (graded := (a, b)[row // 240] / str(table.grade[row])).mkdir(parents=True, exist_ok=True)
         Image.fromarray(image).save(graded / f"{table.subject[row]}{table.side[row]}.png")
     given = {"a": str(a), "b": str(b), "cut": "2", "cache": "off", "patient_pattern": r"m(\d+)"}
     launch(folder, "diagnose", given | {"image_size": "64"})
