@@ -158,6 +158,30 @@ stages:
       - results/diagnostics: {persist: true}
       - data/made/diagnose.json: {persist: true}
 
+  pool:
+    desc: Try five ways to train on both domains, in each condition.
+    cmd: ${run} pool
+    deps:
+      - data/made/embed.json
+      - ${code}/core
+      - ${code}/engine
+      - ${code}/inputs
+      - ${code}/questions/align
+      - ${code}/questions/diagnose
+      - ${code}/questions/keywords.py
+      - ${code}/questions/one_table.py
+      - ${code}/questions/pool
+      - ${code}/questions/question.py
+      - ${code}/questions/reread
+      - ${code}/stats
+      - ${code}/study/problems.py
+      - ${code}/study/stages/pool.py
+      - ${code}/study/stages/split.py
+    params: [seed, source.images, split.disjoint]
+    outs:
+      - results/pool: {persist: true}
+      - data/made/pool.json: {persist: true}
+
   synthetic:
     desc: The thesis's seven synthetic scenarios.
     cmd: ${run} synthetic
@@ -197,6 +221,7 @@ stages:
     cmd: ${run} aggregate
     deps:
       - data/made/diagnose.json
+      - data/made/pool.json
       - results/sweeps
       - results/synthetic
       - ${code}/core

@@ -9,10 +9,11 @@ from annoshift.study.params import read_values
 
 ROOT = Path(__file__).resolve().parents[2]
 # Code that decides no output: plumbing, logging, and what the study never asks for.
-EXEMPT = r"""util.* | tracking.* | questions\.(reread|align|raters|drift).*
+EXEMPT = r"""util.* | tracking.* | questions\.(raters|drift|outlines|exchange).* | labels.*
     | core\.(arrays|domain|options|settings) | study\.(layout|params|records|storage|reuse|publish)"""
 READERS = r"read.* | inputs\.load"  # which plain arrays pass through unchanged
 WORDS = r"report.* | questions\.diagnose\.prose.*"
+REMEDIES = r"questions\.(reread|align).*"
 UNUSED = {  # what a stage imports, and has no output from
     "ingest": r"inputs.* | engine.* | read\.(sources|limits|infer.*|tables.*)",
     "validate": r"study\.degrade",
@@ -21,9 +22,10 @@ UNUSED = {  # what a stage imports, and has no output from
     "tune": r"core.* | report.* | study\.serving | .*\.split",
     "train": r"core.* | read.*",
     "diagnose": r"report\.terms | questions\.diagnose\.prose.* | engine\.models.* | .*\.split",
-    "synthetic": READERS,
-    "sweeps": rf"{READERS} | {WORDS}",
-    "aggregate": r"engine\.(evidence|gap|models).* | study\.problems",
+    "pool": rf"{READERS} | {WORDS}",
+    "synthetic": rf"{READERS} | {REMEDIES}",
+    "sweeps": rf"{READERS} | {WORDS} | {REMEDIES}",
+    "aggregate": rf"{REMEDIES} | engine\.(evidence|gap|models).* | study\.problems",
 }
 
 

@@ -8,14 +8,26 @@ from annoshift.questions.diagnose.json import of_two
 from annoshift.questions.diagnose.metrics import diagnosis_metrics, diagnosis_tags
 from annoshift.report.json import plain
 from annoshift.study import layout
+from annoshift.study.records import rounded
 from annoshift.tracking import Run
 
 _VERDICT_TAGS: tuple[str, ...] = ("verdict", "induced", "annotation", "net_direction_reverses")
 _VERDICT_TAGS += ("harmonised_verdict", "harmonised_induced", "scanner")
+_VERDICT_TAGS += ("remedy", "remedy_beats_a_alone", "remedy_beats_pooling", "best_recipe")
+_REMEDIES = {  # the recipe that each verdict's advice comes to. After any other verdict, B is left out
+    "no_shift": "pooled",
+    "prevalence": "weighted",
+    "annotation": "aligned",
+    "prevalence_and_annotation": "aligned",
+}
 _KEY = """\
 - Labelling gap: B's positive rate minus what A's graders would give B's cases, in points (model's bounds).
 - Reverses: does net direction reverse between the domains? The thesis reads yes as annotation shift.
   It depends on the decision threshold: a condition's prediction is positive from a probability of {:g}."""
+_REMEDY_KEY = """
+- Remedy: the way to train on both domains that the verdict advises, after any correction of the images.
+  Its change is that of the Brier score on A, against A alone, with a 95% interval. Under 0 is better.
+  Pooling is training on both as they are. A and B have different subjects in this comparison."""
 _SHARED = """
 - A and B share their images, as in the thesis, so a condition that changes nothing has a gap of exactly 0."""
 
@@ -34,11 +46,29 @@ def finding(
     }
 
 
+def remedy(verdict: str, tried: Run) -> dict[str, Any]:
+    """Whether the recipe that a verdict advises does help, by the run of the stage `pool`."""
+    if not tried.children:
+        return {"remedy_not_tried": tried.tags["not_tried"]}
+    scores = {run.params["recipe"]: run.metrics for run in tried.children}
+    advised = _REMEDIES.get(verdict, "a_only")
+
+    def beats(rival: str) -> str:
+        """Both intervals are against A alone. Between two other recipes, this rule is a cautious one."""
+        own, other = scores[advised], scores[rival]
+        if own["difference_high"] < other["difference_low"]:
+            return "yes"
+        if other["difference_high"] < own["difference_low"]:
+            return "no, worse"
+        return "the same" if own == other else "can't tell"
+
+    answers = {"remedy_beats_a_alone": beats("a_only"), "remedy_beats_pooling": beats("pooled")}
+    return {"remedy": advised, **answers, "best_recipe": tried.tags["best"], "recipes": scores}
+
+
 def finding_run(name: str, found: Mapping[str, Any], tags: Mapping[str, str], note: str = "") -> Run:
     said = tags_of(found) | {"mlflow.note.content": " ".join(found["diagnosis"]["answer"]) + note}
-    # The UI prints every digit, and cuts -1.85e-11 down to what looks like -1.85.
-    metrics = {key: round(value, 4) + 0.0 for key, value in found["metrics"].items()}
-    return Run(name, found["settings"], metrics, {**tags, **said})
+    return Run(name, found["settings"], rounded(found["metrics"], 4), {**tags, **said})
 
 
 def tags_of(found: Mapping[str, Any]) -> dict[str, str]:
@@ -48,10 +78,10 @@ def tags_of(found: Mapping[str, Any]) -> dict[str, str]:
 def verdicts(study: Mapping[str, Any]) -> str:
     """The tables and their key. It reads as well in a terminal as in Markdown."""
     conditions = study["conditions"]
-    tables = [_verdicts("condition", conditions), _scanners(conditions)]
+    tables = [_verdicts("condition", conditions), _scanners(conditions), _remedies(conditions)]
     tables += [_verdicts("synthetic scenario", study["synthetic"])]
     key = _KEY.format(study["threshold"]) + ("" if study["disjoint"] else _SHARED)
-    return "\n\n".join([*filter(None, tables), key])
+    return "\n\n".join([*filter(None, tables), key + _REMEDY_KEY])
 
 
 def as_induced(found: Mapping[str, Any]) -> bool:
@@ -95,6 +125,20 @@ def _scanners(findings: Mapping[str, Any]) -> str:
         then = found.get("harmonised_verdict", f"not valid: {found['scanner']}")
         rows.append([name, *sizes, " to ".join(areas), then])
     return _table(["correction", "blur (true)", "contrast (true)", "domain AUROC", "verdict after it"], rows)
+
+
+def _remedies(findings: Mapping[str, Any]) -> str:
+    rows = []
+    for name, found in findings.items():
+        if "remedy" not in found:
+            rows.append([name, "not tried", *"----"])
+            continue
+        own, alone = found["recipes"][found["remedy"]], found["recipes"]["a_only"]["loss"] or 1
+        change, low, high = (_points(own[f"difference{end}"] / alone) for end in ("", "_low", "_high"))
+        answers = [found[key] for key in ("remedy_beats_a_alone", "remedy_beats_pooling", "best_recipe")]
+        rows.append([name, found["remedy"], f"{change} ({low} to {high})", *answers])
+    header = ["training for A", "remedy", "change, in %", "beats A alone?", "beats pooling?", "best"]
+    return _table(header, rows)
 
 
 def _table(header: list[str], rows: list[list[str]]) -> str:

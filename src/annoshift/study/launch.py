@@ -113,7 +113,8 @@ def _log_skipped(step: str, params: Params, store: tracking.Store, run: tracking
     if step == "train":
         publish.register(params, store, logged, {})
     store.log(run, into=os.environ[overrides.RUN])
-    print(f"The {step} step is up to date in {Path.cwd()}\n{publish.how_to_browse()}")
+    pages = {"the recipes": publish.recipes_view(store)} if step == "pool" else None
+    print(f"The {step} step is up to date in {Path.cwd()}\n{publish.how_to_browse(pages)}")
 
 
 def _options(arguments: list[str]) -> dict[str, str]:

@@ -26,6 +26,7 @@ TUNING = RESULTS / "tuning"
 TRAINING = RESULTS / "training"
 PREDICTIONS = RESULTS / "predictions"
 DIAGNOSTICS = RESULTS / "diagnostics"
+POOL = RESULTS / "pool"
 LOGGED = RESULTS / "logged.txt"  # neither git nor DVC carries it, so a clone logs to its own store
 SYNTHETIC = RESULTS / "synthetic"
 SWEEPS = RESULTS / "sweeps"
@@ -82,6 +83,10 @@ def fold_models(model: Path) -> Path:
 
 def diagnostics(condition: str) -> Path:
     return DIAGNOSTICS / f"{condition}.json"
+
+
+def pooling(condition: str) -> Path:
+    return POOL / f"{condition}.json"
 
 
 def scanner_figure(condition: str) -> Path:

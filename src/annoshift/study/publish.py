@@ -25,12 +25,14 @@ from annoshift.study.records import Logged, replay, sealed
 from annoshift.study.serving import save_frozen
 from annoshift.study.storage import dvc_hash, dvc_tags, read_json
 from annoshift.tracking import Run, Store, registry, shown_uri
-from annoshift.tracking.store import TRAINING
 from annoshift.util.files import write_text
 
 _COLUMNS = ["tags.verdict", "tags.harmonised_verdict", "metrics.gap_low", "metrics.gap_high"]
 _COLUMNS += ["metrics.true_gap", "tags.net_direction_reverses", "metrics.a_to_b_net_direction"]
-_COLUMNS += ["metrics.domain_accuracy"]
+_COLUMNS += ["metrics.domain_accuracy", "tags.remedy", "tags.remedy_beats_a_alone"]
+_COLUMNS += ["tags.remedy_beats_pooling"]
+_RECIPE_COLUMNS = ["tags.chosen", "metrics.loss", "metrics.difference", "metrics.difference_low"]
+_RECIPE_COLUMNS += ["metrics.difference_high", "metrics.auroc", "metrics.calibration_offset"]
 
 
 def publish(params: Params, store: Store, diagnostics: Logged) -> None:
@@ -40,38 +42,46 @@ def publish(params: Params, store: Store, diagnostics: Logged) -> None:
     for stage in ("validate", "synthetic", "sweeps"):
         replay(store, stage, params)
     register(params, store, fits, study["conditions"])
-    reference = {"reference": fits[REFERENCE]["task"]}
-    sources = {name: diagnostics[name] | reference | fits[name] for name in params.conditions}
+    reference, pooled = {"reference": fits[REFERENCE]["task"]}, replay(store, "pool", params)
+    sources = {name: diagnostics[name] | reference | fits[name] | pooled[name] for name in params.conditions}
     with store.alone, tempfile.TemporaryDirectory() as scratch:
-        run = _study_run(params, study, sources, store.experiment(TRAINING), Path(scratch))
+        run = _study_run(params, study, sources, store, Path(scratch))
         store.log(run, into=os.environ.get(RUN))
-    view = store.save_view("condition", "verdicts", _COLUMNS)
+    views = {
+        "the verdicts": store.save_view("condition", "verdicts", _COLUMNS),
+        "the recipes": recipes_view(store),
+    }
     print(f"\nVerdicts: {params.title}\n\n{findings.verdicts(study)}\n")
     print(f"Summary and figures: {layout.SUMMARY.resolve()}")
     print(f"A's model: models:/{_model_name(params, Problem(REFERENCE, 'task'))}@{registry.ALIAS}")
-    print(how_to_browse(view))
+    print(how_to_browse(views))
 
 
-def how_to_browse(page: str = "") -> str:
+def recipes_view(store: Store) -> str:
+    return store.save_view("recipe", "recipes", _RECIPE_COLUMNS)
+
+
+def how_to_browse(pages: Mapping[str, str] | None = None) -> str:
+    """`pages` has the paths of saved views, by what they show."""
     uri = shown_uri()
     if uri.startswith("databricks"):
         return "MLflow UI: open Experiments in your Databricks workspace"
-    if uri.startswith("http"):
-        return f"MLflow UI: {uri.rstrip('/')}{page}"
-    return (
-        f"MLflow UI: run `python3 run.py ui`, then open http://127.0.0.1:5000{page}\n"
-        f"  (without run.py: mlflow ui --workers 1 --backend-store-uri {shlex.quote(uri)})"
-    )
+    home, start = uri.rstrip("/"), "open"
+    if not uri.startswith("http"):
+        by_hand = f"mlflow ui --workers 1 --backend-store-uri {shlex.quote(uri)}"
+        home, start = "http://127.0.0.1:5000", f"run `python3 run.py ui` (or {by_hand}), then open"
+    links = [f"  {what}: {home}{page}" for what, page in (pages or {"the runs": ""}).items()]
+    return "\n".join([f"MLflow UI: {start}", *links])
 
 
-def _study_run(params: Params, study: Mapping[str, Any], sources: Logged, steps: str, scratch: Path) -> Run:
+def _study_run(params: Params, study: Mapping[str, Any], sources: Logged, store: Store, scratch: Path) -> Run:
     """The study, with a child run per condition. The children's metrics share names, to be compared."""
     common = {key: study[key] for key in ("source", "model", "threshold", "disjoint")}
     common |= {"positive_share": params.split.positive_share, "seed": params.seed}
     children, lines = [], ["# The runs behind each verdict", ""]
     for name, found in study["conditions"].items():
         used = sources[name].items()
-        links = ", ".join(f"[{role}](#/experiments/{steps}/runs/{run_id})" for role, run_id in used)
+        links = ", ".join(f"[{role}]({store.page_of(run_id)})" for role, run_id in used)
         lines.append(f"- {name}: **{found['verdict']}**, from {links}")
         write_text(file := scratch / name / "diagnosis.json", json.dumps(found["diagnosis"], indent=1))
         tags = {"kind": "condition", "condition": name} | {f"run.{role}": run_id for role, run_id in used}

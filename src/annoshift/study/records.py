@@ -44,6 +44,7 @@ def replay(store: Store, stage: str, params: Params) -> Logged:
         "tune": {name: layout.tuning(name) for name in params.variants},
         "train": {name: layout.training(name) for name in params.variants},
         "diagnose": {name: layout.diagnostics(name) for name in params.conditions},
+        "pool": {name: layout.pooling(name) for name in params.conditions},
         "synthetic": {"": layout.SYNTHETIC / "runs.json"},
         "sweeps": {"": layout.SWEEPS / "runs.json"},
     }
@@ -58,6 +59,11 @@ def sealed(run: Run) -> Run:
     """The run, fingerprinted by all that it holds."""
     children = [child.fingerprint for child in run.children]
     return replace(run, fingerprint=fingerprint(run.name, run.params, run.metrics, run.tags, children))
+
+
+def rounded(metrics: Mapping[str, float], decimals: int) -> dict[str, float]:
+    """The UI prints every digit, and cuts -1.85e-11 down to what looks like -1.85."""
+    return {name: round(value, decimals) + 0.0 for name, value in metrics.items()}
 
 
 def as_fields(run: Run) -> dict[str, Any]:

@@ -39,7 +39,7 @@ QUIET = {  # no telemetry, and half a minute, not several, before a dead server 
     "GIT_PYTHON_REFRESH": "quiet",
 }
 _EXPERIMENT = "annoshift"
-TRAINING = "-training"  # the suffix of its sibling, which holds the runs of these kinds:
+_TRAINING = "-training"  # the suffix of its sibling, which holds the runs of these kinds:
 _STEP_KINDS = ("validation", "tuning", "trial", "training", "diagnostics")
 _LONGEST_PARAM = 6000
 
@@ -157,7 +157,7 @@ class Store:
             return self.client.create_experiment(name, location)
 
     def _home(self, run: Run) -> str:
-        return self.experiment(TRAINING if run.tags.get("kind") in _STEP_KINDS else "")
+        return self.experiment(_TRAINING if run.tags.get("kind") in _STEP_KINDS else "")
 
     def _find(self, run: Run, parent: str | None, status: str) -> str | None:
         """The newest run with the same fingerprint and parent."""
@@ -195,7 +195,7 @@ class Store:
 
     def end_abandoned(self) -> None:
         """Mark as killed the open runs whose process on this machine is gone, and couldn't say so itself."""
-        experiments = [self.experiment(TRAINING), self.experiment()]
+        experiments = [self.experiment(_TRAINING), self.experiment()]
         with self.reaching():
             for run in self.client.search_runs(experiments, "status = 'RUNNING'"):
                 if PROCESS in run.data.tags and has_ended(run.data.tags[PROCESS]):
@@ -221,6 +221,11 @@ class Store:
         with self.reaching():
             held = self.client.get_run(run_id)
         return Run(held.info.run_name, held.data.params, held.data.metrics, held.data.tags)
+
+    def page_of(self, run_id: str) -> str:
+        """A link to a run, for use within the UI."""
+        with self.reaching():
+            return f"#/experiments/{self.client.get_run(run_id).info.experiment_id}/runs/{run_id}"
 
     def save_view(self, kind: str, name: str, columns: Sequence[str]) -> str:
         """Save a table of the runs of one kind, in the order of their names, and return its path in the UI.

@@ -10,7 +10,7 @@ from annoshift.questions.diagnose.report import TwoDomains
 from annoshift.report import text
 from annoshift.study import layout
 from annoshift.study.diagnostics import Diagnostics
-from annoshift.study.findings import document, finding
+from annoshift.study.findings import document, finding, remedy
 from annoshift.study.params import REFERENCE, Params
 from annoshift.study.problems import rows
 from annoshift.study.publish import publish
@@ -24,6 +24,7 @@ from annoshift.util.files import write_text
 _HEADLINE: tuple[str, ...] = ("gap_low", "gap_high", "domain_accuracy", "a_to_a_auroc")
 _HEADLINE += ("a_to_b_net_direction", "b_to_a_net_direction")
 _HEADLINE += ("harmonised_domain_auroc", "scanner_blur", "scanner_contrast")
+_ANSWERS = ("verdict", "harmonised_verdict", "remedy_beats_a_alone", "remedy_beats_pooling")
 
 
 def run(params: Params) -> None:
@@ -50,6 +51,8 @@ def decide(params: Params, store: Store) -> Logged:
     title = f"{'Cross-fitted' if params.cross_fits else 'Test split'}: {params.title}"
     write_figure(layout.FIGURES / "signature.png", signature_figure(results, title=title, measure="auroc"))
     for name, result in results.items():
+        if layout.pooling(name).exists():  # the first studies had none
+            study["conditions"][name] |= remedy(result.final.verdict, read_runs(layout.pooling(name))["pool"])
         write_figure(layout.figure("flowchart", name), flowchart.draw(result.path))
         if result.harmonised:
             write_figure(layout.figure("flowchart-corrected", name), flowchart.draw(result.harmonised.path))
@@ -85,7 +88,7 @@ def _settings(params: Params, name: str) -> dict[str, Any]:
 
 def _write_for_dvc(findings: dict[str, Any]) -> None:
     headline = {
-        name: {key: found[key] for key in ("verdict", "harmonised_verdict") if key in found}
+        name: {key: found[key] for key in _ANSWERS if key in found}
         | {key: round(found["metrics"][key], 3) + 0.0 for key in _HEADLINE if key in found["metrics"]}
         for name, found in findings.items()
     }
