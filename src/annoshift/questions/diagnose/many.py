@@ -30,10 +30,10 @@ def compare_many(dataset: Dataset, task: Task) -> ManyResults:
     results = compare_each(_compare, dataset.samples, rest, task, "Comparing the domains")
     comparisons = {sample.name: result for sample, result in zip(others, results, strict=True)}
     warnings = (NOTE,) if rest and rest.sampled.any() else ()
-    return _with_scatter(ManyResults(base.name if base else None, comparisons, warnings))
+    return with_scatter(ManyResults(base.name if base else None, comparisons, warnings))
 
 
-def _with_scatter(result: ManyResults) -> ManyResults:
+def with_scatter(result: ManyResults) -> ManyResults:
     """Widen each domain's bounds to allow for how much the domains scatter, in all and at each part."""
     evidence = {name: (one.harmonised or one).evidence for name, one in result.comparisons.items()}
     usable = {name: own for name, own in evidence.items() if own.allowance and not own.allowance.blind}

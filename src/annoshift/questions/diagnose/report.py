@@ -74,6 +74,12 @@ class _Diagnosis(Report[Diagnosed]):
         of_parts = [f"{short(name)}: " + text for name, one in self.parts.items() for text in one.warnings]
         return [private(tidy(text), tidy(with_names(text))) for text in (*self.result.warnings, *of_parts)]
 
+    def again(self, files: Sequence[str]) -> str:
+        if not any(one.summarised for one in named(self.result).values()):
+            return super().again(files)
+        call = repeat.call(self.result.settings, verb="combine").replace("(table", "(summaries", 1)
+        return repeat.command(self.result.settings, files, "combine") if files else call
+
     def alarm(self) -> Alarm:
         each = {name: (one, *one.subgroups.values()) for name, one in named(self.result).items()}
         every = [one for own in each.values() for one in own]
@@ -225,7 +231,9 @@ class ManyDomains(_Diagnosis[ManyResults]):
         return Run(name, tags={"kind": "comparisons"}, children=children)
 
     def again(self, files: Sequence[str]) -> str:
-        return super().again(files) if files else repeat.call(self.result.settings, many=True)
+        if files or any(one.summarised for one in self.parts.values()):
+            return super().again(files)
+        return repeat.call(self.result.settings, many=True)
 
     def page(self, context: dict[str, Any]) -> tuple[str, dict[str, Any]]:
         from annoshift.questions.diagnose.figures import funnel

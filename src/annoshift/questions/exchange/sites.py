@@ -13,7 +13,7 @@ import numpy as np
 from annoshift.core.result import ManyResults, Result
 from annoshift.core.rules import bonferroni
 from annoshift.core.settings import Settings
-from annoshift.questions.diagnose.many import _with_scatter as with_scatter
+from annoshift.questions.diagnose.many import with_scatter
 from annoshift.questions.diagnose.results import Comparisons, Diagnosis
 from annoshift.questions.exchange import files, prose
 from annoshift.questions.exchange.compare import Comparison

@@ -26,6 +26,10 @@ _NAME_A_REFERENCE = (
     "name a domain that you trust with --reference, against which re-reads can measure the others"
 )
 _TO_TRAIN = "to train on both, try the recipes on these data"
+_AT_HOME = (
+    " Each site draws half of them at home, with its own FILE and the flags that it summarised with. That "
+    "prints how to send the totals once the sheet is graded."
+)
 NO_ID = (
     " In place of COLUMN, name the one by which a case is looked up; or give --show with those to grade from."
 )
@@ -43,10 +47,10 @@ class _Advice:
 def next_step(result: Result, *, detailed: bool = True) -> str:
     advice, sentences, runs = _advise(result), [], not _pooled(result)
     if advice.action:
-        align = " (`annoshift align`)" * (advice.aligning and runs)
+        align = " (`annoshift align`)" * (advice.aligning and runs and not result.summarised)
         sentences.append(advice.action + advice.detail * detailed + align)
     if advice.why_reread:
-        sentences.append(f"{advice.why_reread}, {_ask(result)}" + " (`annoshift reread`)" * runs)
+        sentences.append(f"{advice.why_reread}, {_ask(result)}" + _drawn_by(result) * runs)
     elif advice.pooling and _pool_command(result):
         sentences.append(f"{_TO_TRAIN} (`annoshift pool`)")
     return ". ".join([sentences[0], *map(raised, sentences[1:])])
@@ -65,7 +69,8 @@ def steps(result: Result) -> list[Step]:
         )
     if advice.why_reread:
         text = f"{raised(advice.why_reread)}, {_ask(result)}."
-        text += " This draws them, and writes a blind worksheet." * (not _pooled(result))
+        drawing = _AT_HOME if result.summarised else " This draws them, and writes a blind worksheet."
+        text += drawing * (not _pooled(result))
         text += NO_ID * _lacks_id(result)
         found.append((text, reread_command(result)))
     elif advice.pooling and (command := _pool_command(result)):
@@ -85,6 +90,10 @@ def _pool_command(result: Result) -> str:
     if origin.files:
         return repeat.command(settings, origin.files, "pool")
     return repeat.call(settings, many=origin.many).replace("diagnose", "pool", 1)
+
+
+def _drawn_by(result: Result) -> str:
+    return " (`annoshift summarise --draw`, at each site)" if result.summarised else " (`annoshift reread`)"
 
 
 def _pooled(result: Result) -> bool:
@@ -277,6 +286,9 @@ def _lacks_id(result: Result) -> bool:
 def reread_command(result: Result, settings: Mapping[str, Any] | None = None, cases: int = 0) -> str:
     """`settings` are those of a run on several findings, of which `result` is one."""
     cases, origin = cases or batch_size(result), result.origin
+    if result.summarised:
+        name = f"sheet-{result.reread.looks + 1}.csv" if result.reread else "sheet.csv"
+        return f"annoshift summarise FILE --label COLUMN --id COLUMN --draw {name} --cases {cases // 2}"
     paged = result.fitted is not None and result.fitted.b.pictures is not None
     more: dict[str, Any] = {"cases": min(cases, _MOST_ON_PAGE) if paged else cases}
     if origin and _lacks_id(result):
@@ -343,7 +355,7 @@ def next_step_of_many(result: ManyResults) -> str:
         odd = names(Terms(one).b for one in found)
         if not all(one.measured for one in found):
             ask = _NAME_A_REFERENCE if result.reference is None else "have a reader grade cases of both sites"
-            return f"to measure the gap of {odd}, {ask}" + " (`annoshift reread`)" * bool(result.reference)
+            return f"to measure the gap of {odd}, {ask}" + _drawn_by(found[0]) * bool(result.reference)
         return f"agree with {odd} on {found[0].scale.to_agree_on} before pooling{training}"
     if not any(one.undecided for one in ones):
         widest = max(ones, key=lambda one: max(map(abs, one.bounds or (0,))))
@@ -360,7 +372,7 @@ def next_step_of_many(result: ManyResults) -> str:
     if unsettled := [Terms(one).b for one in ones if _advise(one).why_reread]:
         return (
             f"to settle it, have a reader grade cases of {names(unsettled)} and of "
-            f"{Terms(next(iter(ones))).a} (`annoshift reread`)"
+            f"{Terms(next(iter(ones))).a}{_drawn_by(next(iter(ones)))}"
         )
     return "don't pool yet: the bounds don't rule out a gap that matters"
 

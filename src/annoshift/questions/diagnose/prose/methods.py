@@ -20,6 +20,10 @@ from annoshift.util.words import count, listing
 _LONGEST_SETTINGS = 1000
 _LONGEST_NAME = 200
 _MOST_GAPS = 10
+_SUMMARISED = (
+    "No rows were shared: each site sent counts, and means with added noise, under a linear model that the "
+    "reference had fitted. The estimates allow for that noise."
+)
 _SAID_OTHERWISE = ("label", "label_b", "positive", "cut", "cut_b", "reference", "seed", "cache", "reread")
 
 
@@ -40,9 +44,10 @@ def _paragraph(terms: Terms, data: str, found: list[str], settings: Mapping[str,
         repeat.label_note(settings),
         f"The label was analysed as {_scale(terms)}.",
         _estimate(terms, settings),
+        _SUMMARISED * terms.result.summarised,
         "Every estimate was weighted, with linearised standard errors." * ("weights" in settings),
         *found,
-        _settings(settings),
+        "" if terms.result.summarised and not settings.keys() - {"rules"} else _settings(settings),
     ]
     return joined(*sentences)
 

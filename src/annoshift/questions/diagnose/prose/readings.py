@@ -172,6 +172,7 @@ def assumptions(result: Result) -> list[str]:
     if result.reread and result.annotation.basis == "reread":
         drawn = "with the stored probabilities" if result.reread.weighted else "at random"
         reader = "The reader's threshold is the same for both sites' cases, and in every batch."
+        reader += " One person read both sheets: summaries can't check that." * result.summarised
         return [
             f"The re-read cases were drawn {drawn}, and graded blind.",
             f"The reader grades as {terms.a} does." if result.reread.vouched else reader,
@@ -195,6 +196,11 @@ def assumptions(result: Result) -> list[str]:
         found.insert(-2, "What wasn't recorded differs between the two about as much as the inputs do.")
     if result.origin and (result.origin.settings.ignore or result.origin.settings.features):
         found.append("The columns that you left out don't differ either: the bounds can't allow for them.")
+    if result.summarised:
+        found.append(
+            "The inputs differ only in ways that their means and spreads show. Summaries can't correct a "
+            "scanner or drop a column, so the bounds allow for such a difference instead."
+        )
     if result.evidence.same_instruments:
         found.append("As you vouched, both measure alike.")
     if declared := [column.name for column in result.columns if column.case_mix]:

@@ -141,6 +141,7 @@ def inputs(terms: Terms) -> Table:
             "The domain classifier is a model that guesses each case's domain from its inputs. An accuracy "
             f"of 50% means that it can't. {AUROC}"
         )
+        note += " Here it is a linear one, worked out from the sites' means." * terms.result.summarised
     if found and found.linear_accuracy:
         rows += [("A linear one: accuracy", share_with_interval(found.linear_accuracy))]
     if found and found.excess:
