@@ -105,8 +105,8 @@ def ui(options):
     if os.environ.get("MLFLOW_TRACKING_URI", "").startswith(("http", "databricks")):
         sys.exit("MLFLOW_TRACKING_URI names a server, which has its own UI: open that address.")
     address = store()  # this also marks the runs that a kill left open
-    print(f"Once it has started, open the study's link, or http://127.0.0.1:{options.port} and choose")
-    print('"Model training". Ctrl-C stops the server.', flush=True)
+    print(f'Once it has started, open http://127.0.0.1:{options.port} and choose "Model training", the')
+    print('experiment annoshift, and then verdicts or recipes under "Views". Ctrl-C stops it.', flush=True)
     server = ("ui", "--backend-store-uri", address, "--workers", "1", "--port", str(options.port))
     return python("-m", "mlflow", *server, MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false")
 

@@ -41,10 +41,32 @@ def test_mlflow_holds_a_verdict_per_condition_under_one_study(study, runs_of):
     files = {file.path for file in MlflowClient(study.uri).list_artifacts(parent.info.run_id)}
     assert files >= {"verdicts.json", "summary.md", "figures", "runs.md", "validation.md"}
     assert re.search(r"\| annotation +\| annotation +\| yes", study.output)
-    link = re.search(r"MLflow UI:.*/experiments/(\d+)/runs.*viewStateShareKey=(\w+)", study.output)
-    view = MlflowClient(study.uri).get_experiment(link[1]).tags[f"mlflow.sharedViewState.{link[2]}"]
-    shown = MlflowClient(study.uri).search_runs([link[1]], json.loads(view)["searchFilter"])
+    shown = shown_by_link(study.uri, study.output, "verdicts")
     assert {run.data.tags["condition"] for run in shown} == conditions.keys()
+
+
+def shown_by_link(uri, output, name):
+    """The runs of a saved view, whose link was printed."""
+    experiment, client = re.search(rf"/experiments/(\d+)/runs.*ShareKey={name}", output)[1], MlflowClient(uri)
+    view = json.loads(client.get_experiment(experiment).tags[f"mlflow.sharedViewState.{name}"])
+    return client.search_runs([experiment], json.loads(view["state"])["searchFilter"])
+
+
+def test_each_verdict_names_its_remedy_and_the_entry_point_logs_the_recipes(
+    study, study_copy, folder, launch, runs_of
+):
+    tags = {run.data.tags["condition"]: run.data.tags for run in runs_of(study.uri, "condition")}
+    remedies = {"annotation": "aligned", "acquisition": "a_only", "acquisition_and_annotation": "aligned"}
+    assert {name: own["remedy"] for name, own in tags.items()} == remedies
+    assert re.search(r"\| annotation +\| aligned +\| [-+]\d.* to ", study.output)
+    stored = study.json("results/verdicts.json")["conditions"]
+    output = launch(study_copy, "pool", MLFLOW_TRACKING_URI=folder.uri)
+    recipes = shown_by_link(folder.uri, output, "recipes")
+    assert len(recipes) == 15 and "Running stage" not in output
+    for run in recipes:
+        name = run.data.tags["condition"]
+        assert run.data.metrics == stored[name]["recipes"][run.data.params["recipe"]]
+        assert run.data.params["corrected"] == json.dumps(name == "acquisition_and_annotation")
 
 
 def test_logged_metrics_against_the_predictions_and_the_true_gap(study, runs_of):
@@ -142,7 +164,8 @@ def test_the_verdict_follows_the_metrics_in_mlflow_and_names_its_runs(study_copy
         if tag.startswith("run.")
     }
     assert {tag: own["kind"] for tag, own in used.items()} == {
-        "run.diagnostics": "diagnostics"
+        "run.diagnostics": "diagnostics",
+        "run.pool": "pool",
     } | dict.fromkeys(("run.reference", "run.task", "run.domain"), "training")
     client.log_metric(condition.data.tags["run.diagnostics"], "evidence.inputs.unexplained", 1, step=1)
     study_copy.enter(monkeypatch)
@@ -172,8 +195,8 @@ def test_a_new_blur_redoes_only_what_depends_on_it_and_dvc_shows_the_change(
     assert study_copy.stages_run("dvc", "exp", "run", *blur, "variants", "synthetic", "sweeps") == {
         "variants"
     }
-    run_stages("correct", "embed", "tune", "train", "diagnose")
-    for kind, new in (("tuning", 2), ("training", 2), ("diagnostics", 1)):
+    run_stages("correct", "embed", "tune", "train", "diagnose", "pool")
+    for kind, new in (("tuning", 2), ("training", 2), ("diagnostics", 1), ("pool", 1)):
         added = runs_of(study_copy.uri, kind)[: -len(runs_of(study.uri, kind))]
         assert [run.data.tags["condition"] for run in added] == ["acquisition"] * new
     aggregate.decide(load(), opened_store())

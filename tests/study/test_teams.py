@@ -65,7 +65,7 @@ def test_a_teammate_who_pulls_trains_nothing_yet_gets_the_runs_on_their_server(
             run.info.run_name: (run.data.tags.get("verdict"), run.data.metrics) for run in runs_of(uri, kind)
         }
 
-    for kind in ("condition", "scenario", "training", "trial", "diagnostics"):
+    for kind in ("condition", "scenario", "training", "trial", "diagnostics", "recipe"):
         assert held(server, kind) == held(study_copy.uri, kind) != {}
     client, (parent,) = MlflowClient(server), runs_of(server, "study")
     assert parent.info.run_name.endswith("(pulled)")
@@ -119,7 +119,7 @@ def test_the_lock_check_needs_no_data_and_names_what_is_stale(study, tmp_path):
     for unrelated in (
         "cli/__init__.py",
         "read/tables/files.py",
-        "questions/align/run.py",
+        "questions/raters/run.py",
         "tracking/store.py",
     ):
         touch(mate, unrelated)

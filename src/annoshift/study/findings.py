@@ -27,7 +27,8 @@ _KEY = """\
 _REMEDY_KEY = """
 - Remedy: the way to train on both domains that the verdict advises, after any correction of the images.
   Its change is that of the Brier score on A, against A alone, with a 95% interval. Under 0 is better.
-  Pooling is training on both as they are. A and B have different subjects in this comparison."""
+  Pooling is training on both as they are, and best is the recipe that `annoshift pool` chooses.
+  A and B have different subjects in this comparison."""
 _SHARED = """
 - A and B share their images, as in the thesis, so a condition that changes nothing has a gap of exactly 0."""
 

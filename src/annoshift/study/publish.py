@@ -28,9 +28,8 @@ from annoshift.tracking import Run, Store, registry, shown_uri
 from annoshift.util.files import write_text
 
 _COLUMNS = ["tags.verdict", "tags.harmonised_verdict", "metrics.gap_low", "metrics.gap_high"]
-_COLUMNS += ["metrics.true_gap", "tags.net_direction_reverses", "metrics.a_to_b_net_direction"]
-_COLUMNS += ["metrics.domain_accuracy", "tags.remedy", "tags.remedy_beats_a_alone"]
-_COLUMNS += ["tags.remedy_beats_pooling"]
+_COLUMNS += ["metrics.true_gap", "tags.remedy", "tags.remedy_beats_a_alone", "tags.remedy_beats_pooling"]
+_COLUMNS += ["tags.net_direction_reverses", "metrics.a_to_b_net_direction", "metrics.domain_accuracy"]
 _RECIPE_COLUMNS = ["tags.chosen", "metrics.loss", "metrics.difference", "metrics.difference_low"]
 _RECIPE_COLUMNS += ["metrics.difference_high", "metrics.auroc", "metrics.calibration_offset"]
 

@@ -234,7 +234,7 @@ class Store:
         run. A column is `tags.NAME` or `metrics.NAME`.
         """
         first, keys = "attributes.`Run Name`", ["{}.`{}`".format(*column.split(".", 1)) for column in columns]
-        widths = {key: 195 if key.startswith("tags") else 5 * len(key) for key in keys}
+        widths = {key: 190 if "verdict" in key else 7 * len(key.split("`")[1]) + 50 for key in keys}
         view = {
             "searchFilter": f"tags.kind = '{kind}'",
             "orderByKey": "tags.`mlflow.runName`",  # in any order but by date, child runs aren't folded away
@@ -243,9 +243,14 @@ class Store:
             "columnOrder": [first, *keys],
             "columnWidths": {first: 420, **widths},
         }
+        listed = {
+            "name": name,
+            "createdAt": int(time.time() * 1000),
+            "state": json.dumps(view),
+        }  # under Views
         experiment = self.experiment()
         with self.reaching():
-            self.client.set_experiment_tag(experiment, f"mlflow.sharedViewState.{name}", json.dumps(view))
+            self.client.set_experiment_tag(experiment, f"mlflow.sharedViewState.{name}", json.dumps(listed))
         return f"/#/experiments/{experiment}/runs?workflowType=machine_learning&viewStateShareKey={name}"
 
 
