@@ -241,7 +241,7 @@ def _fault(fault: dict[str, Any], values: Mapping[str, Any]) -> str:
     if fault["type"] == "extra_forbidden":
         return f"{key} is not a parameter. {_suggestion(key, values)}"
     if fault["type"] == "missing":
-        return f"{key} is missing. Add it; docs/study.md gives its default."
+        return f"{key} is missing. Add it; `git show HEAD:{FILE}` gives its default."
     if fault["type"] == "value_error":
         return f"{key + ': ' if key else ''}{fault['ctx']['error']}."
     if fault["type"] in ("model_type", "dict_type"):
@@ -259,7 +259,7 @@ def _suggestion(key: str, values: Mapping[str, Any]) -> str:
     possible = [f"conditions.{name}.{field}" for name in named for field in Condition.model_fields]
     known = [name for name in (*_keys(Params), *in_use, *possible) if name in possible or name not in in_use]
     close = [name for name in known if name.endswith(f".{key}")] or get_close_matches(key, known, n=1)
-    return f"Did you mean {close[0]}?" if close else "docs/study.md lists them all."
+    return f"Did you mean {close[0]}?" if close else f"{FILE} describes them all."
 
 
 def _keys(section: type[BaseModel], prefix: str = "") -> Iterator[str]:
