@@ -46,14 +46,11 @@ def publish(params: Params, store: Store, diagnostics: Logged) -> None:
     with store.alone, tempfile.TemporaryDirectory() as scratch:
         run = _study_run(params, study, sources, store, Path(scratch))
         store.log(run, into=os.environ.get(RUN))
-    views = {
-        "the verdicts": store.save_view("condition", "verdicts", _COLUMNS),
-        "the recipes": recipes_view(store),
-    }
+    verdicts = store.save_view("condition", "verdicts", _COLUMNS)
     print(f"\nVerdicts: {params.title}\n\n{findings.verdicts(study)}\n")
     print(f"Summary and figures: {layout.SUMMARY.resolve()}")
     print(f"A's model: models:/{_model_name(params, Problem(REFERENCE, 'task'))}@{registry.ALIAS}")
-    print(how_to_browse(views))
+    print(how_to_browse({"the verdicts": verdicts, "the recipes": recipes_view(store)}))
 
 
 def recipes_view(store: Store) -> str:

@@ -24,7 +24,6 @@ from annoshift.util.files import write_text
 _HEADLINE: tuple[str, ...] = ("gap_low", "gap_high", "domain_accuracy", "a_to_a_auroc")
 _HEADLINE += ("a_to_b_net_direction", "b_to_a_net_direction")
 _HEADLINE += ("harmonised_domain_auroc", "scanner_blur", "scanner_contrast")
-_ANSWERS = ("verdict", "harmonised_verdict", "remedy_beats_a_alone", "remedy_beats_pooling")
 
 
 def run(params: Params) -> None:
@@ -88,7 +87,7 @@ def _settings(params: Params, name: str) -> dict[str, Any]:
 
 def _write_for_dvc(findings: dict[str, Any]) -> None:
     headline = {
-        name: {key: found[key] for key in _ANSWERS if key in found}
+        name: {key: found[key] for key in ("verdict", "harmonised_verdict") if key in found}
         | {key: round(found["metrics"][key], 3) + 0.0 for key in _HEADLINE if key in found["metrics"]}
         for name, found in findings.items()
     }

@@ -67,10 +67,8 @@ def _compare(name: str, a: Domain, b: Domain, params: Params, store: Store) -> N
             return
         recipes = []
         for own in found.children:
-            tags, metrics = {**own.tags, "condition": name}, rounded(own.metrics, 5)
-            recipes.append(
-                sealed(Run(f"{name}: {own.name} ({source})", {**described, **own.params}, metrics, tags))
-            )
+            title, tags = f"{name}: {own.name} ({source})", {**own.tags, "condition": name}
+            recipes.append(sealed(Run(title, {**described, **own.params}, rounded(own.metrics, 5), tags)))
             store.log(recipes[-1], parent=live.id)
         live.update(found.tags, metrics=rounded(found.metrics, 5), children=recipes)
     print(f"{name}: the recipe to use is {found.tags['best']}")
