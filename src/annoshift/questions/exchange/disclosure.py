@@ -13,12 +13,13 @@ import numpy as np
 
 from annoshift.core.arrays import Bools, Floats, Ints
 from annoshift.questions.exchange.records import Blurred
-from annoshift.stats.influence import Groups
+from annoshift.stats.influence import TINY, Groups
 
 LEAST_IN_CELL = 5  # patients
 LEAST_PATIENTS = 30  # at a site
 PATIENTS_A_PARAMETER = 3
 NOISE = 2.0  # its SD, in multiples of the most that one patient can move a mean
+_LEAST_STEP = 1e-25  # a mean that one patient moves by less is cut off far above that
 
 
 def top_coded(values: Floats, groups: Groups, slack: float = 0.25) -> Floats:
@@ -73,15 +74,18 @@ def significant(value: float, digits: int) -> float:
 
 def rounded_for(value: float, step: float) -> float:
     """With no more decimals than show a difference of one `step`."""
-    return round(float(value), -math.floor(math.log10(step))) + 0.0 if step > 1e-25 else significant(value, 3)
+    if step < _LEAST_STEP:
+        return significant(round(float(value), 12), 3)
+    return round(float(value), -math.floor(math.log10(step))) + 0.0
 
 
 def triangle(influences: Floats, digits: int) -> list[list[float]]:
     """The lower triangle of a root of the covariance of estimates with these influences, a row each."""
-    padded = np.hstack([influences, np.zeros((len(influences), len(influences)))])
-    root = np.asarray(np.linalg.qr(padded.T, mode="r")).T
-    root = root * np.where(np.diag(root) < 0, -1, 1)
-    steps = np.linalg.norm(root, axis=1) * 10.0 ** (1 - digits)
+    errors = np.linalg.norm(influences, axis=1)
+    directions = influences / np.maximum(errors, TINY)[:, None]
+    # From the covariance alone, so that an estimate which follows from the others shows no patient's part.
+    root = np.linalg.cholesky(directions @ directions.T + 1e-10 * np.eye(len(errors))) * errors[:, None]
+    steps = errors * 10.0 ** (1 - digits)
     return [[rounded_for(value, steps[k]) for value in row[: k + 1]] for k, row in enumerate(root)]
 
 
@@ -102,7 +106,7 @@ class Blur:
     def of(self, mean: float, reach: float, strength: float = 1.0, rows: int | None = None) -> Blurred:
         """With a `strength` of 0, the mean is only rounded."""
         one_patient = reach * self.most_rows / (rows or self.rows)
-        if not one_patient * strength > 1e-25:
+        if not strength or one_patient < _LEAST_STEP:
             return rounded_for(mean, one_patient), 0.0
         # In steps of √2, since its size says how far the values range.
         noise = significant(2 ** (round(2 * math.log2(NOISE * strength * one_patient)) / 2), 2)

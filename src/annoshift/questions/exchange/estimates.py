@@ -57,6 +57,7 @@ class Side:
         self.splits = 1 - self.levels.cumsum()[:-1].clip(max=1) if self.scale.ordered else self.levels
         # An empty cell may hide four patients.
         self.hidden = LEAST_IN_CELL / 2 / totals.patients * (0 in totals.labels)
+        self.table_noise = LEAST_IN_CELL / 2 * totals.rows / totals.patients  # the SD of a blurred count
         if totals.continuous:
             self.mean, self.sd = totals.continuous
         else:
@@ -150,7 +151,7 @@ class Side:
         """The mean of `values`, of which a blurred table has so many rows each."""
         rows, totals = counts.sum(), self.totals
         squares = (values - (mean := counts @ values / rows)) ** 2
-        blur = LEAST_IN_CELL / 2 * totals.rows / totals.patients * math.sqrt(squares.sum()) / rows
+        blur = self.table_noise * math.sqrt(squares.sum()) / rows
         return self.stat(
             mean, self.error(counts @ squares * totals.rows / rows**2, self.clustering.residual), blur
         )

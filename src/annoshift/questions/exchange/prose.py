@@ -89,7 +89,7 @@ def _of_inputs(model: Model, columns: Sequence[Column]) -> Iterator[str]:
         by = f", made from {encoder.of} by {encoder.name or 'a local model'}" if encoder else ""
         yield f"blurred means and variances of {len(columns)} dimensions of an embedding{by}"
     elif numeric := [own.name for own in columns if own.numeric]:
-        yield f"blurred means, variances and shares of blanks of {listing(numeric, len(numeric))}"
+        yield f"blurred means, variances, histograms and shares of blanks of {listing(numeric, len(numeric))}"
     for own in (own for own in columns if own.categories):
         values = listing(own.categories, len(own.categories))
         yield f"blurred shares of these values of {quote(own.name)}, of others and of blanks: {values}"

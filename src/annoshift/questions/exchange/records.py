@@ -20,13 +20,15 @@ MOST_CATEGORIES = 30  # of one column
 MOST_CORRELATED = 160
 MOST_BANDS = 10
 LONGEST_NAME = 200
+OCTILES = (-1.15, -0.67, -0.32, 0.0, 0.32, 0.67, 1.15)
+_CONTROLS = r"\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069"  # which could rewrite a terminal's text
 
 Number = Annotated[float, Field(ge=-1e30, le=1e30)]
 Size = Annotated[float, Field(ge=0, le=1e30)]
 Scale = Annotated[float, Field(ge=1e-30, le=1e30)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=0, le=2 * limits.MAX_ROWS)]
-Name = Annotated[str, StringConstraints(max_length=LONGEST_NAME, pattern=r"^[^\p{Cc}\p{Bidi_Control}]*$")]
+Name = Annotated[str, StringConstraints(max_length=LONGEST_NAME, pattern=f"^[^{_CONTROLS}]*$")]
 Digest = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{8,16}$")]
 Numbers = Annotated[list[Number], Field(max_length=200)]
 Counts = Annotated[list[Count], Field(max_length=200)]
@@ -172,6 +174,9 @@ class Model(Record):
     bands: Annotated[Numbers, Field(max_length=MOST_BANDS - 1)] = []
     """The scores that part the bands of the figure. Classes go by the one that a case looks like."""
 
+    def has_histogram(self, column: Column) -> bool:
+        return column.numeric and (column.case_mix or not self.embedding)
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         label, columns = self.label, self.columns
@@ -255,6 +260,9 @@ class Totals(Record):
     inputs: Annotated[list[EachBlurred], Field(max_length=MOST_FEATURES)]
     """Each column's features' means; and for a column of numbers, then its variance. A small site stops
     after the first few columns."""
+    histograms: Annotated[list[Counts], Field(max_length=MOST_FEATURES)]
+    """For each of those columns that holds numbers, outside an embedding: the rows between a normal's octiles
+    about the first site's centre, with noise added, as multiples of 5."""
 
     def check_against(self, model: Model) -> None:
         label, classes = model.label, model.label.kind == "classes"
@@ -270,7 +278,9 @@ class Totals(Record):
         for k, gap in enumerate(self.gaps):
             given = [own is not None for own in (gap.fitted, gap.unmixed, gap.doubt)]
             require(given == [k < len(model.calibrations), classes, k < label.splits], "means")
-        for column, means in zip(model.columns, self.inputs, strict=False):
+        require(len(self.histograms) == len(self.inputs), "histograms")
+        for column, means, counts in zip(model.columns, self.inputs, self.histograms, strict=False):
+            require(len(counts) == (len(OCTILES) + 1) * model.has_histogram(column), "histograms")
             require(len(means) == column.features + column.numeric, "means")
 
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import chdtrc, ndtr
 
 from annoshift.core.arrays import Bools, Floats, Ints
 from annoshift.core.evidence import Estimate, Inputs
@@ -22,6 +22,7 @@ from annoshift.questions.exchange.records import Model
 from annoshift.stats.influence import TINY
 
 _MOST_REPORTED = 20
+_HEAVY_TAILS = 6  # a kurtosis past which top-coding moves a variance too much to compare it
 _SURER = 1.3  # times the usual z, for a change of spread, whose error rests on a rough kurtosis
 
 
@@ -32,13 +33,14 @@ class _Moments:
         rows = []
         for column, means in zip(model.columns[:columns], side.totals.inputs, strict=False):
             for k, (mean, noise) in enumerate(means[: column.features]):
-                if k or not column.numeric:  # a share, which is 0 for up to four patients
+                if k or not column.numeric:
                     share = min(max(mean, 0), 1)
-                    hidden = noise or LEAST_IN_CELL / 2 / side.totals.patients
-                    rows.append((share, hidden, max(share * (1 - share), noise), 0.0))
+                    rows.append((share, noise, max(share * (1 - share), noise), 0.0))
                 else:
-                    rows.append((mean, noise, max(means[-1][0], means[-1][1]), means[-1][1]))
+                    rows.append((mean, noise, max(means[-1]), means[-1][1]))
         self.mean, self.noise, self.variance, self.noise_of_variance = np.array(rows).T
+        # Where a feature doesn't vary, top-coding may have levelled this share of the patients.
+        self.levelled = (self.noise == 0) * (LEAST_IN_CELL - 1) / side.totals.patients
         self.size = side.totals.rows / side.clustering.inputs  # as independent rows
 
 
@@ -52,7 +54,11 @@ class InputShift:
         self.source = np.repeat(np.arange(len(self.columns)), [own.features for own in self.columns])
         self.first = np.r_[True, np.diff(self.source) > 0]
         self.numeric = self.first & np.array([own.numeric for own in self.columns])[self.source]
-        self.difference = self.b.mean - self.a.mean
+        self.kurtoses = np.array(a.errors.kurtoses[model.label.scores :])[self.source]
+        # A rare flag's value is about the root of its kurtosis, in SDs.
+        flag = np.where(self.numeric, np.sqrt(self.kurtoses * self.a.variance), 1.0)
+        lost, difference = flag * (self.a.levelled + self.b.levelled), self.b.mean - self.a.mean
+        self.difference = difference - np.clip(difference, -lost, lost)
         self.sd = np.sqrt((self.a.variance + self.b.variance) / 2 + self.difference**2 / 4)
         # A column's first category follows from its others.
         redundant = self.first & np.array([bool(own.categories) for own in self.columns])[self.source]
@@ -117,7 +123,7 @@ class InputShift:
         excess = Estimate(*np.minimum(estimate(beyond, z) / 8, math.log(2)).tolist())
         unexplained = excess.value > rules.excess_nats and bool(estimate(beyond, rules.shift_z)[1] > 0)
         images = self.model.encoder is not None and self.model.encoder.of == "images"
-        unexplained |= bool(self._other_spread.any()) or (images and auroc.low >= PLAINLY_APART)
+        unexplained |= bool(self._other_form.any()) or (images and auroc.low >= PLAINLY_APART)
         return Inputs(accuracy, auroc, excess, unexplained)
 
     @cached_property
@@ -130,24 +136,50 @@ class InputShift:
         return np.asarray((np.abs(change) > surer * z * error) & (self.sd > 1e-6))
 
     @cached_property
-    def _other_spread(self) -> Bools:
-        """The numbers whose spread differs, and by more than that of severity explains."""
+    def _other_form(self) -> Bools:
+        """The numbers whose spread or histogram differs, and by more than severity explains."""
         a, b = ([side.score_variance(k)[0] for k in range(len(self.moved))] for side in self.sides)
-        expected = self.a.variance + np.subtract(b, a) @ self._slopes**2
-        kurtoses = np.array(self.sides[0].errors.kurtoses[len(self.moved) :])[self.source]
+        growth = np.subtract(b, a) @ self._slopes**2
+        sd = np.sqrt(np.maximum(self.a.variance, TINY))
+        # Generously, since severity needn't move a column in a straight line.
+        explained = 2 * (np.abs(self.moved @ self._slopes) / sd + np.abs(growth) / sd**2)
+        shapes = [self._other_shape(*own) for own in enumerate(explained[self.first])]
+        free = np.array([own.name not in (SCORE, *self.case_mix) for own in self.columns])[self.source]
+        return self.numeric & free & (np.array(shapes)[self.source] | self._other_spread(growth))
+
+    def _other_shape(self, k: int, explained: float) -> bool:
+        """Whether a column's histograms lie further apart than `explained`, in the root of chi-square."""
+        counts = np.array([side.totals.histograms[k] for side in self.sides])
+        if not counts.sum(axis=1).all():
+            return False
+        rows = counts.sum(axis=1, keepdims=True)
+        shares = (counts.sum(axis=0) + LEAST_IN_CELL) / rows.sum()
+        inflation, blur = np.array([[side.clustering.inputs, side.table_noise] for side in self.sides]).T[
+            ..., None
+        ]
+        variances = np.sum(shares * inflation / rows + (blur / rows) ** 2, axis=0)
+        squares = np.diff(counts / rows, axis=0)[0] ** 2
+        distance = math.sqrt(max(float(np.sum((squares - variances) / shares)), 0))
+        chance = chdtrc(len(shares) - 1, np.sum(squares / variances)) * len(self.columns)
+        return (
+            chance < 2 * ndtr(-self.rules.shift_z)
+            and max(distance - explained, 0) ** 2 / 8 > self.rules.excess_nats
+        )
+
+    def _other_spread(self, growth: Floats) -> Bools:
+        """`growth` is what the spread of severity adds to each variance."""
         variance = sum(
-            np.maximum(kurtoses - 1, 2) / own.size
+            np.maximum(self.kurtoses - 1, 2) / own.size
             + (own.noise_of_variance / np.maximum(own.variance, TINY)) ** 2
             for own in (self.a, self.b)
         )
         logs = [
             np.log(np.maximum(self.b.variance, TINY) / np.maximum(own, TINY)) / 2
-            for own in (self.a.variance, expected)
+            for own in (self.a.variance, self.a.variance + growth)
         ]
         least = np.abs(logs).min(axis=0) * (logs[0] * logs[1] > 0)
-        free = np.array([own.name not in (SCORE, *self.case_mix) for own in self.columns])[self.source]
-        clear = self._clear(least, np.sqrt(variance) / 2, _SURER)
-        return np.asarray(self.numeric & free & clear & (least**2 / 4 > self.rules.excess_nats))
+        clear = self._clear(least, np.sqrt(variance) / 2, _SURER) & (self.kurtoses <= _HEAVY_TAILS)
+        return np.asarray(clear & (least**2 / 4 > self.rules.excess_nats))
 
     def differing(self) -> tuple[Column, ...]:
         """The columns that differ, the most different first. An embedding's dimensions mean nothing alone."""
@@ -156,30 +188,26 @@ class InputShift:
     def _differing(self) -> Iterator[Column]:
         error = np.sqrt(sum(own.variance / own.size + own.noise**2 for own in (self.a, self.b)))
         differs = self._clear(self.difference, error)
-        beyond = (
-            differs & self._clear(self.difference - self.moved @ self._slopes, error) | self._other_spread
-        )
+        beyond = differs & self._clear(self.difference - self.moved @ self._slopes, error) | self._other_form
         for k, column in enumerate(self.columns):
             own, declared = np.flatnonzero(self.source == k), column.name in self.case_mix
             if (
                 (differs | beyond)[own].any()
                 and column.name != SCORE
-                and (declared or not self.model.embedding)
+                and (column.case_mix or not self.model.embedding)
             ):
                 blamed = bool(self.inputs and self.inputs.unexplained and beyond[own].any() and not declared)
                 blank = float(self.a.mean[own[-1]]), float(self.b.mean[own[-1]])
-                yield Column(column.name, self._distance(own), blamed, False, declared, *blank)
+                yield Column(column.name, self._distance(k, own), blamed, False, declared, *blank)
 
-    def _distance(self, features: Ints) -> float:
-        """The total variation between the sites' values, taking numbers for normal."""
+    def _distance(self, k: int, features: Ints) -> float:
+        """The total variation between the sites' values in one column."""
 
-        def shares(own: _Moments) -> Floats:
-            first, last = features[0], features[-1]
-            if not self.numeric[first]:
-                return np.r_[own.mean[features], 1 - own.mean[features].sum()]
-            filled = max(1 - own.mean[last], 1e-3)
-            edges = np.r_[-np.inf, np.linspace(-4, 4, 17), np.inf] - own.mean[first] / filled
-            below = ndtr(edges / math.sqrt(own.variance[first] / filled + 0.01))
-            return np.r_[filled * np.diff(below), own.mean[last]]
+        def shares(own: _Moments, side: Side) -> Floats:
+            if counts := side.totals.histograms[k]:
+                blank = own.mean[features[-1]]
+                return np.r_[np.divide(counts, max(sum(counts), 1)) * (1 - blank), blank]
+            return np.r_[own.mean[features], 1 - own.mean[features].sum()]
 
-        return min(float(np.abs(shares(self.a) - shares(self.b)).sum() / 2), 1.0)
+        a, b = map(shares, (self.a, self.b), self.sides)
+        return min(float(np.abs(a - b).sum() / 2), 1.0)

@@ -154,7 +154,7 @@ class _Table:
             return 0.0
         shares = [*moves, *(margin - move for margin, move in zip(margins, moves, strict=True))]
         k = int(np.argmin([self.groups.count(cell) for cell in cells]))
-        wanted = (_HIDDEN + IMAGINED_WITH_CONTROLS * (k < 2)) * self._weight(cells[k]) - shares[k]
+        wanted = _HIDDEN * self._weight(cells[k]) - shares[k]
         least = IMAGINED_WITH_CONTROLS * self.weight
         return max(min(wanted if k < 2 else -wanted, min(shares[2:]) - least), least - min(moves))
 

@@ -29,6 +29,7 @@ from annoshift.questions.exchange.labels import levels_of
 from annoshift.questions.exchange.model import as_rows, fitted_values, with_total
 from annoshift.questions.exchange.records import (
     MOST_CORRELATED,
+    OCTILES,
     Blurred,
     Clustering,
     Column,
@@ -90,6 +91,7 @@ class Measured:
         )
         blanks = 0.0 if cases.site.sample.blanks is None else float(cases.site.sample.blanks.mean())
         spread = max(float(y.std()), TINY)
+        columns = list(map(self._of_column, self.columns))
         return Totals(
             rows=len(y),
             patients=self.groups.size,
@@ -105,7 +107,8 @@ class Measured:
             covariances=[blur.mean(yes * own, np.abs(own).max(), self.of_gaps) for yes, own in with_score],
             gaps=[self._gap(k) for k in range(self.label.gaps)],
             **self._bands(),
-            inputs=[self._of_column(own) for own in self.columns],
+            inputs=[means for means, _ in columns],
+            histograms=[counts for _, counts in columns],
         )
 
     def _gap(self, k: int) -> GapTotals:
@@ -143,11 +146,15 @@ class Measured:
             )
         return {"bands": self.blur.counts(table.reshape(bands, -1)), "band_means": means}
 
-    def _of_column(self, column: Column) -> list[Blurred]:
-        features = list(self.features(column))
+    def _of_column(self, column: Column) -> tuple[list[Blurred], list[int]]:
+        """Its means, and its histogram."""
+        features, counts = list(self.features(column)), []
+        if self.model.has_histogram(column):
+            bins = np.searchsorted(OCTILES, features[0][features[1] == 0])
+            counts = self.blur.counts(np.bincount(bins, minlength=len(OCTILES) + 1)[None])[0]
         if column.numeric:
             features.append((features[0] - features[0].mean()) ** 2)
-        return [self.blur.mean(own, strength=_OF_INPUTS) for own in features]
+        return [self.blur.mean(own, strength=_OF_INPUTS) for own in features], counts
 
     def _clustering(self) -> Clustering:
         if self.groups.size == len(self.cases.y):
