@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from annoshift.core.result import Reread, named
+from annoshift.core.result import Reread, Result
 from annoshift.labels.outlines import SURFACE_DISTANCE
 from annoshift.questions.diagnose.prose.scanner_words import describe
 from annoshift.questions.outlines.records import Finding, OutlineResults
@@ -125,12 +125,9 @@ class Wording:
     @cached_property
     def reread(self) -> Reread | None:
         """Of two domains: the re-reads, by the gap that has most."""
-        shapes = (
-            []
-            if self.result.of_raters
-            else [own for s in self.result.outlines.values() for own in named(s).values()]
-        )
-        return max((own.reread for own in shapes if own.reread), key=lambda own: own.cases, default=None)
+        shapes = [own for gap, own in self.result.outlines.items() if self.gap in (None, gap)]
+        found = (own.reread for own in shapes if isinstance(own, Result) and own.reread)
+        return max(found, key=lambda own: own.cases, default=None)
 
     @property
     def who(self) -> str:
@@ -319,7 +316,7 @@ class Wording:
             if checks.corrected:
                 yield (
                     f"{raised(describe(checks.corrected, self.name(name)))}. The images were matched first, "
-                    "and the bounds allow for a quarter of what that changed."
+                    "and the bounds are wider for what that may have missed."
                 )
         if any(not own.measured for own in self.claims):
             yield "Lesions of another kind, such as flatter ones, whose edges look different."

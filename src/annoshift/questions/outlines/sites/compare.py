@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +37,8 @@ from annoshift.read.images.pictures import Picture
 from annoshift.read.images.rows import with_images
 from annoshift.read.images.survey import Survey, survey
 from annoshift.read.sources import Source
+from annoshift.stats.influence import Groups
+from annoshift.stats.stratified import codes
 from annoshift.util.errors import InputError, require_extra
 from annoshift.util.parallel import one_thread, threaded
 from annoshift.util.words import count
@@ -44,7 +46,7 @@ from annoshift.util.words import count
 MOST_WINDOWS = 400  # of a site, which bounds the time and the memory
 # Added to each bound on the log ratio, for differences between scanners that are too slight to be detected.
 ALLOWANCE = 0.03
-_UNCORRECTED = 0.25  # of what a correction moved the gap by, which it may have left
+_UNCORRECTED = 0.25  # after a correction, that is doubled, and this share of what it changed is added
 
 
 @dataclass(frozen=True)
@@ -155,7 +157,8 @@ class Model:
             replace(own := self._embedded[name], y=label.rows.loc[own.y.astype(int), "value"].to_numpy())
             for name in names
         )
-        result = reconsider(compare(a, b, replace(label.task, matches=self._matches)), total_only)
+        result = compare(a, b, replace(label.task, matches=self._matches))
+        result = reconsider(result, partial(_for_chosen_cases, result.final))
         if result.annotation.status != "not_identifiable":
             return result, None
         lacking = {"few_rows": "few_cases", "weak_model": "no_model"}
@@ -174,8 +177,8 @@ class Model:
                 f"The gap in size leaves out {count(unseen, 'outline')}, too small or large for the model."
             )
         in_b = chosen["in_b"].to_numpy(bool)
-        codes = [pd.factorize(chosen[column])[0] for column in ("patient", "copy")]
-        patients = joined(*codes) if windows else codes[0]
+        patients, copies = (pd.factorize(chosen[column])[0] for column in ("patient", "copy"))
+        patients = joined(patients, copies) if windows else patients
         if min(len(set(patients[side])) for side in (in_b, ~in_b)) < max(
             self.settings.rules.min_class_rows, 10
         ):
@@ -218,6 +221,26 @@ class Model:
         return threaded(window, list(zip(chosen["row"], chosen["picture"], strict=True)))
 
 
+def _for_chosen_cases(result: Result, evidence: Evidence) -> Evidence:
+    """Whoever collects outlines chooses how many empty cases to keep, which is a selection on the label.
+
+    So the bounds hold the gap's whole interval under such a selection, however little the score moved.
+    """
+    fitted, gap = result.fitted, evidence.gap
+    if gap is None or fitted is None or fitted.score is None:
+        return total_only(evidence)
+    y, in_b, groups = fitted.held_out.y, fitted.held_out.in_b, Groups(codes(fitted.held_out.groups))
+    slope = groups.covariance(fitted.score, y, ~in_b) / groups.covariance(y, y, ~in_b)
+    left = groups.difference(y, in_b) - groups.difference(fitted.score, in_b) / slope
+    own, (least, most) = (
+        left.estimate(result.confidence_level),
+        gap.model.possible if gap.model else (-math.inf, math.inf),
+    )
+    low, high = min(gap.low, max(own.low, least)), max(gap.high, min(own.high, most))
+    found = None if low <= 0 <= high else gap.found
+    return replace(total_only(evidence), gap=replace(gap, low=low, high=high, found=found))
+
+
 def suggest_size(
     windows: Sequence[Window],
     seen: Seen,
@@ -226,18 +249,18 @@ def suggest_size(
     settings: Settings,
     weights: Path | None = None,
 ) -> Suggested:
-    """A's windows come first. If the sites' images differ they are matched, and must then differ no more."""
+    """A's windows come first. If the sites' images differ they are matched, and must then differ little."""
     level, allowance, corrected = settings.rules.confidence_level, ALLOWANCE, None
     with one_thread():
         comparison = Comparison(seen, in_b, patients, settings.seed)
         if comparison.obstacle == "images_differ" and settings.harmonise:
             settings.progress("Estimating how the scanners differ")
             after, difference = _matched(windows, in_b, weights)
-            repeated = after and Comparison(after, in_b, patients, settings.seed)
+            repeated = after and Comparison(after, in_b, patients, settings.seed, matched=True)
             if repeated and repeated.obstacle != "images_differ":
                 before, now = comparison.ends(level), repeated.ends(level)
                 moved = abs(now.adjusted - before.adjusted) if before and now else math.inf
-                comparison, allowance, corrected = repeated, allowance + _UNCORRECTED * moved, difference
+                comparison, allowance, corrected = repeated, 2 * allowance + _UNCORRECTED * moved, difference
         ends = None if comparison.obstacle or math.isinf(allowance) else comparison.ends(level)
         sizes = int((~in_b).sum()), int(in_b.sum())
         checks = Checks(sizes, comparison.told_apart.value, comparison.carried.value, corrected)

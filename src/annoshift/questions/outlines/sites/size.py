@@ -33,6 +33,7 @@ _MOST_FROM_SIZE = 0.5  # of the score's slope. A head that follows the size more
 _CLEAR_SLOPE = 4.0  # standard errors by which the score must rise as an outline grows
 _LEAST_CARRIED = 0.8  # of a site's own head's correlation, which the other site's head must reach there
 _APART = 0.55  # an AUROC that the windows of like sites clearly stay under
+_STILL_APART = 0.9  # and that matched ones must stay under, since even an exact match leaves traces
 _SURELY = 0.98  # the confidence at which those two checks stop a comparison
 
 
@@ -49,14 +50,14 @@ class Ends:
 class Comparison:
     """The windows of two sites, A's first. Every score is from a model that hasn't seen that patient."""
 
-    def __init__(self, seen: Seen, in_b: Bools, patients: Ints, seed: int) -> None:
-        self.seen, self.in_b, self.groups = seen, in_b, Groups(patients)
+    def __init__(self, seen: Seen, in_b: Bools, patients: Ints, seed: int, *, matched: bool = False) -> None:
+        self.seen, self.in_b, self.groups, self.matched = seen, in_b, Groups(patients), matched
         self.folds = assign_folds(patients, np.zeros(len(in_b)), in_b, np.random.default_rng(seed))
         self.everyone = np.ones(len(in_b), bool)
 
     @cached_property
     def obstacle(self) -> Obstacle | None:
-        if self.told_apart.low > _APART:
+        if self.told_apart.value > _STILL_APART if self.matched else self.told_apart.low > _APART:
             return "images_differ"
         from_size = self._follows_size(self._score(0.0)[0]).value
         if self._slope.z < _CLEAR_SLOPE or from_size > _MOST_FROM_SIZE * self._slope.value:
@@ -65,10 +66,13 @@ class Comparison:
 
     @cached_property
     def told_apart(self) -> Estimate:
-        """The AUROC with which the windows show their site, apart from the size of their lesions."""
+        """The AUROC with which the windows show their site, apart from the size of their lesions.
+
+        A match was fitted to their texture, so after one only what the network sees is a fair test.
+        """
         size = self._held_out(self.seen.content, self._within_sites(self.seen.log_size), centred=True)
         centred, areas = self._within_sites(size), []
-        for features in (self.seen.content, self.seen.texture):
+        for features in [self.seen.content] if self.matched else [self.seen.content, self.seen.texture]:
             rest = features - np.outer(size, centred @ features / max(centred @ centred, TINY))
             areas.append(self.groups.auroc(self._held_out(rest, self.in_b * 1.0), self.in_b, ~self.in_b))
         return self.groups.proportion(max(areas, key=lambda area: area.value), self.everyone, _SURELY)
