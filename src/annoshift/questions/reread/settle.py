@@ -2,27 +2,24 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from annoshift.core.arrays import Bools
-from annoshift.core.evidence import Estimate, Evidence, Gap, clearest
+from annoshift.core.evidence import Estimate, Evidence
 from annoshift.core.rereaders import FIRST_BATCH, NextBatch, Rereader, Ungradable
 from annoshift.core.result import Reread, Result
-from annoshift.core.rules import Rules, bonferroni, critical
 from annoshift.engine.evidence.rows import Rows
 from annoshift.engine.evidence.subgroups import most_apart
 from annoshift.engine.verdict.conclude import reconsider, with_rereads
 from annoshift.questions.reread.cases import Cases
+from annoshift.questions.reread.equating.conclude import with_gaps
 from annoshift.questions.reread.equating.measure import Gaps, next_batch
 from annoshift.questions.reread.ledger import Answers, Ledger, graded
 from annoshift.questions.reread.readers import compare_readers
-from annoshift.questions.reread.reading import LEAST_OF_READER, Reading, estimate_of, leading
-from annoshift.stats.influence import Stat
+from annoshift.questions.reread.reading import LEAST_OF_READER, Reading
 
 
 def settle(result: Result, ledger: Ledger, *, same_reader: bool) -> tuple[Result, list[str]]:
@@ -117,21 +114,10 @@ def _settled(
     if not both.enough:
         return replace(result, reread=reread)
     found, plain = both.gaps(both.looks), both.gaps(both.looks, graded=True)
-    mix, mix_differs = _case_mix(rows, found, plain)
     exchanged, opposed = _exchanges(found, of_b, None if same_reader else of_a)
-    reread = replace(
-        reread,
-        direct=leading(found),
-        parts=found[1],
-        case_mix=mix,
-        mix_differs=mix_differs,
-        exchanged=exchanged,
-        opposed=opposed,
-        in_subgroups=in_subgroups,
-        ungradable=reread.ungradable and replace(reread.ungradable, gap_without=estimate_of(leading(plain))),
-        looks=len(both.looks.information),
-        **_beside_the_model(result.evidence, found, plain),
-    )
+    looks, labels = len(both.looks.information), [rows.shares(side) for side in (rows.in_a, rows.in_b)]
+    reread = replace(reread, exchanged=exchanged, opposed=opposed, in_subgroups=in_subgroups, looks=looks)
+    reread = with_gaps(reread, rows, labels, result.evidence, found, plain)
     further = None if reread.settled else next_batch(rows, both.measures, both.looks, both.read(ledger), left)
     return with_rereads(result, replace(reread, next=further))
 
@@ -174,55 +160,3 @@ def _exchanges(found: Gaps, of_b: Reading, of_a: Reading | None) -> tuple[tuple[
         shown = [f for f in flows if f[2] or ways[f[0]] == "lower" or ways[f[1]] == "higher"]
         flows = [flow for flow in shown if flow[:2] not in own]
     return tuple(flow[:2] for flow in flows), any(flow[2] for flow in flows)
-
-
-def _reach(gap: Gap, plain: Gap, error: float, *, up: bool) -> float:
-    """How far a gap's error and another, independent one go together.
-
-    `plain` is the gap in the graded cases. What the ungradable ones add isn't chance, so it adds whole.
-    """
-    end, widened = (plain.high, gap.high) if up else (plain.low, gap.low)
-    return math.hypot(error, end - plain.forward) + abs(widened - end)
-
-
-def _case_mix(rows: Rows, found: Gaps, plain: Gaps) -> tuple[Estimate | None, bool]:
-    """What is left of the labels' difference without the gap, and whether that is clearly something."""
-
-    def left(whole: Stat, gap: Gap, own: Gap, unit: float, rules: Rules) -> tuple[Estimate, bool]:
-        z, value = critical(rules.confidence_level), whole.value - gap.forward
-        down, up = (_reach(gap, own, whole.margin_of_error(z), up=way) for way in (True, False))
-        needed = max((down if value > 0 else up) * rules.shift_z / z, rules.shares_margin * unit)
-        return Estimate(value, value - down, value + up), abs(value) > needed
-
-    if found[0] and plain[0]:
-        return left(rows.groups.difference(rows.y, rows.in_b), found[0], plain[0], rows.unit, rows.rules)
-    rules = bonferroni(rows.rules, len(found[1]))
-    return None, any(
-        left(rows.groups.difference(cut.positive, rows.in_b), part.gap, own.gap, cut.rarer_share, rules)[1]
-        for cut, part, own in zip(rows.cuts, found[1], plain[1], strict=True)
-        if part.gap and own.gap
-    )
-
-
-def _beside_the_model(evidence: Evidence, found: Gaps, plain: Gaps) -> dict[str, Any]:
-    """Whether the model's gap and the re-reads' differ beyond their errors, or the re-reads lean to none."""
-    model, part, at = evidence.gap, clearest(evidence.parts), 0
-    if (
-        part
-        and model
-        and (found[0] is None or ((part.found or part.withheld) and not (model.found or model.withheld)))
-    ):
-        model, at = part, 1 + [own.gap for own in evidence.parts].index(part)
-    direct, own = ([total, *(one.gap for one in parts)][at] for total, parts in (found, plain))
-    if model is None or direct is None or own is None or evidence.lacking:
-        return {}
-    (least, most), value = sorted((model.forward, model.reverse)), direct.forward
-    ends = model.model or model  # the allowance is a guess at just such a difference, so it is left out
-    above = least - value > _reach(direct, own, least - ends.low, up=True)
-    below = value - most > _reach(direct, own, ends.high - most, up=False)
-    nearer = min(least, most, key=abs)
-    kindest = min(
-        max(nearer, value + direct.low - own.low), value + direct.high - own.high
-    )  # by the ungradable
-    leans_away = model.found is not None and abs(kindest) < abs(kindest - nearer)
-    return {"conflict": above or below, "leans_away": leans_away}
