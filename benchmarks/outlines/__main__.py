@@ -124,7 +124,7 @@ def _sites(options: argparse.Namespace, store: Store) -> Part:
 def _misses(options: argparse.Namespace, store: Store) -> Part:
     run = partial(whole.misses, options.data, options.out / "corners")
     series = (
-        Series(name, math.ceil(options.runs / (20 if planted else 5)), partial(run, planted, options.seed))
+        Series(name, math.ceil(options.runs / (20 if planted else 10)), partial(run, planted, options.seed))
         for name, planted in (("B sees fewer empty images", False), ("B misses the smaller polyps", True))
     )
     rows = [

@@ -42,7 +42,7 @@ def _every_cell() -> dict[str, Cell]:
         changed = {
             "alike": Cell(own, own, share=0.5),
             "small ones dropped": Cell(own, own, drop=True),
-            "blurred by a pixel": Cell(own, replace(own, blur=1), share=0.2),
+            "blurred by a pixel": Cell(own, replace(own, blur=1), share=0.15),
             "grown": Cell(own, replace(own, grow=True)),
         }
         cells |= {f"{own.collection}: {name}": cell for name, cell in changed.items()}
