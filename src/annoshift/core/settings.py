@@ -62,7 +62,9 @@ class Settings:
     date_order: o.Choice = o.Choice("dates", "dmy|mdy|ymd", "for dates such as 01/02/2025")
 
     cut: o.Text = o.Text("labels", "VALUE", "positive means a label of this value or more")
-    positive: o.Names = o.Names("labels", "NAMES", "the labels that count as positive")
+    positive: o.Names = o.Names(
+        "labels", "NAMES", "the labels that count as positive, or the class to outline"
+    )
     negative: o.Names = o.Names("labels", "NAMES", "labels that may look positive, but aren't")
     order: o.Names = o.Names("labels", "NAMES", "labels in words, lowest first")
     label_kind: o.Text = o.Text(
@@ -125,7 +127,8 @@ class Settings:
     tolerance: o.GapSize = o.GapSize(
         "method",
         "SIZE",
-        "the largest gap that you would pool across: a share (0.05 is 5 points), grades or label units",
+        "the largest gap that you would pool across: a share (0.05 is 5 points), grades or label units; for "
+        "outlines, a share of what is drawn (default: 0.1)",
     )
     harmonise: o.Switch = o.Switch("method", "", "look for a correction of inputs that differ", True)
     seed: o.Seed = o.Seed("method", "N", "for the folds and the draw (default: 0)", 0)

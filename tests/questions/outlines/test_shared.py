@@ -106,6 +106,7 @@ def test_raters_sizes_are_compared_on_the_lesions_that_they_share(valid):
     assert (count["Bob"].gap, count["Cy"].gap) == pytest.approx((-1, 0), abs=0.01)
     assert result.drawn["Cy"].dice == pytest.approx(2 / 2.2)
     assert valid(result)["flagged"] == ["Bob", "Cy"]
+    assert str(result).startswith("Against Ann, Bob outlines fewer lesions; Cy draws larger outlines.")
     many = annoshift.diagnose(tables, reference="Ann", paired=True, **BOXES)
     assert valid(many)["outlines"]["size"]["comparisons"]["Cy"]["annotation"]["kind"] == "higher"
     assert many.flagged == result.flagged

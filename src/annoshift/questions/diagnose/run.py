@@ -1,9 +1,7 @@
 """The function that most users call."""
 
-from __future__ import annotations
-
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from annoshift.core.domain import Dataset
 from annoshift.core.result import FindingResults, ManyResults, Origin, Result
@@ -23,12 +21,10 @@ from annoshift.read.sources import open_domains
 from annoshift.util.errors import InputError
 from annoshift.util.words import quote
 
-if TYPE_CHECKING:
-    from annoshift.questions.outlines.run import Outlines
 
-
+# `Any` stands for `Outlines`, so that typed callers who never ask for outlines needn't rule those out.
 @keywords_of(Settings)
-def diagnose(a: Any, b: Any = None, **keywords: Any) -> Diagnosis | Comparisons | Findings | Outlines:
+def diagnose(a: Any, b: Any = None, **keywords: Any) -> Diagnosis | Comparisons | Findings | Any:
     """Say whether domains differ in grading, case mix or acquisition, and by how much.
 
     A domain is a site, a grader or any other source of labelled cases. Each keyword is also a flag of

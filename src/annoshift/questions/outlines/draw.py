@@ -134,8 +134,8 @@ def _blind_copy(original: str, place: Path) -> Path:
             shutil.copyfile(file, place / f"{number:04}{file.suffix if file.suffix[1:].isalpha() else ''}")
         return place
     with naming(printable(original)):
-        with opened(original) as file:
-            is_dicom = dicom.is_dicom(file)
+        with opened(original) as stream:
+            is_dicom = dicom.is_dicom(stream)
         first, *others = [None] if is_dicom or nifti.is_nifti(original) else decode(original, colour=True)
     if first is None or others:
         suffix = (

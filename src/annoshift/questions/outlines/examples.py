@@ -40,16 +40,21 @@ def examples(outlined: Outlined, standard: Sequence[str]) -> tuple[Example, ...]
     )
     by_dice, by_size = pairs.sort_values("dice").index, pairs["log_ratio"].dropna().sort_values().index
     picks = {
-        "Typical": by_dice[len(by_dice) // 2 :][:1],
-        "Worst overlap": by_dice[:1],
-        "Orange largest": by_size[-1:],
-        "Orange smallest": by_size[:1],
+        "Typical": by_dice[len(by_dice) // 2 :],
+        "Worst overlap": by_dice,
+        "Highest ratio": by_size[::-1],
+        "Lowest ratio": by_size,
     }
+    shown: dict[int, str] = {}
+    for what, order in picks.items():
+        shown |= dict.fromkeys(order[~order.isin(shown)][:1], what)  # each pair only once
     found = []
-    for what, pair in ((what, pairs.loc[at]) for what, own in picks.items() for at in own):
+    for what, (_, pair) in zip(shown.values(), pairs.loc[list(shown)].iterrows(), strict=True):
         rows = int(pair["one"]), int(pair["other"])
         blue, orange = (short(name[row] or "reader", _NAME) for row in rows)
-        found.append(Example(f"{what}\nDice {pair['dice']:.2f}\n{blue}, {orange}", _picture(outlined, rows)))
+        found.append(
+            Example(f"{what},\nDice {pair['dice']:.2f}:\n{blue}, {orange}", _picture(outlined, rows))
+        )
     return tuple(found)
 
 
@@ -64,13 +69,14 @@ def _picture(outlined: Outlined, rows: Sequence[int | None]) -> NDArray[np.uint8
     both = Patch.joined([own for own in patches if own is not None], drawn[0].axes)
     depth = both.corner[0] + both.values.sum(axis=(1, 2)).argmax() if both.values.ndim == 3 else None
     both = Patch.around(_flat(both, depth).values, both.corner[-2:])
-    tall = np.divide(*drawn[0].grid.spacing[-2:]) if drawn[0].grid.spacing else 1.0
+    spacing = drawn[0].grid.spacing or (1.0, 1.0)
+    tall = spacing[-2] / spacing[-1]
     half = _MARGIN * max(both.values.shape[0] * tall, both.values.shape[1], 16) / 2 / np.array([tall, 1])
     (top, left), (bottom, right) = ((both.corner + both.end) / 2 + way * half for way in (-1, 1))
 
     def cut(values: NDArray[np.uint8], corner: Sequence[int]) -> NDArray[np.uint8]:
         box = left - corner[1], top - corner[0], right - corner[1], bottom - corner[0]
-        around = Image.fromarray(values).crop((*np.floor(box[:2]), *np.ceil(box[2:])))  # type: ignore[arg-type]
+        around = Image.fromarray(values).crop((*np.floor(box[:2]), *np.ceil(box[2:])))
         within = tuple(np.subtract(box, np.tile(np.floor(box[:2]), 2)))
         return np.asarray(around.resize((_SIDE, _SIDE), Image.Resampling.BILINEAR, within))
 

@@ -123,7 +123,7 @@ def pairs_among(names: Sequence[str], cases: Sequence[str], standard: Collection
     keys = random_keys([f"{name}\n{case}" for name, case in zip(names, cases, strict=True)], 0)
     pairs: set[Pair] = set()
     for rows in pd.Series(keys).groupby(np.asarray(cases)).indices.values():
-        ring = sorted(rows.tolist(), key=keys.__getitem__)
+        ring = sorted(map(int, rows), key=keys.__getitem__)
         some = list(combinations(ring, 2))
         if len(ring) > _ALL_PAIRS:
             some = [own for own in some if names[own[0]] in standard or names[own[1]] in standard]

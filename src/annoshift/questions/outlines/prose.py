@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -13,9 +13,9 @@ from annoshift.questions.diagnose.prose.scanner_words import describe
 from annoshift.questions.outlines.records import Finding, OutlineResults
 from annoshift.report import repeat
 from annoshift.report.model import POINTS, Brief, Step
-from annoshift.report.terms import called, confidence, fixed, joined, names, raised, span
+from annoshift.report.terms import called, confidence, fixed, joined, raised, span
 from annoshift.util.version import VERSION
-from annoshift.util.words import among, count, listing
+from annoshift.util.words import among, count, listing, short
 
 WORDS = {
     "Found": "Whether anything at all was outlined in a case. An empty mask is a miss.",
@@ -26,13 +26,13 @@ WORDS = {
     "Surface distance": f"The {SURFACE_DISTANCE}: 95% of both edges lie this near to the other edge.",
     **POINTS,
 }
-_DOES = {
-    ("found", "higher"): "outlines more cases",
-    ("found", "lower"): "outlines fewer cases",
-    ("count", "higher"): "outlines more lesions",
-    ("count", "lower"): "outlines fewer lesions",
-    ("size", "higher"): "draws larger outlines",
-    ("size", "lower"): "draws smaller outlines",
+_DOES: dict[tuple[str, str | None], tuple[str, str]] = {
+    ("found", "higher"): ("outline", "more cases"),
+    ("found", "lower"): ("outline", "fewer cases"),
+    ("count", "higher"): ("outline", "more lesions"),
+    ("count", "lower"): ("outline", "fewer lesions"),
+    ("size", "higher"): ("draw", "larger outlines"),
+    ("size", "lower"): ("draw", "smaller outlines"),
 }
 TOPICS = {"found": "the cases outlined", "count": "the number of lesions", "size": "the outlines' size"}
 _WHY = {
@@ -98,7 +98,6 @@ class Wording:
         ]
         self.claims = [own for own in self.findings if own.kind]
         self.open = [own for own in self.findings if own.undecided]
-        self.flagged = list(dict.fromkeys(own.name for own in self.claims))
         self.poor = [] if gap else result.agree_poorly
         self.undecided = not self.claims and bool(self.open or self.poor)
         self.compared = list(dict.fromkeys(own.name for own in self.findings))
@@ -106,8 +105,13 @@ class Wording:
         self.extent = "volume" if result.volumes else "area"
 
     def name(self, name: str) -> str:
+        if self.result.of_raters and name.isdecimal():
+            return f"rater {short(name)}"
         own = among(name, self.result.drawn)
-        return names([own]) if self.result.of_raters else called(own)
+        return short(own) if self.result.of_raters else called(own)
+
+    def _names(self, findings: Iterable[Finding]) -> str:
+        return listing(dict.fromkeys(self.name(own.name) for own in findings), _MOST_NAMED, quoted=False)
 
     @cached_property
     def standard(self) -> str:
@@ -154,9 +158,7 @@ class Wording:
     def _what(self) -> str:
         result, single = self.result, len(self.compared) == 1
         if self.claims:
-            said = [self._claim(name) for name in self.flagged[:_MOST_NAMED]]
-            more = len(self.flagged) - len(said)
-            return joined(*said, f"The table has {more:,} more with a gap." * bool(more))
+            return joined(*(self._claimed(measured=measured) for measured in (True, False)))
         if self.poor:
             dice = min(result.drawn[name].dice or 0 for name in self.poor)
             return f"No gap is shown, but the outlines often lie in different places: Dice is {dice:.2f}."
@@ -181,19 +183,22 @@ class Wording:
         )
         return f"{start} {verb} as {self.standard} does{limit}, to within {result.tolerance:.0%}."
 
-    def _claim(self, name: str) -> str:
-        sentences = []
-        for measured in (True, False):
-            own = [one for one in self.claims if one.name == name and one.measured == measured]
-            does = [_DOES[one.gap, way] for one in own if (way := direction(one))]
-            other = [TOPICS[one.gap] for one in own if not direction(one)]
-            parts = [f"{listing(does, quoted=False)} than {self.standard}"] * bool(does)
-            parts += [
-                f"differs case by case in {listing(other, quoted=False)}, with no net gap shown"
-            ] * bool(other)
-            start = "" if measured else "The model suggests that "
-            sentences += [f"{start}{self.name(name)} {', and '.join(parts)}."] * bool(parts)
-        return joined(*sentences)
+    def _claimed(self, *, measured: bool) -> str:
+        """One sentence for the gaps that are measured, or for those that are suggested."""
+        alike: dict[tuple[str, str | None], list[Finding]] = {}
+        for own in self.claims:
+            if own.measured == measured:
+                alike.setdefault((own.gap, direction(own)), []).append(own)
+        does: dict[str, list[str]] = {}  # by who does it
+        for (gap, way), each in alike.items():
+            verb, what = _DOES.get((gap, way), ("differ", f"case by case in {TOPICS[gap]}"))
+            does.setdefault(self._names(each), []).append(f"{verb}{'s' * (len(each) == 1)} {what}")
+        said = "; ".join(f"{who} {listing(own, quoted=False)}" for who, own in does.items())
+        if not said:
+            return ""
+        if len(does) == 1 and all(way for _, way in alike):
+            return f"{'The model suggests that ' * (not measured)}{said} than {self.standard}."
+        return f"Against {self.standard}, {'the model suggests that ' * (not measured)}{said}."
 
     def lines(self) -> list[str]:
         """The answer without its next step, which depends on the other gaps too."""
@@ -205,17 +210,19 @@ class Wording:
         if single:
             listed = [own for own in findings if own.estimate and (own.kind or not own.obstacle)]
         else:
-            first = self.flagged[:_MOST_NAMED]
-            listed = [own for own in self.claims if own.name in first]
-            widest = [own for own in self.open or findings if own.estimate]
-            listed = listed or sorted(widest, key=_reach)[-1:]
+            listed = [own for own in self.claims or self.open or findings if own.estimate]
+            listed = sorted(listed, key=_reach, reverse=True)[: _MOST_NAMED if self.claims else 1]
         if not listed:
             return "No gap can be estimated. What each drew is listed below, but it follows their cases too."
         topics = {"found": "cases outlined", "count": "lesions", "size": self.extent}
         said = [
             f"{'' if single else self.name(own.name) + ', '}{topics[own.gap]} {amount(own)}" for own in listed
         ]
-        start = "Gaps" if single or self.claims else "The widest gap"
+        start = (
+            "Gaps"
+            if single or len(listed) == len(self.claims)
+            else f"The widest gap{'s' * (len(listed) > 1)}"
+        )
         within = f" That is within the tolerance of {self.result.tolerance:.0%}." * self._slight
         return f"{start} against {self.standard}: {'; '.join(said)}.{within}"
 
@@ -249,11 +256,11 @@ class Wording:
 
     def _open(self) -> Iterator[str]:
         causes: dict[Any, list[Finding]] = {}
-        for own in self.open:
-            causes.setdefault(own.obstacle, []).append(own)
+        for one in self.open:
+            causes.setdefault(one.obstacle, []).append(one)
         for obstacle, own in causes.items():
             topics = listing(dict.fromkeys(TOPICS[one.gap] for one in own), quoted=False)
-            whose = "" if len(self.compared) == 1 else f" for {names(dict.fromkeys(one.name for one in own))}"
+            whose = "" if len(self.compared) == 1 else f" for {self._names(own)}"
             yield f"On {topics}, it can't tell{whose}: {_WHY[obstacle]}."
 
     def _action(self) -> str:
@@ -364,7 +371,9 @@ class Wording:
             "Each bar spans the values that fit the data; an orange one marks a gap. The blue band is the "
             "tolerance."
         )
-        pictures = "In the pictures, the first reader named is blue and the second orange."
+        pictures = (
+            "In the pictures, the first named is blue, the second orange, and the ratio is orange to blue."
+        )
         pictures = (
             pictures if self.result.shared or self.reread else "The pictures show each site's own outlines."
         )

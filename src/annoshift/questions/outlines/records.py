@@ -149,7 +149,7 @@ class OutlineResults:
         for name, one in named(self.outlines[gap]).items():
             obstacle = None if one.annotation.basis == "reread" else self.obstacles.get((name, gap))
             last = one.reread.direct if one.reread and one.measured else one.final.evidence.gap
-            estimate = last and Estimate((last.forward + last.reverse) / 2, last.low, last.high)
+            estimate = Estimate((last.forward + last.reverse) / 2, last.low, last.high) if last else None
             undecided = one.undecided and obstacle != "constant"
             tolerance, kind = one.tolerance or 0.0, one.annotation.kind
             findings.append(Finding(name, gap, estimate, tolerance, kind, undecided, one.measured, obstacle))

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -32,6 +32,8 @@ from annoshift.read.annotations.readings import Readings, read_outlines
 from annoshift.read.images.paths import located
 from annoshift.read.sources import Source, open_one
 from annoshift.util.errors import InputError
+
+READER = ""  # among the readings' names, which no domain can have
 
 _MOST_CHANGE = 0.05  # in a site's number of cases since the draw
 
@@ -88,62 +90,71 @@ class Reoutlined:
         return Batch(record.tag, frame.name, dict(answers), look, strata, sizes, drawn, after)
 
 
+class _Redrawn(NamedTuple):
+    row: int  # of the sites' readings
+    reader: str
+    tag: str
+    outline: Callable[[], Outline]
+
+
 def read_back(origin: Origin, outlined: Outlined, readings: Readings, notes: Notes) -> Reoutlined:
     """What --reread names: sheets, folders of masks, or a tool's exports. `readings` are all the sites'."""
-    settings, table = origin.settings, outlined.readings
-    row_of = {key: row for row, key in enumerate(zip(table["name"], table["case"], strict=True))}
-    draws: dict[str, Draw] = {}
-    found: dict[tuple[int, str], tuple[str, Callable[[], Outline]]] = {}
-    for item in settings.reread:
-        path = Path(item).expanduser() if isinstance(item, str | os.PathLike) else None
-        own = _readings(item, path, outlined, settings, notes)
-        folders = [*([path.parent, path] if path else []), Path(), *(Path(f).parent for f in origin.files)]
-        for at, name in enumerate(own.ids):
-            where = own.source.table.origin
-            if not (code := CODE.search(name)):
-                raise InputError(
-                    f"{where} has a case with no code such as R-1a2b3c4d-001 in its name. Keep the names "
-                    "that `annoshift reread` gave the images."
-                )
-            tag = code[1].lower()
-            record = draws[tag] = draws.get(tag) or _checked(
-                find_draw(tag, path, folders, where), table, where
-            )
-            if not 0 < int(code[2]) <= len(record.cases):
-                raise InputError(f"{where} has the code {code[0]}, which wasn't drawn. Restore it.")
-            case, reader = record.cases[int(code[2]) - 1], "" if own.raters is None else own.raters[at]
-            if (key := (row_of[record.sites[case.site].name, case.case], reader)) in found:
-                raise InputError(
-                    f"--reread has two outlines of {code[0]} by one reader. Give each once, or name the "
-                    "readers in a column 'reader'."
-                )
-            found[key] = tag, own.outlines[at]
-    if unread := sum(len(own.cases) for own in draws.values()) - len({row for row, _ in found}):
+    redrawn, draws = _by_their_codes(origin, outlined, notes)
+    rows, total = np.array([one.row for one in redrawn]), len(redrawn)
+    if unread := sum(len(own.cases) for own in draws.values()) - len(set(rows)):
         notes.append(
             f"Of the cases drawn, {unread:,} have no outline by the reader, and count as not yet read. Where "
             "there was nothing to outline, save an empty mask."
         )
-    rows, readers = (np.array(own) for own in zip(*found, strict=True))
-    theirs = readings.take(rows)
-    placed = [
-        partial(_placed, *own)
-        for own in zip((one for _, one in found.values()), theirs.outlines, strict=True)
-    ]
-    both = [theirs, replace(theirs, outlines=placed, raters=np.full(len(rows), "The reader", object))]
-    names, pairs = [*table["name"][rows], *[""] * len(rows)], [(k, k + len(rows)) for k in range(len(rows))]
-    compared = tabulate(both, names, pairs, replace(settings, positive=None, negative=None), [])
-    site, reader = (
-        own.reset_index(drop=True) for own in (compared.readings[: len(rows)], compared.readings[len(rows) :])
+    first, own = readings.take(rows), outlined.readings.loc[rows].reset_index(drop=True)
+    second = replace(
+        first,
+        raters=np.full(total, "The reader", object),
+        outlines=[partial(_placed, one.outline, readings.outlines[one.row]) for one in redrawn],
     )
-    own = table.loc[rows].reset_index(drop=True)
+    names, pairs = [*own["name"], *[READER] * total], [(k, k + total) for k in range(total)]
+    compared = tabulate([first, second], names, pairs, replace(origin.settings, positive=(), negative=()), [])
+    site, reader = compared.readings[:total], compared.readings[total:].reset_index(drop=True)
     answers = own[["name", "case"]].assign(
-        reader=readers,
-        tag=[tag for tag, _ in found.values()],
+        reader=[one.reader for one in redrawn],
+        tag=[one.tag for one in redrawn],
         found=reader["found"],
         count=(own["count"] + reader["count"] - site["count"]).clip(lower=1) * reader["found"],
         size=np.log(own["size"].where(own["found"])) + reader["shared_size"] - site["shared_size"],
     )
     return Reoutlined(answers, draws, compared)
+
+
+def _by_their_codes(
+    origin: Origin, outlined: Outlined, notes: Notes
+) -> tuple[list[_Redrawn], dict[str, Draw]]:
+    """Each of the reader's outlines with its case, and the draws that they are from, by their tags."""
+    table, draws, found = outlined.readings, dict[str, Draw](), dict[tuple[int, str], _Redrawn]()
+    row_of = {key: row for row, key in enumerate(zip(table["name"], table["case"], strict=True))}
+    for item in origin.settings.reread:
+        path = Path(item).expanduser() if isinstance(item, str | os.PathLike) else None
+        own = _readings(item, path, outlined, origin.settings, notes)
+        folders = [*([path.parent, path] if path else []), Path(), *(Path(f).parent for f in origin.files)]
+        where = own.source.table.origin
+        for at, name in enumerate(own.ids):
+            if not (code := CODE.search(name)):
+                raise InputError(
+                    f"{where} has a case with no code such as R-1a2b3c4d-001 in its name. Keep the names "
+                    "that `annoshift reread` gave the images."
+                )
+            if (tag := code[1].lower()) not in draws:
+                draws[tag] = _checked(find_draw(tag, path, folders, where), table, where)
+            if not 0 < int(code[2]) <= len(draws[tag].cases):
+                raise InputError(f"{where} has the code {code[0]}, which wasn't drawn. Restore it.")
+            case, reader = draws[tag].cases[int(code[2]) - 1], "" if own.raters is None else own.raters[at]
+            row = row_of[draws[tag].sites[case.site].name, case.case]
+            if (row, reader) in found:
+                raise InputError(
+                    f"--reread has two outlines of {code[0]} by one reader. Give each once, or list them in "
+                    "one sheet, with the readers' names in a column 'reader'."
+                )
+            found[row, reader] = _Redrawn(row, reader, tag, own.outlines[at])
+    return list(found.values()), draws
 
 
 def _checked(record: Draw, table: pd.DataFrame, where: str) -> Draw:

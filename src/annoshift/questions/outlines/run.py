@@ -121,7 +121,7 @@ def compare_domains(a: Any, b: Any, settings: Settings, *, modelled: bool = True
         name: replace(result.drawn[name], dice=own.dice, distance=own.distance, misses=own.misses)
         for name, own in second.outlined.drawn(names).items()
     }
-    shown = examples(second.outlined, [""]) if settings.show_images else ()
+    shown = examples(second.outlined, [rereads.READER]) if settings.show_images else ()
     return replace(
         result, drawn=drawn, examples=shown, batches=max(own.batch for own in second.draws.values())
     )

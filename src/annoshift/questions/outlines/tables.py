@@ -55,7 +55,7 @@ def drawn(words: Wording, most: int) -> Table:
     result = words.result
     agree = any(own.dice is not None for own in result.drawn.values())
     head = (words.noun.title(), "Cases", "Outlined", "Lesions a case", f"Median {words.extent}")
-    rows = []
+    rows: list[tuple[str, ...]] = []
     for name in listed(words, most):
         own = result.drawn[name]
         row = (
@@ -92,7 +92,7 @@ def misses(words: Wording, most: int) -> Table | None:
 
 
 def model(words: Wording, most: int) -> Table | None:
-    rows = [
+    rows: list[tuple[str, ...]] = [
         (
             words.name(name),
             "{:,} and {:,}".format(*own.windows),

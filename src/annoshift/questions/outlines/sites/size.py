@@ -72,9 +72,12 @@ class Comparison:
         """
         size = self._held_out(self.seen.content, self._within_sites(self.seen.log_size), centred=True)
         centred, areas = self._within_sites(size), []
-        for features in [self.seen.content] if self.matched else [self.seen.content, self.seen.texture]:
+        tested: list[Any] = [self.seen.content] if self.matched else [self.seen.content, self.seen.texture]
+        for features in tested:
             rest = features - np.outer(size, centred @ features / max(centred @ centred, TINY))
-            areas.append(self.groups.auroc(self._held_out(rest, self.in_b * 1.0), self.in_b, ~self.in_b))
+            areas.append(
+                self.groups.auroc(self._held_out(rest, self.in_b.astype(float)), self.in_b, ~self.in_b)
+            )
         return self.groups.proportion(max(areas, key=lambda area: area.value), self.everyone, _SURELY)
 
     @cached_property
