@@ -49,6 +49,16 @@ def test_the_model_tells_larger_outlines_from_larger_lesions_and_from_another_sc
     assert {"name": "soft", "gap": "size", "obstacle": "images_differ"} in valid(result)["obstacles"]
 
 
+def test_the_model_suggests_that_a_site_leaves_cases_blank(tmp_path, rng, valid):
+    a, b = (site(tmp_path, name, [0] * 22 + [9] * 30, rng) for name in "ab")
+    b.loc[22:39, "mask"] = save(discs(), "empty.png")
+    result = annoshift.diagnose(a, b, masks="mask", harmonise=False)
+    found = valid(result)["outlines"]["found"]
+    assert found["annotation"]["kind"] == "lower" and not found["measured"]
+    assert found["bounds"]["low"] < -18 / 52 < found["bounds"]["high"]
+    assert result.obstacles == {("B", "size"): "few_cases"}
+
+
 def simulated(rng, gap, *, slope=1.0, from_size=0.0, turned=False, cases=60):
     """Features of which one follows the outline's place, and the sites' lesions differ in size."""
     in_b = np.arange(2 * cases) >= cases
