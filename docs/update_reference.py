@@ -38,10 +38,14 @@ def own_flags(question):
     ]
     rows += [row(flag, how.get("metavar"), how["help"] % how) for flag, how in question.flags.items()]
     refused = [f"`{option.flag}`" for name, option in OPTIONS.items() if name not in question.options]
-    if rows:
+    taken = [f"`{own.flag}`" for name, own in OPTIONS.items() if name in question.options and own.section]
+    which = f"those of `diagnose`{', except ' * bool(refused)}{', '.join(refused)}"
+    if len(taken) < len(refused):
+        which = f"only {', '.join(taken)} of `diagnose`"
+    if rows or refused:
         yield f"## Flags of `{question.name}`"
-        exceptions = f", except {', '.join(refused)}" if refused else ""
-        yield f"It takes those of `diagnose`{exceptions}. These are its own, or differ:"
+        yield f"It takes {which}." + " These are its own, or differ:" * bool(rows)
+    if rows:
         yield table("flag", rows)
 
 

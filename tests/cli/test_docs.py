@@ -166,7 +166,9 @@ def test_the_tutorial(shared, run):
 def test_the_real_raters(shared, run):
     shutil.copy(shared / "raters/convabuse.csv", ".")
     page = "docs/benchmarks/raters.md"
-    assert_quoted(blocks(page, "text")[0], run(*commands(page)[0]).out)
+    shutil.copy(shared / "raters/hanna.csv", ".")
+    for command, block in zip(commands(page), blocks(page, "text"), strict=True):
+        assert_quoted(block, run(*command).out)
 
 
 def test_the_real_questions(shared, run):

@@ -93,7 +93,7 @@ def _pool_command(result: Result) -> str:
 
 
 def _drawn_by(result: Result) -> str:
-    return " (`annoshift summarise --draw`, at each site)" if result.summarised else " (`annoshift reread`)"
+    return " (`annoshift summarise`, with --draw)" if result.summarised else " (`annoshift reread`)"
 
 
 def _pooled(result: Result) -> bool:

@@ -198,8 +198,8 @@ def assumptions(result: Result) -> list[str]:
         found.append("The columns that you left out don't differ either: the bounds can't allow for them.")
     if result.summarised:
         found.append(
-            "The inputs differ only in ways that their means and spreads show. Summaries can't correct a "
-            "scanner or drop a column, so the bounds allow for such a difference instead."
+            "The inputs differ only in ways that their means, spreads and histograms show. Summaries can't "
+            "correct a scanner or drop a column, so the bounds allow for such a difference instead."
         )
     if result.evidence.same_instruments:
         found.append("As you vouched, both measure alike.")
