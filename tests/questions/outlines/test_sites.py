@@ -50,13 +50,13 @@ def test_the_model_tells_larger_outlines_from_larger_lesions_and_from_another_sc
 
 
 def test_the_model_suggests_that_a_site_leaves_cases_blank(tmp_path, rng, valid):
-    a, b = (site(tmp_path, name, [0] * 22 + [9] * 30, rng) for name in "ab")
-    b.loc[22:39, "mask"] = save(discs(), "empty.png")
+    a, b = (site(tmp_path, name, [0] * 21 + [*rng.uniform(6, 12, 42)], rng) for name in "ab")
+    b.loc[21:41, "mask"] = save(discs(), "empty.png")
     result = annoshift.diagnose(a, b, masks="mask", harmonise=False)
     found = valid(result)["outlines"]["found"]
     assert found["annotation"]["kind"] == "lower" and not found["measured"]
-    assert found["bounds"]["low"] < -18 / 52 < found["bounds"]["high"]
-    assert result.obstacles == {("B", "size"): "few_cases"}
+    assert found["bounds"]["low"] < -1 / 3 < found["bounds"]["high"]
+    assert result.outlines["size"].annotation.kind is None
 
 
 def simulated(rng, gap, *, slope=1.0, from_size=0.0, turned=False, cases=60):

@@ -208,7 +208,7 @@ class Wording:
     def _how_much(self) -> str:
         findings, single = self.findings, len(self.compared) == 1
         if single:
-            listed = [own for own in findings if own.estimate and (own.kind or not own.obstacle)]
+            listed = [own for own in findings if own.estimate]
         else:
             listed = [own for own in self.claims or self.open or findings if own.estimate]
             listed = sorted(listed, key=_reach, reverse=True)[: _MOST_NAMED if self.claims else 1]
@@ -337,6 +337,8 @@ class Wording:
             yield "Raters who are linked only through others keep their habits from one case to the next."
         if self.reread:
             yield "The reader outlines both sites' images alike, and in every batch."
+        if result.cases is not None and result.cases["patient"].equals(result.cases["case"]):
+            yield "Each case is another patient's, unless its header says otherwise. If not, give --group."
         if result.checks:
             yield "Where the sites' images look alike, equal edges in them mean equal lesions."
         if result.unit in ("pixels", "voxels") and not result.shared:
