@@ -120,7 +120,11 @@ def _needed(rule: Callable[[Sequence[str]], Fit], names: Sequence[str]) -> list[
 
 def _standardised(column: pd.Series, codes: Ints) -> Floats:
     """A blank counts as the lowest value."""
-    numbers = np.nan_to_num(column.fillna(column.min())) if column.dtype.kind == "f" else codes * 1.0
+    numbers = (
+        np.nan_to_num(column.fillna(column.min()).to_numpy(float))
+        if column.dtype.kind == "f"
+        else codes * 1.0
+    )
     numbers = numbers / max(np.abs(numbers).max(), 1e-300)  # so that squares can't overflow
     return np.asarray((numbers - numbers.mean()) / max(numbers.std(), 1e-12))
 
