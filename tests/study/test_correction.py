@@ -56,14 +56,14 @@ def apart(one, other):
 
 
 def test_a_sharper_b_is_the_side_that_is_changed_and_trained_again(domains, make_params):
-    images, params = domains(soft, np.copy), make_params({"tune.trials": "0"})
+    images, params = domains(soft, np.copy, test=10), make_params({"tune.trials": "0"})
     run_stages(params)
     assert Problem(NAME, "corrected_b") in problems(NAME)
     seen = Problem(NAME, "corrected_b").inputs("test", pixels=True)
     assert apart(seen, soft(images[60:])) < 1
     table, head = read_table(layout.predictions(NAME)), read_head(layout.model(NAME, "corrected_b"))
-    assert table.corrected_by_b[100:].tolist() == pytest.approx(head.predict(embed.embedded(seen, params)))
-    assert len(read_array(layout.corrected(NAME, True))) == 160
+    assert table.corrected_by_b[10:].tolist() == pytest.approx(head.predict(embed.embedded(seen, params)))
+    assert len(read_array(layout.corrected(NAME, True))) == 70
 
 
 def test_a_difference_that_the_match_leaves_is_not_called_corrected(domains, make_params):

@@ -1,23 +1,26 @@
 """Kills, Ctrl-C, a full disk, damaged files and two runs at once, with the real DVC and MLflow."""
 
 import hashlib
+import json
 import os
 import re
 import signal
+import subprocess
 import sys
 import time
+from multiprocessing import get_context
 
 import numpy as np
 import pytest
 from mlflow import MlflowClient
 
-from annoshift.study import layout
+from annoshift.study import layout, recovery
+from annoshift.study.__main__ import main
 from annoshift.study.params import load, read_values
 from annoshift.study.stages import embed
 from annoshift.study.storage import dvc_hash, read_json, write_array, write_json
 from annoshift.tracking import check_store
 from annoshift.util.errors import InputError
-from tests.study.conftest import ROOT, Project
 
 pytestmark = pytest.mark.xdist_group("study")
 STUDY = (sys.executable, "src/annoshift/study")
@@ -82,7 +85,11 @@ def test_a_run_that_is_stopped_in_every_way_ends_as_an_unbroken_one(study, study
     assert started(output) == ["variants", "synthetic"]
     assert [run.info.status for run in runs_of(project.uri, "synthetic")] == ["KILLED"]
 
-    second = project.start("mlflow", "run", ".", "--env-manager", "local", "--experiment-name", "annoshift")
+    client = MlflowClient(project.uri)
+    experiment = client.get_experiment_by_name("annoshift").experiment_id
+    second = project.start(
+        *LAUNCH, MLFLOW_RUN_ID=client.create_run(experiment).info.run_id
+    )  # as `mlflow run`
     output = read_until(second, "Running stage")
     third = project.start(*LAUNCH, PYTHONIOENCODING="cp1252")
     read_until(third, "Another run is at work")
@@ -98,7 +105,6 @@ def test_a_run_that_is_stopped_in_every_way_ends_as_an_unbroken_one(study, study
         assert (project.root / file).read_bytes() == (study.root / file).read_bytes()
     assert "Updating lock file" in output and project.status() == ""
 
-    client, experiment = MlflowClient(project.uri), runs_of(project.uri, "study")[0].info.experiment_id
     assert len(runs_of(project.uri, "condition")) == 3
     named = client.create_run(experiment, run_name="second-try-2")  # as `mlflow run --run-name` does
     output = launch(project, "aggregate", MLFLOW_RUN_ID=named.info.run_id)
@@ -117,7 +123,7 @@ def test_damaged_outputs_cache_and_lock_are_made_whole(study, study_copy, launch
     held.write_bytes(held.read_bytes().replace(b"train", b"trian"))
     held.chmod(0o444)  # DVC trusts a file that is read-only
     (root / ".dvc/cache").rename(tmp_path / "elsewhere")
-    study_copy.run("dvc", "cache", "dir", tmp_path / "elsewhere")
+    study_copy.dvc("cache", "dir", tmp_path / "elsewhere")
     (root / flipped).unlink()
     lock = (root / "dvc.lock").read_text()
     (root / "dvc.lock").write_text(lock[: lock.rindex("md5: ") + 2])
@@ -148,10 +154,27 @@ def test_changed_code_is_never_handed_an_old_result(study_copy, monkeypatch):
     np.testing.assert_array_equal(np.load(study_copy.root / layout.features("reference")), 2 * before)
 
 
-def test_runs_that_start_together_make_one_sound_store(tmp_path):
-    uri, command = f"sqlite:///{tmp_path / 'new.db'}", (sys.executable, ROOT / "src/annoshift/study", "store")
-    both = [Project(tmp_path).start(*command, MLFLOW_TRACKING_URI=uri) for _ in range(2)]
-    assert [(process.communicate()[0], process.returncode) for process in both] == [(f"{uri}\n", 0)] * 2
+def test_dvcs_claims_on_files_end_with_their_process(folder):
+    """Also where nobody reaps it, as in a container."""
+    (busy := layout.SCRATCH / "rwlock").parent.mkdir(parents=True)
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as holder:
+        busy.write_text(json.dumps({"write": {"models": {"pid": holder.pid, "cmd": "dvc repro"}}}))
+        recovery.tidy()
+        assert busy.exists()
+        holder.kill()
+        os.waitid(os.P_PID, holder.pid, os.WEXITED | os.WNOWAIT)
+        recovery.tidy()
+        assert not busy.exists()
+
+
+def test_runs_that_start_together_make_one_sound_store(tmp_path, monkeypatch, capfd):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", uri := f"sqlite:///{tmp_path / 'new.db'}")
+    three = [get_context("fork").Process(target=main, args=[["store"]]) for _ in range(3)]
+    for process in three:
+        process.start()
+    for process in three:
+        process.join()
+    assert capfd.readouterr().out == f"{uri}\n" * 3
     assert sorted(found.name for found in MlflowClient(uri).search_experiments()) == [
         "Default",
         "annoshift",

@@ -83,7 +83,7 @@ def test_a_pruned_or_killed_fit_resumes_to_the_same_bits(unbroken, fit, trained_
 def test_early_stopping_keeps_the_best_epoch(fit, monkeypatch):
     scores = iter([0.6, 0.8, 0.80005, 0.7, 0.99])  # the third gains less than min_gain
     monkeypatch.setattr(finetune, "auroc", lambda *_: next(scores))
-    tuned = fit(replace(QUICK, max_epochs=30, patience=2))
+    tuned = fit(replace(QUICK, max_epochs=30, patience=2), (TRAIN[0][:8], TRAIN[1][:8]))
     assert (len(tuned.history), tuned.best.number) == (4, 2)
     loss = log_loss(VAL[1], predict(tuned.state, VAL[0]))
     assert min(tuned.history, key=lambda epoch: abs(epoch.val_loss - loss)).number == 2

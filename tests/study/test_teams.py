@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from urllib.request import urlopen
 
@@ -15,6 +16,8 @@ import pytest
 from mlflow import MlflowClient
 
 from annoshift.study.stages import ingest
+from annoshift.tracking import Store
+from annoshift.tracking.registry import Model, register
 from annoshift.util.errors import InputError
 
 pytestmark = pytest.mark.xdist_group("study")
@@ -50,13 +53,15 @@ def server(study, tmp_path, _empty_store):
 
 
 def test_a_teammate_who_pulls_trains_nothing_yet_gets_the_runs_on_their_server(
-    study_copy, server, runs_of, tmp_path
+    study_copy, server, runs_of, tmp_path, monkeypatch
 ):
-    study_copy.run("dvc", "remote", "add", "--default", "team", tmp_path / "remote")
-    study_copy.run("dvc", "push")
+    study_copy.dvc("remote", "add", "--default", "team", tmp_path / "remote")
+    study_copy.dvc("push")
     study_copy.commit()
     mate = study_copy.clone(tmp_path / "mate")
-    mate.run("dvc", "pull")
+    mate.dvc("pull")
+    client = MlflowClient(server)  # a model takes 400 requests, so these get a shared folder
+    client.create_experiment("annoshift-training", (tmp_path / "shared").as_uri())
     assert mate.stages_run("dvc", "exp", "run", "-n", "pulled", MLFLOW_TRACKING_URI=server) == {"aggregate"}
     assert mate.status() == ""
 
@@ -67,13 +72,19 @@ def test_a_teammate_who_pulls_trains_nothing_yet_gets_the_runs_on_their_server(
 
     for kind in ("condition", "scenario", "training", "trial", "diagnostics", "recipe"):
         assert held(server, kind) == held(study_copy.uri, kind) != {}
-    client, (parent,) = MlflowClient(server), runs_of(server, "study")
+    (parent,) = runs_of(server, "study")
     assert parent.info.run_name.endswith("(pulled)")
     fetched = client.download_artifacts(parent.info.run_id, "verdicts.json", str(tmp_path))
     assert Path(fetched).read_bytes() == (study_copy.root / "results/verdicts.json").read_bytes()
-    distinct = list((tmp_path / "served").rglob("model.safetensors"))
+    distinct = list((tmp_path / "shared").rglob("model.safetensors"))
     assert (len(client.search_model_versions()), len(distinct)) == (7, 6)
     assert not (mate.root / "mlflow.db").exists()
+
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", server)
+    save = partial(Path.write_text, data="weights")
+    for _ in range(2):  # and one goes through the server, once
+        register(Store(), Model("m", "", "abc", parent.info.run_id, {}, "unused", save, lambda: None))
+    assert [file.read_text() for file in (tmp_path / "served").rglob("model.safetensors")] == ["weights"]
 
 
 def test_a_dead_server_stops_the_first_stage(folder, dead_server, make_params, monkeypatch, caplog):
@@ -95,17 +106,17 @@ def test_a_clone_without_a_remote_rebuilds_splits_and_variants_byte_for_byte(stu
 
 def test_a_team_can_track_its_own_images_as_the_source(study_copy, write_folder, tmp_path):
     write_folder(study_copy.root / "data/hips", 10)
-    study_copy.run("dvc", "add", "data/hips")
+    study_copy.dvc("add", "data/hips")
     study_copy.set({"source.images": "data/hips"})
     study_copy.run("dvc", "repro", "split")
-    study_copy.run("dvc", "remote", "add", "--default", "team", tmp_path / "remote")
-    study_copy.run("dvc", "push")
+    study_copy.dvc("remote", "add", "--default", "team", tmp_path / "remote")
+    study_copy.dvc("push")
     study_copy.commit()
     assert ".png" not in study_copy.run("git", "ls-files")
 
     mate = study_copy.clone(tmp_path / "mate")
-    mate.run("dvc", "pull")
-    assert mate.stages_run("dvc", "repro", "split") == set()
+    mate.dvc("pull")
+    assert "up to date" in mate.dvc("status", "split")
     assert set(pd.read_csv(mate.root / "data/splits.csv").subject) == set(range(9_000_000, 9_000_010))
 
 

@@ -1,10 +1,12 @@
 """Clear away what a kill, a full disk or a damaged file leaves, which DVC would trust or stop at."""
 
-import json
 import logging
+import re
+from contextlib import suppress
 from pathlib import Path
 
 from annoshift.study import layout
+from annoshift.tracking.runs import process_tag
 
 log = logging.getLogger(__name__)
 
@@ -48,10 +50,9 @@ def _mend_dvc_files() -> None:
     from dvc.utils import strictyaml
 
     busy, lock = layout.SCRATCH / "rwlock", layout.LOCK
-    try:
-        json.loads(busy.read_bytes())
-    except (FileNotFoundError, ValueError):
-        busy.unlink(missing_ok=True)
+    with suppress(FileNotFoundError):  # DVC takes a killed process that nobody has reaped for a live one
+        if not any(process_tag(int(pid)) for pid in re.findall(rb'"pid": (\d+)', busy.read_bytes())):
+            busy.unlink()
     try:
         if lock.exists():
             strictyaml.load(str(lock), COMPILED_LOCKFILE_SCHEMA)

@@ -14,6 +14,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -111,6 +112,7 @@ class Store:
         logging.getLogger("urllib3.connectionpool").setLevel(logging.ERROR)  # or each retry prints its error
         uri = tracking_uri()
         self._file, self._turn = sqlite_file(uri), threading.RLock()
+        self._experiment_once = cache(self.experiment)
         with self.reaching():
             # Keeps our other processes from adding the same runs to a local store meanwhile.
             self.alone = FileLock(f"{self._file}.lock") if self._file else nullcontext()
@@ -157,7 +159,7 @@ class Store:
             return self.client.create_experiment(name, location)
 
     def _home(self, run: Run) -> str:
-        return self.experiment(_TRAINING if run.tags.get("kind") in _STEP_KINDS else "")
+        return self._experiment_once(_TRAINING if run.tags.get("kind") in _STEP_KINDS else "")
 
     def _find(self, run: Run, parent: str | None, status: str) -> str | None:
         """The newest run with the same fingerprint and parent."""
