@@ -191,6 +191,8 @@ stages:
       - ${code}/inputs
       - ${code}/questions/diagnose
       - ${code}/questions/keywords.py
+      - ${code}/questions/pool/command.py
+      - ${code}/questions/question.py
       - ${code}/report
       - ${code}/stats
       - ${code}/synthetic.py
@@ -228,6 +230,8 @@ stages:
       - ${code}/engine/verdict
       - ${code}/inputs/image/scanner
       - ${code}/questions/diagnose
+      - ${code}/questions/pool/command.py
+      - ${code}/questions/question.py
       - ${code}/read/images/pixels.py
       - ${code}/report
       - ${code}/study/diagnostics.py
