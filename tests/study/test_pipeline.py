@@ -200,12 +200,12 @@ def test_a_new_blur_redoes_only_what_depends_on_it_and_dvc_shows_the_change(
         added = runs_of(study_copy.uri, kind)[: -len(runs_of(study.uri, kind))]
         assert [run.data.tags["condition"] for run in added] == ["acquisition"] * new
     aggregate.decide(load(), opened_store())
-    changed = json.loads(study_copy.dvc("metrics", "diff", "--json"))["results/metrics.json"]
+    changed = json.loads(study_copy.run("dvc", "metrics", "diff", "--json"))["results/metrics.json"]
     assert {name.split(".")[0] for name in changed} == {"acquisition"}
-    plots = json.loads(study_copy.dvc("plots", "show", "--json"))
+    plots = json.loads(study_copy.run("dvc", "plots", "show", "--json"))
     assert not plots.get("errors")
     assert {"results/figures/signature.png", "Learning curve of A's model"} <= plots["data"].keys()
-    assert '"embed" -> "tune"' in study_copy.dvc("dag", "--dot")
+    assert '"embed" -> "tune"' in study_copy.run("dvc", "dag", "--dot")
 
 
 LOAD = """
