@@ -14,10 +14,10 @@ __all__ = ["_empty_store", "folder"]
 
 @pytest.mark.parametrize("deleted", ["run", "experiment", "logged_model"])
 def test_the_current_model_has_its_files_after_mlflow_gc(deleted, folder):
-    store = Store()
-    client = store.client
+    client = Store().client
 
     def current():
+        store = Store()  # as each study opens its own
         run_id = store.log(Run("fit", fingerprint="abc"))
         save, example = lambda file: file.write_text("weights"), lambda: None
         registry.register(store, registry.Model("m", "", "abc", run_id, {}, "unused", save, example))
@@ -25,7 +25,7 @@ def test_the_current_model_has_its_files_after_mlflow_gc(deleted, folder):
 
     first = current()
     assert current().version == first.version
-    ids = {"run": first.run_id, "experiment": store.experiment(), "logged_model": first.source[8:]}
+    ids = {"run": first.run_id, "experiment": Store().experiment(), "logged_model": first.source[8:]}
     getattr(client, f"delete_{deleted}")(ids[deleted])
     done = CliRunner().invoke(gc, ["--backend-store-uri", folder.uri, "--tracking-uri", ""])
     assert "permanently deleted" in done.output, done.exception
