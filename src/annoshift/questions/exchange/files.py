@@ -91,13 +91,14 @@ def destination(out: Any) -> Path:
     return path
 
 
-def write(path: Path, summary: SiteSummary) -> None:
+def check_replaceable(path: Path, summary: SiteSummary) -> None:
     """Only the same site's summary under the same model is replaced, since others may have answered one."""
-    earlier = _stored(path)
-    if earlier is None or any(
-        getattr(earlier, k) != getattr(summary, k) for k in ("site", "model", "answers")
-    ):
+    old = _stored(path)
+    if old is None or (old.site, old.model, old.answers) != (summary.site, summary.model, summary.answers):
         spreadsheets.check_free(path)
+
+
+def write(path: Path, summary: SiteSummary) -> None:
     try:
         write_text(path, text_of(summary))
     except OSError as error:

@@ -132,6 +132,7 @@ def fit(cases: Cases, label: Label, notes: Notes) -> tuple[Model, dict[str, Cell
         embedding=embedding,
         own_score=own_score,
         columns=columns,
+        omitted=0 if embedding else len(every) - len(kept),
         intercepts=intercepts,
         calibrations=calibrations,
         **_unmixing(rows, fitted),
@@ -182,7 +183,6 @@ class _Head:
         targets = [rows.y] if rows.ordered else [cut.positive for cut in rows.cuts]
         self.y = np.column_stack(targets)[self.sample].astype(float)
         self.usable = np.ptp(self.x, axis=0) > 0
-        self.own_score = own_score
         if own_score:
             self.usable[1:] = False
 

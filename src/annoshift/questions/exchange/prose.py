@@ -75,7 +75,8 @@ def _of_labels(summary: SiteSummary, label: Label) -> Iterator[str]:
         each = (
             f"{rows:,} with {quote(name)}" for name, rows in zip(label.levels, totals.labels, strict=True)
         )
-        yield f"the rows with each label: {listing(each, len(label.levels), quoted=False)}"
+        positive = ", which is positive" * (label.kind == "binary")
+        yield f"the rows with each label: {listing(each, len(label.levels), quoted=False)}{positive}"
     if rule := rule_in_words(summary.rule):
         grades = f", of the grades {_numbers(label.before_cut)}" * bool(summary.model and label.before_cut)
         yield f"how the labels were read: {rule}{grades}"
@@ -126,8 +127,8 @@ def of_pair(first: SiteSummary, other: SiteSummary, model: Model, a: str, b: str
     each = zip(model.label.levels, other.totals.labels, strict=False)
     if unused := listing(name for name, rows in each if not rows):
         yield f"Under {LEAST_IN_CELL} patients of {b} have the label {unused}. The bounds allow for 0 to 4."
-    if left := len(model.columns) - len(other.totals.inputs):
-        yield f"{b} is too small to describe {count(left, 'input')}, so a difference in those goes unseen."
+    if left := model.omitted + len(model.columns) - len(other.totals.inputs):
+        yield f"The summaries had no room for {count(left, 'input')}, so a difference in those goes unseen."
     for name, share in ((a, first.totals.unlabelled), (b, other.totals.unlabelled)):
         if share:
             yield f"At {name}, about {share:.0%} of the cases lack a label for a reason, and may have any."

@@ -165,6 +165,8 @@ class Model(Record):
     own_score: Literal["number", "probability"] | None = None
     """The first column is the output of the user's own model."""
     columns: Annotated[list[Column], Field(min_length=1, max_length=MOST_FEATURES)]
+    omitted: Count = 0
+    """The columns of a table that there was no room for."""
     intercepts: Numbers
     calibrations: Annotated[list[Calibration], Field(max_length=MOST_LEVELS + 1)]
     slopes: Annotated[list[Scale], Field(max_length=MOST_LEVELS + 1)] = []

@@ -102,7 +102,7 @@ def summarise(
         raise InputError("--cut-b is for a site that answers another, with --against. Give --cut here.")
     number = FIRST_BATCH // 2 if cases is None else cases
     path = None if out is None else files.destination(out)
-    sheet = None if draw is None else sheet_path(draw, number)
+    sheet = None if draw is None else _sheet_path(draw, number)
     origin, first = ("", None) if against is None else _opened(against, "first site's summary")
     if first and not first.model:
         raise InputError(f"{origin} is itself an answer. Give --against the first site's summary.")
@@ -114,6 +114,8 @@ def summarise(
             f"The data don't fit a summary: {files.first_fault(error)}. Shorten that name, or rescale "
             "those numbers."
         ) from None
+    if path:
+        files.check_replaceable(path, summary)
     said, written = list[str](), list[Path]()
     if sheet:
         written, filled, drawn = home.draw(home.ledger([]), sheet, number, asked.show, notes)
@@ -130,6 +132,13 @@ def summarise(
         summary,
         "\n\n".join(said),
     )
+
+
+def _sheet_path(draw: str | PathLike[str], cases: int) -> Path:
+    try:
+        return sheet_path(draw, cases)
+    except InputError as error:
+        raise InputError(str(error).replace("--out", "--draw")) from None
 
 
 def _summary(
