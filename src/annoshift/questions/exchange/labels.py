@@ -136,9 +136,9 @@ def on_scale(site: Site, label: Label, *, declared: bool, notes: Notes) -> Float
     own, settings = site.dataset.scale, site.settings
     made_binary = settings.cut is not None or bool(settings.positive)
     if (made_binary and label.kind != "binary") or own.discrete == (label.kind == "continuous"):
-        raise _other_scale(site, label)
-    if not own.discrete and len(np.unique(site.y)) <= 2 and not declared:
-        raise _other_scale(site, label)
+        raise _other_scale(site, label, declared)
+    if not own.discrete and len(np.unique(site.sample.y)) <= 2 and not declared:
+        raise _other_scale(site, label, declared)
     if made_binary and label.before_cut and not declared:
         _check_numbering(np.array(label.before_cut), site.table.labels.numbers, binary=True)
     if made_binary or not own.discrete:
@@ -155,7 +155,7 @@ def on_scale(site: Site, label: Label, *, declared: bool, notes: Notes) -> Float
         mapped = np.interp(np.arange(len(mapped)), np.flatnonzero(matched), mapped[matched])
     allowed = 0.0 if label.kind == "binary" else 0.5 if declared else _MOST_OFF_SCALE
     if off.mean() > allowed:
-        raise _other_scale(site, label)
+        raise _other_scale(site, label, declared)
     if off.any():
         names = listing(name for name, used in zip(own.levels, matched, strict=True) if not used)
         done = "left out" if label.kind == "classes" else "counted with the nearest of its grades"
@@ -173,16 +173,18 @@ def _check_numbering(first: Floats, own: Floats, *, binary: bool) -> None:
     check_offset(labels, binary=binary)
 
 
-def _other_scale(site: Site, label: Label) -> InputError:
+def _other_scale(site: Site, label: Label, declared: bool) -> InputError:
     own = site.dataset.scale
-
-    def said(kind: str, levels: tuple[str, ...] | list[str]) -> str:
-        return f"{kind}: {listing(levels, 12)}" if levels else kind
-
+    ours = listing(own.levels, 12) or count(len(np.unique(site.sample.y)), "number")
+    theirs = f"{label.kind}: {listing(label.levels, 12)}".removesuffix(": ")
+    same = f" If they do share a scale, give --label-kind {label.kind}." * (
+        own.kind == label.kind != "binary"
+    )
     return InputError(
-        f"The label scales differ. In {site.origin} the labels are {said(own.kind, own.levels)}; at the "
-        f"first site they are {said(label.kind, label.levels)}. Recode them, or have both sites say what is "
-        "positive, with --cut or --positive."
+        f"The label scales differ. In {site.origin} the labels are {ours}; the first site's common ones are "
+        f"{theirs}. Recode them, or have both sites say what is positive, with --cut or --positive."
+        + same
+        * (not declared)
     )
 
 

@@ -147,7 +147,7 @@ def _summary(
     settings, theirs = asked.settings, first and first.model
     if first and theirs:
         settings = inputs.reading_for(theirs.encoder, labels.reading_as(first.rule, theirs.label, settings))
-    site = Site(table, settings)
+    site = Site(table, settings, "B" if first else "A")
     settings.progress("Summarising the site")
     with one_thread():
         if first and theirs:

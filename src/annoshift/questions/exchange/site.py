@@ -54,7 +54,7 @@ class _HashedWords(Embeddings):
 class Site:
     """Every labelled case, in the order of the user's rows. Extreme values are top-coded from the start."""
 
-    def __init__(self, item: Any, settings: Settings) -> None:
+    def __init__(self, item: Any, settings: Settings, letter: str) -> None:
         notes: Notes = []
         if isinstance(item, str | os.PathLike) and Path(item).expanduser().is_dir():
             opened = open_domains(item, item, settings)
@@ -62,7 +62,7 @@ class Site:
         else:
             source = open_one(item, settings, notes)
         self.settings, self.source = settings, replace(source, name=NAME)
-        self.origin = source.table.origin if isinstance(item, str | os.PathLike) else "The table"
+        self.origin = source.table.origin if isinstance(item, str | os.PathLike) else f"Table {letter}"
         self._opened = Opened([self.source], notes)
         self.check_size(len(source.table.frame))
         self.dataset: Dataset = load(
