@@ -60,8 +60,9 @@ def of_rereads(
     if rows is None or combined is None or rows.shape != combined.shape:
         return {}
     totals = [own.to_dict()["rereads"] for own in summaries]
+    left_out = ("stand out" in note for own in summaries for note in own.warnings)
     return {
-        "masked": any(own["masked"] or "ungradable" in own for own in totals),
+        "masked": any(own["masked"] or "ungradable" in own for own in totals) or any(left_out),
         "apart": float(np.abs(rows - combined)[0].max() / np.ptp(rows[0])),
         "ratio": float(np.ptp(combined[0]) / np.ptp(rows[0])),
         "rows": interval(*rows[0], float(world.gap[0])),

@@ -60,6 +60,13 @@ def test_columns_match_by_name_and_the_user_may_vouch_for_a_unit(tables, first):
     assert combine(first, heavy).columns[0].name == "weight"
 
 
+def test_another_spread_about_the_same_mean_is_no_other_unit(tables, first):
+    answer = summarise(
+        tables[1].assign(weight=75 + (tables[1]["weight"] - 75) / 12), label="y", against=first
+    )
+    assert combine(first, answer).verdict == "acquisition"
+
+
 def test_another_site_cuts_its_labels_as_the_first_did(tables):
     first, table = summarise(tables[0], label="y", cut=2), tables[1]
     positives = (table["y"] >= 2).sum()

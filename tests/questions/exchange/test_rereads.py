@@ -75,6 +75,13 @@ def test_cells_of_one_to_four_look_alike(site, options):
     assert np.ptp(errors, axis=0) == approx(0, abs=0.02 * errors.mean())
 
 
+def test_an_answer_that_the_reader_hardly_gave_counts_as_three(site, options):
+    table = site(1).assign(y=np.arange(600) % 2)
+    each = (summarise(table, reread=own_sheet(table, 0, 50 - kept), **options()) for kept in (1, 4))
+    one, four = (own.to_dict()["rereads"]["splits"]["values"] for own in each)
+    assert one == four == approx([0.5, 0, 0.47], abs=0.003)
+
+
 def test_a_few_ungradable_cases_are_hidden_and_allowed_for(site, options):
     a, b = site(1), site(2)
     first = summarise(a, reread=own_sheet(a, 6, 6), **options())

@@ -200,13 +200,10 @@ def check_unit(site: Site, what: str, values: Floats, centre: float, scale: floa
     if site.settings.same_instruments or len(np.unique(known[:1000])) <= 2 * LEAST_IN_CELL:
         return
     mean, spread = float(known.mean()), float(known.std())
-    ratio, factor = spread / scale, mean / centre if abs(centre) > 2 * scale else 1.0
-    apart = (
-        abs(mean - centre) > 1.5 * (spread + scale)
-        and not 0.5 < factor < 2
-        and factor / 2 < ratio < 2 * factor
-    )
-    if apart or not 1 / _OTHER_SPREAD < ratio < _OTHER_SPREAD:
+    ratio, from_zero = spread / scale, abs(centre) > 2 * scale
+    factor = mean / centre if from_zero else ratio  # another unit multiplies both alike
+    apart = from_zero and abs(mean - centre) > 1.5 * (spread + scale) and not 0.5 < factor < 2
+    if factor / 2 < ratio < 2 * factor and (apart or not 1 / _OTHER_SPREAD < ratio < _OTHER_SPREAD):
         raise InputError(
             f"{what} seems to be in another unit: it is about {mean:.3g} ± {spread:.2g} in {site.origin}, "
             f"and {centre:.3g} ± {scale:.2g} at the first site. Convert it; or if the two do measure alike, "

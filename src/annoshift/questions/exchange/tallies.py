@@ -2,7 +2,8 @@
 
 The gap's interval rests on the table of the site's labels against the reader's, and a hundred re-reads often
 leave a cell of that with a few patients. Then cases are moved within the table so that both of its margins,
-which give the gap, stay as they are, and that cell counts as three patients whatever it held.
+which give the gap, stay as they are, and that cell counts as three patients whatever it held. Only a margin
+that is itself of a few patients changes, to three as well.
 """
 
 from __future__ import annotations
@@ -31,7 +32,7 @@ from annoshift.util.words import count
 
 _HIDDEN = 3  # patients that a small cell counts as
 _CORRELATION_STEP = 0.2  # between boundaries: finer would show the few cases that crossed two
-_EXACT, _ROUGH = 6, 2  # digits
+_EXACT, _ROUGH = 6, 3  # digits
 
 
 def totals_of(home: AtHome, ledger: Ledger) -> Rereads:
@@ -116,47 +117,58 @@ class _Table:
     def hidden(self) -> Estimates:
         """The same estimates, without any small cell."""
         values, of_site, of_draw, errors = [], [], [], []
+        step = significant(self.weight / 2, 3)
         for means, (given, read) in zip(self.tally.splits, self.sides, strict=True):
-            site, margins = means.site, (1 - means.site.value, means.site.value)
-            cells, moves = (read & ~given, given & ~read), _in_and_out(means)
-            shift = self._shift([*cells, ~given & ~read, given & read], [own.value for own in moves], margins)
-            values.append(significant(site.value, _EXACT))
+            site, moves = means.site, _in_and_out(means)
+            margins = np.maximum([1 - site.value, site.value], TINY)
+            cells = [read & ~given, given & ~read, ~given & ~read, given & read]
+            weights, shown = (
+                self._weights(cells),
+                self._shown(cells, np.array([own.value for own in moves]), margins),
+            )
+            values.append(site.value)
             of_site.append(site.influence)
             of_draw.append(0 * site.influence)
             errors.append(0.0)
-            for move, cell, margin, sign in zip(moves, cells, margins, (-1, 1), strict=True):
-                margin, value = max(margin, TINY), move.value + shift
-                own = move.influence - sign * move.value / margin * site.influence
-                small = self.groups.count(cell) < LEAST_IN_CELL
+            for k, sign in enumerate((-1, 1)):
+                own = moves[k].influence - sign * moves[k].value / margins[k] * site.influence
+                small = self.groups.count(cells[k]) < LEAST_IN_CELL
                 # The variance of a share of a margin is about this, times a patient's weight.
-                old, new = (max(share * (1 - share / margin), share / 10) for share in (move.value, value))
-                errors.append(math.sqrt(new * (self._weight(cell) if small else own @ own / max(old, TINY))))
-                values.append(
-                    max(round(2 * value / self.weight), 0.5)
-                    * significant(self.weight / 2, 3)
-                    * (margin > TINY)
-                )
-                of_site.append(sign * min(values[-1] / margin, 1) * site.influence)
+                old, new = (max(one * (1 - one / margins[k]), one / 10) for one in (moves[k].value, shown[k]))
+                errors.append(math.sqrt(new * (weights[k] if small else own @ own / max(old, TINY))))
+                values.append(min(max(round(shown[k] / step), 0.5) * step, margins[k] * (1 - 1e-3)))
+                of_site.append(sign * values[-1] / margins[k] * site.influence)
                 of_draw.append(0 * own if small else own)
         return Estimates(
             values=[significant(own, _EXACT) for own in values],
-            of_draw=triangle(_loosely_correlated(np.array(of_draw)) * np.array(errors)[:, None], _ROUGH + 1),
-            of_site=triangle(np.array(of_site), _ROUGH + 1),
+            of_draw=triangle(_loosely_correlated(np.array(of_draw)) * np.array(errors)[:, None], _ROUGH),
+            of_site=triangle(np.array(of_site), _ROUGH),
         )
 
-    def _weight(self, cell: Bools) -> float:
-        """The share of the site that one patient of this cell stands for."""
-        return self.sample.value(cell) / self.groups.count(cell) if cell.any() else self.weight
+    def _weights(self, cells: list[Bools]) -> list[float]:
+        """The share of the site that one patient of each cell stands for.
 
-    def _shift(self, cells: list[Bools], moves: list[float], margins: tuple[float, float]) -> float:
-        """What to add to both kinds of disagreement, and so take from both kinds of agreement."""
+        An empty cell takes that of a small one, so that filling it costs little; but at least enough to keep
+        the error of its imagined disagreement.
+        """
+        sizes = list(map(self.groups.count, cells))
+        each = [self.sample.value(cell) / max(size, 1) for cell, size in zip(cells, sizes, strict=True)]
+        least = self.weight * math.sqrt(IMAGINED_WITH_CONTROLS / _HIDDEN)
+        small = [own for own, size in zip(each, sizes, strict=True) if 0 < size < LEAST_IN_CELL]
+        return [own or max(min(small, default=least), least) for own in each]
+
+    def _shown(self, cells: list[Bools], moves: Floats, margins: Floats) -> Floats:
+        """The shares moved in and out, as they may be shown. `cells` has those, and both agreements."""
+        weights, least = self._weights(cells), IMAGINED_WITH_CONTROLS * self.weight
+        for k in (0, 1):
+            if self._is_small(cells[k] | cells[3 - k]):  # the reader hardly gave this answer
+                agreeing = min(_HIDDEN * weights[3 - k], 0.9 * margins[1 - k])
+                return np.array([least, margins[1 - k] - agreeing])[:: 1 - 2 * k]
         if not any(map(self._is_small, cells)):
-            return 0.0
-        shares = [*moves, *(margin - move for margin, move in zip(margins, moves, strict=True))]
-        k = int(np.argmin([self.groups.count(cell) for cell in cells]))
-        wanted = _HIDDEN * self._weight(cells[k]) - shares[k]
-        least = IMAGINED_WITH_CONTROLS * self.weight
-        return max(min(wanted if k < 2 else -wanted, min(shares[2:]) - least), least - min(moves))
+            return moves
+        shares, k = [*moves, *(margins - moves)], int(np.argmin(list(map(self.groups.count, cells))))
+        wanted = (_HIDDEN * weights[k] - shares[k]) * (1 if k < 2 else -1)
+        return moves + max(min(wanted, min(shares[2:]) - least / 4), least / 4 - moves.min())
 
     def continuous(self) -> Estimates | None:
         if self.home.scale.discrete or not (own := self.tally.label) or not own.spreads:
