@@ -73,7 +73,7 @@ class OneTableReport(Report[Answered]):
 
     def repeating(self, settings: Mapping[str, Any], files: Sequence[str]) -> str:
         if not files:
-            return repeat.call(settings, verb=self.command)
+            return repeat.call(settings, self.command, "table")
         return repeat.command(self.asked.as_flags(settings), files, self.command)
 
     def tags(self, *, found: bool) -> dict[str, str]:

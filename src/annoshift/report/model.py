@@ -153,11 +153,7 @@ class Report(ABC, Generic[Answered]):
     def again(self, files: Sequence[str]) -> str:
         """What repeats the run: with the `files` that a command was given, that; and else the Python call."""
         settings = self.result.settings
-        return (
-            repeat.command(settings, files, self.command)
-            if files
-            else repeat.call(settings, verb=self.command)
-        )
+        return repeat.command(settings, files, self.command) if files else repeat.call(settings, self.command)
 
     def page(self, context: dict[str, Any]) -> tuple[str, dict[str, Any]]:
         """The page's template and its values. The usual one shows the tables, assumptions and steps."""

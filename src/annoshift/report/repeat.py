@@ -40,12 +40,13 @@ def flags(settings: Mapping[str, Any]) -> str:
     return shlex.join(words)
 
 
-def call(settings: Mapping[str, Any], *, many: bool = False, verb: str = "diagnose") -> str:
+def call(settings: Mapping[str, Any], verb: str = "diagnose", data: str = "", *, many: bool = False) -> str:
+    """`data` stands for the first arguments. By default those are the domains: two, or `many`."""
     changed = _changed(settings)
     keywords = [f"{name}={value!r}" for name, value in changed.items() if name != "rules"]
     if rules := changed.get("rules"):
         keywords.append(f"rules=annoshift.Rules({', '.join(f'{k}={v!r}' for k, v in rules.items())})")
-    data = "table" if {"domain", "at"} & set(settings) or verb != "diagnose" else "tables" if many else "a, b"
+    data = data or ("table" if {"domain", "at"} & set(settings) else "tables" if many else "a, b")
     return f"annoshift.{verb}({', '.join([data, *keywords])})"
 
 

@@ -13,6 +13,7 @@ from statsmodels.stats.meta_analysis import combine_effects
 
 import annoshift
 from annoshift import InputError, Rules
+from annoshift.cli.demo import history
 from annoshift.questions.drift.seasons import like_months
 from annoshift.questions.drift.series import Series
 from annoshift.questions.drift.steps import Stretches, _partition, lasting_steps, stretches
@@ -245,3 +246,12 @@ def test_real_years_under_a_fixed_cut_show_no_change(shared, name):
     table = real.dated(shared, name)
     value = table.pop("value")
     assert drift(table.assign(label=value > value.quantile(0.6))).changes == ()
+
+
+def test_a_change_in_one_of_several_findings_can_be_reread(tmp_path):
+    table = history()[::2].reset_index(drop=True).rename_axis("case").reset_index()
+    table = table.assign(mild=table["grade"] >= 2, severe=table["grade"] >= 3).drop(columns="grade")
+    result = annoshift.drift(table, time="date", id="case", findings="mild,severe", period="quarter")
+    sheet = annoshift.reread(result, tmp_path / "sheet.csv", cases=40).table
+    since = pd.to_datetime(table["date"])[sheet["case"].astype(int)] >= "2025-04-01"
+    assert (list(sheet)[-2:], since.sum()) == (["mild", "severe"], 20)

@@ -77,7 +77,7 @@ class _Diagnosis(Report[Diagnosed]):
     def again(self, files: Sequence[str]) -> str:
         if not any(one.summarised for one in named(self.result).values()):
             return super().again(files)
-        call = repeat.call(self.result.settings, verb="combine").replace("(table", "(summaries", 1)
+        call = repeat.call(self.result.settings, "combine", "summaries")
         return repeat.command(self.result.settings, files, "combine") if files else call
 
     def alarm(self) -> Alarm:

@@ -132,7 +132,7 @@ class OutlinesReport(Report[OutlineResults]):
         return (
             repeat.command(WhichRater.as_flags(settings), files, "raters")
             if files
-            else repeat.call(settings, verb="raters")
+            else repeat.call(settings, "raters", "table")
         )
 
     def page(self, context: dict[str, Any]) -> tuple[str, dict[str, Any]]:

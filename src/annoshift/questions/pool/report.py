@@ -87,8 +87,7 @@ class PoolReport(Report[Comparison]):
     def again(self, files: Sequence[str]) -> str:
         if files:
             return super().again(files)
-        call = repeat.call(self.result.settings, many=len(self.result.others) > 1)
-        return call.replace("diagnose", self.command, 1)
+        return repeat.call(self.result.settings, self.command, many=len(self.result.others) > 1)
 
     def run(self) -> Run:
         """Each recipe is a run of its own, so that MLflow can compare them."""

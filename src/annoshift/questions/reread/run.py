@@ -14,9 +14,12 @@ import pandas as pd
 from annoshift.core.options import names_in
 from annoshift.core.rereaders import FIRST_BATCH
 from annoshift.core.result import FindingResults, Result, named
+from annoshift.core.rules import Rules
+from annoshift.core.settings import OPTIONS
 from annoshift.questions.diagnose.run import diagnose
 from annoshift.questions.diagnose.second_opinions import tables_behind
 from annoshift.questions.drift.records import DriftResult
+from annoshift.questions.drift.run import DriftByFinding
 from annoshift.questions.outlines.records import OutlineResults
 from annoshift.questions.reread import prose, worksheet
 from annoshift.questions.reread.cases import Cases
@@ -45,7 +48,7 @@ class Worksheet:
 
 
 def reread(
-    result: Result | FindingResults | DriftResult | OutlineResults,
+    result: Result | FindingResults | DriftResult | DriftByFinding | OutlineResults,
     out: str | PathLike[str] | None = None,
     *,
     cases: int = FIRST_BATCH,
@@ -98,7 +101,7 @@ def reread(
     """
     if isinstance(result, OutlineResults):
         return _of_outlines(result, out, cases, show, same_reader)
-    if isinstance(result, DriftResult):
+    if isinstance(result, DriftResult | DriftByFinding):
         result = _around_the_change(result)
     each = dict(result.findings) if isinstance(result, FindingResults) else {"": result}
     opened = [tables_behind(one, "reread") for one in each.values()]
@@ -166,8 +169,11 @@ def sheet_path(out: str | PathLike[str] | None, cases: int) -> Path:
     return spreadsheets.destination(out or spreadsheets.free_name("reread"), (*spreadsheets.SHEETS, ".html"))
 
 
-def _around_the_change(drift: DriftResult) -> Result:
-    assert drift.origin is not None
-    given = {name: getattr(drift.origin.settings, name) for name in ("rules", "progress", "scheduler")}
+def _around_the_change(drift: DriftResult | DriftByFinding) -> Result | FindingResults:
+    origin = (next(iter(drift.findings.values())) if isinstance(drift, DriftByFinding) else drift).origin
+    assert origin is not None
+    recorded = {name: value for name, value in drift.settings.items() if name in OPTIONS}
+    given = {name: getattr(origin.settings, name) for name in ("progress", "scheduler")}
     cut, since = drift.comparison
-    return named(diagnose(drift.origin.a, **drift.shared_settings | given | cut))[since]
+    result = diagnose(origin.a, **recorded | given | {"rules": Rules(**recorded["rules"])} | cut)
+    return result if isinstance(result, FindingResults) else named(result)[since]

@@ -89,7 +89,7 @@ def _pool_command(result: Result) -> str:
     settings = {name: value for name, value in origin.settings.recorded.items() if name in taken}
     if origin.files:
         return repeat.command(settings, origin.files, "pool")
-    return repeat.call(settings, many=origin.many).replace("diagnose", "pool", 1)
+    return repeat.call(settings, "pool", many=origin.many)
 
 
 def _drawn_by(result: Result) -> str:
