@@ -1,5 +1,6 @@
 """The docs' examples, run as they are printed, on synthetic data under the names that they use."""
 
+import json
 import re
 import runpy
 import shlex
@@ -20,7 +21,9 @@ PAGES = ["README.md", *(path.relative_to(ROOT).as_posix() for path in sorted(ROO
 # These need the study's results, and tests/study runs their like.
 OF_THE_STUDY = ("mlflow", "results/")
 # The others' examples are of real data, and have a test each.
-MANUAL = [page for page in PAGES if not page.startswith(("docs/benchmarks/", "docs/tutorial.md"))]
+MANUAL = [
+    page for page in PAGES if not page.startswith(("docs/benchmarks/", "docs/tutorial", "docs/outlines"))
+]
 # A program that follows a release's docs keeps working.
 MANUAL += [path.relative_to(ROOT).as_posix() for path in sorted(ROOT.glob("tests/stored/interface/*.md"))]
 CONTINUED = {"docs/rereads.md": "docs/align.md"}  # the second page needs the first one's sheet
@@ -161,6 +164,30 @@ def test_the_tutorial(shared, run):
             assert_quoted(*(re.sub(r"\d+", "0", text) for text in (block, said)))
         else:
             assert_quoted(block, said)
+
+
+def test_the_real_outlines(shared, run):
+    folder, page = shared / "outlines/bubil", "docs/outlines.md"
+    table = pd.read_csv(folder / "manifest.csv")
+    table = table.assign(
+        path=[folder / name for name in table["image"]], mask=[folder / name for name in table["mask"]]
+    )
+    first, second, third = (table[table["rater"] == f"Expert{k}"][["path", "mask"]] for k in (1, 2, 3))
+    first.to_csv("expert1.csv", index=False)
+    second.to_csv("expert2.csv", index=False)
+    command, _, printed = blocks(page, "console")[0].partition("\n")
+    assert_quoted(printed, run(*shlex.split(command)[2:]).out)
+    exec(blocks(page, "python")[0], {"annoshift": annoshift})
+
+    third[::2].to_csv("north.csv", index=False)
+    second[1::2].to_csv("south.csv", index=False)
+    drawing, measuring = commands(page)
+    assert run(*drawing).code == 0
+    by_pixels = {Image.open(path).tobytes(): mask for path, mask in first.itertuples(index=False)}
+    for image in Path("reread-images").iterdir():
+        shutil.copy(by_pixels[Image.open(image).tobytes()], Path("reread-masks", image.name))
+    size = json.loads(run(*measuring, "--json", "-").out)["outlines"]["size"]
+    assert size["measured"] and 0 < size["bounds"]["low"] < 0.13 < size["bounds"]["high"]
 
 
 def test_the_real_raters(shared, run):

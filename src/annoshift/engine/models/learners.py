@@ -65,13 +65,13 @@ def challengers(design: Design, target: Target, folds: Ints, best: Callable[[], 
 
 def _penalised(features: Features, design: Design, target: Target, folds: Ints) -> Learner:
     x = features(design)
-    penalty, error = _ridge_penalty(x, target.columns, np.where(target.rows, folds, -1))
+    penalty, error = ridge_penalty(x, target.columns, np.where(target.rows, folds, -1))
     # A logistic fit weighs each row by p(1 − p), which averages to the squared error.
     estimator = _linear_model(target, max(penalty * error, 0.3) if target.classes else penalty)
     return partial(_fit, estimator, features, design, target)
 
 
-def _ridge_penalty(x: Floats, y: Floats, folds: Ints) -> tuple[float, float]:
+def ridge_penalty(x: Floats, y: Floats, folds: Ints) -> tuple[float, float]:
     """The penalty with the least held-out squared error, and that error. Rows of fold −1 take no part.
 
     scikit-learn's quick search leaves out single rows, which a patient's other rows would give away.

@@ -23,6 +23,7 @@ from annoshift.questions.exchange.sites import Given, diagnosed
 from annoshift.questions.exchange.tallies import totals_of
 from annoshift.questions.exchange.totals import Measured
 from annoshift.questions.keywords import taking
+from annoshift.questions.outlines import refuse_outlines
 from annoshift.questions.reread.run import sheet_path
 from annoshift.report import repeat
 from annoshift.util.errors import InputError
@@ -96,6 +97,7 @@ def summarise(
     ['0', '1', '2', '3', '4']
     """
     asked = AtOneSite.of(keywords)
+    refuse_outlines("summarise", [table], asked.settings)
     if draw is None and (cases is not None or asked.show):
         raise InputError("--cases and --show are for the sheet of --draw. Give that too, or leave them out.")
     if against is None and asked.settings.cut_b is not None:
@@ -194,7 +196,7 @@ def _again(table: Any, asked: AtOneSite, against: Any, out: Any, filled: Path) -
     }
     if isinstance(table, str | PathLike) and (against is None or "against" in paths):
         return repeat.command(asked.as_flags(settings) | paths, [fspath(table)], "summarise")
-    return repeat.call(settings | paths, verb="summarise")
+    return repeat.call(settings | paths, "summarise", "table")
 
 
 def _opened(item: Any, name: str) -> tuple[str, SiteSummary]:

@@ -16,7 +16,7 @@ from scipy.special import expit
 
 from annoshift.core.arrays import Floats, Ints
 from annoshift.core.scale import Scale
-from annoshift.engine.models.learners import _ridge_penalty
+from annoshift.engine.models.learners import ridge_penalty
 from annoshift.stats.logistic import newton, with_intercept
 from annoshift.util.errors import InputError
 
@@ -89,7 +89,7 @@ class Penalty:
     @classmethod
     def chosen(cls, scale: Scale, x: Floats, targets: Floats, folds: Ints) -> Penalty:
         """By cross-validation on the rows whose fold isn't −1."""
-        penalty, error = _ridge_penalty(x, targets, folds)
+        penalty, error = ridge_penalty(x, targets, folds)
         # A logistic fit weighs each row by p(1 − p), which averages to the squared error.
         own = penalty if scale.numeric else max(penalty * error, _LEAST_PENALTY)
         return cls(penalty, float(f"{own:.2g}"))
