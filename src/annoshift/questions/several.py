@@ -161,7 +161,7 @@ class SeveralReports(Report[Any], Generic[Answered]):
     def headline(self) -> str:
         total, open_ = count(len(self.parts), self.noun), self.undecided
         if self.found:
-            rest = f"The data can't tell for another {len(open_):,}: {names(open_)}." * bool(open_)
+            rest = f"The data can't tell for {names(open_)}." * bool(open_)
             return joined(f"{self.claim()} for {len(self.found):,} of {total}: {names(self.found)}.", rest)
         if open_:
             where = f"{len(open_):,} of {total}: {names(open_)}"

@@ -224,3 +224,17 @@ def test_real_experts_differ_in_size_and_the_observers_of_vessels_in_nothing(sha
         shared / "outlines/chase/manifest.csv", domain="rater", masks="mask", group="case"
     )
     assert not chase.flagged
+
+
+def test_raters_who_never_differ_in_count_still_have_an_interval():
+    """After no slip in 30 cases, one in ten is still plausible: the rule of three."""
+    tables = {name: boxes(TWO[:30]) for name in ("Ann", "Bob", "Cem")}
+    bob = annoshift.raters(tables, reference="Ann", **BOXES).outlines["count"].raters["Bob"]
+    assert bob.low == pytest.approx(-bob.high) and 0.1 < bob.high < 0.2
+
+
+def test_long_names_stay_apart_under_the_pictures():
+    tables = {f"Person{k}_Amira": boxes(TWO) for k in (1, 5)}
+    result = annoshift.diagnose(tables, paired=True, show_images=True, **BOXES)
+    blue, orange = result.examples[0].title.splitlines()[-1].split(", ")
+    assert "1" in blue and "5" in orange

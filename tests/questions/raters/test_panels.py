@@ -141,7 +141,7 @@ def test_a_finding_that_nobody_saw_is_undecided_and_stops_nothing(tables):
     hernia = found.findings["hernia"]
     assert hernia.undecided and hernia.raters["cem"].low < 0 < hernia.raters["cem"].high
     assert found.findings["edema"].raters["cem"].spread == "outside"
-    assert "can't tell for another 1: hernia" in str(found)
+    assert "can't tell for hernia" in str(found)
     VALID.validate(found.to_dict())
 
 

@@ -14,7 +14,7 @@ from annoshift.read.annotations.outline import Outline, Patch
 from annoshift.read.images.viewing import viewed
 from annoshift.report.figures.style import BLUE, ORANGE
 from annoshift.util.errors import InputError
-from annoshift.util.words import short
+from annoshift.util.words import among, short
 
 _SIDE, _MARGIN = 200, 1.4  # a picture's pixels across, and its width against that of the outlines
 _NAME = 12  # letters
@@ -30,7 +30,9 @@ def examples(outlined: Outlined, standard: Sequence[str]) -> tuple[Example, ...]
             rows = table[(name == site) & table["found"]].sort_values("size").index
             for what, share in (("Typical", 0.5), ("Large", 0.9)) if len(rows) else ():
                 row = rows[int(share * len(rows))]
-                chosen.append((f"{what}: {short(site, _NAME)}", (None, row) if place else (row, None)))
+                chosen.append(
+                    (f"{what}: {short(among(site, set(name)), _NAME)}", (None, row) if place else (row, None))
+                )
         return tuple(Example(title, _picture(outlined, rows)) for title, rows in chosen)
     turned = pairs.rename(columns={"one": "other", "other": "one"}).assign(log_ratio=-pairs["log_ratio"])
     swap = np.isin(name[pairs["other"]], standard) & ~np.isin(name[pairs["one"]], standard)
@@ -51,7 +53,7 @@ def examples(outlined: Outlined, standard: Sequence[str]) -> tuple[Example, ...]
     found = []
     for what, (_, pair) in zip(shown.values(), pairs.loc[list(shown)].iterrows(), strict=True):
         rows = int(pair["one"]), int(pair["other"])
-        blue, orange = (short(name[row] or "reader", _NAME) for row in rows)
+        blue, orange = (short(among(name[row], set(name)) or "reader", _NAME) for row in rows)
         found.append(
             Example(f"{what},\nDice {pair['dice']:.2f}:\n{blue}, {orange}", _picture(outlined, rows))
         )

@@ -18,7 +18,7 @@ class Measure:
 
     cut: Cut | None  # None for the label itself
     values: Floats | Bools
-    step: float  # the least by which two values differ; 0 for a continuous label
+    step: float  # the least by which two values differ; 0 for a continuous label that is no count
     span: float  # the most
     rules: Rules  # stricter than the user's, for the number of raters and of measures
     margin: float
@@ -48,9 +48,9 @@ class Measures:
         of_total, of_part = total_and_parts(rules, len(common))
         self.each: list[Measure] = []
         if scale.ordered:
-            step = min((cut.step for cut in rows.cuts), default=0.0)
+            step = min((cut.step for cut in rows.cuts), default=0.0) or float(np.all(y % 1 == 0))
             margin = rules.gap_margin * rows.unit
-            span = float(np.ptp(scale.values or y))
+            span = max(float(np.ptp(scale.values or y)), step)
             self.each.append(Measure(None, y, step, span, of_total, margin, rows.tolerance()))
         else:
             of_part = bonferroni(rules, len(common))
