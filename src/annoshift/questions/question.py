@@ -40,12 +40,13 @@ class OwnOptions:
 
     command: ClassVar[str]
     reworded: ClassVar[Mapping[str, str]]  # more options of `Settings`, or those that need other help here
-    instead: ClassVar[Mapping[str, str]] = {}  # why it refuses an option, where the reason is its own
+    instead: ClassVar[Mapping[str, str]] = {}  # options that it refuses for a reason of its own
 
     @classmethod
     def options(cls) -> dict[str, o.Option[Any, Any]]:
         """Every option that the command takes, its own first."""
-        shared = {name: OPTIONS[name] for name in OPTIONS if name in (*_HEEDED, *cls.reworded)}
+        taken = {*_HEEDED, *cls.reworded} - cls.instead.keys()
+        shared = {name: OPTIONS[name] for name in OPTIONS if name in taken}
         for name, words in cls.reworded.items():
             shared[name] = replace(shared[name], help=words)
             shared[name].name = name

@@ -17,7 +17,6 @@ from annoshift.questions.question import Done, OwnOptions, Question
 if TYPE_CHECKING:
     from annoshift.report.model import Report
 
-_FOR_COMBINE = ("tolerance", "rules", "harmonise")
 _OF_COMBINE = ("names", "case_mix", "same_instruments", "tolerance", "rules", "progress")
 
 
@@ -37,10 +36,10 @@ class AtOneSite(OwnOptions):
         "reread": "a sheet of --draw, filled in; there may be several",
         "same_instruments": "the inputs are in the first site's units, however much they differ",
     }
-
-    @classmethod
-    def options(cls) -> dict[str, o.Option[Any, Any]]:
-        return {name: own for name, own in super().options().items() if name not in _FOR_COMBINE}
+    instead: ClassVar[Mapping[str, str]] = {
+        **dict.fromkeys(("tolerance", "rules"), "Give it to `annoshift combine`."),
+        "harmonise": "Summaries correct no inputs. Leave it out.",
+    }
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import annoshift
-from annoshift.core import options as o
 from annoshift.core.settings import OPTIONS
 from annoshift.questions.question import OwnOptions, Question
 
@@ -34,10 +33,6 @@ class HowToTrain(OwnOptions):
         "score": "your own model's held-out output, as one more input",
         "scheduler": "a Dask scheduler, for embedding images and for the folds",
     }
-
-    @classmethod
-    def options(cls) -> dict[str, o.Option[Any, Any]]:
-        return {name: option for name, option in super().options().items() if name not in _REFUSED}
 
     @property
     def recorded(self) -> dict[str, Any]:
