@@ -32,7 +32,7 @@ def saved(tmp_path):
 @pytest.mark.parametrize(
     ("scenario", "steps"),
     [
-        ("no_shift", []),
+        ("no_shift", ["pool"]),
         ("annotation", ["reread"]),
         ("prevalence", ["align", "reread"]),
         ("prevalence_and_annotation", ["reread"]),
@@ -58,7 +58,7 @@ def test_from_an_unidentified_gap_to_aligned_labels_by_the_printed_commands(run,
     assert "--for: one of 'leiden's' and 'gouda's'" in run("align", *flags).err
     refused = run("align", *flags, "--for", "Leiden's")
     assert refused.code == 2
-    assert commands(refused.err) == commands(run("diagnose", *flags).out)
+    assert commands(refused.err) == commands(run("diagnose", *flags).out)[:1]
     (then,) = commands(run(*commands(refused.err)[0]).out)
     assert "is blank" in run(*then).err
     sheet = pd.read_csv("reread.csv")

@@ -1,6 +1,5 @@
 """Copies of the project, run with the real MLflow and DVC. One tiny study is run once and shared."""
 
-import io
 import json
 import os
 import re
@@ -8,7 +7,6 @@ import shutil
 import socket
 import subprocess
 import sys
-from contextlib import chdir, redirect_stdout
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -76,16 +74,7 @@ class Project:
         return output
 
     def dvc(self, *arguments):
-        """A command that runs no stage needs no process of its own."""
-        from dvc.cli import main
-
-        with (
-            chdir(self.root),
-            patch.dict(os.environ, self.environment(), clear=True),
-            redirect_stdout(io.StringIO()) as output,
-        ):
-            assert main(list(map(str, arguments))) == 0
-        return output.getvalue()
+        return self.run("dvc", *map(str, arguments))
 
     def mlflow_run(self, *arguments, **options):
         return self.run("mlflow", "run", ".", "--env-manager", "local", *arguments, **options)

@@ -4,16 +4,13 @@ from __future__ import annotations
 
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from annoshift.inputs.image import weights
 from annoshift.inputs.image.resnet import Images, best_device, fused, placed, to_input
-
-if TYPE_CHECKING:
-    import torch
 
 SIDE = 128  # pixels across, to which the pictures are resized
 CELLS = 16  # across a map
@@ -36,6 +33,6 @@ def feature_maps(pictures: Images, weights_file: Path | None = None) -> NDArray[
 
 
 @lru_cache(maxsize=1)
-def _network(weights_file: Path | None) -> torch.nn.Module:
+def _network(weights_file: Path | None) -> Any:
     state = weights.read_state(weights_file or weights.resnet18_weights())
     return placed(fused(weights.resnet18(state, top=False)).float(), best_device())

@@ -175,5 +175,6 @@ def _around_the_change(drift: DriftResult | DriftByFinding) -> Result | FindingR
     recorded = {name: value for name, value in drift.settings.items() if name in OPTIONS}
     given = {name: getattr(origin.settings, name) for name in ("progress", "scheduler")}
     cut, since = drift.comparison
-    result = diagnose(origin.a, **recorded | given | {"rules": Rules(**recorded["rules"])} | cut)
+    given["rules"] = Rules(**recorded["rules"])
+    result = diagnose(origin.a, **recorded | given | cut)
     return result if isinstance(result, FindingResults) else named(result)[since]

@@ -27,7 +27,7 @@ def with_gaps(
     """`labels` are A's and B's. `plain` has the gaps as if the ungradable cases were like the rest."""
     mix, mix_differs = _case_mix(counts, labels[0], labels[1], found, plain)
     without = plain[0] or clearest(plain[1])
-    estimate = without and Estimate(without.forward, without.low, without.high)
+    estimate = Estimate(without.forward, without.low, without.high) if without else None
     return replace(
         reread,
         direct=found[0] or clearest(found[1]),
