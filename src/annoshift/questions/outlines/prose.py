@@ -259,9 +259,11 @@ class Wording:
         for one in self.open:
             causes.setdefault(one.obstacle, []).append(one)
         for obstacle, own in causes.items():
-            topics = listing(dict.fromkeys(TOPICS[one.gap] for one in own), quoted=False)
-            whose = "" if len(self.compared) == 1 else f" for {self._names(own)}"
-            yield f"On {topics}, it can't tell{whose}: {_WHY[obstacle]}."
+            if len(self.compared) == 1:
+                topics = listing((TOPICS[one.gap] for one in own), quoted=False)
+                yield f"On {topics}, it can't tell: {_WHY[obstacle]}."
+            else:
+                yield f"The table has {count(len(own), 'gap')} that can't be told: {_WHY[obstacle]}."
 
     def _action(self) -> str:
         result = self.result
