@@ -8,7 +8,7 @@ from string import ascii_lowercase
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy.special import expit, ndtr
 
 from benchmarks.speed.measure import Cost, Measured, cost
 
@@ -26,6 +26,11 @@ class Kind:
     thresholds: tuple[float, ...] = (0.0,)
     offset: float = 0.0  # of B's last column, which then has to be found and dropped
     rows_a_patient: int = 1
+
+    @property
+    def gap(self) -> float:
+        """In the mean grade. Severity is standard normal at both sites."""
+        return float(np.sum(ndtr(self.thresholds) - ndtr(np.array(self.thresholds) - _LOWER)))
 
 
 PLAIN = Kind("binary", "annotation")
@@ -144,7 +149,10 @@ def _diagnose(kind: Kind, rows: int, columns: int, seed: int) -> tuple[Cost, boo
         grouped = ["--group", "patient"] if kind.rows_a_patient > 1 else []
         spent = cost("diagnose", *files, "--label", "label", *grouped, "--json", "-")
     result = json.loads(spent.output)
-    return spent, result["verdict"] == kind.verdict and result["annotation"]["status"] == "detected"
+    gap = result["annotation"]
+    # A dropped column still widens the bounds, so beside one the gap need only lie within them.
+    right = gap["low"] <= kind.gap <= gap["high"] if kind.offset else gap["status"] == "detected"
+    return spent, result["verdict"] == kind.verdict and right
 
 
 def _table(kind: Kind, rows: int, columns: int, side: int, rng: np.random.Generator) -> pd.DataFrame:

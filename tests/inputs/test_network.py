@@ -14,7 +14,7 @@ from safetensors.torch import load_file, save_file
 from scipy.special import expit
 from torchvision.transforms.functional import normalize
 
-from annoshift.inputs.image.resnet import DIMENSIONS
+from annoshift.inputs.image.resnet import DIMENSIONS, with_quick_linears
 from annoshift.inputs.image.weights import at_usual_scale, resnet18_weights
 from annoshift.study.serving import load_predictor, save_fine_tuned, save_frozen
 from annoshift.util.errors import InputError
@@ -31,6 +31,15 @@ def network(weights):
 def as_imagenet(images):
     colour = torch.from_numpy(images / 255).float()[:, None].repeat(1, 3, 1, 1)
     return normalize(colour, [0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
+
+
+@pytest.mark.parametrize("bias", [True, False])
+@pytest.mark.parametrize("rows", [(), (0,), (7,), (2, 3, 4), (2, 1, 2, 3, 2)])
+def test_quick_linear_layers_give_the_plain_product(rows, bias):
+    torch.manual_seed(0)
+    layer, x = torch.nn.Linear(5, 3, bias).requires_grad_(False), torch.randn(5, *rows).movedim(0, -1)
+    expected = x.numpy() @ layer.weight.numpy().T + (layer.bias.numpy() if bias else 0)
+    np.testing.assert_allclose(with_quick_linears(layer)(x), expected, atol=1e-5, strict=True)
 
 
 def test_a_local_copy_is_taken_until_one_bit_changes(weights, tmp_path):

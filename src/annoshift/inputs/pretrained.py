@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from annoshift.inputs.image import weights
-from annoshift.inputs.image.resnet import best_device
+from annoshift.inputs.image.resnet import best_device, with_quick_linears
 from annoshift.util.errors import InputError, require_extra
 from annoshift.util.words import brief, listing
 
@@ -38,7 +38,7 @@ class Pretrained:
             model, loading = transformers.AutoModel.from_pretrained(
                 place, use_safetensors=True, trust_remote_code=False, output_loading_info=True
             )
-        self.model: Any = model.to(best_device(), torch.float32).eval()
+        self.model: Any = with_quick_linears(model.to(best_device(), torch.float32).eval())
         self.missing = sorted(loading["missing_keys"])
         for key, tensor in self.model.state_dict().items():
             if key in self.missing and tensor.is_floating_point():

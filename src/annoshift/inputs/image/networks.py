@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from annoshift.inputs.image import weights
-from annoshift.inputs.image.resnet import Images, best_device, placed, to_input, trunk
+from annoshift.inputs.image.resnet import Images, best_device, placed, to_input, trunk, with_quick_linears
 from annoshift.inputs.pretrained import Pretrained
 from annoshift.util.errors import InputError
 from annoshift.util.words import brief, listing
@@ -23,6 +23,7 @@ Network = Callable[[Images], "Tensor"]
 Scale = Mapping[str, Sequence[float]]  # the `mean` and `sd` by which a network wants its pixels
 
 PROCESSORS = ("preprocessor_config.json", "processor_config.json")  # as Transformers 4 and 5 save them
+_LARGE, _FEW = 128**2, 4  # a CPU takes pictures of more pixels so many at a time, which stay in its cache
 
 
 def resnet18(path: Path, scale: Scale) -> Network:
@@ -49,12 +50,14 @@ def resnet18(path: Path, scale: Scale) -> Network:
 def from_timm(name: str, path: Path, arguments: Mapping[str, Any], *, with_patches: bool = False) -> Network:
     """Its pooled features, or a transformer's class token and its mean patch."""
     import timm
+    import torch
 
     network: Any = timm.create_model(name, **{**arguments, "num_classes": 0})
     if missing := network.load_state_dict(weights.read_state(path), strict=False).missing_keys:
         raise KeyError(f"it lacks {listing(missing, 3, quoted=False)}")
     device, config = best_device(), network.pretrained_cfg
-    network, patches = placed(network, device).eval(), getattr(network, "patch_embed", None)
+    network = with_quick_linears(placed(network, device).eval())
+    patches = getattr(network, "patch_embed", None)
     any_size = getattr(network, "dynamic_img_size", False)
     fixed = config.get("fixed_input_size") or getattr(patches, "strict_img_size", False)
 
@@ -64,7 +67,10 @@ def from_timm(name: str, path: Path, arguments: Mapping[str, Any], *, with_patch
             x = _in_whole_patches(x, network.patch_embed.patch_size[0])
         elif fixed:
             x = _resized(x, config["input_size"][1:])
-        return _summary(network.forward_features(x)) if with_patches else network(x)
+        parts = x.split(_FEW) if x.is_cpu and x[0, 0].numel() > _LARGE else [x]
+        return torch.cat(
+            [_summary(network.forward_features(p)) if with_patches else network(p) for p in parts]
+        )
 
     return _explained(embed, name, config["input_size"][1])
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import warnings
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -103,6 +103,25 @@ def placed(network: torch.nn.Module, device: torch.device) -> torch.nn.Module:
     import torch
 
     return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def with_quick_linears(network: torch.nn.Module) -> torch.nn.Module:
+    """The same network, for inference, with its linear layers run by oneDNN where MKL would run them.
+
+    They are most of a transformer's work, and MKL does them at half the speed on AMD's processors.
+    """
+    import torch
+
+    def forward(layer: torch.nn.Linear, x: torch.Tensor) -> torch.Tensor:
+        rows = x.reshape(-1, layer.in_features).to_mkldnn()
+        output = torch.nn.functional.linear(rows, layer.weight, layer.bias).to_dense()
+        return output.view(*x.shape[:-1], layer.out_features)
+
+    if best_device().type == "cpu" and torch.backends.mkl.is_available():
+        for layer in network.modules():
+            if type(layer) is torch.nn.Linear:
+                layer.forward = partial(forward, layer)  # type: ignore[method-assign]
+    return network
 
 
 def to_input(
