@@ -221,7 +221,7 @@ def _labelled(sources: list[Source], settings: Settings, notes: Notes) -> tuple[
     readers = [
         Reader(source, settings, first=index == 0, notes=notes) for index, source in enumerate(sources)
     ]
-    raw = [RawLabels(reader.name, reader.labels, reader.label_column) for reader in readers]
+    raw = [RawLabels(own.name, own.labels, own.label_column, own.has_boxes) for own in readers]
     used = {word for reader in readers for word in reader.labels.vocabulary}
     return readers, interpret(raw, with_common_order([r.order for r in readers], used, settings), notes)
 

@@ -132,6 +132,31 @@ def test_raters_boxes(none):
     assert bob.mean_label == np.mean(each["Bob"][1]) and bob.kind == "higher"
 
 
+@pytest.mark.parametrize("command", ["raters", "diagnose"])
+def test_a_reader_of_healthy_cases_need_not_name_every_finding(command):
+    read = [["No finding"], ["Mass", "Scar"], ["Scar"], ["No finding"], ["Mass"]]
+    rows = [
+        (case, rater, finding, 1.0)
+        for case in range(300)
+        for rater in ["Ann", "Bob"] + ["Cem"] * (read[case % 5] == ["No finding"])
+        for finding in read[case % 5]
+    ]
+    table = pd.DataFrame(rows, columns=["case", "rater", "y", "x_min"])
+    flags = {"rater": "rater"} if command == "raters" else {"domain": "rater", "paired": True}
+
+    def ask(table):
+        return getattr(annoshift, command)(
+            table, id="case", label="y", positive="Mass", reference="Ann", **flags
+        )
+
+    found = ask(table)
+    bob = found.raters["Bob"] if command == "raters" else found.comparisons["Bob"].annotation
+    assert bob.low < 0 < bob.high < 0.05
+    own_word = (table["rater"] == "Bob") & (table["case"] % 5 == 4)
+    with pytest.raises(InputError, match="of Bob has the label 'Tumour'"):
+        ask(table.assign(y=table["y"].mask(own_word, "Tumour")))
+
+
 def test_raters_with_list_cells():
     each = {name: site(lambda items: np.array(items), cut=cut) for name, cut in (("Ann", 0), ("Bob", -0.6))}
     wide = pd.DataFrame({name: table["y"] for name, (table, _) in each.items()})

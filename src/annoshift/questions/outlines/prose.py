@@ -258,12 +258,17 @@ class Wording:
         causes: dict[Any, list[Finding]] = {}
         for one in self.open:
             causes.setdefault(one.obstacle, []).append(one)
+        total = f"The table has {count(len(self.open), 'gap')} that can't be told"
+        if several := len(self.compared) > 1 and len(causes) > 1:
+            yield f"{total}."
         for obstacle, own in causes.items():
-            if len(self.compared) == 1:
+            if several:
+                yield f"For {len(own):,}, {_WHY[obstacle]}."
+            elif len(self.compared) == 1:
                 topics = listing((TOPICS[one.gap] for one in own), quoted=False)
                 yield f"On {topics}, it can't tell: {_WHY[obstacle]}."
             else:
-                yield f"The table has {count(len(own), 'gap')} that can't be told: {_WHY[obstacle]}."
+                yield f"{total}: {_WHY[obstacle]}."
 
     def _action(self) -> str:
         result = self.result

@@ -194,6 +194,8 @@ def _result(
 
 
 def _check_options(settings: Settings, heeded: Sequence[str], where: str) -> None:
+    if settings.findings:
+        raise InputError("Outlines are compared one class at a time. Give --positive in place of --findings.")
     for name in settings.recorded.keys() - heeded:
         raise InputError(f"{OPTIONS[name].flag} can't be used {where}. Leave it out.")
     if (size := settings.tolerance or 0) >= 1:

@@ -144,7 +144,8 @@ def _labels(
     means = _has_means(cells)
     rows = rows_by_code(rater)
     if len(names) <= _CHECKED_ALONE and not means:
-        each = [RawLabels(name, cells.take(rater == k), column) for k, name in enumerate(names)]
+        boxes = reader.has_boxes
+        each = [RawLabels(name, cells.take(rater == k), column, boxes) for k, name in enumerate(names)]
         labelled, y = interpret(each, settings, notes), np.empty(len(rater))
         y[np.concatenate(rows)] = np.concatenate(labelled.y)
         return labelled.scale, y

@@ -62,6 +62,7 @@ class RawLabels:
     name: str
     cells: Cells
     column: str
+    boxes: bool = False  # each is one of its case's findings, from a table with a row for each
 
     def spellings(self) -> set[str]:
         """Each distinct label, folded."""
@@ -266,7 +267,8 @@ def _by_positive(raw: Sequence[RawLabels], settings: Settings, notes: Notes) -> 
     for name, own in counts.items():
         for label, rows in own.items():
             by_item[name].update(dict.fromkeys(keys[label], rows))
-    tally = Tally(by_item, {name: own.total() for name, own in counts.items()}, shown, lists)
+    totals = {name: own.total() for name, own in counts.items()}
+    tally = Tally(by_item, totals, shown, lists, any(own.boxes for own in raw))
     wanted, negative = set(map(same, settings.positive)), set(map(same, (*settings.negative, BLANK)))
     check_positives(tally, wanted, negative)
     y = [

@@ -27,6 +27,7 @@ class Tally:
     rows: Mapping[str, int]
     shown: Mapping[str, str]
     lists: bool
+    boxes: bool
 
     def named(self, labels: Collection[str]) -> str:
         return listing(self.shown[label] for label in labels)
@@ -53,6 +54,7 @@ def check_positives(tally: Tally, wanted: Collection[str], negative: Collection[
 
 def check_negatives(tally: Tally, wanted: Collection[str], negative: Collection[str], notes: Notes) -> None:
     """Stop on labels that are named neither positive nor negative, and may be positive."""
+    users = Counter(label for own in tally.counts.values() for label in own)
     for name, own in tally.counts.items():
         rest = [label for label in sorted(own) if label not in wanted and label not in negative]
         if holding := [label for label in rest if _holds(tally.shown[label], wanted)]:
@@ -65,7 +67,10 @@ def check_negatives(tally: Tally, wanted: Collection[str], negative: Collection[
                 continue
             alone = [label for label in rest if label not in theirs]
             alike = [label for label in alone if _resembles(tally.shown[label], wanted)]
-            alone = alike if tally.lists else alone  # sites may well look for other findings too
+            if tally.lists:  # sites may well look for other findings too
+                alone = alike
+            elif tally.boxes:  # and a reader who is dealt healthy cases never names most findings
+                alone = [label for label in alone if label in alike or users[label] == 1]
             if (expected := tally.expected(alone, name, other)) < _NOT_BY_CHANCE:
                 continue
             share = expected / tally.rows[other]

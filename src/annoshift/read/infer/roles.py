@@ -69,21 +69,21 @@ class Reader:
         scores = self._scores()
         weights, texts = self._weights(), self._free_texts()
         self.of_boxes: dict[str, str] = {}  # the columns that describe a box and not its case, with why
-        self._merge_boxes(labels)
+        self.has_boxes = self._merge_boxes(labels)
         self.labels = labels.take(self.kept)
         self.scores, self.weights, self.texts = (
             None if values is None else values[self.kept] for values in (scores, weights, texts)
         )
 
-    def _merge_boxes(self, labels: Cells) -> None:
-        """Where a row is a box, keep one for each case: that with its highest label."""
+    def _merge_boxes(self, labels: Cells) -> bool:
+        """Whether a row is a box. If so, keep one for each case: that with its highest label."""
         source, settings = self.source, self.settings
         name = case_column(source, settings)
         if name is None or source.find(name) is None:
-            return
+            return False
         case = self._codes(source.column(name, "--id"), source.given.get("rater"))
         if (top := top_boxes(labels.take(self.kept), case, source, settings, self.order)) is None:
-            return
+            return False
         frame = comparable(source)[self.kept]
         drawn = [*corners(source), *varying(frame, case, source.names)]
         self.of_boxes = dict.fromkeys(drawn, "what a grader said of one box")
@@ -91,6 +91,7 @@ class Reader:
         assumed = f"A row is one box or finding, so each case of {quote(name)} {rule}."
         self.notes += [assumed, Guess(assumed, self.label_column, None if settings.id else "--group")]
         self.kept[np.flatnonzero(self.kept)[~top]] = False
+        return True
 
     def _codes(self, names: pd.Series, within: pd.Series | None) -> Ints:
         """A code for each kept row, equal where the name and `within` are. A nameless row stands alone."""
