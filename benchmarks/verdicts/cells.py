@@ -97,6 +97,9 @@ def simulated_cells() -> list[Cell]:
         _cell("weak model, 2,000", "threshold −0.3", weak(b=_threshold(-0.3)), GRADING),
         _cell("weak model, 2,000", "70% of negatives dropped", weak(b=Site(negatives_kept=0.3)), MIX),
         _cell("weak model, 2,000", "both", weak(b=both), BOTH),
+        _cell(
+            "weak model, 250", "half the negatives dropped", weak(rows=250, b=Site(negatives_kept=0.5)), MIX
+        ),
         _cell("noisy graders, 2,000", "threshold +0.3", graders(b=_threshold(0.3)), GRADING),
         _cell("noisy graders, 2,000", "mean +0.7", graders(b=sicker), MIX),
         _cell("8% positives, 2,000", "threshold −0.3", rare(b=_threshold(-0.3)), GRADING),

@@ -22,9 +22,10 @@ def estimate(value, period=2):
     return Stat(value, np.where(np.arange(GROUPS) % period < period / 2, SE, -SE) / math.sqrt(GROUPS))
 
 
-def bounded(forward, reverse, whole, doubts=MOVED, way=1, period=2, **more):
-    """With `way` -1, the same gap the other way round."""
-    ends = Ends(estimate(way * forward), estimate(way * reverse, period), estimate(way * whole), 0.4, 0.3)
+def bounded(forward, reverse, whole, doubts=MOVED, way=1, alike=1, **more):
+    """With `way` -1, the same gap the other way round. The ends' errors correlate by `alike`."""
+    other = estimate(0) * alike + estimate(0, 4) * math.sqrt(1 - alike**2) + way * reverse
+    ends = Ends(estimate(way * forward), other, estimate(way * whole), 0.4, 0.3)
     return bound(replace(ends, **more), Rules(), doubts, 0.1)
 
 
@@ -43,8 +44,10 @@ def bounded(forward, reverse, whole, doubts=MOVED, way=1, period=2, **more):
             True,
         ),
         ((0.2, 0.2, 0.2), MOVED, {"unseen_variance": 3 * SE**2}, 0.2 - 2 * Z * SE, 0.2 + 2 * Z * SE, True),
-        # Two independent estimates of one value need less than one does.
-        ((0.2, 0.2, 0.1), Doubts(True), {"period": 4}, 0.2 - ONE_SIDED * SE, 0.2 + ONE_SIDED * SE, True),
+        # Two estimates of one value need less than one does, unless they differ because the score is weak.
+        ((0.2, 0.2, 0.1), Doubts(True), {"alike": 0.61}, 0.2 - ONE_SIDED * SE, 0.2 + ONE_SIDED * SE, True),
+        ((0.2, 0.2, 0.1), Doubts(True), {"alike": 0.4}, 0.2 - Z * SE, 0.2 + Z * SE, True),
+        ((0.1, 0.018, 0.1), Doubts(True), {"alike": 0.4}, 0.018 - Z * SE, 0.1 + Z * SE, False),
         ((0.2, 0.2, 0.1), Doubts(True), {}, 0.2 - Z * SE, 0.2 + Z * SE, True),
         # An offset in the inputs would make the gap the labels' whole difference.
         ((0.2, 0.2, 0.1), MOVED, {}, 0.1 - Z * SE, 0.2 + Z * SE, True),
@@ -71,7 +74,7 @@ def test_the_bounds_reach_each_rival_reading(ends, doubts, more, low, high, foun
     gap = bounded(*ends, doubts, way, **more)
     assert sorted([way * gap.low, way * gap.high]) == approx([low, high], abs=1e-5)
     assert gap.found == ({1: "higher", -1: "lower"}[way] if found else None)
-    assert gap.withheld == (not found and ends[0] != 0)
+    assert gap.withheld == (not found and min(ends[:2]) > Z * SE)
 
 
 @pytest.mark.parametrize(

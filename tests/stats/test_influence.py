@@ -104,7 +104,7 @@ def test_joint_critical_against_the_bivariate_normal(correlation):
 
 
 def test_joint_critical_stays_between_the_one_and_two_sided_z():
-    assert joint_critical(0.0, 0.95) == approx(stats.norm.ppf(0.95))
+    assert joint_critical(0.6, 0.95) == approx(stats.norm.ppf(0.95))
     assert joint_critical(1.0, 0.95) == approx(stats.norm.ppf(0.975))
 
 

@@ -11,6 +11,9 @@ from annoshift.core.evidence import Direction, Evidence, Gap, Modelled, clearest
 from annoshift.core.rules import Rules, critical
 from annoshift.stats.influence import TINY, Stat
 
+# The ends' errors correlate by about the root of the share of the label's variance that the score explains.
+_WEAK_SCORE = 0.6
+
 
 @dataclass(frozen=True)
 class Ends:
@@ -64,9 +67,12 @@ def joint_critical(correlation: float, confidence_level: float) -> float:
     """The z that two correlated estimates of one value both exceed as rarely as one exceeds the usual z.
 
     It is never under the one-sided z, so the interval keeps its level if the two values part after all.
+    A weak score often misses a selection on the label, which parts them, so it gets the usual z.
     """
     usual, floor = critical(confidence_level), critical(confidence_level, sides=1)
-    correlation = min(max(correlation, 0.0), 1.0)
+    if correlation < _WEAK_SCORE:
+        return usual
+    correlation = min(correlation, 1.0)
 
     def excess(z: float) -> float:
         both = ndtr(-z) - 2 * owens_t(z, math.sqrt((1 - correlation) / (1 + correlation)))
