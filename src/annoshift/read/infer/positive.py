@@ -27,7 +27,7 @@ class Tally:
     rows: Mapping[str, int]
     shown: Mapping[str, str]
     lists: bool
-    boxes: bool
+    boxes: bool = False
 
     def named(self, labels: Collection[str]) -> str:
         return listing(self.shown[label] for label in labels)

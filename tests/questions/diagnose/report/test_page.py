@@ -265,6 +265,7 @@ def image_folders(tmp_path_factory):
     return root / "Delft", root / "Leiden"
 
 
+@pytest.mark.xdist_group("image_page")  # the second finds the first's images, embeddings and match
 @pytest.mark.parametrize("show", [False, True])
 def test_the_page_shows_means_and_spectra_and_patients_only_on_request(show, opened, image_folders):
     page = opened(annoshift.diagnose(*image_folders, show_images=show).to_html(), PHONE)
