@@ -114,8 +114,7 @@ def ui(options):
 def tests(options):
     install("dev")
     one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-    # One more than the cores, since a worker often waits for a browser, a server or the disk.
-    workers = ("-n", str(min((os.cpu_count() or 1) + 1, 4)), "--dist", "loadgroup")
+    workers = ("-n", "auto", "--maxprocesses", "4", "--dist", "loadgroup")
     return python("-m", "pytest", *workers, *options.pytest, **one_thread)
 
 
