@@ -154,7 +154,9 @@ def test_a_reader_of_healthy_cases_need_not_name_every_finding(command):
     assert bob.low < 0 < bob.high < 0.05
     own_word = (table["rater"] == "Bob") & (table["case"] % 5 == 4)
     with pytest.raises(InputError, match="of Bob has the label 'Tumour'"):
-        ask(table.assign(y=table["y"].mask(own_word, "Tumour")))
+        ask(table := table.assign(y=table["y"].mask(own_word, "Tumour")))
+    with pytest.raises(InputError, match="'Tumour', which Ann never gives"):  # also if two use that word
+        ask(pd.concat([table, table[table["rater"] == "Bob"].assign(rater="Dee")]))
 
 
 def test_raters_with_list_cells():

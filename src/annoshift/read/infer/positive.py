@@ -69,7 +69,7 @@ def check_negatives(tally: Tally, wanted: Collection[str], negative: Collection[
             alike = [label for label in alone if _resembles(tally.shown[label], wanted)]
             if tally.lists:  # sites may well look for other findings too
                 alone = alike
-            elif tally.boxes:  # and a reader who is dealt healthy cases never names most findings
+            elif tally.boxes and _too_healthy(theirs, own, alone, wanted):
                 alone = [label for label in alone if label in alike or users[label] == 1]
             if (expected := tally.expected(alone, name, other)) < _NOT_BY_CHANCE:
                 continue
@@ -80,6 +80,17 @@ def check_negatives(tally: Tally, wanted: Collection[str], negative: Collection[
                     f"{found}, and counting it as negative could pass for a labelling gap. {_FIX}"
                 )
             notes.append(f"{found}. It counts as negative; if it is positive, add it to --positive.")
+
+
+def _too_healthy(
+    theirs: Counter[str], own: Counter[str], labels: Collection[str], wanted: Collection[str]
+) -> bool:
+    """Whether `theirs` has so few positives that these labels could be absent even if they meant the same.
+
+    A reader who is dealt healthy cases never names most findings.
+    """
+    for_each_positive = sum(own[label] for label in labels) / max(sum(own[label] for label in wanted), 1)
+    return for_each_positive * sum(theirs[label] for label in wanted) < _NOT_BY_CHANCE
 
 
 def _holds(label: str, wanted: Collection[str]) -> bool:
